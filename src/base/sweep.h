@@ -1,0 +1,84 @@
+/* sweep.h: polls many streams at the cost of the few that are busy. Zeroed memory is an empty one.
+ *
+ * Shared memory signals nothing, so it must be looked at. An item that did work lately is hot, and
+ * is visited in every cycle. The others are visited in turn, at a pace that gets round all of them
+ * once per SWEEP_PERIOD_NS: a few in each cycle of a busy agent, all of them after a nap.
+ *
+ * Threads:   one.
+ * Ownership: each item is embedded in its owner, who removes it before going away. */
+#pragma once
+
+#include "base/array.h"
+#include "base/bits.h"
+
+#define SWEEP_PERIOD_NS (500 * MICROSECOND_NS)
+#define SWEEP_COOLING_NS (20 * MILLISECOND_NS)
+#define SWEEP_LEAST_COLD_VISITS 4
+
+struct sweep_item {
+    size_t place; /* Index in the sweep plus one; 0 while not in it. */
+    int64_t active_ns;
+};
+
+struct sweep {
+    ARRAY(struct sweep_item *) all; /* The hot ones first. */
+    size_t hot_count;
+    size_t cold_cursor;
+    int64_t last_ns;
+};
+
+/* Adds the item if it is new, and makes it hot. */
+void sweep_touch(struct sweep *sweep, struct sweep_item *item, int64_t now_ns);
+
+/* Makes a hot item cold. */
+void sweep_cool(struct sweep *sweep, struct sweep_item *item);
+
+/* Does nothing if the item is not in the sweep. */
+void sweep_remove(struct sweep *sweep, struct sweep_item *item);
+
+void sweep_free(struct sweep *sweep);
+
+/* Returns the work done. It must not change the sweep, except by removing its own item. */
+typedef int sweep_visit(void *context, struct sweep_item *item, int64_t now_ns);
+
+/* How many cold items this cycle owes a visit. */
+size_t sweep_cold_quota(struct sweep *sweep, int64_t now_ns);
+
+/* Makes the next run visit every item, as an agent must before it sleeps for long. */
+static inline void sweep_hurry(struct sweep *sweep)
+{
+    sweep->last_ns -= SWEEP_PERIOD_NS;
+}
+
+/* One cycle. Always inlined, so that `visit` is a direct call. */
+__attribute__((always_inline)) static inline int sweep_run(struct sweep *sweep, int64_t now_ns,
+                                                           sweep_visit *visit, void *context)
+{
+    int total = 0;
+    /* Backwards, because cooling or removing an item moves a later one into its place. */
+    for (size_t i = sweep->hot_count; i-- > 0;) {
+        struct sweep_item *item = sweep->all.items[i];
+        int work = visit(context, item, now_ns);
+        total += work;
+        if (work > 0)
+            item->active_ns = now_ns;
+        else if (item->place && now_ns - item->active_ns > SWEEP_COOLING_NS)
+            sweep_cool(sweep, item);
+    }
+    if (sweep->all.count == sweep->hot_count)
+        return total;
+
+    for (size_t quota = sweep_cold_quota(sweep, now_ns); quota > 0; quota--) {
+        if (sweep->cold_cursor <= sweep->hot_count || sweep->cold_cursor > sweep->all.count)
+            sweep->cold_cursor = sweep->all.count;
+        struct sweep_item *item = sweep->all.items[--sweep->cold_cursor];
+        int work = visit(context, item, now_ns);
+        total += work;
+        if (work > 0 && item->place) {
+            sweep_touch(sweep, item, now_ns);
+            /* Another cold item, not yet visited, has been swapped into this place. */
+            sweep->cold_cursor++;
+        }
+    }
+    return total;
+}
