@@ -1,0 +1,273 @@
+/* config.h: the driver's settings, from the environment, -D options and properties files.
+ *
+ * Call config_init, then hand in the sources from lowest to highest precedence (environment, -D
+ * options, files), then config_finish, which fills the fields. The table in settings.c names
+ * each field's setting, default and range.
+ *
+ * Threads:   built on one thread; read-only, and so shared freely, once the agents run.
+ * Ownership: owns its texts until config_free. A copy by value borrows them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define CONFIG_MAX_PROPERTIES_LENGTH (1 << 20) /* A whole file. */
+#define CONFIG_MAX_VALUE_LENGTH 16384          /* One name or value in it. */
+#define CONFIG_MAX_SETTINGS 192
+#define CONFIG_MAX_INTERCEPTORS 10
+
+enum threading_mode {
+    THREADING_DEDICATED,
+    THREADING_SHARED_NETWORK,
+    THREADING_SHARED,
+    THREADING_INVOKER,
+};
+
+enum idle_kind { IDLE_BACKOFF, IDLE_SLEEP, IDLE_YIELD, IDLE_SPIN, IDLE_NOOP, IDLE_CONTROLLABLE };
+
+/* Unicast flow control is FLOW_MAX with one receiver. */
+enum flow_kind { FLOW_MAX, FLOW_MIN, FLOW_TAGGED };
+
+/* As a setting, CONGESTION_DEFAULT lets each URI's `cc` choose; the others override it. */
+enum congestion_kind { CONGESTION_DEFAULT, CONGESTION_STATIC, CONGESTION_CUBIC };
+
+enum group_semantics { GROUP_INFER, GROUP_TRUE, GROUP_FALSE };
+enum termination_policy { TERMINATION_DENY, TERMINATION_ALLOW };
+enum resolver_kind { RESOLVER_DEFAULT, RESOLVER_DRIVER, RESOLVER_CSV_TABLE };
+enum interceptor_kind { INTERCEPTOR_LOSS, INTERCEPTOR_FIXED_LOSS, INTERCEPTOR_MULTI_GAP_LOSS };
+
+/* A strategy with its arguments applied. IDLE_SLEEP sleeps for min_sleep_ns == max_sleep_ns. */
+struct idle_config {
+    const char *name; /* As written; ask config_is_set about this field. */
+    const char *args;
+    enum idle_kind kind;
+    int64_t spins, yields;
+    int64_t min_sleep_ns, max_sleep_ns;
+};
+
+/* Both 0: the kernel picks. */
+struct port_range {
+    int32_t low, high;
+};
+
+struct interceptor_config {
+    int count;
+    enum interceptor_kind kinds[CONFIG_MAX_INTERCEPTORS]; /* In the order written. */
+    struct {
+        double rate;
+        uint64_t seed;
+        uint64_t frame_type_mask;
+    } loss;
+    struct {
+        int32_t term_id, term_offset, length;
+    } fixed;
+    struct {
+        int32_t term_id, gap_radix, gap_length, total_gaps;
+    } multi_gap;
+    const char *names, *loss_args, *fixed_args, *multi_gap_args; /* As written. */
+};
+
+/* Receives one line of text, without a line end and free of control characters. */
+typedef void config_line_fn(void *context, const char *line);
+
+/* What was given for one row of the table. Private to this folder. */
+struct config_entry {
+    char *value;
+    char *origin;
+};
+
+/* No text is NULL: an unset one is empty. A field marked "automatic" holds the stock default
+ * when it is not set, and the driver may put a better value in its place. */
+struct config {
+    /* Directory and files. */
+    const char *dir; /* Automatic: empty unless set. */
+    bool dir_delete_on_start;
+    bool dir_delete_on_shutdown;
+    bool dir_warn_if_exists;
+    bool dir_allow_foreign_owner;
+    bool print_configuration;
+    int64_t driver_timeout_ms;
+    int64_t conductor_buffer_length; /* Trailer included. */
+    int64_t clients_buffer_length;   /* Trailer included. */
+    int64_t counters_buffer_length;  /* Automatic. Values only; the metadata is 4 times this. */
+    int64_t error_buffer_length;     /* Automatic. */
+    int64_t loss_report_length;      /* Automatic. */
+    int64_t file_page_size;
+    bool sparse;
+    bool perform_storage_checks;
+    bool storage_reserve;
+    int64_t low_storage_warning_length;
+    int64_t resource_free_limit;
+
+    /* Publications. */
+    int64_t term_length;     /* Automatic. */
+    int64_t ipc_term_length; /* Automatic. */
+    int64_t mtu_length;
+    int64_t ipc_mtu_length;
+    int64_t publication_window_length;     /* 0: half a term. */
+    int64_t ipc_publication_window_length; /* 0: half a term. */
+    int64_t publication_linger_ns;
+    int64_t publication_connection_timeout_ns;
+    int64_t publication_unblock_timeout_ns;
+    int64_t reserved_session_id_low;
+    int64_t reserved_session_id_high;
+    bool spies_simulate_connection;
+
+    /* Subscriptions. */
+    int64_t receiver_window_length; /* Automatic. */
+    int64_t status_message_timeout_ns;
+    int64_t image_liveness_timeout_ns;
+    bool reliable;
+    bool rejoin;
+    bool tether;
+    int64_t untethered_window_limit_timeout_ns;
+    int64_t untethered_linger_timeout_ns; /* The field above unless set. */
+    int64_t untethered_resting_timeout_ns;
+    enum group_semantics receiver_group;
+    int64_t receiver_group_tag; /* Sent only if set. */
+    int64_t stream_session_limit;
+
+    /* Loss recovery, flow control and congestion control. */
+    int64_t nak_unicast_delay_ns;    /* Automatic. */
+    int64_t nak_unicast_retry_ratio; /* Automatic. */
+    int64_t nak_multicast_max_backoff_ns;
+    int64_t nak_multicast_group_size;
+    int64_t retransmit_delay_ns;
+    int64_t retransmit_linger_ns; /* Automatic. */
+    int64_t max_resend;
+    enum flow_kind unicast_flow;
+    enum flow_kind multicast_flow;
+    int64_t flow_receiver_timeout_ns;
+    int64_t flow_group_tag;
+    int64_t flow_group_min_size;
+    int64_t unicast_retransmit_windows;
+    int64_t multicast_retransmit_windows;
+    enum congestion_kind congestion;
+    int64_t cubic_initial_rtt_ns;
+    bool cubic_measure_rtt;
+    bool cubic_tcp_mode;
+
+    /* Sockets. */
+    int64_t socket_rcvbuf_length; /* Automatic. 0: the kernel's default. */
+    int64_t socket_sndbuf_length; /* Automatic. 0: the kernel's default. */
+    int64_t multicast_ttl;
+    struct port_range sender_port_range;
+    struct port_range receiver_port_range;
+    int64_t send_to_status_poll_ratio;
+    bool connect_send_sockets;
+    int64_t receiver_io_vector_capacity; /* Automatic. */
+    int64_t sender_io_vector_capacity;   /* Automatic. */
+    int64_t max_messages_per_send;       /* Automatic. */
+    bool udp_gso;
+    bool udp_gro;
+    bool wire_extensions;
+
+    /* Clients and housekeeping. */
+    int64_t client_liveness_timeout_ns;
+    int64_t timer_interval_ns;
+    int64_t counter_reuse_timeout_ns;
+    enum termination_policy termination;
+    int64_t conductor_cycle_threshold_ns;
+    int64_t sender_cycle_threshold_ns;
+    int64_t receiver_cycle_threshold_ns;
+    int64_t resolver_threshold_ns;
+
+    /* Limits. */
+    int64_t limit_clients;
+    int64_t limit_streams;      /* Publications and subscriptions together. */
+    int64_t limit_destinations; /* On one endpoint. */
+    int64_t limit_images;
+    int64_t limit_image_bytes; /* The sum of all images' log lengths. */
+
+    /* Names. */
+    enum resolver_kind resolver; /* RESOLVER_DRIVER also when only the interface is set. */
+    const char *resolver_args;
+    int64_t reresolution_interval_ns; /* 0: never. */
+    const char *resolver_name;
+    const char *resolver_interface;
+    const char *resolver_bootstrap_neighbors; /* host:port, comma-separated. */
+    int64_t resolver_neighbor_timeout_ns;
+    int64_t resolver_self_interval_ns;
+    int64_t resolver_neighbor_interval_ns;
+    int64_t resolver_bootstrap_interval_ns;
+
+    /* Threads. A CPU of -1 is unpinned. */
+    enum threading_mode threading_mode;
+    struct idle_config conductor_idle;
+    struct idle_config sender_idle;
+    struct idle_config receiver_idle;
+    struct idle_config shared_network_idle;
+    struct idle_config shared_idle;
+    int64_t conductor_cpu;
+    int64_t sender_cpu;
+    int64_t receiver_cpu;
+    int64_t worker_cpu;
+    bool cpuset_affinity; /* The four numbers are indexes into the CPUs this process may use. */
+
+    /* Diagnostics. */
+    struct interceptor_config interceptors;
+    const char *event_log; /* Names, comma-separated, as written. */
+    const char *event_log_disable;
+    const char *event_log_filename;
+    int64_t event_log_max_length; /* 0: unlimited. */
+
+    /* Private to this folder. */
+    config_line_fn *warn;
+    void *warn_context;
+    struct config_entry entries[CONFIG_MAX_SETTINGS];
+};
+
+/* Fills every field with its default. `warn` may be NULL. */
+void config_init(struct config *config, config_line_fn *warn, void *warn_context);
+void config_free(struct config *config);
+
+/* Gives one setting, by its property name or its variable's name. A later call replaces an
+ * earlier one, and an empty value unsets. `origin` ends the phrase "set in ...". An unknown name
+ * is a warning; values are judged by config_finish. */
+int config_set(struct config *config, const char *name, const char *value, const char *origin,
+               struct error *err);
+
+/* `environment` is a NULL-terminated array of NAME=value, like `environ`. */
+int config_read_environment(struct config *config, char *const *environment, struct error *err);
+
+/* `definition` is what follows -D: name=value. */
+int config_define(struct config *config, const char *definition, struct error *err);
+
+/* The file that a command-line argument names (a path or file:// URL), or NULL for another URL. */
+const char *config_properties_path(const char *argument, struct error *err);
+
+/* `text` is the content of the file at `path`, which serves only in messages. */
+int config_read_properties(struct config *config, const char *text, size_t length, const char *path,
+                           struct error *err);
+
+/* Parses what was given into the fields and checks them against each other. It may be called
+ * again after more has been given, and then overwrites any field that was assigned directly. */
+int config_finish(struct config *config, struct error *err);
+
+/* These take the address of a field of `config`: config_is_set(c, &c->term_length). */
+
+bool config_is_set(const struct config *config, const void *field);
+const char *config_name(const struct config *config, const void *field);
+
+/* Where the field was set, such as "driver.properties, line 7", or NULL if it was not. */
+const char *config_origin(const struct config *config, const void *field);
+
+/* Records "<name>=<value> (set in <origin>): <the formatted text>". */
+PRINTF_LIKE(4)
+void config_blame(const struct config *config, const void *field, struct error *err,
+                  const char *format, ...);
+
+/* A failure that is the fault of one setting. Yields a negative int, like error_set. */
+#define config_refuse(config, field, err, ...) (config_blame(config, field, err, __VA_ARGS__), -1)
+
+/* Lists the value in force of every setting, and where it was set. */
+void config_print(const struct config *config, config_line_fn *print, void *context);
+
+/* Lists every setting with its default and meaning, for --help. */
+void config_print_help(config_line_fn *print, void *context);
+
+/* The text of docs/settings.md. */
+void config_print_manual(config_line_fn *print, void *context);
