@@ -1,0 +1,49 @@
+/* conductor.h: the agent that serves clients, and owns every resource and its life cycle.
+ *
+ * Threads:   one at a time.
+ * Ownership: borrows all that its parameters point to.
+ * Restart:   keeps a journal in the directory, from which a later process resumes. */
+#pragma once
+
+#include "base/error.h"
+#include "driver/context.h"
+
+struct cnc;
+struct conductor;
+struct counter_allocator;
+struct workers;
+
+struct conductor_params {
+    const struct driver_context *context;
+    const char *directory; /* Absolute. */
+    const struct cnc *cnc;
+    struct counter_allocator *counters; /* The system counters are allocated already. */
+    struct workers *workers;
+
+    /* Each is called on the conductor's thread, with text that is safe to print. */
+    void (*on_error)(void *user, int code, const char *text); /* Once per distinct error. */
+    void (*on_warning)(void *user, const char *text);         /* Hints, too. */
+    void (*on_terminate)(void *user);                         /* An allowed terminate command. */
+    void *user;
+};
+
+/* Opens the name service, draws correlation id 0 and stores the first heartbeat. The host then
+ * publishes cnc.dat's version. Returns NULL on failure. */
+struct conductor *conductor_open(const struct conductor_params *params, int64_t now_ns,
+                                 struct error *err);
+
+/* One cycle, the workers' results and the name service included. */
+int conductor_do_work(struct conductor *conductor, int64_t now_ns);
+int64_t conductor_next_deadline(const struct conductor *conductor);
+
+/* True while some stream has a backlog whose consumers will not say when they move. The command
+ * ring and idle publications are not counted: whether those need polling depends on the clients. */
+bool conductor_must_poll(const struct conductor *conductor);
+
+/* Records a failure of the host's in the error log. On the conductor's thread. */
+void conductor_report(struct conductor *conductor, const struct error *err);
+
+/* Call it after the sender and receiver are closed, and before the workers, which it waits for to
+ * finish with files. Closes sockets, deletes logs, empties all four mailboxes and sets the
+ * heartbeat to -1. */
+void conductor_close(struct conductor *conductor);

@@ -1,0 +1,32 @@
+/* context.h: what the host hands to each agent when it makes it.
+ *
+ * Threads:   filled before any agent starts, and constant from then on.
+ * Ownership: the host's, with all that it points to; it outlives the agents. */
+#pragma once
+
+#include "config/config.h"
+#include "driver/mailbox.h"
+
+struct trace;
+
+struct driver_context {
+    const struct config *config; /* With the automatic lengths filled in. */
+    struct trace *trace;
+
+    /* Indexed by enum system_counter. Several agents add to some of them. */
+    _Atomic int64_t *const *system_counters;
+
+    /* Allowed by the settings, and proved by the probe. */
+    bool segmentation_offload, receive_offload;
+
+    struct mailbox *to_sender;     /* struct sender_message */
+    struct mailbox *to_receiver;   /* struct receiver_message */
+    struct mailbox *from_sender;   /* struct conductor_message */
+    struct mailbox *from_receiver; /* struct conductor_message */
+
+    /* The mapped loss-report.dat, which may already have entries. The receiver writes it. */
+    void *loss_report;
+    size_t loss_report_length;
+
+    uint64_t seed; /* Each agent mixes in a number of its own. */
+};

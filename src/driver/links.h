@@ -1,0 +1,172 @@
+/* links.h: what the conductor lends to the sender and the receiver for each channel and stream.
+ *
+ * Threads:   the conductor fills a link, and then changes nothing in it but its atomics. The agent
+ *            alone uses `agent_state`.
+ * Ownership: the conductor's, with all that it points to. The agent borrows it from the message
+ *            that adds it until it answers RELEASED.
+ * Restart:   the `params` structs are parts of durable records, so they hold only fields of fixed
+ *            width, and grow only into their spare bytes. An agent always starts from what the
+ *            counters hold, so a resumed stream differs from a new one only in the messages that
+ *            follow its ADD. */
+#pragma once
+
+#include "base/address.h"
+#include "base/bits.h"
+#include "shm/log.h"
+
+#include <stdatomic.h>
+
+/* Timestamp offsets count from the start of the frame, so `reserved` is 24. This means none. */
+#define TIMESTAMP_OFF 0
+
+/* ---- Sending ---- */
+
+enum send_mode {
+    SEND_UNICAST = 0,
+    SEND_MULTICAST = 1,
+    SEND_MANUAL = 2,   /* Destinations are added by message. */
+    SEND_DYNAMIC = 3,  /* Destinations enrol by status message. */
+    SEND_RESPONSE = 4, /* Each publication learns its one destination. */
+};
+
+struct send_channel_link {
+    int64_t id;
+    const char *uri;
+    enum send_mode mode;
+    int data_socket;
+    int control_socket;         /* The data socket again, except on multicast. */
+    bool connected;             /* The data socket is connected to `destination`. */
+    bool named;                 /* Ask for a new look-up when the destination falls silent. */
+    struct address destination; /* Unicast and multicast, as of the ADD. */
+    int32_t ttl;
+    int32_t timestamp_offset;
+    _Atomic int64_t *destination_count; /* Manual and dynamic; else NULL. */
+    void *agent_state;
+};
+
+enum flow_rule {
+    FLOW_RULE_UNICAST = 0,
+    FLOW_RULE_MAX = 1,
+    FLOW_RULE_MIN = 2,
+    FLOW_RULE_TAGGED = 3
+};
+
+struct flow_params {
+    int64_t group_tag;
+    int64_t receiver_timeout_ns;
+    int32_t rule; /* enum flow_rule */
+    int32_t group_min_size;
+    int32_t retransmit_windows; /* rrwm */
+    int32_t spare;
+};
+
+struct send_params {
+    struct flow_params flow;
+    int32_t max_resend;
+    uint8_t signal_eos;
+    uint8_t spies_simulate_connection;
+    uint8_t wants_response; /* Its SETUP asks for a response channel. */
+    uint8_t spare;
+};
+
+#define NO_SPY INT64_MIN
+
+struct publication_link {
+    int64_t id;
+    struct send_channel_link *channel;
+    const char *uri;
+    int32_t session_id, stream_id, mtu;
+    struct log log;
+    struct send_params params;
+    _Atomic int64_t *position, *limit; /* snd-pos and snd-lmt. */
+    _Atomic int64_t *back_pressure_count, *nak_count;
+    _Atomic int64_t *tracked_count; /* Min and tagged flow control; else NULL. */
+
+    /* With `spies_simulate_connection`: the fastest spy, or NO_SPY. While there is a spy and no
+     * live receiver, the sender moves position and limit up to it. */
+    _Atomic int64_t spy_position;
+
+    /* The bytes below this may have been cleaned or given back, and must not be retransmitted. It
+     * is at least half a term and one message behind the position. */
+    _Atomic int64_t oldest_position;
+    void *agent_state;
+};
+
+/* A remote receiver of one publication, known by its id. The sender reports each one that comes,
+ * changes or goes, and gets them back after a take-over. */
+struct peer {
+    int64_t receiver_id;
+    struct address address; /* Source of its status messages. */
+    uint8_t tracked;        /* By min or tagged flow control. */
+    uint8_t spare[7];
+};
+
+/* ---- Receiving ---- */
+
+struct receive_channel_link {
+    int64_t id;
+    const char *uri;
+    int64_t receiver_id;
+    int64_t group_tag;
+    bool has_group_tag;
+    bool manual; /* A multi-destination subscription: any number of transports, at times none. */
+    int32_t channel_timestamp_offset, media_timestamp_offset;
+    void *agent_state;
+};
+
+/* One socket of a receive channel. */
+struct transport_link {
+    int64_t id;
+    struct receive_channel_link *channel;
+    const char *uri;
+    int socket;
+    bool multicast;
+    bool solicit; /* It has `control=`: send the zero-id set-up request every second. */
+    bool named;   /* Ask for a new look-up of `control` when nothing arrives. */
+    /* Where control frames go, as of the ADD: the control group, or `control=`. With ADDRESS_NONE
+     * they go to the source of each stream. */
+    struct address control;
+    int32_t ttl;
+    void *agent_state;
+};
+
+enum congestion_rule { CONGESTION_RULE_STATIC = 0, CONGESTION_RULE_CUBIC = 1 };
+
+struct receive_params {
+    int64_t nak_delay_ns; /* From the URI or a setting; -1 if neither gave one. */
+    int32_t window;       /* At most half a term. */
+    uint8_t congestion;   /* enum congestion_rule */
+    uint8_t reliable;
+    uint8_t group;        /* Group NAK timing. */
+    uint8_t wire_version; /* Of Skua's extension, as the SETUP offered it; 0 from a stock sender. */
+};
+
+struct image_link {
+    int64_t id;
+    struct receive_channel_link *channel;
+    const char *uri;    /* For the loss report, as is `source`. */
+    const char *source; /* "address:port" */
+    int32_t session_id, stream_id, mtu;
+    struct log log;
+    struct receive_params params;
+    _Atomic int64_t *position,
+        *high_water_mark; /* rcv-pos and rcv-hwm; the receiver writes both. */
+    _Atomic int64_t *nak_count;
+    _Atomic int64_t *cubic_rtt, *cubic_window; /* NULL unless CUBIC. */
+
+    /* Stream bytes below this position have storage, and so has the length word at it. The receiver
+     * neither writes beyond it nor offers a window that does. Only rises; INT64_MAX once the whole
+     * log is reserved. */
+    _Atomic int64_t storage_limit;
+
+    /* When the high-water mark passes this, the receiver sends STORAGE_WANTED, once per value. */
+    _Atomic int64_t storage_trip;
+
+    /* Settles the race between a joining subscriber and the window. The conductor adds 1 and then
+     * fences (both sequentially consistent), reads the positions to choose the join position, and
+     * sends ADD_READER. The receiver reads its readers' positions, fences, and moves the window
+     * only if this equals the number of ADD_READER messages that it has taken. Either it sees the
+     * join coming, or what it read is no later than what the conductor reads. */
+    _Atomic int64_t joins_begun;
+    void *agent_state;
+};

@@ -1,0 +1,161 @@
+/* messages.h: all that the three agents say to each other. They know each other by nothing else.
+ *
+ * Each kind names the fields that it uses; the others are zero. Messages arrive in order and none
+ * is lost. Those to the conductor name resources by id, since it may have begun to remove them.
+ *
+ * Threads:   see mailbox.h.
+ * Ownership: `text` is from base/memory.h, and whoever receives the message frees it. */
+#pragma once
+
+#include "driver/links.h"
+
+enum sender_message_kind {
+    SENDER_ADD_CHANNEL,        /* channel */
+    SENDER_REMOVE_CHANNEL,     /* channel, after its publications; answered by RELEASED */
+    SENDER_ADD_DESTINATION,    /* channel, destination_id, address (none if unresolved), named */
+    SENDER_REMOVE_DESTINATION, /* channel, destination_id */
+    /* channel, destination_id (0 for the channel's own, whose socket the sender then reconnects),
+     * address */
+    SENDER_MOVE_DESTINATION,
+    SENDER_ADD_PUBLICATION, /* publication */
+    /* After a take-over, right behind the ADD: publication, and address if a response publication
+     * had learned one. The stream has been set up before, so heartbeats take the place of SETUP. */
+    SENDER_RESUME_PUBLICATION,
+    /* After that: publication, peer. It counts as just heard from, with its edge at the present
+     * limit, and on a dynamic channel as a destination of the stream. Not reported back. */
+    SENDER_RESUME_PEER,
+    SENDER_END_PUBLICATION,    /* publication: all is sent; signal the end of the stream */
+    SENDER_REVOKE_PUBLICATION, /* publication: send no more data; signal the revocation */
+    SENDER_REMOVE_PUBLICATION, /* publication; answered by RELEASED */
+};
+
+struct sender_message {
+    enum sender_message_kind kind;
+    bool named;
+    struct send_channel_link *channel;
+    struct publication_link *publication;
+    int64_t destination_id;
+    struct address address;
+    struct peer peer;
+};
+
+enum receiver_message_kind {
+    RECEIVER_ADD_CHANNEL,      /* channel */
+    RECEIVER_REMOVE_CHANNEL,   /* channel, after its images and transports; answered by RELEASED */
+    RECEIVER_ADD_TRANSPORT,    /* transport */
+    RECEIVER_REMOVE_TRANSPORT, /* transport; answered by RELEASED */
+    RECEIVER_MOVE_CONTROL,     /* transport, address: the name in `control=` has a new address */
+    /* channel, stream_id, and session_id if has_session. One per subscription, so they are counted.
+     * With a session, transports that solicit ask for its set-up at once. */
+    RECEIVER_ADD_INTEREST,
+    RECEIVER_REMOVE_INTEREST, /* The same. Blocked sessions that nobody wants are forgotten. */
+    RECEIVER_REQUEST_SETUP,   /* channel, stream_id, session_id: on transports that solicit */
+    /* channel, stream_id, session_id: ignore its frames, unless it has an image that has not ended.
+     * Sent after a take-over only; otherwise IMAGE_ENDED starts the cool-down. */
+    RECEIVER_BLOCK_SESSION,
+    /* channel, stream_id, session_id: ends a cool-down, or declines IMAGE_WANTED. A later frame may
+     * ask for set-up again. A session with an image that has not ended is left alone. */
+    RECEIVER_FORGET_SESSION,
+    /* image; answers IMAGE_WANTED, or resumes one after a take-over. The log may be dirty at and
+     * beyond rcv-pos, where frames may also be published that the counter does not cover yet. It
+     * replaces an ended image of the same session, which falls silent. Paths and readers follow. */
+    RECEIVER_ADD_IMAGE,
+    RECEIVER_ADD_PATH,      /* image, transport, address (for replies); counts as just heard from */
+    RECEIVER_ADD_READER,    /* image, position (a sub-pos counter: untrusted); see joins_begun */
+    RECEIVER_REMOVE_READER, /* image, position. With no reader the window stays where it is. */
+    RECEIVER_REJECT_IMAGE,  /* image, text */
+    RECEIVER_STORAGE_GROWN, /* image: storage_limit has risen */
+    /* image: end it, with no cool-down and no IMAGE_ENDED, and tell the sender at once (SM with
+     * EOS). Sent when its last subscriber leaves, and for a draining image after a take-over. */
+    RECEIVER_END_IMAGE,
+    RECEIVER_REMOVE_IMAGE, /* image, ended or not; answered by RELEASED */
+    /* image, session_id of the response publication: send RSP_SETUP now and with each status
+     * message time-out, until the same message comes without has_session. */
+    RECEIVER_ANNOUNCE_RESPONSE,
+};
+
+struct receiver_message {
+    enum receiver_message_kind kind;
+    bool has_session;
+    int32_t stream_id, session_id;
+    struct receive_channel_link *channel;
+    struct transport_link *transport;
+    struct image_link *image;
+    _Atomic int64_t *position;
+    struct address address;
+    char *text;
+};
+
+/* A validated SETUP for a session that a subscription wants. */
+struct image_request {
+    int64_t transport_id;
+    int32_t session_id, stream_id;
+    int32_t initial_term_id, active_term_id, term_offset, term_length, mtu;
+    bool group, wants_response;
+    uint8_t wire_version;
+    struct address source;
+    struct address reply; /* Comes back in ADD_PATH. */
+};
+
+/* An error frame from a receiver that was live. */
+struct peer_error {
+    int64_t destination_id; /* Of the manual destination that it came from, or -1. */
+    int64_t receiver_id;
+    int64_t group_tag; /* -1 if it had none. */
+    int32_t code;
+    struct address source;
+};
+
+enum image_end {
+    IMAGE_END_OF_STREAM, /* Complete. The receiver has set the log's end-of-stream position. */
+    IMAGE_END_REVOKED,   /* The same, after the log's revoked flag and the system counter. */
+    IMAGE_END_SILENCE,   /* Liveness ran out, or the log is unusable. The session cools down. */
+};
+
+enum conductor_message_kind {
+    /* From either agent. */
+    CONDUCTOR_ERROR,    /* text, for the error log. Agents limit how often they repeat one. */
+    CONDUCTOR_RELEASED, /* link: the agent will not touch it again */
+
+    /* From the sender; `id` is the publication's. */
+    CONDUCTOR_PEER_CHANGED, /* peer: newly live, or its address or `tracked` has changed */
+    CONDUCTOR_PEER_GONE,    /* peer */
+    /* flag: whether some receiver is live and flow control has its minimum group; sent on change,
+     * after the PEER messages. False for a new publication; sent afresh for a resumed one, once its
+     * RESUME_PEER messages are in. */
+    CONDUCTOR_CONNECTED,
+    CONDUCTOR_END_CONFIRMED,    /* a non-group publication got an SM with EOS after its END */
+    CONDUCTOR_PEER_ERROR,       /* error, text */
+    CONDUCTOR_RESPONSE_SESSION, /* session_id: from RSP_SETUP, each time one arrives */
+    CONDUCTOR_RESPONSE_ADDRESS, /* address: a response publication has a new destination */
+    CONDUCTOR_LOG_CORRUPT,      /* text: the sender has stopped sending this stream's data */
+    /* `id` is the channel's; other_id is the destination's, or 0 for the channel's own. */
+    CONDUCTOR_DESTINATION_SILENT,
+
+    /* From the receiver. */
+    /* `id` is the channel's; request. Not repeated until ADD_IMAGE or FORGET_SESSION answers it.
+     * The receiver checks the session limit first; the conductor checks all else. */
+    CONDUCTOR_IMAGE_WANTED,
+    /* `id` is the image's; end. The receiver goes on with status messages that carry EOS, where
+     * stock does, until REMOVE_IMAGE, which comes when the image starts to linger. */
+    CONDUCTOR_IMAGE_ENDED,
+    CONDUCTOR_PATH_LEARNED,   /* `id` is the image's; other_id the transport's; address */
+    CONDUCTOR_STORAGE_WANTED, /* `id` is the image's */
+    CONDUCTOR_CONTROL_SILENT, /* `id` is the transport's */
+};
+
+struct conductor_message {
+    enum conductor_message_kind kind;
+    int64_t id, other_id;
+    char *text;
+    union {
+        const void *link;
+        bool flag;
+        int32_t session_id;
+        enum image_end end;
+        struct address address;
+        struct peer peer;
+        struct peer_error error;
+        struct image_request request;
+    };
+};
