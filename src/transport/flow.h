@@ -1,0 +1,94 @@
+/* flow.h: who listens to a publication, and how far it may therefore send.
+ *
+ * Threads:   sender only.
+ * Ownership: embedded in its publication; owns the table of receivers.
+ * Restart:   soft state. flow_resume holds the limit until the old group has reported again. */
+#pragma once
+
+#include "base/array.h"
+#include "base/bits.h"
+
+/* Anyone can invent receiver ids. Those beyond the limit are not remembered. */
+#define FLOW_RECEIVERS_MAX 4096
+
+enum flow_rule {
+    FLOW_FASTEST,        /* Unicast and fc=max: the highest edge ever offered. */
+    FLOW_SLOWEST,        /* fc=min: the lowest edge among the members. */
+    FLOW_SLOWEST_TAGGED, /* fc=tagged: the same, and only receivers with the tag are members. */
+};
+
+struct flow_options {
+    enum flow_rule rule;
+    int64_t group_tag;
+    int32_t group_min_size;
+    int64_t member_timeout_ns;
+    int64_t liveness_timeout_ns;
+};
+
+/* What a status message says. */
+struct flow_report {
+    int64_t receiver_id;
+    int64_t position;
+    int32_t window;
+    bool is_leaving;
+    bool has_group_tag;
+    int64_t group_tag;
+    int64_t round_trip_ns; /* Negative from a receiver that does not measure it. */
+};
+
+struct flow_receiver {
+    int64_t id;
+    int64_t edge;
+    int64_t heard_ns;
+    int64_t round_trip_ns;
+    bool is_live, is_member;
+};
+
+struct flow {
+    struct flow_options options;
+    int64_t limit;
+    int32_t live_count, member_count;
+    int64_t expiry_ns; /* Nothing times out before this. */
+    ARRAY(struct flow_receiver) receivers;
+
+    /* While members are awaited, the limit cannot pass held_limit. */
+    int32_t awaited_count;
+    int64_t held_limit, held_until_ns;
+    bool is_resuming;
+    bool is_joiner_asking;
+};
+
+void flow_init(struct flow *flow, const struct flow_options *options, int64_t limit);
+void flow_free(struct flow *flow);
+
+/* For a stream taken over from another process, which had this many members. */
+void flow_resume(struct flow *flow, int32_t member_count, int64_t now_ns);
+
+void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t now_ns);
+
+/* A receiver that asked for set-up joins at the position in the SETUP, and must not be outrun
+ * before its first report. Only the tag of `report` matters. */
+void flow_on_setup_request(struct flow *flow, const struct flow_report *report);
+void flow_on_setup_sent(struct flow *flow, int64_t now_ns);
+
+/* Forgets a receiver that rejected the stream. True if it was live. */
+bool flow_drop(struct flow *flow, int64_t receiver_id);
+
+/* Call once `expiry_ns` has come. */
+void flow_expire(struct flow *flow, int64_t now_ns);
+
+/* Moves the limit up to a position that was reached without receivers. */
+void flow_skip_to(struct flow *flow, int64_t position);
+
+/* The longest round trip among the live receivers; negative if one of them does not measure it. */
+int64_t flow_round_trip_ns(const struct flow *flow);
+
+static inline bool flow_has_quorum(const struct flow *flow)
+{
+    return flow->options.rule == FLOW_FASTEST || flow->member_count >= flow->options.group_min_size;
+}
+
+static inline bool flow_is_connected(const struct flow *flow)
+{
+    return flow->live_count > 0 && flow_has_quorum(flow);
+}

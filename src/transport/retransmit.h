@@ -1,0 +1,72 @@
+/* retransmit.h: which ranges of a stream are to be sent again, and which were just now.
+ *
+ * A range waits for its delay, is sent in as many steps as the caller's budget needs, and then
+ * lingers: NAKs that crossed the repair on the wire are not served a second time.
+ *
+ * Threads:   sender only.
+ * Ownership: embedded in its publication; allocates its table at the first NAK, so that a stream
+ *            without loss pays nothing.
+ * Restart:   soft state; receivers ask again. */
+#pragma once
+
+#include "base/bits.h"
+
+/* Ranges remembered on a unicast stream, where the oldest lingering one makes way for a new one. */
+#define RETRANSMIT_UNICAST_RANGES 512
+
+struct retransmit_options {
+    int32_t capacity;
+    bool is_group; /* Lingering ranges keep their place, which bounds the rate of repairs. */
+    int32_t longest_range;
+    int64_t delay_ns;
+    int64_t linger_ns;
+    bool is_linger_set; /* Otherwise linger_ns serves only while the round trip is unknown. */
+};
+
+struct retransmit_range {
+    int64_t start_position, end_position;
+    int64_t next_position; /* The first byte not yet sent. */
+    int64_t due_ns;        /* When to send, or once sent, when to forget. */
+};
+
+struct retransmit {
+    struct retransmit_options options;
+    int64_t linger_ns;
+    struct retransmit_range *ranges; /* Oldest first. */
+    int32_t count;
+    int32_t sent_count; /* Ranges are served in order, so these are the first ones. */
+};
+
+enum retransmit_verdict { RETRANSMIT_QUEUED, RETRANSMIT_REPEATED, RETRANSMIT_OVERFLOW };
+
+void retransmit_init(struct retransmit *retransmit, const struct retransmit_options *options);
+void retransmit_free(struct retransmit *retransmit);
+
+/* Forgets every range. */
+void retransmit_clear(struct retransmit *retransmit);
+
+/* A negative figure means that it is not known. */
+void retransmit_set_round_trip(struct retransmit *retransmit, int64_t round_trip_ns);
+
+/* The range is not empty and lies within one term. */
+enum retransmit_verdict retransmit_on_nak(struct retransmit *retransmit, int64_t start_position,
+                                          int64_t end_position, int64_t now_ns);
+
+/* When the next range is to be sent. */
+static inline int64_t retransmit_due_ns(const struct retransmit *retransmit)
+{
+    return retransmit->sent_count < retransmit->count
+               ? retransmit->ranges[retransmit->sent_count].due_ns
+               : NEVER_NS;
+}
+
+/* The range to send now, or NULL. The caller moves its next_position on, and calls
+ * retransmit_finish when it has sent all of it that can be sent. */
+static inline struct retransmit_range *retransmit_next(struct retransmit *retransmit,
+                                                       int64_t now_ns)
+{
+    return retransmit_due_ns(retransmit) <= now_ns ? &retransmit->ranges[retransmit->sent_count]
+                                                   : NULL;
+}
+
+void retransmit_finish(struct retransmit *retransmit, int64_t now_ns);
