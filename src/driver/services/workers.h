@@ -1,0 +1,55 @@
+/* workers.h: runs what may block (files, name look-ups) away from the conductor.
+ *
+ * Jobs run in no particular order and at the same time, on a pool that grows on demand, so that a
+ * hung look-up or a huge file holds up nothing else. Submit a job that depends on another from that
+ * one's `finish`.
+ *
+ * Threads:   every function is the conductor's; only a job's `run` and `abandon` are not.
+ * Ownership: a job is embedded in its owner, who leaves it alone from submitting to `finish`. */
+#pragma once
+
+#include "base/list.h"
+
+struct job {
+    void (*run)(struct job *job);    /* On a worker: touches nothing but the job's own fields. */
+    void (*finish)(struct job *job); /* In workers_poll. It may free or resubmit the job. */
+
+    /* NULL, except for a job that can hang. Such jobs never fill the pool, and closing does not
+     * wait for them: it calls this in place of `finish`, from any thread, to free the job. */
+    void (*abandon)(struct job *job);
+
+    struct list_node node; /* The pool's. */
+};
+
+struct os_waker;
+
+struct workers_params {
+    struct os_waker *waker; /* The conductor's: rung when a job is ready to finish. May be NULL. */
+    bool is_manual;         /* No threads: jobs run only in workers_run_one. */
+    void (*on_thread_start)(void *context); /* May be NULL. */
+    void *context;
+};
+
+struct workers;
+
+struct workers *workers_new(const struct workers_params *params);
+
+/* Never blocks, never fails and never calls the job. */
+void workers_submit(struct workers *workers, struct job *job);
+
+/* Finishes the jobs that have run, and returns how many. One load when there are none. */
+int workers_poll(struct workers *workers);
+
+/* Jobs submitted and not yet finished, leaving out those that can hang. */
+size_t workers_pending(const struct workers *workers);
+
+/* Waits for and finishes every job that cannot hang, and those that they submit in turn. */
+void workers_drain(struct workers *workers);
+
+/* Drains, abandons the rest and frees the pool. */
+void workers_close(struct workers *workers);
+
+/* Manual mode: how many jobs wait to run, and running one of them, 0 being the oldest. It is
+ * finished by the next workers_poll. */
+size_t workers_queued(const struct workers *workers);
+void workers_run_one(struct workers *workers, size_t index);
