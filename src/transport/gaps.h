@@ -1,0 +1,53 @@
+/* gaps.h: which bytes of a stream have not arrived: a bounded, ordered set of ranges below the
+ * highest position heard of. At the bound it forgets arrivals, which are then asked for again; it
+ * never claims a byte that has not come.
+ *
+ * Threads:   receiver only.
+ * Ownership: embedded in its image. Allocates at the first loss, never for a stream without any.
+ * Restart:   soft state; a new process asks again for everything beyond the complete position. */
+#pragma once
+
+#include "base/array.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define GAPS_MAX 2048
+
+struct gap {
+    int64_t start, end;
+    /* The rest is nak.h's. It is zero in a new gap, and both halves of a split gap inherit it. */
+    int64_t due_ns;
+    int64_t asked_ns;
+    int64_t serial; /* Numbers the NAKs in the order sent. */
+    int32_t asked_count;
+    bool is_scheduled;
+};
+
+struct gaps {
+    ARRAY(struct gap) open; /* Ascending, disjoint and not empty. */
+    int64_t high_position;  /* Start it at the join position. */
+    int64_t served_serial;  /* The latest NAK that is known to have been answered. */
+};
+
+/* Records that the sender has reached `position`. */
+void gaps_hear(struct gaps *gaps, int64_t position);
+
+/* Records that the bytes from `start` to `end` have arrived. */
+void gaps_fill(struct gaps *gaps, int64_t start, int64_t end);
+
+/* Marks everything from `position` on as missing. Nothing before it may be missing. */
+void gaps_forget(struct gaps *gaps, int64_t position);
+
+void gaps_free(struct gaps *gaps);
+
+static inline bool gaps_any(const struct gaps *gaps)
+{
+    return gaps->open.count > 0;
+}
+
+/* Everything before this position has arrived. */
+static inline int64_t gaps_complete_position(const struct gaps *gaps)
+{
+    return gaps_any(gaps) ? gaps->open.items[0].start : gaps->high_position;
+}

@@ -1,0 +1,36 @@
+/* rtt.h: a smoothed estimate of the round trip to a sender (RFC 6298), and when to measure it.
+ *
+ * Threads:   receiver only.
+ * Ownership: embedded in its image; zeroed memory is a path that has not been measured.
+ * Restart:   soft state. */
+#pragma once
+
+#include "base/bits.h"
+
+/* What a reply is given until the first measurement. */
+#define RTT_INITIAL_TIMEOUT_NS (10 * MILLISECOND_NS)
+
+struct rtt {
+    int64_t smoothed_ns; /* 0 until measured. */
+    int64_t variation_ns;
+    int64_t least_ns;
+    int64_t latest_ns;
+    int64_t probed_ns;  /* When the last request left. */
+    int32_t unanswered; /* Requests since the last answer. */
+};
+
+/* Takes a measurement. Returns false, and ignores it, if no network could have produced it. */
+bool rtt_sample(struct rtt *rtt, int64_t sample_ns);
+
+/* How long to wait for a reply before taking it for lost. */
+int64_t rtt_timeout_ns(const struct rtt *rtt);
+
+/* When the next request is due. A new path gets a few; after that only loss is a reason to ask, so
+ * that an idle stream stays quiet. A group asks rarely, as every member gets every answer. */
+int64_t rtt_probe_due_ns(const struct rtt *rtt, bool has_loss, bool is_group);
+
+static inline void rtt_on_probe(struct rtt *rtt, int64_t now_ns)
+{
+    rtt->probed_ns = now_ns;
+    rtt->unanswered = min_i32(rtt->unanswered + 1, 100);
+}
