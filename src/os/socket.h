@@ -40,13 +40,15 @@ int os_socket_open(const struct os_socket_params *params, struct os_socket_info 
                    struct error *err);
 int os_socket_describe(int handle, struct os_socket_info *info, struct error *err);
 
-/* Connects, or moves a connected socket to another peer; the local port stays. */
+/* Connects, or moves a connected socket to another peer; the local port stays. No other thread may
+ * be sending on it. */
 int os_socket_connect(int handle, const struct address *peer, struct error *err);
 void os_socket_close(int handle);
 
 /* How many times the kernel has dropped input for lack of buffer space; 0 if it does not say. */
 int64_t os_socket_drops(int handle);
 
+/* The sysctls' values. A socket left at the default is described as having half of it. */
 struct os_socket_limits {
     int32_t receive_default, receive_max; /* net.core.rmem_default and rmem_max. */
     int32_t send_default, send_max;

@@ -1,0 +1,260 @@
+/* The contents of files: storage, mappings, reading, appending and locks. */
+#include "os/file.h"
+
+#include "os/kernel.h"
+#include "os/process.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+/* For files in the driver directory: a pipe put in the place of one must not hang the opener. */
+#define IN_PLACE (O_NONBLOCK | O_NOFOLLOW)
+
+static int open_file(const char *path, int flags, struct error *err)
+{
+    int fd = open(path, flags | O_CLOEXEC | O_NOCTTY, 0666);
+    if (fd >= 0)
+        return fd;
+    const char *remedy = errno == EACCES ? "; check its owner and mode, and its directory's"
+                                         : kernel_descriptor_remedy(errno);
+    return error_set(err, errno, "cannot %s %s%s", flags & O_EXCL ? "create" : "open", path,
+                     remedy);
+}
+
+int os_file_create(const char *path, int64_t length, struct error *err)
+{
+    int fd = open_file(path, O_RDWR | O_CREAT | O_EXCL, err);
+    if (fd < 0)
+        return -1;
+    int rc = 0;
+    if (ftruncate(fd, length) < 0) {
+        rc = error_set(err, errno, "cannot make %s %jd bytes long", path, (intmax_t)length);
+        unlink(path);
+    }
+    close(fd);
+    return rc;
+}
+
+/* Returns 0 or an errno. */
+static int allocate(int fd, int mode, int64_t offset, int64_t length)
+{
+    while (length > 0 && fallocate(fd, mode | FALLOC_FL_KEEP_SIZE, offset, length) < 0) {
+        if (errno != EINTR)
+            return errno == ENOSYS ? EOPNOTSUPP : errno;
+    }
+    return 0;
+}
+
+int os_file_reserve(const char *path, int64_t offset, int64_t length, struct error *err)
+{
+    int fd = open_file(path, O_RDWR | IN_PLACE, err);
+    if (fd < 0)
+        return -1;
+    int cause = allocate(fd, 0, offset, length);
+    close(fd);
+
+    /* The usual stand-in rewrites a byte of each page, which would race with the log's users. */
+    if (cause == EOPNOTSUPP) {
+        struct os_storage storage;
+        if (os_storage_describe(path, &storage, err) < 0)
+            return -1;
+        cause = storage.free_length < length ? ENOSPC : 0;
+    }
+    if (cause != 0)
+        return error_set(err, cause, "cannot reserve %jd bytes for %s", (intmax_t)length, path);
+    return 0;
+}
+
+/* Returns 0 or an errno. */
+static int write_zeroes(int fd, int64_t offset, int64_t length)
+{
+    const char zeroes[16384] = {0};
+    struct stat facts;
+    if (fstat(fd, &facts) < 0)
+        return errno;
+    int64_t end = offset + length < facts.st_size ? offset + length : facts.st_size;
+    while (offset < end) {
+        size_t rest = (size_t)(end - offset);
+        ssize_t written = pwrite(fd, zeroes, rest < sizeof zeroes ? rest : sizeof zeroes, offset);
+        if (written < 0 && errno != EINTR)
+            return errno;
+        offset += written < 0 ? 0 : written;
+    }
+    return 0;
+}
+
+int os_file_punch(const char *path, int64_t offset, int64_t length, struct error *err)
+{
+    int fd = open_file(path, O_RDWR | IN_PLACE, err);
+    if (fd < 0)
+        return -1;
+    int cause = allocate(fd, FALLOC_FL_PUNCH_HOLE, offset, length);
+    if (cause == EOPNOTSUPP)
+        cause = write_zeroes(fd, offset, length);
+    close(fd);
+    if (cause != 0)
+        return error_set(err, cause, "cannot give back %jd bytes of %s", (intmax_t)length, path);
+    return 0;
+}
+
+static int map_open_file(int fd, const char *path, int protection, struct os_mapping *mapping,
+                         struct error *err)
+{
+    struct stat facts;
+    if (fstat(fd, &facts) < 0)
+        return error_set(err, errno, "cannot examine %s", path);
+    if (!S_ISREG(facts.st_mode))
+        return error_set(err, EINVAL, "cannot map %s, which is not a regular file", path);
+    if (facts.st_size == 0)
+        return error_set(err, ENODATA, "cannot map %s, which is empty", path);
+
+    void *bytes = mmap(NULL, (size_t)facts.st_size, protection, MAP_SHARED, fd, 0);
+    if (bytes == MAP_FAILED)
+        return error_set(err, errno, "cannot map %jd bytes of %s%s", (intmax_t)facts.st_size, path,
+                         errno == ENOMEM ? "; check vm.max_map_count and ulimit -v" : "");
+    *mapping = (struct os_mapping){bytes, (size_t)facts.st_size};
+    return 0;
+}
+
+int os_file_map(const char *path, enum os_access access, struct os_mapping *mapping,
+                struct error *err)
+{
+    bool writable = access == OS_READ_WRITE;
+    *mapping = (struct os_mapping){0};
+    int fd = open_file(path, (writable ? O_RDWR : O_RDONLY) | O_NONBLOCK, err);
+    if (fd < 0)
+        return -1;
+    int rc = map_open_file(fd, path, writable ? PROT_READ | PROT_WRITE : PROT_READ, mapping, err);
+    close(fd);
+    return rc;
+}
+
+void os_file_unmap(struct os_mapping *mapping)
+{
+    if (mapping->bytes)
+        munmap(mapping->bytes, mapping->length);
+    *mapping = (struct os_mapping){0};
+}
+
+bool os_prefault(uint8_t *bytes, size_t length)
+{
+    size_t page_length = os_page_length();
+    size_t lead = (uintptr_t)bytes % page_length;
+    uint8_t *first_page = bytes - lead;
+    if (length == 0 || madvise(first_page, lead + length, MADV_POPULATE_WRITE) == 0)
+        return true;
+    if (errno != EINVAL)
+        return false;
+    /* Before Linux 5.14. The write is atomic because others may be using the page. */
+    for (size_t at = 0; at < lead + length; at += page_length)
+        atomic_fetch_or_explicit((volatile _Atomic uint8_t *)(first_page + at), 0,
+                                 memory_order_relaxed);
+    return true;
+}
+
+/* Reads to the end, since pipes and /proc have no length. Returns 0 or an errno. */
+static int read_all(int fd, size_t limit, char **bytes, size_t *length)
+{
+    for (size_t capacity = 0;;) {
+        if (*length == capacity) {
+            capacity = capacity ? 2 * capacity : 4096;
+            char *grown = realloc(*bytes, capacity + 1);
+            if (!grown)
+                return ENOMEM;
+            *bytes = grown;
+        }
+        ssize_t got = read(fd, *bytes + *length, capacity - *length);
+        if (got == 0) {
+            (*bytes)[*length] = '\0';
+            return 0;
+        }
+        if (got < 0 && errno != EINTR)
+            return errno;
+        *length += got < 0 ? 0 : (size_t)got;
+        if (*length > limit)
+            return EFBIG;
+    }
+}
+
+int os_file_read(const char *path, size_t limit, char **bytes, size_t *length, struct error *err)
+{
+    *bytes = NULL;
+    *length = 0;
+    int fd = open_file(path, O_RDONLY, err);
+    if (fd < 0)
+        return -1;
+    int cause = read_all(fd, limit, bytes, length);
+    close(fd);
+    if (cause == 0)
+        return 0;
+
+    free(*bytes);
+    *bytes = NULL;
+    *length = 0;
+    if (cause == EFBIG)
+        return error_set(err, cause, "%s is longer than the limit of %zu bytes", path, limit);
+    return error_set(err, cause, "cannot read %s", path);
+}
+
+int os_file_open_append(const char *path, bool truncate, struct error *err)
+{
+    return open_file(path, O_WRONLY | O_CREAT | O_APPEND | (truncate ? O_TRUNC : 0), err);
+}
+
+int os_file_append(int handle, const void *bytes, size_t length, struct error *err)
+{
+    size_t done = 0;
+    while (done < length) {
+        ssize_t written = write(handle, (const char *)bytes + done, length - done);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written < 0) {
+            int cause = errno;
+            bool undone =
+                done == 0 || ftruncate(handle, lseek(handle, 0, SEEK_END) - (off_t)done) == 0;
+            return error_set(err, cause, "cannot append %zu bytes to a file%s", length,
+                             undone ? "" : ", and part of them remains");
+        }
+        done += (size_t)written;
+    }
+    return 0;
+}
+
+int os_lock_take(const char *path, struct error *err)
+{
+    for (;;) {
+        int fd = open_file(path, O_RDWR | O_CREAT | IN_PLACE, err);
+        if (fd < 0)
+            return -1;
+        if (fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) < 0) {
+            int cause = errno == EACCES ? EAGAIN : errno;
+            close(fd);
+            return error_set(err, cause, "cannot lock %s", path);
+        }
+        /* The last holder may have removed the file after we opened it; a lock on that one would
+         * exclude nobody. */
+        struct stat facts;
+        if (fstat(fd, &facts) < 0 || facts.st_nlink > 0)
+            return fd;
+        close(fd);
+    }
+}
+
+bool os_lock_is_held(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | IN_PLACE);
+    if (fd < 0)
+        return false;
+    struct flock lock = {.l_type = F_RDLCK};
+    bool held = fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    close(fd);
+    return held;
+}

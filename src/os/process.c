@@ -1,0 +1,95 @@
+#include "os/process.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pwd.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+int64_t os_pid(void)
+{
+    return getpid();
+}
+
+bool os_pid_alive(int64_t pid)
+{
+    /* The pid may come from a file, and to kill() zero and below name whole groups. */
+    return pid > 0 && pid <= INT_MAX && (kill((pid_t)pid, 0) == 0 || errno == EPERM);
+}
+
+uint32_t os_uid(void)
+{
+    return geteuid();
+}
+
+bool os_user_name(char *name, size_t capacity)
+{
+    char scratch[4096];
+    struct passwd entry;
+    struct passwd *found = NULL;
+    getpwuid_r(geteuid(), &entry, scratch, sizeof scratch, &found);
+    snprintf(name, capacity, "%s", found ? found->pw_name : "");
+    return found != NULL;
+}
+
+void os_host_name(char *name, size_t capacity)
+{
+    char host[HOST_NAME_MAX + 1];
+    snprintf(name, capacity, "%s", gethostname(host, sizeof host) == 0 ? host : "localhost");
+}
+
+const char *os_env(const char *name)
+{
+    return getenv(name);
+}
+
+const char *const *os_environment(void)
+{
+    static const char *const empty[] = {NULL};
+    return environ ? (const char *const *)environ : empty;
+}
+
+void os_write_line(int handle, const char *text)
+{
+    /* The disposition of SIGPIPE is the application's, so hold it off and take back our own. */
+    sigset_t pipe_signal;
+    sigset_t before;
+    sigemptyset(&pipe_signal);
+    sigaddset(&pipe_signal, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_signal, &before);
+
+    struct iovec parts[] = {{(void *)text, strlen(text)}, {"\n", 1}};
+    ssize_t written;
+    do {
+        written = writev(handle, parts, 2);
+    } while (written < 0 && errno == EINTR);
+    if (written < 0 && errno == EPIPE)
+        sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
+
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+int64_t os_raise_descriptor_limit(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        limit.rlim_cur = limit.rlim_max;
+    return limit.rlim_cur > INT64_MAX ? INT64_MAX : (int64_t)limit.rlim_cur;
+}
+
+size_t os_page_length(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+void os_close(int handle)
+{
+    if (handle >= 0)
+        close(handle);
+}

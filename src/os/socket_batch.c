@@ -1,0 +1,164 @@
+/* The data path: sendmmsg and recvmmsg, with their descriptors on the stack. */
+#include "os/socket.h"
+
+#include "os/kernel.h"
+
+#include <netinet/udp.h>
+#include <stdalign.h>
+
+/* Spans go to the kernel as they are. */
+_Static_assert(sizeof(struct os_span) == sizeof(struct iovec), "span size");
+_Static_assert(offsetof(struct os_span, base) == offsetof(struct iovec, iov_base), "span base");
+_Static_assert(offsetof(struct os_span, length) == offsetof(struct iovec, iov_len), "span length");
+
+struct send_extras {
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(uint16_t))];
+    union kernel_address name;
+};
+
+struct receive_extras {
+    alignas(
+        struct cmsghdr) char control[CMSG_SPACE(sizeof(int)) + CMSG_SPACE(sizeof(struct timespec))];
+    union kernel_address name;
+};
+
+static void describe_message(const struct os_message *message, struct msghdr *header,
+                             struct send_extras *extras)
+{
+    *header = (struct msghdr){.msg_iov = (struct iovec *)message->spans,
+                              .msg_iovlen = (size_t)message->span_count};
+    if (message->destination) {
+        header->msg_name = &extras->name;
+        header->msg_namelen = kernel_address_of(message->destination, &extras->name);
+    }
+    if (message->segment_length > 0) {
+        struct cmsghdr *control = (struct cmsghdr *)extras->control;
+        uint16_t segment_length = (uint16_t)message->segment_length;
+        memset(extras->control, 0, sizeof extras->control);
+        control->cmsg_level = SOL_UDP;
+        control->cmsg_type = UDP_SEGMENT;
+        control->cmsg_len = CMSG_LEN(sizeof segment_length);
+        memcpy(CMSG_DATA(control), &segment_length, sizeof segment_length);
+        header->msg_control = control;
+        header->msg_controllen = sizeof extras->control;
+    }
+}
+
+static enum os_send_stop stop_for(int os_errno, bool segmented)
+{
+    switch (os_errno) {
+    case EAGAIN:
+    case EINTR:
+    case ENOBUFS:
+    case ENOMEM:
+        return OS_SEND_WOULD_BLOCK;
+    case ECONNREFUSED:
+        return OS_SEND_REFUSED;
+    case EFAULT:
+        return OS_SEND_BAD_MEMORY;
+    case EIO:      /* The device cannot checksum, or the route is through IPsec. */
+    case EINVAL:   /* A segment is longer than the path's MTU, */
+    case EMSGSIZE: /* as kernels since 6.14 put it. */
+        return segmented ? OS_SEND_OFFLOAD_REFUSED : OS_SEND_FAILED;
+    default:
+        return OS_SEND_FAILED;
+    }
+}
+
+/* Returns how many the kernel took, or -1 with errno set if it took none. */
+static int send_some(int handle, const struct os_message *messages, int32_t count)
+{
+    struct mmsghdr headers[OS_BATCH_CAPACITY];
+    struct send_extras extras[OS_BATCH_CAPACITY];
+    if (count > OS_BATCH_CAPACITY)
+        count = OS_BATCH_CAPACITY;
+    for (int32_t i = 0; i < count; i++)
+        describe_message(&messages[i], &headers[i].msg_hdr, &extras[i]);
+
+    /* A lone datagram is the case where latency counts, and sendto has the least to copy in. */
+    if (count == 1 && messages->span_count == 1 && messages->segment_length == 0) {
+        const struct msghdr *header = &headers[0].msg_hdr;
+        ssize_t sent = sendto(handle, messages->spans->base, messages->spans->length, 0,
+                              (const struct sockaddr *)header->msg_name, header->msg_namelen);
+        return sent < 0 ? -1 : 1;
+    }
+    return sendmmsg(handle, headers, (unsigned)count, 0);
+}
+
+struct os_send_result os_socket_send(int handle, const struct os_message *messages, int32_t count)
+{
+    struct os_send_result result = {.stop = OS_SEND_COMPLETE};
+    /* After a partial send the kernel keeps the reason to itself; offering the rest gets it. */
+    while (result.accepted < count) {
+        int sent = send_some(handle, messages + result.accepted, count - result.accepted);
+        if (sent < 0) {
+            result.os_errno = errno;
+            result.stop = stop_for(errno, messages[result.accepted].segment_length > 0);
+            break;
+        }
+        result.accepted += sent;
+    }
+    return result;
+}
+
+struct os_send_result os_socket_send_one(int handle, const struct address *destination,
+                                         const void *bytes, size_t length)
+{
+    struct os_span span = {(void *)bytes, length};
+    struct os_message message = {.destination = destination, .spans = &span, .span_count = 1};
+    return os_socket_send(handle, &message, 1);
+}
+
+static void fill_slot(struct os_slot *slot, struct mmsghdr *received)
+{
+    struct msghdr *header = &received->msg_hdr;
+    slot->length = (int32_t)received->msg_len;
+    slot->segment_length = slot->length;
+    slot->truncated = (header->msg_flags & MSG_TRUNC) != 0;
+    slot->source = address_of_kernel(header->msg_name);
+    slot->timestamp_ns = 0;
+
+    for (struct cmsghdr *item = CMSG_FIRSTHDR(header); item; item = CMSG_NXTHDR(header, item)) {
+        if (item->cmsg_level == SOL_UDP && item->cmsg_type == UDP_GRO) {
+            memcpy(&slot->segment_length, CMSG_DATA(item), sizeof slot->segment_length);
+        } else if (item->cmsg_level == SOL_SOCKET && item->cmsg_type == SCM_TIMESTAMPNS) {
+            struct timespec stamp;
+            memcpy(&stamp, CMSG_DATA(item), sizeof stamp);
+            slot->timestamp_ns = (int64_t)stamp.tv_sec * 1000000000 + stamp.tv_nsec;
+        }
+    }
+}
+
+static bool is_icmp_error(int os_errno)
+{
+    return os_errno == ECONNREFUSED || os_errno == EHOSTUNREACH || os_errno == ENETUNREACH ||
+           os_errno == EHOSTDOWN || os_errno == ENONET || os_errno == ENOPROTOOPT ||
+           os_errno == EMSGSIZE || os_errno == EACCES || os_errno == EPROTO;
+}
+
+int32_t os_socket_receive(int handle, struct os_slot *slots, int32_t count)
+{
+    struct mmsghdr headers[OS_BATCH_CAPACITY];
+    struct receive_extras extras[OS_BATCH_CAPACITY];
+    if (count > OS_BATCH_CAPACITY)
+        count = OS_BATCH_CAPACITY;
+    for (int32_t i = 0; i < count; i++) {
+        headers[i].msg_hdr = (struct msghdr){.msg_name = &extras[i].name,
+                                             .msg_namelen = sizeof extras[i].name,
+                                             .msg_iov = (struct iovec *)slots[i].spans,
+                                             .msg_iovlen = (size_t)slots[i].span_count,
+                                             .msg_control = extras[i].control,
+                                             .msg_controllen = sizeof extras[i].control};
+    }
+
+    int received = recvmmsg(handle, headers, (unsigned)count, 0, NULL);
+    /* A pending error comes out ahead of any datagrams, once. */
+    if (received < 0 && is_icmp_error(errno))
+        received = recvmmsg(handle, headers, (unsigned)count, 0, NULL);
+    if (received < 0)
+        return errno == EAGAIN || errno == EINTR || is_icmp_error(errno) ? 0 : -errno;
+
+    for (int i = 0; i < received; i++)
+        fill_slot(&slots[i], &headers[i]);
+    return received;
+}

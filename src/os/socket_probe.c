@@ -1,0 +1,51 @@
+/* Finds out what the kernel really does with offloads. An old one ignores a segment length that it
+ * does not know and sends one long datagram, so acceptance alone proves nothing. */
+#include "os/socket.h"
+
+#include "os/poller.h"
+
+enum { SEGMENT_LENGTH = 16, MOST_SEGMENTS = 128, FEWEST_SEGMENTS = 64 };
+
+/* Loopback delivers within the send, unless the host is so busy that it defers softirqs. */
+#define DELIVERY_TIMEOUT_NS 200000000
+
+static bool send_segments(int handle, const struct address *self, int32_t count)
+{
+    uint8_t bytes[MOST_SEGMENTS * SEGMENT_LENGTH] = {0};
+    struct os_span span = {bytes, (size_t)count * SEGMENT_LENGTH};
+    struct os_message message = {self, &span, 1, SEGMENT_LENGTH};
+    return os_socket_send(handle, &message, 1).accepted == 1;
+}
+
+static bool probe_on(const char *loopback, struct os_offloads *offloads)
+{
+    struct os_socket_params params = {.gro = true};
+    struct os_socket_info info;
+    struct error ignored;
+    address_parse_host(loopback, &params.bind);
+    int handle = os_socket_open(&params, &info, &ignored);
+    if (handle < 0)
+        return false;
+
+    int32_t segments = MOST_SEGMENTS;
+    while (segments >= FEWEST_SEGMENTS && !send_segments(handle, &info.local, segments))
+        segments /= 2;
+
+    uint8_t bytes[MOST_SEGMENTS * SEGMENT_LENGTH];
+    struct os_slot slot = {.spans = &(struct os_span){bytes, sizeof bytes}, .span_count = 1};
+    if (segments >= FEWEST_SEGMENTS && os_wait(&handle, 1, DELIVERY_TIMEOUT_NS) != 0 &&
+        os_socket_receive(handle, &slot, 1) == 1 && slot.segment_length == SEGMENT_LENGTH) {
+        offloads->segmentation = true;
+        offloads->gro = slot.length > SEGMENT_LENGTH;
+        offloads->max_segments = segments;
+    }
+    os_socket_close(handle);
+    return true;
+}
+
+void os_socket_probe(struct os_offloads *offloads)
+{
+    *offloads = (struct os_offloads){.max_segments = 1};
+    if (!probe_on("127.0.0.1", offloads))
+        probe_on("::1", offloads);
+}
