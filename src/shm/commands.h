@@ -1,11 +1,11 @@
 /* commands.h: what clients ask of the driver, to and from the bytes in the command ring.
  *
  * Threads:   none; pure functions.
- * Ownership: a decoded command's spans point into the payload. */
+ * Ownership: a decoded command's variable fields point into the payload. */
 #pragma once
 
 #include "base/error.h"
-#include "shm/span.h"
+#include "shm/field.h"
 
 #include <stdbool.h>
 
@@ -44,10 +44,10 @@ struct command {
     int32_t stream_id;       /* Add publication or subscription; next session id. */
     int32_t counter_type_id; /* Add counter. */
     bool revoke;             /* Remove publication. */
-    struct span channel;     /* Adds and destinations. */
-    struct span key, label;  /* Add counter. */
-    struct span reason;      /* Reject image. */
-    struct span token;       /* Terminate driver. */
+    struct field channel;    /* Adds and destinations. */
+    struct field key, label; /* Add counter. */
+    struct field reason;     /* Reject image. */
+    struct field token;      /* Terminate driver. */
 };
 
 /* Takes the commands of every client version; `command->type` may differ from `type`. Checks only

@@ -1,11 +1,11 @@
 /* events.h: what the driver tells clients, to and from the bytes in the broadcast buffer.
  *
  * Threads:   none; pure functions.
- * Ownership: a decoded event's spans point into the payload. */
+ * Ownership: a decoded event's variable fields point into the payload. */
 #pragma once
 
 #include "base/error.h"
-#include "shm/span.h"
+#include "shm/field.h"
 
 #include <stdbool.h>
 
@@ -48,10 +48,10 @@ struct event {
     int32_t counter_id;        /* pub-lmt, sub-pos, or the counter that the event is about. */
     int32_t status_counter_id; /* Publication and subscription ready; -1 for IPC and spies. */
     int32_t error_code;        /* Error, publication error. */
-    struct span log_path;      /* Publication ready, image available. */
-    struct span source;        /* Image available. */
-    struct span channel;       /* Image unavailable. */
-    struct span text;          /* Error, publication error. */
+    struct field log_path;     /* Publication ready, image available. */
+    struct field source;       /* Image available. */
+    struct field channel;      /* Image unavailable. */
+    struct field text;         /* Error, publication error. */
     struct event_origin origin;
 };
 
