@@ -7,11 +7,13 @@
 #include "config/config.h"
 #include "driver/mailbox.h"
 
+struct bell;
 struct trace;
 
 struct driver_context {
     const struct config *config; /* With the automatic lengths filled in. */
     struct trace *trace;
+    struct bell *bell; /* Wakes subscribers that wait. May be NULL. */
 
     /* Indexed by enum system_counter. Several agents add to some of them. */
     _Atomic int64_t *const *system_counters;

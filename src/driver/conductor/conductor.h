@@ -24,6 +24,8 @@ struct conductor_params {
     void (*on_error)(void *user, int code, const char *text); /* Once per distinct error. */
     void (*on_warning)(void *user, const char *text);         /* Hints, too. */
     void (*on_terminate)(void *user);                         /* An allowed terminate command. */
+    /* A client is first heard of (or resumed after a take-over), or is gone. May be NULL. */
+    void (*on_client)(void *user, int64_t client_id, bool is_attached);
     void *user;
 };
 

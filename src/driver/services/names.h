@@ -12,17 +12,15 @@
 #include "base/error.h"
 
 struct config;
-struct counters;
-struct os_poller;
+struct counter_pool;
 struct trace;
 struct workers;
 
 struct names_params {
     const struct config *config;
-    struct counters *counters; /* The conductor's allocator, with the system counters in place. */
+    struct counter_pool *counters; /* With the system counters in place. */
     struct workers *workers;
     struct trace *trace;
-    struct os_poller *poller; /* The conductor's, which the gossip socket joins. May be NULL. */
     void (*on_error)(void *context, const struct error *err); /* For the error log. */
     void *context;
 

@@ -21,11 +21,14 @@ struct job {
     struct list_node node; /* The pool's. */
 };
 
-struct os_waker;
+struct os_cpus;
+struct wakeup;
 
 struct workers_params {
-    struct os_waker *waker; /* The conductor's: rung when a job is ready to finish. May be NULL. */
-    bool is_manual;         /* No threads: jobs run only in workers_run_one. */
+    struct wakeup *wakeup; /* The conductor's: rung when a job is ready to finish. May be NULL. */
+    const struct os_cpus
+        *cpus;      /* Where the threads may run; NULL for wherever the conductor may. */
+    bool is_manual; /* No threads: jobs run only in workers_run_one. */
     void (*on_thread_start)(void *context); /* May be NULL. */
     void *context;
 };

@@ -1,0 +1,162 @@
+/* bell.h: how Skua's driver and clients wake each other, through files that stock clients ignore.
+ *
+ * skua-bell.dat says who sleeps, and each sleeper has a named pipe beside it. A producer makes its
+ * work visible and then loads a word. There is no fence between the two, so it can miss a sleeper
+ * that is just lying down: an agent therefore looks again after a short first nap, and the
+ * conductor does that on behalf of subscribers (bell_wake_subscription).
+ *
+ * Threads:   any, in any process. Zeroed memory is a bell that nobody hears.
+ * Ownership: owns its mapping and the pipes that it has opened.
+ * Restart:   shared state; a new driver attaches to the same files. */
+#pragma once
+
+#include "base/bits.h"
+#include "base/error.h"
+#include "os/file.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#define BELL_FILE_NAME "skua-bell.dat"
+
+enum { BELL_MAGIC = 0x6C6C6542, BELL_VERSION = 1 };
+enum { BELL_CLIENTS = 4096, BELL_BUCKETS = 1024, BELL_WAITERS = 1024 };
+
+/* What a sleeping agent wants to be woken for. */
+enum bell_reason {
+    BELL_SEND = 1,    /* The sender: data on a UDP publication. */
+    BELL_LIMIT = 2,   /* The conductor: data on any publication, whose limit will have to move. */
+    BELL_COMMAND = 4, /* The conductor: a command. */
+};
+
+/* Pipes 0 to BELL_WAITERS - 1 are the waiters'. */
+enum { BELL_SENDER_PIPE = BELL_WAITERS, BELL_CONDUCTOR_PIPE, BELL_PIPES };
+
+struct bell_waiter {
+    _Atomic int64_t client_id; /* 0 while the slot is free. */
+    _Atomic int64_t subscription_id;
+    _Atomic int32_t stream_id;
+    _Atomic int32_t is_armed;
+    int64_t spare;
+};
+
+struct bell_file {
+    uint32_t magic, version;
+    alignas(CACHE_LINE) _Atomic uint32_t sleepers; /* Bits of enum bell_reason. */
+
+    /* Bit b: some waiter whose slot is b modulo 64 may be armed for a stream of this bucket. */
+    alignas(CACHE_LINE) _Atomic uint64_t buckets[BELL_BUCKETS];
+
+    /* Ids of clients that ring, each at its own value modulo the count. One that is overwritten
+     * only gets polled for like a stock client, so nothing here ever needs freeing. */
+    _Atomic int64_t clients[BELL_CLIENTS];
+    struct bell_waiter waiters[BELL_WAITERS];
+};
+_Static_assert(offsetof(struct bell_file, sleepers) == 128, "bell sleepers");
+_Static_assert(offsetof(struct bell_file, buckets) == 256, "bell buckets");
+_Static_assert(offsetof(struct bell_file, clients) == 8448, "bell clients");
+_Static_assert(offsetof(struct bell_file, waiters) == 41216, "bell waiters");
+_Static_assert(sizeof(struct bell_waiter) == 32, "bell waiter size");
+
+struct bell {
+    struct bell_file *file; /* NULL with a stock driver. */
+    struct os_mapping mapping;
+    char directory[OS_PATH_CAPACITY];
+    _Atomic int pipes[BELL_PIPES]; /* Handle plus one; 0 until first needed. */
+};
+
+/* Makes the files, for bell_attach to open. */
+int bell_create(const char *directory, struct error *err);
+
+/* `bell` is zeroed, and stays so on failure, as when the driver is not Skua. */
+int bell_attach(struct bell *bell, const char *directory, struct error *err);
+void bell_detach(struct bell *bell);
+
+/* ---- Producers. ---- */
+
+void bell_ring_agents(struct bell *bell, uint32_t reasons);
+void bell_ring_waiters(struct bell *bell, int32_t stream_id);
+
+static inline _Atomic uint64_t *bell_bucket(struct bell_file *file, int32_t stream_id)
+{
+    return &file->buckets[(uint32_t)stream_id % BELL_BUCKETS];
+}
+
+static inline bool bell_has_waiters(const struct bell *bell, int32_t stream_id)
+{
+    return bell && bell->file &&
+           UNLIKELY(atomic_load_explicit(bell_bucket(bell->file, stream_id), memory_order_relaxed));
+}
+
+/* Wakes the agents that sleep for one of `reasons`. */
+static inline void bell_ring(struct bell *bell, uint32_t reasons)
+{
+    /* Keeps only the compiler from loading before the caller's store. */
+    atomic_signal_fence(memory_order_seq_cst);
+    if (bell->file &&
+        UNLIKELY(atomic_load_explicit(&bell->file->sleepers, memory_order_relaxed) & reasons))
+        bell_ring_agents(bell, reasons);
+}
+
+/* A publisher has committed a frame. `reasons` is BELL_LIMIT, with BELL_SEND unless on IPC. */
+static inline void bell_published(struct bell *bell, int32_t stream_id, uint32_t reasons)
+{
+    bell_ring(bell, reasons);
+    if (bell_has_waiters(bell, stream_id))
+        bell_ring_waiters(bell, stream_id);
+}
+
+/* The receiver has made frames of an image visible. Once per batch, so it can afford the fence that
+ * makes a second look needless. `bell` may be NULL. */
+static inline void bell_received(struct bell *bell, int32_t stream_id)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    if (bell_has_waiters(bell, stream_id))
+        bell_ring_waiters(bell, stream_id);
+}
+
+/* The conductor sees that a subscription is behind a local publisher, which may be a stock one.
+ * Ask bell_has_waiters first. */
+void bell_wake_subscription(struct bell *bell, int32_t stream_id, int64_t subscription_id);
+
+/* ---- Clients. ---- */
+
+/* Promises that this client rings. Before its first command. */
+void bell_register(struct bell *bell, int64_t client_id);
+bool bell_is_registered(const struct bell *bell, int64_t client_id);
+
+/* Takes a slot and returns it, with its pipe open, or a negative value. */
+int bell_add_waiter(struct bell *bell, int64_t client_id, int64_t subscription_id,
+                    int32_t stream_id, struct error *err);
+void bell_remove_waiter(struct bell *bell, int slot, int64_t client_id);
+
+/* Empties the slot's pipe and asks for one ring. Look for messages once more before sleeping. */
+void bell_arm_waiter(struct bell *bell, int slot);
+void bell_disarm_waiter(struct bell *bell, int slot);
+
+/* Rings the slot if it is armed. */
+void bell_wake_waiter(struct bell *bell, int slot);
+
+/* The handle of a pipe, opened on first use; negative if it cannot be. */
+int bell_pipe(struct bell *bell, int pipe);
+
+/* ---- The driver. ---- */
+
+/* Frees the slots of a client that has gone. */
+void bell_forget_client(struct bell *bell, int64_t client_id);
+
+static inline void bell_raise(struct bell *bell, uint32_t reasons)
+{
+    atomic_fetch_or(&bell->file->sleepers, reasons);
+}
+
+static inline void bell_lower(struct bell *bell, uint32_t reasons)
+{
+    atomic_fetch_and(&bell->file->sleepers, ~reasons);
+}
+
+/* A ringer lowers what it answers. */
+static inline uint32_t bell_raised(const struct bell *bell)
+{
+    return atomic_load_explicit(&bell->file->sleepers, memory_order_acquire);
+}
