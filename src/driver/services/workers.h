@@ -52,7 +52,7 @@ void workers_drain(struct workers *workers);
 /* Drains, abandons the rest and frees the pool. */
 void workers_close(struct workers *workers);
 
-/* Manual mode: how many jobs wait to run, and running one of them, 0 being the oldest. It is
+/* Manual mode: how many jobs wait to run, and running one of them, by its index. It is
  * finished by the next workers_poll. */
 size_t workers_queued(const struct workers *workers);
 void workers_run_one(struct workers *workers, size_t index);
