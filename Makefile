@@ -1,0 +1,59 @@
+# A thin layer over CMake. docs/testing.md and docs/install.md explain the targets.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+CMAKE_FLAGS ?=
+ONLY ?=
+SEEDS ?= 100000
+SEED ?=
+DURATION ?= 600
+ARGS ?=
+
+# Long searches and soaks run optimised, apart from the user's build.
+TEST_BUILD := $(BUILD)/check/plain
+CHECK := scripts/check --build $(BUILD)
+
+.PHONY: all demo test bench soak sim fuzz format install package clean
+.NOTPARALLEL:
+
+all:
+	@command -v cmake >/dev/null && command -v ninja >/dev/null || \
+	    { echo "CMake or Ninja is missing; on Debian, run: scripts/require build" >&2; exit 1; }
+	@test -f $(BUILD)/build.ninja -a -z "$(CMAKE_FLAGS)" || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+	@cmake --build $(BUILD)
+
+demo: require-build all
+	@$(BUILD)/skua demo
+
+test: require-test
+	@$(CHECK) $(ONLY)
+
+bench: require-bench all
+	@AERON_JAR=$$(scripts/maven-jar $(BUILD)/jars io.aeron:aeron-all:1.49.3) bench/run $(BUILD) $(ARGS)
+
+soak: require-test
+	@$(CHECK) --make plain:soak
+	$(TEST_BUILD)/soak --seconds $(DURATION)
+
+sim: require-test
+	@$(CHECK) --make plain:sim
+	$(TEST_BUILD)/sim $(if $(SEED),--seed $(SEED),--first 1 --count $(SEEDS)) $(ARGS)
+
+fuzz: require-test
+	@$(CHECK) --fuzz-seconds $(DURATION) $(if $(ONLY),$(addprefix fuzz:,$(ONLY)),fuzz)
+
+format:
+	git ls-files -z --cached --others --exclude-standard '*.c' '*.h' | xargs -0 clang-format -i
+
+install: CMAKE_FLAGS += -DCMAKE_INSTALL_PREFIX=$(PREFIX)
+install: all
+	cmake --install $(BUILD)
+
+package: require-package all
+	@cd $(BUILD) && cpack
+
+clean:
+	rm -rf $(BUILD)
+
+require-%:
+	@scripts/require $*

@@ -1,0 +1,58 @@
+# Tests, examples and fuzzers. scripts/check picks tests by their labels (docs/testing.md).
+
+enable_testing()
+include_directories(tests)
+add_compile_definitions(
+    SKUA_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SKUA_BINARY_DIR="${PROJECT_BINARY_DIR}")
+
+add_library(skua_testing INTERFACE)
+file(GLOB support_sources CONFIGURE_DEPENDS tests/support/*.c)
+if(support_sources)
+    add_library(skua_support STATIC ${support_sources})
+    target_link_libraries(skua_testing INTERFACE skua_support)
+endif()
+target_link_libraries(skua_testing INTERFACE skua_internal cmocka)
+
+# Makes one executable of each file that matches the pattern, and a target that builds them all.
+function(skua_executables group pattern)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${pattern})
+    add_custom_target(${group})
+    set(names "")
+    foreach(source ${sources})
+        get_filename_component(name ${source} NAME_WE)
+        add_executable(${name} ${source})
+        target_link_libraries(${name} ${ARGN})
+        add_dependencies(${group} ${name})
+        list(APPEND names ${name})
+    endforeach()
+    set(${group} ${names} PARENT_SCOPE)
+endfunction()
+
+skua_executables(unit_tests tests/unit/*_test.c skua_testing)
+foreach(name ${unit_tests})
+    add_test(NAME ${name} COMMAND ${name})
+    get_target_property(source ${name} SOURCES)
+    file(STRINGS ${source} starts_threads REGEX "pthread_create|thread_start|workers_|skua_driver_")
+    set_property(TEST ${name} PROPERTY LABELS unit)
+    if(starts_threads)
+        set_property(TEST ${name} APPEND PROPERTY LABELS threads)
+    endif()
+endforeach()
+
+skua_executables(examples examples/*.c skua_internal)
+
+if(SKUA_FUZZ)
+    skua_executables(fuzzers tests/fuzz/*_fuzz.c skua_testing -fsanitize=fuzzer)
+else()
+    # Compiled all the same, so that warnings and clang-tidy reach them.
+    file(GLOB fuzz_sources CONFIGURE_DEPENDS tests/fuzz/*_fuzz.c)
+    if(fuzz_sources)
+        add_library(fuzz_objects OBJECT ${fuzz_sources})
+    endif()
+endif()
+
+file(GLOB suites CONFIGURE_DEPENDS tests/*/CMakeLists.txt bench/CMakeLists.txt)
+foreach(suite ${suites})
+    get_filename_component(folder ${suite} DIRECTORY)
+    add_subdirectory(${folder})
+endforeach()
