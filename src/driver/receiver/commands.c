@@ -1,0 +1,158 @@
+#include "driver/receiver/commands.h"
+
+#include "driver/receiver/image.h"
+#include "driver/receiver/paths.h"
+#include "driver/receiver/sessions.h"
+#include "driver/receiver/transports.h"
+#include "driver/receiver/window.h"
+
+#define COMMANDS_PER_CYCLE 256
+
+static void release(struct receiver *receiver, const void *link)
+{
+    receiver_tell(receiver, &(struct conductor_message){.kind = CONDUCTOR_RELEASED, .link = link});
+}
+
+static void add_channel(struct receiver *receiver, struct receive_channel_link *link)
+{
+    struct receive_channel *channel = NEW(struct receive_channel);
+    channel->link = link;
+    channel->sessions.seed = random_next(&receiver->random);
+    channel->has_timestamps = link->channel_timestamp_offset != TIMESTAMP_OFF ||
+                              link->media_timestamp_offset != TIMESTAMP_OFF;
+    list_append(&receiver->channels, &channel->node);
+    link->agent_state = channel;
+}
+
+void commands_drop_channel(struct receiver *receiver, struct receive_channel *channel)
+{
+    LIST_EACH (struct image, image, &channel->images, node)
+        image_close(receiver, image);
+    LIST_EACH (struct transport, transport, &channel->transports, node)
+        transport_close(receiver, transport);
+    sessions_free(receiver, channel);
+    list_remove(&receiver->channels, &channel->node);
+    free(channel);
+}
+
+static void remove_transport(struct receiver *receiver, struct transport *transport)
+{
+    const struct transport_link *link = transport->link;
+    LIST_EACH (struct image, image, &transport->channel->images, node)
+        image_drop_transport(receiver, image, transport);
+    outbox_flush(&receiver->outbox);
+    transport_close(receiver, transport);
+    release(receiver, link);
+}
+
+static void on_channel_message(struct receiver *receiver, struct receive_channel *channel,
+                               const struct receiver_message *message)
+{
+    struct session_id id = {.stream_id = message->stream_id, .session_id = message->session_id};
+    switch (message->kind) {
+    case RECEIVER_REMOVE_CHANNEL:
+        commands_drop_channel(receiver, channel);
+        release(receiver, message->channel);
+        break;
+    case RECEIVER_ADD_INTEREST:
+        sessions_add_interest(channel, id, message->has_session);
+        if (message->has_session)
+            transports_solicit(receiver, channel, id);
+        break;
+    case RECEIVER_REMOVE_INTEREST:
+        sessions_remove_interest(receiver, channel, id, message->has_session);
+        break;
+    case RECEIVER_REQUEST_SETUP:
+        transports_solicit(receiver, channel, id);
+        break;
+    case RECEIVER_BLOCK_SESSION:
+        sessions_block(receiver, channel, id);
+        break;
+    default:
+        sessions_forget(receiver, channel, id);
+        break;
+    }
+}
+
+static void on_image_message(struct receiver *receiver, struct image *image,
+                             const struct receiver_message *message)
+{
+    switch (message->kind) {
+    case RECEIVER_ADD_PATH:
+        paths_add(receiver, image, message->transport->agent_state, &message->address);
+        break;
+    case RECEIVER_ADD_READER:
+        window_add_reader(receiver, image, message->position);
+        break;
+    case RECEIVER_REMOVE_READER:
+        window_remove_reader(receiver, image, message->position);
+        break;
+    case RECEIVER_REJECT_IMAGE:
+        image_reject(receiver, image, message->text);
+        break;
+    case RECEIVER_STORAGE_GROWN:
+        image_on_storage(receiver, image);
+        break;
+    case RECEIVER_END_IMAGE:
+        image_abandon(receiver, image);
+        break;
+    case RECEIVER_ANNOUNCE_RESPONSE:
+        image_announce_response(receiver, image, message->has_session, message->session_id);
+        break;
+    default:
+        image_close(receiver, image);
+        release(receiver, message->image);
+        break;
+    }
+}
+
+static void on_message(struct receiver *receiver, const struct receiver_message *message)
+{
+    switch (message->kind) {
+    case RECEIVER_ADD_CHANNEL:
+        add_channel(receiver, message->channel);
+        break;
+    case RECEIVER_ADD_TRANSPORT:
+        transport_open(receiver, message->transport);
+        break;
+    case RECEIVER_REMOVE_TRANSPORT:
+        remove_transport(receiver, message->transport->agent_state);
+        break;
+    case RECEIVER_MOVE_CONTROL:
+        transport_move_control(receiver, message->transport->agent_state, &message->address);
+        break;
+    case RECEIVER_ADD_IMAGE:
+        image_open(receiver, message->image);
+        break;
+    case RECEIVER_REMOVE_CHANNEL:
+    case RECEIVER_ADD_INTEREST:
+    case RECEIVER_REMOVE_INTEREST:
+    case RECEIVER_REQUEST_SETUP:
+    case RECEIVER_BLOCK_SESSION:
+    case RECEIVER_FORGET_SESSION:
+        on_channel_message(receiver, message->channel->agent_state, message);
+        break;
+    case RECEIVER_ADD_PATH:
+    case RECEIVER_ADD_READER:
+    case RECEIVER_REMOVE_READER:
+    case RECEIVER_REJECT_IMAGE:
+    case RECEIVER_STORAGE_GROWN:
+    case RECEIVER_END_IMAGE:
+    case RECEIVER_REMOVE_IMAGE:
+    case RECEIVER_ANNOUNCE_RESPONSE:
+        on_image_message(receiver, message->image->agent_state, message);
+        break;
+    }
+}
+
+int commands_poll(struct receiver *receiver)
+{
+    struct receiver_message message;
+    int count = 0;
+    while (count < COMMANDS_PER_CYCLE && mailbox_take(receiver->context->to_receiver, &message)) {
+        on_message(receiver, &message);
+        free(message.text);
+        count++;
+    }
+    return count;
+}

@@ -1,0 +1,12 @@
+/* commands.h: carries out the conductor's messages.
+ *
+ * Threads: receiver only. */
+#pragma once
+
+#include "driver/receiver/state.h"
+
+/* Returns how many it took. */
+int commands_poll(struct receiver *receiver);
+
+/* Frees a channel and all that is left in it, and tells nobody. */
+void commands_drop_channel(struct receiver *receiver, struct receive_channel *channel);

@@ -1,0 +1,97 @@
+#include "driver/receiver/outbox.h"
+
+#include "driver/services/trace.h"
+#include "shm/system_counters.h"
+
+/* Every kernel with the offload takes this many. */
+#define MAX_SEGMENTS 64
+
+void outbox_init(struct outbox *outbox, const struct driver_context *context)
+{
+    outbox->context = context;
+    outbox->can_segment = context->segmentation_offload;
+}
+
+static bool joins_last(struct outbox *outbox, const struct address *destination, size_t length)
+{
+    if (!outbox->can_segment || outbox->count == 0)
+        return false;
+    struct os_message *message = &outbox->messages[outbox->count - 1];
+    struct os_span *span = &outbox->spans[outbox->count - 1];
+    size_t each = message->segment_length != 0 ? (size_t)message->segment_length : span->length;
+    if (each != length || span->length >= MAX_SEGMENTS * length ||
+        !address_equal(message->destination, destination))
+        return false;
+    message->segment_length = (int32_t)length;
+    span->length += length;
+    return true;
+}
+
+void outbox_add(struct outbox *outbox, int socket, const struct address *destination,
+                const void *frame, size_t length)
+{
+    trace_frame(outbox->context->trace, TRACE_FRAME_OUT, destination, frame, length);
+    if (socket != outbox->socket || outbox->count == OS_BATCH_CAPACITY ||
+        length > OUTBOX_LENGTH - outbox->used_length)
+        outbox_flush(outbox);
+
+    uint8_t *bytes = memcpy(outbox->bytes + outbox->used_length, frame, length);
+    outbox->used_length += length;
+    outbox->socket = socket;
+    if (joins_last(outbox, destination, length))
+        return;
+
+    int32_t index = outbox->count++;
+    outbox->destinations[index] = *destination;
+    outbox->spans[index] = (struct os_span){bytes, length};
+    outbox->messages[index] = (struct os_message){
+        .destination = &outbox->destinations[index],
+        .spans = &outbox->spans[index],
+        .span_count = 1,
+    };
+}
+
+static void note_failure(struct outbox *outbox, const struct os_message *message,
+                         struct os_send_result result)
+{
+    counter_add_shared(outbox->context->system_counters[SYSTEM_SHORT_SENDS], 1);
+    if (result.stop == OS_SEND_FAILED) {
+        outbox->failed_errno = result.os_errno;
+        outbox->failed_destination = *message->destination;
+    }
+}
+
+static void send_singly(struct outbox *outbox, const struct os_message *message)
+{
+    const uint8_t *bytes = message->spans->base;
+    size_t each = (size_t)message->segment_length;
+    for (size_t at = 0; at < message->spans->length; at += each) {
+        struct os_send_result result =
+            os_socket_send_one(outbox->socket, message->destination, bytes + at, each);
+        if (result.stop != OS_SEND_COMPLETE)
+            note_failure(outbox, message, result);
+    }
+}
+
+int outbox_flush(struct outbox *outbox)
+{
+    int32_t count = outbox->count;
+    for (int32_t next = 0; next < count;) {
+        struct os_send_result result =
+            os_socket_send(outbox->socket, outbox->messages + next, count - next);
+        next += result.accepted;
+        if (next == count)
+            break;
+        /* One peer's failure must not cost the others their frames. */
+        const struct os_message *refused = &outbox->messages[next++];
+        if (result.stop == OS_SEND_OFFLOAD_REFUSED && refused->segment_length != 0) {
+            outbox->can_segment = false;
+            send_singly(outbox, refused);
+        } else {
+            note_failure(outbox, refused, result);
+        }
+    }
+    outbox->count = 0;
+    outbox->used_length = 0;
+    return count;
+}

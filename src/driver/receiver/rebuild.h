@@ -1,0 +1,52 @@
+/* rebuild.h: puts a stream together in a log that is never zeroed.
+ *
+ * A subscriber takes any positive length word at its position for a frame. So the word at the
+ * complete position, the gate, is kept 0; its true value, once it has arrived, is held aside. No
+ * subscriber can pass the gate, so the bytes beyond it are copied in plainly, in any order, over
+ * whatever the last lap left there. To advance, a new gate is planted after the last complete
+ * frame, and the old one is opened by a release store, which publishes all the frames between.
+ *
+ * Threads:   receiver only; subscribers read the log up to the gate.
+ * Ownership: embedded in its image; borrows the log. The caller keeps what it writes within a term
+ *            of the slowest subscriber.
+ * Restart:   the gate is in the log; what lies beyond it is asked for again. */
+#pragma once
+
+#include "shm/log.h"
+#include "transport/gaps.h"
+
+struct rebuild {
+    struct log log;
+    int64_t position;    /* Of the gate. */
+    int32_t held_length; /* The word that belongs there, unless a gap starts there. */
+    struct gaps gaps;
+};
+
+/* Bytes that have been copied in, and any padding that they imply. Within one term. */
+struct arrival {
+    int64_t start, end;
+    bool is_checked; /* Known to be a run of whole, valid frames. */
+};
+
+/* Each `limit` below is the furthest position at which a gate may be planted. */
+
+/* Finds the gate from `position` on, since a process can die between opening a gate and storing
+ * the counter that says so. */
+void rebuild_attach(struct rebuild *rebuild, const struct log *log, int64_t position,
+                    int64_t limit);
+void rebuild_free(struct rebuild *rebuild);
+
+/* Copies in the part of `bytes` at or beyond the gate. `position` and `length` are multiples of
+ * the frame alignment, within one term. Commit them before any other call but a further copy. */
+void rebuild_copy(struct rebuild *rebuild, int64_t position, const uint8_t *bytes, size_t length);
+
+/* Records an arrival, and publishes what that completes. Returns false if that turned out not to
+ * be a valid frame; everything from there on then counts as missing. */
+bool rebuild_commit(struct rebuild *rebuild, struct arrival arrival, int64_t limit);
+
+/* Publishes what a lower limit held back. The result is as above. */
+bool rebuild_advance(struct rebuild *rebuild, int64_t limit);
+
+/* Gives up on the first gap, or on as much of it as its term and `limit` allow, and covers that
+ * with padding. The gap must start at a frame boundary. Returns the length covered. */
+int32_t rebuild_skip(struct rebuild *rebuild, int64_t limit);

@@ -1,0 +1,284 @@
+#include "driver/receiver/sessions.h"
+
+#include "driver/receiver/image.h"
+#include "driver/receiver/transports.h"
+
+#define REQUEST_PERIOD_NS SECOND_NS
+/* Senders repeat their frames, so those beyond these bounds only wait their turn. */
+#define MAX_REQUESTED 16384
+#define MAX_CREATING 1024
+
+struct stream {
+    int32_t id;
+    size_t subscription_count; /* Of those that take any session. */
+    int64_t image_count;       /* Sessions that are CREATING or ACTIVE. */
+    struct list sessions;
+};
+
+static struct stream *find_stream(const struct receive_channel *channel, int32_t id)
+{
+    return map_get(&channel->streams, map_key(id, 0));
+}
+
+static struct stream *get_stream(struct receive_channel *channel, int32_t id)
+{
+    struct stream *stream = find_stream(channel, id);
+    if (!stream) {
+        stream = NEW(struct stream);
+        stream->id = id;
+        map_put(&channel->streams, map_key(id, 0), stream);
+    }
+    return stream;
+}
+
+static struct session *find_session(const struct receive_channel *channel, struct session_id id)
+{
+    return map_get(&channel->sessions, session_key(id));
+}
+
+static struct session *get_session(struct receive_channel *channel, struct session_id id)
+{
+    struct session *session = find_session(channel, id);
+    if (!session) {
+        session = NEW(struct session);
+        session->id = id;
+        session->channel = channel;
+        session->stream = get_stream(channel, id.stream_id);
+        list_append(&session->stream->sessions, &session->stream_node);
+        map_put(&channel->sessions, session_key(id), session);
+    }
+    return session;
+}
+
+static bool counts_as_image(enum session_state state)
+{
+    return state == SESSION_CREATING || state == SESSION_ACTIVE;
+}
+
+static void set_state(struct receiver *receiver, struct session *session, enum session_state state)
+{
+    if (session->state == SESSION_REQUESTED)
+        list_remove(&receiver->unanswered, &session->request_node);
+    receiver->creating_count -= session->state == SESSION_CREATING;
+    session->stream->image_count -= counts_as_image(session->state);
+
+    session->state = state;
+    session->stream->image_count += counts_as_image(state);
+    receiver->creating_count += state == SESSION_CREATING;
+    if (state == SESSION_REQUESTED) {
+        session->requested_ns = receiver->now_ns;
+        list_append(&receiver->unanswered, &session->request_node);
+    }
+}
+
+static void prune_stream(struct receive_channel *channel, struct stream *stream)
+{
+    if (stream->subscription_count == 0 && stream->sessions.count == 0)
+        free(map_remove(&channel->streams, map_key(stream->id, 0)));
+}
+
+/* Frees the session if it says nothing. Leaves its stream, which the caller may be walking. */
+static void prune_session(struct receiver *receiver, struct session *session)
+{
+    bool is_wanted = session->subscription_count > 0 || session->stream->subscription_count > 0;
+    if (!is_wanted && !counts_as_image(session->state))
+        set_state(receiver, session, SESSION_UNKNOWN);
+    if (session->state != SESSION_UNKNOWN || session->subscription_count > 0 || session->image)
+        return;
+    list_remove(&session->stream->sessions, &session->stream_node);
+    map_remove(&session->channel->sessions, session_key(session->id));
+    free(session);
+}
+
+static void prune(struct receiver *receiver, struct session *session)
+{
+    struct receive_channel *channel = session->channel;
+    struct stream *stream = session->stream;
+    prune_session(receiver, session);
+    prune_stream(channel, stream);
+}
+
+void sessions_add_interest(struct receive_channel *channel, struct session_id id, bool has_session)
+{
+    if (has_session)
+        get_session(channel, id)->subscription_count++;
+    else
+        get_stream(channel, id.stream_id)->subscription_count++;
+}
+
+void sessions_remove_interest(struct receiver *receiver, struct receive_channel *channel,
+                              struct session_id id, bool has_session)
+{
+    if (has_session) {
+        struct session *session = get_session(channel, id);
+        session->subscription_count -= session->subscription_count > 0;
+        prune(receiver, session);
+        return;
+    }
+    struct stream *stream = get_stream(channel, id.stream_id);
+    stream->subscription_count -= stream->subscription_count > 0;
+    if (stream->subscription_count > 0)
+        return;
+    LIST_EACH (struct session, session, &stream->sessions, stream_node)
+        prune_session(receiver, session);
+    prune_stream(channel, stream);
+}
+
+void sessions_block(struct receiver *receiver, struct receive_channel *channel,
+                    struct session_id id)
+{
+    struct session *session = get_session(channel, id);
+    if (session->state != SESSION_ACTIVE)
+        set_state(receiver, session, SESSION_BLOCKED);
+}
+
+void sessions_forget(struct receiver *receiver, struct receive_channel *channel,
+                     struct session_id id)
+{
+    struct session *session = find_session(channel, id);
+    if (!session || session->state == SESSION_ACTIVE)
+        return;
+    set_state(receiver, session, SESSION_UNKNOWN);
+    prune(receiver, session);
+}
+
+/* Done when a stranger appears rather than by a timer: until then a lapsed request is harmless. */
+static void expire_requests(struct receiver *receiver)
+{
+    LIST_EACH (struct session, session, &receiver->unanswered, request_node) {
+        if (receiver->now_ns - session->requested_ns < REQUEST_PERIOD_NS)
+            break;
+        set_state(receiver, session, SESSION_UNKNOWN);
+        prune(receiver, session);
+    }
+}
+
+/* The state of a session that a subscription wants; BLOCKED for any other. */
+static enum session_state wanted_state(const struct receive_channel *channel, struct session_id id)
+{
+    const struct stream *stream = find_stream(channel, id.stream_id);
+    const struct session *session = find_session(channel, id);
+    if (!stream || (stream->subscription_count == 0 && !(session && session->subscription_count)))
+        return SESSION_BLOCKED;
+    return session ? session->state : SESSION_UNKNOWN;
+}
+
+void sessions_on_stranger(struct receiver *receiver, struct transport *transport,
+                          struct session_id id, const struct address *source)
+{
+    expire_requests(receiver);
+    if (wanted_state(transport->channel, id) != SESSION_UNKNOWN ||
+        receiver->unanswered.count >= MAX_REQUESTED)
+        return;
+    set_state(receiver, get_session(transport->channel, id), SESSION_REQUESTED);
+    transport_request_setup(receiver, transport, id, transport_reply_address(transport, source));
+}
+
+static bool is_at_session_limit(struct receiver *receiver, const struct receive_channel *channel,
+                                int32_t stream_id)
+{
+    int64_t limit = receiver->config->stream_session_limit;
+    if (find_stream(channel, stream_id)->image_count < limit)
+        return false;
+    struct error err;
+    error_record(&err, ERROR_GENERIC, 0,
+                 "stream %d on %s has reached its session limit of %jd, so a further sender is "
+                 "ignored; raise aeron.driver.stream.session.limit",
+                 stream_id, channel->link->uri, (intmax_t)limit);
+    receiver_report(receiver, &err);
+    return true;
+}
+
+void sessions_on_setup(struct receiver *receiver, struct transport *transport,
+                       const struct wire_setup_message *setup, const struct address *source)
+{
+    const struct wire_setup *frame = &setup->frame;
+    struct receive_channel *channel = transport->channel;
+    struct session_id id = {.stream_id = frame->stream_id, .session_id = frame->session_id};
+    enum session_state state = wanted_state(channel, id);
+    if ((state != SESSION_UNKNOWN && state != SESSION_REQUESTED) ||
+        receiver->creating_count >= MAX_CREATING ||
+        is_at_session_limit(receiver, channel, id.stream_id))
+        return;
+    if (wrapping_sub(frame->active_term_id, frame->initial_term_id) < 0) {
+        receiver_count_invalid(receiver);
+        return;
+    }
+    if (transport->link->multicast && transport->link->ttl < frame->ttl)
+        receiver_count(receiver, SYSTEM_POSSIBLE_TTL_ASYMMETRY, 1);
+
+    struct session *session = get_session(channel, id);
+    set_state(receiver, session, SESSION_CREATING);
+    /* The old image's farewells would tell the new sender that its receiver is leaving. */
+    if (session->image)
+        session->image->is_silent = true;
+    bool is_skua = setup->extension.present && receiver->config->wire_extensions;
+    receiver_tell(receiver, &(struct conductor_message){
+                                .kind = CONDUCTOR_IMAGE_WANTED,
+                                .id = channel->link->id,
+                                .request =
+                                    {
+                                        .transport_id = transport->link->id,
+                                        .session_id = id.session_id,
+                                        .stream_id = id.stream_id,
+                                        .initial_term_id = frame->initial_term_id,
+                                        .active_term_id = frame->active_term_id,
+                                        .term_offset = frame->term_offset,
+                                        .term_length = frame->term_length,
+                                        .mtu = frame->mtu,
+                                        .group = (frame->header.flags & WIRE_SETUP_GROUP) != 0,
+                                        .wants_response =
+                                            (frame->header.flags & WIRE_SETUP_SEND_RESPONSE) != 0,
+                                        .wire_version = is_skua ? WIRE_TRAILER_VERSION : 0,
+                                        .source = *source,
+                                        .reply = *transport_reply_address(transport, source),
+                                    },
+                            });
+}
+
+void sessions_attach(struct receiver *receiver, struct image *image)
+{
+    struct session_id id = {.stream_id = image->link->stream_id,
+                            .session_id = image->link->session_id};
+    struct session *session = get_session(image->channel, id);
+    if (session->image) {
+        session->image->is_silent = true;
+        session->image->session = NULL;
+    }
+    session->image = image;
+    image->session = session;
+    set_state(receiver, session, SESSION_ACTIVE);
+}
+
+void sessions_on_end(struct receiver *receiver, struct image *image, bool cools_down)
+{
+    if (!image->session || image->session->state != SESSION_ACTIVE)
+        return;
+    set_state(receiver, image->session, cools_down ? SESSION_BLOCKED : SESSION_UNKNOWN);
+    prune(receiver, image->session);
+}
+
+void sessions_detach(struct receiver *receiver, struct image *image)
+{
+    struct session *session = image->session;
+    if (!session)
+        return;
+    if (session->state == SESSION_ACTIVE)
+        set_state(receiver, session, SESSION_UNKNOWN);
+    session->image = NULL;
+    image->session = NULL;
+    prune(receiver, session);
+}
+
+void sessions_free(struct receiver *receiver, struct receive_channel *channel)
+{
+    void *value = NULL;
+    for (size_t cursor = 0; (value = map_next(&channel->sessions, &cursor)) != NULL;) {
+        set_state(receiver, value, SESSION_UNKNOWN);
+        free(value);
+    }
+    for (size_t cursor = 0; (value = map_next(&channel->streams, &cursor)) != NULL;)
+        free(value);
+    map_free(&channel->sessions);
+    map_free(&channel->streams);
+}

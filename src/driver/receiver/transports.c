@@ -1,0 +1,132 @@
+#include "driver/receiver/transports.h"
+
+#include "driver/receiver/intake.h"
+#include "os/poller.h"
+
+#define SOLICIT_PERIOD_NS SECOND_NS
+/* How long the other sockets may go unasked while the last one that had input is read directly. */
+#define FAVOUR_NS (5 * MICROSECOND_NS)
+
+struct wire_sm_message transport_status_message(const struct receive_channel *channel,
+                                                struct session_id id, unsigned flags)
+{
+    return (struct wire_sm_message){
+        .frame = {.header.flags = (uint8_t)flags,
+                  .session_id = id.session_id,
+                  .stream_id = id.stream_id,
+                  .receiver_id = channel->link->receiver_id},
+        .has_group_tag = channel->link->has_group_tag,
+        .group_tag = channel->link->group_tag,
+    };
+}
+
+void transport_request_setup(struct receiver *receiver, const struct transport *transport,
+                             struct session_id id, const struct address *destination)
+{
+    uint8_t bytes[WIRE_CONTROL_CAPACITY];
+    struct wire_sm_message request =
+        transport_status_message(transport->channel, id, WIRE_SM_SEND_SETUP);
+    outbox_add(&receiver->outbox, transport->link->socket, destination, bytes,
+               wire_sm_encode(bytes, &request));
+}
+
+static void solicit(struct receiver *receiver, const struct transport *transport,
+                    struct session_id id)
+{
+    if (transport->link->solicit && transport->control.family != ADDRESS_NONE)
+        transport_request_setup(receiver, transport, id, &transport->control);
+}
+
+void transports_solicit(struct receiver *receiver, const struct receive_channel *channel,
+                        struct session_id id)
+{
+    LIST_EACH (struct transport, transport, &channel->transports, node)
+        solicit(receiver, transport, id);
+}
+
+/* Returns when to look again. */
+static int64_t check_silence(struct receiver *receiver, struct transport *transport)
+{
+    int64_t interval_ns = receiver->config->reresolution_interval_ns;
+    if (!transport->link->named || interval_ns == 0)
+        return NEVER_NS;
+    int64_t due_ns = max_i64(transport->heard_ns, transport->looked_up_ns) + SOURCE_SILENCE_NS;
+    if (receiver->now_ns < due_ns)
+        return due_ns;
+    receiver_tell(receiver, &(struct conductor_message){.kind = CONDUCTOR_CONTROL_SILENT,
+                                                        .id = transport->link->id});
+    transport->looked_up_ns = receiver->now_ns;
+    return saturating_add(receiver->now_ns, max_i64(SOURCE_SILENCE_NS, interval_ns));
+}
+
+void transport_on_timer(struct receiver *receiver, struct transport *transport)
+{
+    if (receiver->now_ns >= transport->solicit_ns) {
+        /* With no ids it only enrols this socket as a destination. */
+        solicit(receiver, transport, (struct session_id){0});
+        transport->solicit_ns = receiver->now_ns + SOLICIT_PERIOD_NS;
+    }
+    int64_t due_ns = min_i64(transport->solicit_ns, check_silence(receiver, transport));
+    if (due_ns != NEVER_NS)
+        deadlines_set(&receiver->transport_timers, &transport->timer, due_ns);
+}
+
+void transport_move_control(struct receiver *receiver, struct transport *transport,
+                            const struct address *control)
+{
+    transport->control = *control;
+    solicit(receiver, transport, (struct session_id){0});
+}
+
+void transport_open(struct receiver *receiver, struct transport_link *link)
+{
+    struct transport *transport = NEW(struct transport);
+    transport->link = link;
+    transport->channel = link->channel->agent_state;
+    transport->control = link->control;
+    transport->heard_ns = receiver->now_ns;
+    transport->looked_up_ns = receiver->now_ns;
+    transport->solicit_ns = link->solicit ? receiver->now_ns : NEVER_NS;
+    link->agent_state = transport;
+    list_append(&transport->channel->transports, &transport->node);
+    receiver->transport_count++;
+
+    struct error err;
+    if (os_poller_add(receiver->poller, link->socket, transport, &err) < 0) {
+        error_append(&err, "\nnothing will be received on %s", link->uri);
+        receiver->next_error_ns = 0;
+        receiver_report(receiver, &err);
+    }
+    transport_on_timer(receiver, transport);
+}
+
+void transport_close(struct receiver *receiver, struct transport *transport)
+{
+    os_poller_remove(receiver->poller, transport->link->socket);
+    deadlines_cancel(&receiver->transport_timers, &transport->timer);
+    list_remove(&transport->channel->transports, &transport->node);
+    receiver->transport_count--;
+    if (receiver->favourite == transport)
+        receiver->favourite = NULL;
+    free(transport);
+}
+
+int transports_poll(struct receiver *receiver)
+{
+    if (receiver->transport_count == 0)
+        return 0;
+    /* Reading the likely socket at once saves a datagram the call that would find it. */
+    if (receiver->favourite &&
+        (receiver->transport_count == 1 || receiver->now_ns - receiver->polled_ns < FAVOUR_NS))
+        return intake_read(receiver->intake, receiver->favourite);
+
+    void *ready[OS_POLL_CAPACITY];
+    int32_t count = os_poller_poll(receiver->poller, ready, OS_POLL_CAPACITY);
+    int work = 0;
+    for (int32_t i = 0; i < count; i++)
+        work += intake_read(receiver->intake, ready[i]);
+    if (count > 0)
+        receiver->favourite = count == 1 ? ready[0] : NULL;
+    receiver->polled_ns = receiver->now_ns;
+    return work;
+}
