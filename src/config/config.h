@@ -15,7 +15,7 @@
 #include "base/error.h"
 
 #define CONFIG_MAX_PROPERTIES_LENGTH (1 << 20) /* A whole file. */
-#define CONFIG_MAX_VALUE_LENGTH 16384          /* One name or value in it. */
+#define CONFIG_MAX_VALUE_LENGTH 16384          /* One value. */
 #define CONFIG_MAX_SETTINGS 192
 #define CONFIG_MAX_INTERCEPTORS 10
 
@@ -100,7 +100,6 @@ struct config {
     bool perform_storage_checks;
     bool storage_reserve;
     int64_t low_storage_warning_length;
-    int64_t resource_free_limit;
 
     /* Publications. */
     int64_t term_length;     /* Automatic. */
@@ -269,5 +268,5 @@ void config_print(const struct config *config, config_line_fn *print, void *cont
 /* Lists every setting with its default and meaning, for --help. */
 void config_print_help(config_line_fn *print, void *context);
 
-/* The text of docs/settings.md. */
+/* The tables of docs/settings.md. */
 void config_print_manual(config_line_fn *print, void *context);

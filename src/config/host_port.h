@@ -10,6 +10,7 @@
 
 #include "base/address.h"
 #include "base/error.h"
+#include "config/chars.h"
 
 #define HOST_CAPACITY 384
 #define HOST_PORT_CAPACITY (HOST_CAPACITY + 32)
@@ -38,3 +39,7 @@ struct interface_spec {
 int host_port_parse(const char *text, size_t length, struct host_port *out, struct error *err);
 int interface_spec_parse(const char *text, size_t length, struct interface_spec *out,
                          struct error *err);
+
+/* The same, for a caller that words its own error: NULL, or a phrase that says what is wrong. */
+const char *host_port_read(struct chars text, struct host_port *out);
+const char *interface_spec_read(struct chars text, struct interface_spec *out);

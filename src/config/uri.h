@@ -9,7 +9,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
-#include "config/span.h"
+#include "config/chars.h"
 
 #define URI_MAX_LENGTH 4095 /* The spy prefix does not count. */
 #define URI_SPY_PREFIX "aeron-spy:"
@@ -22,16 +22,17 @@ enum uri_media { MEDIA_UDP, MEDIA_IPC };
 struct uri {
     enum uri_media media;
     bool spy;
-    struct span parameters;
+    struct chars parameters;
 };
 
 struct uri_parameter {
-    struct span key;
-    struct span value;
+    struct chars key;
+    struct chars value;
 };
 
 /* Failures have ERROR_INVALID_CHANNEL. */
 int uri_parse(const char *text, size_t length, struct uri *uri, struct error *err);
 
-/* Takes the next pair from `rest`, which starts as a copy of a parsed URI's parameters. */
-bool uri_next(struct span *rest, struct uri_parameter *parameter);
+/* Takes the next pair from `rest`, which starts as a copy of a parsed URI's parameters. The last
+ * pair's value may be empty. */
+bool uri_next(struct chars *rest, struct uri_parameter *parameter);

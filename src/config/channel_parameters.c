@@ -1,0 +1,345 @@
+#include "config/channel_parameters.h"
+
+#include <stdlib.h>
+
+#include "base/bits.h"
+#include "config/value.h"
+
+#define TIMESTAMP_LENGTH 8
+
+static struct optional_int32 unless_zero(struct optional_int32 number)
+{
+    return (struct optional_int32){number.value != 0, number.value};
+}
+
+static void read_address(struct channel_reader *reader, enum channel_key key, struct host_port *out)
+{
+    const char *problem = reader_has(reader, key) ? host_port_read(reader->values[key], out) : NULL;
+    if (problem)
+        reader_blame(reader, key, "%s", problem);
+}
+
+static void read_interface(struct channel_reader *reader, struct interface_spec *out)
+{
+    struct chars text = reader->values[KEY_INTERFACE];
+    const char *problem = text.at ? interface_spec_read(text, out) : NULL;
+
+    if (problem && chars_skip(&text, "{")) {
+        struct chars name = chars_cut(&text, '}');
+        reader_blame(reader, KEY_INTERFACE, "unknown interface %.*s: %s", CHARS_QUOTE(name),
+                     problem);
+    } else if (problem) {
+        reader_blame(reader, KEY_INTERFACE, "%s", problem);
+    }
+}
+
+static enum control_mode read_control_mode(struct channel_reader *reader)
+{
+    struct chars text = reader->values[KEY_CONTROL_MODE];
+    if (chars_is(text, "manual"))
+        return CONTROL_MANUAL;
+    if (chars_is(text, "dynamic"))
+        return CONTROL_DYNAMIC;
+    if (chars_is(text, "response"))
+        return CONTROL_RESPONSE;
+    if (text.at)
+        reader_blame(reader, KEY_CONTROL_MODE, "expected manual, dynamic or response");
+    return CONTROL_NONE;
+}
+
+/* Drivers use -1 for "no tag", so nobody can have that one. */
+static struct optional_int64 parse_tag(struct chars text)
+{
+    int64_t tag = 0;
+    if (value_decimal(text, &tag) && tag != -1)
+        return (struct optional_int64){true, tag};
+    return (struct optional_int64){0};
+}
+
+static void read_channel_tag(struct channel_reader *reader, struct channel *channel)
+{
+    struct chars rest = reader->values[KEY_TAGS];
+    struct chars text = chars_cut(&rest, ',');
+
+    channel->channel_tag = parse_tag(text);
+    if (text.length > 0 && !channel->channel_tag.set && channel->media == MEDIA_UDP)
+        reader_refuse(reader, ERROR_INVALID_CHANNEL,
+                      "invalid channel: tags=%.*s: the channel tag must be a number other than -1",
+                      CHARS_QUOTE(reader->values[KEY_TAGS]));
+}
+
+static void read_entity_tag(struct channel_reader *reader, struct channel *channel)
+{
+    struct chars text = reader->values[KEY_TAGS];
+    chars_cut(&text, ',');
+    channel->entity_tag = parse_tag(text);
+    if (text.length > 0 && !channel->entity_tag.set)
+        reader_blame(reader, KEY_TAGS, "the entity tag must be a number other than -1");
+}
+
+static struct optional_int32 read_timestamp_offset(struct channel_reader *reader,
+                                                   enum channel_key key)
+{
+    int64_t offset = 0;
+    if (chars_is(reader->values[key], "reserved"))
+        return (struct optional_int32){true, CHANNEL_OFFSET_RESERVED};
+    if (value_integer(reader->values[key], &offset) && offset >= 0 && offset <= INT32_MAX)
+        return (struct optional_int32){true, (int32_t)offset};
+    if (reader_has(reader, key))
+        reader_blame(reader, key, "expected 'reserved' or an offset into the payload");
+    return (struct optional_int32){0};
+}
+
+/* All three are judged on either side, since they end up in the same message. */
+static void read_timestamps(struct channel_reader *reader, struct channel *channel)
+{
+    const struct {
+        enum channel_key key;
+        struct optional_int32 *offset;
+    } stamps[] = {
+        {KEY_SEND_TIMESTAMP, &channel->send_timestamp_offset},
+        {KEY_RECEIVE_TIMESTAMP, &channel->receive_timestamp_offset},
+        {KEY_MEDIA_TIMESTAMP, &channel->media_timestamp_offset},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(stamps); i++) {
+        struct optional_int32 offset = read_timestamp_offset(reader, stamps[i].key);
+        *stamps[i].offset = offset;
+        for (size_t j = 0; j < i && offset.set; j++) {
+            struct optional_int32 other = *stamps[j].offset;
+            if (other.set && llabs((int64_t)offset.value - other.value) < TIMESTAMP_LENGTH)
+                reader_blame(reader, stamps[i].key, "overlaps %s; keep offsets 8 bytes apart",
+                             reader_key_name(stamps[j].key));
+        }
+    }
+}
+
+void parameters_read_udp(struct channel_reader *reader, struct channel *channel)
+{
+    read_address(reader, KEY_ENDPOINT, &channel->endpoint);
+    read_address(reader, KEY_CONTROL, &channel->control);
+    read_interface(reader, &channel->interface);
+    channel->control_mode = read_control_mode(reader);
+    read_channel_tag(reader, channel);
+    read_timestamps(reader, channel);
+
+    int32_t ttl = (int32_t)clamp_i64(reader_int64(reader, KEY_TTL).value, 0, UINT8_MAX);
+    channel->ttl = (struct optional_int32){ttl != 0, ttl};
+    channel->sndbuf_length = unless_zero(reader_size(reader, KEY_SO_SNDBUF, 0, INT32_MAX));
+    channel->rcvbuf_length = unless_zero(reader_size(reader, KEY_SO_RCVBUF, 0, INT32_MAX));
+    if (reader_bool(reader, KEY_ATS).value)
+        reader_blame(reader, KEY_ATS, "Skua has no transport security; encrypt the network itself");
+}
+
+/* What publications and subscriptions have in common. */
+static void read_stream(struct channel_reader *reader, struct channel *channel)
+{
+    if (channel->media == MEDIA_IPC) {
+        read_channel_tag(reader, channel);
+        if (chars_is(reader->values[KEY_CONTROL_MODE], "response"))
+            channel->control_mode = CONTROL_RESPONSE;
+    }
+
+    struct chars session = reader->values[KEY_SESSION_ID];
+    if (!chars_skip(&session, "tag:")) {
+        channel->session_id = reader_int32(reader, KEY_SESSION_ID, INT32_MIN, INT32_MAX);
+    } else {
+        channel->session_tag = parse_tag(session);
+        if (!channel->session_tag.set)
+            reader_blame(reader, KEY_SESSION_ID, "the tag must be a number other than -1");
+    }
+
+    channel->sparse = reader_bool(reader, KEY_SPARSE);
+    channel->untethered_window_limit_timeout_ns =
+        reader_duration(reader, KEY_UNTETHERED_WINDOW_LIMIT);
+    channel->untethered_resting_timeout_ns = reader_duration(reader, KEY_UNTETHERED_RESTING);
+    int64_t linger_ns = reader_duration(reader, KEY_UNTETHERED_LINGER).value;
+    channel->untethered_linger_timeout_ns = (struct optional_int64){linger_ns != 0, linger_ns};
+}
+
+static void check_frame_aligned(struct channel_reader *reader, enum channel_key key, int32_t length)
+{
+    if (length % 32 == 0)
+        return;
+    struct value_neighbours nearest = value_nearest_multiples(length, 32);
+    reader_blame(reader, key, "must be a multiple of 32, such as %s or %s", nearest.below.text,
+                 nearest.above.text);
+}
+
+static void read_lengths(struct channel_reader *reader, struct channel *channel)
+{
+    channel->term_length = reader_size(reader, KEY_TERM_LENGTH, 64 * KIB, CHANNEL_MAX_TERM_LENGTH);
+    if (channel->term_length.set && !is_power_of_two(channel->term_length.value)) {
+        struct value_neighbours nearest = value_nearest_powers(channel->term_length.value, 0);
+        reader_blame(reader, KEY_TERM_LENGTH, "must be a power of two, such as %s or %s",
+                     nearest.below.text, nearest.above.text);
+    }
+    channel->mtu_length = reader_size(reader, KEY_MTU, CHANNEL_MIN_MTU, 65504);
+    check_frame_aligned(reader, KEY_MTU, channel->mtu_length.value);
+    channel->publication_window_length =
+        reader_size(reader, KEY_PUB_WND, CHANNEL_MIN_MTU, CHANNEL_MAX_TERM_LENGTH / 2);
+}
+
+static void read_position(struct channel_reader *reader, struct channel *channel)
+{
+    channel->initial_term_id = reader_int32(reader, KEY_INIT_TERM_ID, INT32_MIN, INT32_MAX);
+    channel->term_id = reader_int32(reader, KEY_TERM_ID, INT32_MIN, INT32_MAX);
+    channel->term_offset = reader_int32(reader, KEY_TERM_OFFSET, 0, CHANNEL_MAX_TERM_LENGTH);
+    check_frame_aligned(reader, KEY_TERM_OFFSET, channel->term_offset.value);
+
+    int given = channel->initial_term_id.set + channel->term_id.set + channel->term_offset.set;
+    if (given == 1 || given == 2)
+        reader_refuse(reader, ERROR_GENERIC,
+                      "init-term-id, term-id and term-offset make a position: give all or none");
+    if (wrapping_sub(channel->term_id.value, channel->initial_term_id.value) < 0)
+        reader_blame(reader, KEY_TERM_ID, "must not lie before init-term-id=%d",
+                     channel->initial_term_id.value);
+}
+
+static void read_response_id(struct channel_reader *reader, struct channel *channel)
+{
+    struct chars text = reader->values[KEY_RESPONSE_CORRELATION_ID];
+    int64_t id = -1;
+
+    if (chars_is(text, "prototype"))
+        id = CHANNEL_RESPONSE_PROTOTYPE;
+    else if (text.at && (!value_integer(text, &id) || id < -1))
+        reader_blame(reader, KEY_RESPONSE_CORRELATION_ID,
+                     "invalid response-correlation-id, must be a number greater than or equal to "
+                     "-1, or 'prototype'");
+    if (id != -1)
+        channel->response_correlation_id = (struct optional_int64){true, id};
+}
+
+static bool parse_count(struct chars text, int64_t min, struct optional_int32 *count)
+{
+    int64_t value = 0;
+    if (!value_decimal(text, &value) || value < min || value > INT32_MAX)
+        return false;
+    *count = (struct optional_int32){true, (int32_t)value};
+    return true;
+}
+
+static bool parse_flow_option(struct chars option, struct channel_flow *flow)
+{
+    if (chars_skip(&option, "rrwm:"))
+        return parse_count(option, 1, &flow->retransmit_windows);
+    if (chars_skip(&option, "t:")) {
+        flow->receiver_timeout_ns.set = true;
+        return value_duration(option, &flow->receiver_timeout_ns.value);
+    }
+    if (!chars_skip(&option, "g:"))
+        return option.length == 0;
+
+    struct chars tag = chars_cut(&option, '/');
+    flow->group_tag.set = tag.length > 0;
+    if (flow->group_tag.set && !value_decimal(tag, &flow->group_tag.value))
+        return false;
+    return option.at ? parse_count(option, 0, &flow->group_min_size) : flow->group_tag.set;
+}
+
+static bool parse_flow(struct chars rest, struct channel_flow *flow)
+{
+    struct chars name = chars_cut(&rest, ',');
+    if (chars_is(name, "min"))
+        flow->kind = FLOW_MIN;
+    else if (chars_is(name, "tagged"))
+        flow->kind = FLOW_TAGGED;
+    else if (!chars_is(name, "max"))
+        return false;
+
+    while (rest.at) {
+        if (!parse_flow_option(chars_cut(&rest, ','), flow))
+            return false;
+    }
+    return true;
+}
+
+/* A name or a tag may yet turn out to stand for a group, so there `fc` is kept if it is valid.
+ * It is not refused, because the same URI is fine if the name stands for one host. */
+static void read_flow(struct channel_reader *reader, struct channel *channel)
+{
+    static const char form[] = "expected max, min or tagged, then any of the options "
+                               "g:<tag>/<count>, t:<duration> and rrwm:<count>";
+    bool is_group = channel->control_mode == CONTROL_MANUAL ||
+                    channel->control_mode == CONTROL_DYNAMIC ||
+                    (channel->endpoint.literal && address_is_multicast(&channel->endpoint.address));
+    struct channel_flow flow = {.set = true};
+
+    if (!reader_has(reader, KEY_FC))
+        return;
+    if (!is_group && channel->endpoint.literal)
+        reader_hint(reader, "'fc' has no effect on plain unicast");
+    else if (parse_flow(reader->values[KEY_FC], &flow))
+        channel->flow = flow;
+    else if (is_group)
+        reader_blame(reader, KEY_FC, "%s", form);
+    else
+        reader_hint(reader, "'fc' is ignored: %s", form);
+
+    if (channel->flow.set && flow.kind == FLOW_MAX &&
+        (flow.group_tag.set || flow.group_min_size.set || flow.receiver_timeout_ns.set))
+        reader_hint(reader, "the options g: and t: have no effect with fc=max");
+}
+
+void parameters_read_publication(struct channel_reader *reader, struct channel *channel)
+{
+    read_stream(reader, channel);
+    read_entity_tag(reader, channel);
+    read_lengths(reader, channel);
+    read_position(reader, channel);
+    read_response_id(reader, channel);
+    if (channel->media == MEDIA_IPC)
+        return;
+
+    channel->linger_ns = reader_duration(reader, KEY_LINGER);
+    channel->signal_eos = reader_bool(reader, KEY_EOS);
+    channel->spies_simulate_connection = reader_bool(reader, KEY_SSC);
+    channel->max_resend = reader_int32(reader, KEY_MAX_RESEND, 1, 256);
+    read_flow(reader, channel);
+    channel->receive_timestamp_offset = (struct optional_int32){0};
+    channel->media_timestamp_offset = (struct optional_int32){0};
+}
+
+static enum congestion_kind read_congestion(struct channel_reader *reader)
+{
+    if (chars_is(reader->values[KEY_CC], "static"))
+        return CONGESTION_STATIC;
+    if (chars_is(reader->values[KEY_CC], "cubic"))
+        return CONGESTION_CUBIC;
+    if (reader_has(reader, KEY_CC))
+        reader_blame(reader, KEY_CC, "expected static or cubic");
+    return CONGESTION_DEFAULT;
+}
+
+static enum group_semantics read_group(struct channel_reader *reader)
+{
+    struct chars text = reader->values[KEY_GROUP];
+    if (!text.at || chars_is(text, "infer"))
+        return GROUP_INFER;
+    if (chars_is(text, "true"))
+        return GROUP_TRUE;
+    if (!chars_is(text, "false"))
+        reader_hint(reader, "'group' is taken as false, since it is neither true nor infer");
+    return GROUP_FALSE;
+}
+
+void parameters_read_subscription(struct channel_reader *reader, struct channel *channel)
+{
+    read_stream(reader, channel);
+    if (channel->session_tag.set)
+        reader_blame(reader, KEY_SESSION_ID, "only a publication can take its session from a tag");
+    channel->tether = reader_bool(reader, KEY_TETHER);
+    channel->rejoin = reader_bool(reader, KEY_REJOIN);
+    if (channel->media == MEDIA_IPC)
+        return;
+
+    channel->reliable = reader_bool(reader, KEY_RELIABLE);
+    channel->group.set = reader_has(reader, KEY_GROUP);
+    channel->group.value = read_group(reader);
+    channel->group_tag = reader_int64(reader, KEY_GTAG);
+    channel->congestion = read_congestion(reader);
+    channel->receiver_window_length = unless_zero(reader_size(reader, KEY_RCV_WND, 0, INT32_MAX));
+    channel->nak_delay_ns = reader_duration(reader, KEY_NAK_DELAY);
+    channel->send_timestamp_offset = (struct optional_int32){0};
+}

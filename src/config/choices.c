@@ -1,0 +1,134 @@
+#include "config/choices.h"
+
+#include <stdio.h>
+
+#include "config/config.h"
+
+const struct choice bool_choices[] = {{true, "true on 1"}, {false, "false off 0"}, {0}};
+
+const struct choice threading_choices[] = {
+    {THREADING_DEDICATED, "DEDICATED"},
+    {THREADING_SHARED_NETWORK, "SHARED_NETWORK"},
+    {THREADING_SHARED, "SHARED"},
+    {THREADING_INVOKER, "INVOKER"},
+    {0},
+};
+
+const struct choice idle_choices[] = {
+    {IDLE_BACKOFF, "backoff aeron_idle_strategy_backoff BackoffIdleStrategy"},
+    {IDLE_SLEEP, "sleep-ns sleeping aeron_idle_strategy_sleeping SleepingIdleStrategy"},
+    {CHOICE_IDLE_SLEEP_MS, "sleep-ms SleepingMillisIdleStrategy"},
+    {IDLE_YIELD, "yield aeron_idle_strategy_yielding YieldingIdleStrategy"},
+    {IDLE_SPIN, "spin aeron_idle_strategy_busy_spinning BusySpinIdleStrategy"},
+    {IDLE_NOOP, "noop aeron_idle_strategy_noop NoOpIdleStrategy"},
+    {IDLE_CONTROLLABLE, "controllable ControllableIdleStrategy"},
+    {0},
+};
+
+const struct choice flow_choices[] = {
+    {FLOW_MAX, "max unicast_max multicast_max aeron_unicast_flow_control_strategy_supplier "
+               "aeron_max_multicast_flow_control_strategy_supplier UnicastFlowControl "
+               "MaxMulticastFlowControl MaxMulticastFlowControlSupplier"},
+    {FLOW_MIN, "min multicast_min aeron_min_flow_control_strategy_supplier "
+               "MinMulticastFlowControl MinMulticastFlowControlSupplier"},
+    {FLOW_TAGGED, "tagged multicast_tagged aeron_tagged_flow_control_strategy_supplier "
+                  "TaggedMulticastFlowControl TaggedMulticastFlowControlSupplier "
+                  "PreferredMulticastFlowControl PreferredMulticastFlowControlSupplier"},
+    {CHOICE_KEEP, "DefaultUnicastFlowControlSupplier DefaultMulticastFlowControlSupplier"},
+    {0},
+};
+
+const struct choice congestion_choices[] = {
+    {CONGESTION_DEFAULT, "default aeron_congestion_control_default_strategy_supplier "
+                         "DefaultCongestionControlSupplier"},
+    {CONGESTION_STATIC, "static aeron_static_window_congestion_control_strategy_supplier"},
+    {CONGESTION_CUBIC,
+     "cubic aeron_cubic_congestion_control_strategy_supplier CubicCongestionControlSupplier"},
+    {0},
+};
+
+const struct choice group_choices[] = {
+    {GROUP_INFER, "infer"},
+    {GROUP_TRUE, "true FORCE_TRUE"},
+    {GROUP_FALSE, "false FORCE_FALSE"},
+    {0},
+};
+
+const struct choice termination_choices[] = {
+    {TERMINATION_DENY,
+     "deny aeron_driver_termination_validator_default_deny DefaultDenyTerminationValidator"},
+    {TERMINATION_ALLOW,
+     "allow aeron_driver_termination_validator_default_allow DefaultAllowTerminationValidator"},
+    {0},
+};
+
+const struct choice resolver_choices[] = {
+    {RESOLVER_DEFAULT, "default aeron_default_name_resolver_supplier"},
+    {RESOLVER_DRIVER, "driver aeron_driver_name_resolver_supplier"},
+    {RESOLVER_CSV_TABLE, "csv_table aeron_csv_table_name_resolver_supplier"},
+    {0},
+};
+
+const struct choice interceptor_choices[] = {
+    {INTERCEPTOR_LOSS, "loss"},
+    {INTERCEPTOR_FIXED_LOSS, "fixed-loss"},
+    {INTERCEPTOR_MULTI_GAP_LOSS, "multi-gap-loss"},
+    {0},
+};
+
+const struct choice socket_layer_choices[] = {
+    {0, "default aeron_udp_channel_transport_bindings_default DefaultSendChannelEndpointSupplier "
+        "DefaultReceiveChannelEndpointSupplier"},
+    {0},
+};
+
+const struct choice *choice_find(const struct choice *choices, struct chars name)
+{
+    /* Only the stock packages: a site's own class may share a name and behave differently. */
+    chars_skip(&name, "org.agrona.concurrent.");
+    chars_skip(&name, "io.aeron.driver.");
+    chars_skip(&name, "ext.");
+
+    for (; choices->names; choices++) {
+        for (struct chars rest = chars_of(choices->names); rest.at;) {
+            struct chars known = chars_cut(&rest, ' ');
+            if (known.length == name.length && strncasecmp(known.at, name.at, name.length) == 0)
+                return choices;
+        }
+    }
+    return NULL;
+}
+
+static struct chars first_name(const struct choice *choice)
+{
+    struct chars names = chars_of(choice->names);
+    return chars_cut(&names, ' ');
+}
+
+struct choice_text choice_name(const struct choice *choices, int value)
+{
+    struct choice_text name = {{0}};
+    while (choices->names && choices->value != value)
+        choices++;
+    if (choices->names)
+        chars_copy(first_name(choices), name.text, sizeof name.text);
+    return name;
+}
+
+static bool is_listed(const struct choice *choice)
+{
+    return choice->names && choice->value != CHOICE_KEEP;
+}
+
+struct choice_text choice_list(const struct choice *choices)
+{
+    struct choice_text list = {{0}};
+    for (const struct choice *choice = choices; is_listed(choice); choice++) {
+        size_t length = strlen(list.text);
+        const char *separator = is_listed(choice + 1) ? ", " : " or ";
+        struct chars name = first_name(choice);
+        snprintf(list.text + length, sizeof list.text - length, "%s%.*s",
+                 choice == choices ? "" : separator, CHARS_QUOTE(name));
+    }
+    return list;
+}

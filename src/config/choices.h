@@ -1,0 +1,40 @@
+/* choices.h: the names that the C and the Java driver have for each strategy. Private to this
+ * folder. Everything here is constant. */
+#pragma once
+
+#include "config/chars.h"
+
+/* The value of a name that leaves the choice to another setting. */
+#define CHOICE_KEEP (-1)
+
+/* Idle strategies that are one of enum idle_kind with particular arguments. */
+#define CHOICE_IDLE_SLEEP_MS 100
+
+/* A list of these ends with a NULL `names`. */
+struct choice {
+    int value;
+    const char *names; /* Separated by blanks. The first is the one that Skua prints. */
+};
+
+extern const struct choice bool_choices[];
+extern const struct choice threading_choices[];
+extern const struct choice idle_choices[];
+extern const struct choice flow_choices[];
+extern const struct choice congestion_choices[];
+extern const struct choice group_choices[];
+extern const struct choice termination_choices[];
+extern const struct choice resolver_choices[];
+extern const struct choice interceptor_choices[];
+extern const struct choice socket_layer_choices[];
+
+/* In any case, and with or without a Java class's package. NULL if there is none. */
+const struct choice *choice_find(const struct choice *choices, struct chars name);
+
+struct choice_text {
+    char text[128];
+};
+
+struct choice_text choice_name(const struct choice *choices, int value);
+
+/* "a, b or c" */
+struct choice_text choice_list(const struct choice *choices);

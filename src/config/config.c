@@ -1,0 +1,239 @@
+/* Takes in what was given, and remembers where each setting came from. */
+#include "config/config.h"
+
+#include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "config/config_private.h"
+#include "config/properties.h"
+
+void config_init(struct config *config, config_line_fn *warn, void *warn_context)
+{
+    struct error err;
+
+    *config = (struct config){.warn = warn, .warn_context = warn_context};
+    int rc = config_finish(config, &err);
+    assert(rc == 0);
+    (void)rc;
+}
+
+static void clear_entry(struct config_entry *entry)
+{
+    free(entry->value);
+    free(entry->origin);
+    *entry = (struct config_entry){0};
+}
+
+void config_free(struct config *config)
+{
+    for (size_t i = 0; i < settings_count; i++)
+        clear_entry(&config->entries[i]);
+}
+
+int config_finish(struct config *config, struct error *err)
+{
+    if (config_parse_values(config, err) < 0 || config_parse_arguments(config, err) < 0)
+        return -1;
+    if (!config_is_set(config, &config->untethered_linger_timeout_ns))
+        config->untethered_linger_timeout_ns = config->untethered_window_limit_timeout_ns;
+    if (config->resolver == RESOLVER_DEFAULT && config->resolver_interface[0] != '\0')
+        config->resolver = RESOLVER_DRIVER;
+    return config_check(config, err);
+}
+
+void config_say(config_line_fn *print, void *context, const char *format, ...)
+{
+    if (!print)
+        return;
+    char line[CONFIG_LINE_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    text_sanitize(line, sizeof line, line, strlen(line));
+    print(context, line);
+}
+
+static void warn_of_unknown_name(const struct config *config, const char *name, const char *origin)
+{
+    bool is_ours =
+        settings_name_starts_with(name, "aeron.") || settings_name_starts_with(name, "skua.");
+    if (!is_ours || !config->warn || settings_belongs_elsewhere(name))
+        return;
+
+    const char *nearest = settings_nearest(name)->name;
+    struct setting_variable variable = setting_variable(nearest);
+    config_say(config->warn, config->warn_context,
+               "%.200s (set in %s) is not a setting and is ignored; did you mean %s?", name, origin,
+               strchr(name, '.') ? nearest : variable.text);
+}
+
+int config_set(struct config *config, const char *name, const char *value, const char *origin,
+               struct error *err)
+{
+    const struct setting *setting = settings_find(name);
+    if (!setting) {
+        warn_of_unknown_name(config, name, origin);
+        return 0;
+    }
+    if (strlen(value) > CONFIG_MAX_VALUE_LENGTH)
+        return error_set(err, 0, "%s (set in %s): the value is longer than the limit, %d bytes",
+                         setting->name, origin, CONFIG_MAX_VALUE_LENGTH);
+
+    struct config_entry *entry = &config->entries[setting - settings];
+    clear_entry(entry);
+    if (chars_trim(chars_of(value)).length > 0) {
+        entry->value = memory_text(value, strlen(value));
+        entry->origin = memory_text(origin, strlen(origin));
+    }
+    /* The field may still point at the text that has just been freed. */
+    if (setting->kind == SETTING_TEXT)
+        *(const char **)((char *)config + setting->offset) = setting->fallback;
+    return 0;
+}
+
+static int set_by_chars(struct config *config, struct chars name, const char *value,
+                        const char *origin, struct error *err)
+{
+    char terminated[256];
+    name = chars_trim(name);
+    text_copy(terminated, sizeof terminated, name.at, name.length);
+    return config_set(config, terminated, value, origin, err);
+}
+
+int config_read_environment(struct config *config, char *const *environment, struct error *err)
+{
+    for (; environment && *environment; environment++) {
+        struct chars value = chars_of(*environment);
+        struct chars name = chars_cut(&value, '=');
+        char origin[256];
+
+        snprintf(origin, sizeof origin, "the environment, as %.*s", CHARS_QUOTE(name));
+        if (value.at && set_by_chars(config, name, value.at, origin, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int config_define(struct config *config, const char *definition, struct error *err)
+{
+    struct chars name = {definition, strcspn(definition, "=:")};
+    if (name.length == 0 || definition[name.length] == '\0')
+        return error_set(err, 0, "-D%.200s is not of the form -Dname=value", definition);
+    const char *value = definition + name.length + 1;
+    return set_by_chars(config, name, value + strspn(value, " \t"), "a -D option", err);
+}
+
+const char *config_properties_path(const char *argument, struct error *err)
+{
+    if (text_starts_with(argument, "file://"))
+        return argument + strlen("file://");
+    if (!strstr(argument, "://"))
+        return argument;
+    error_record(err, ERROR_GENERIC, 0,
+                 "Skua does not fetch properties from %s; download the file and give its path",
+                 argument);
+    return NULL;
+}
+
+struct file_source {
+    struct config *config;
+    const char *path;
+};
+
+static int set_from_file(void *context, const struct property *property, struct error *err)
+{
+    const struct file_source *file = context;
+    char origin[512];
+
+    snprintf(origin, sizeof origin, "%.480s, line %d", file->path, property->line);
+    return config_set(file->config, property->name, property->value, origin, err);
+}
+
+int config_read_properties(struct config *config, const char *text, size_t length, const char *path,
+                           struct error *err)
+{
+    struct file_source file = {config, path};
+    return properties_read((struct chars){text, length}, path, set_from_file, &file, err);
+}
+
+const struct setting *config_setting(const struct config *config, const void *field)
+{
+    size_t offset = (size_t)((const char *)field - (const char *)config);
+    const struct setting *found = NULL;
+
+    for (size_t i = 0; i < settings_count; i++) {
+        if (settings[i].offset == offset && setting_has_field(&settings[i]) &&
+            (!found || config->entries[i].value))
+            found = &settings[i];
+    }
+    assert(found);
+    return found;
+}
+
+bool config_is_set(const struct config *config, const void *field)
+{
+    return config_origin(config, field) != NULL;
+}
+
+const char *config_name(const struct config *config, const void *field)
+{
+    return config_setting(config, field)->name;
+}
+
+const char *config_origin(const struct config *config, const void *field)
+{
+    return config_entry(config, config_setting(config, field))->origin;
+}
+
+__attribute__((format(printf, 4, 0))) static void describe(const struct config *config,
+                                                           const struct setting *setting,
+                                                           char line[CONFIG_LINE_CAPACITY],
+                                                           const char *format, va_list arguments)
+{
+    const struct config_entry *entry = config_entry(config, setting);
+
+    if (entry->value)
+        snprintf(line, CONFIG_LINE_CAPACITY, "%s=%.200s (set in %s): ", setting->name, entry->value,
+                 entry->origin);
+    else
+        snprintf(line, CONFIG_LINE_CAPACITY, "%s (not set): ", setting->name);
+    size_t length = strlen(line);
+    vsnprintf(line + length, CONFIG_LINE_CAPACITY - length, format, arguments);
+    text_sanitize(line, CONFIG_LINE_CAPACITY, line, strlen(line));
+}
+
+void setting_blame(const struct config *config, const struct setting *setting, struct error *err,
+                   const char *format, ...)
+{
+    char line[CONFIG_LINE_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    describe(config, setting, line, format, arguments);
+    va_end(arguments);
+    error_record(err, ERROR_GENERIC, 0, "%s", line);
+}
+
+void config_blame(const struct config *config, const void *field, struct error *err,
+                  const char *format, ...)
+{
+    char line[CONFIG_LINE_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    describe(config, config_setting(config, field), line, format, arguments);
+    va_end(arguments);
+    error_record(err, ERROR_GENERIC, 0, "%s", line);
+}
+
+void setting_warn(const struct config *config, const struct setting *setting, const char *format,
+                  ...)
+{
+    char line[CONFIG_LINE_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    describe(config, setting, line, format, arguments);
+    va_end(arguments);
+    config_say(config->warn, config->warn_context, "%s", line);
+}

@@ -1,0 +1,132 @@
+/* Checks the settings against each other. */
+#include "base/bits.h"
+#include "config/config_private.h"
+
+#define MAX_BOOTSTRAP_NEIGHBORS 20
+
+#define warn_of(config, field, ...) setting_warn(config, config_setting(config, field), __VA_ARGS__)
+
+/* Blames whichever of the two the user has set. */
+static int check_longer(const struct config *config, const int64_t *longer_ns,
+                        const int64_t *shorter_ns, struct error *err)
+{
+    if (*longer_ns > *shorter_ns)
+        return 0;
+    if (config_is_set(config, longer_ns))
+        return config_refuse(config, longer_ns, err, "must be longer than %s, which is %s",
+                             config_name(config, shorter_ns), text_duration(*shorter_ns).text);
+    return config_refuse(config, shorter_ns, err, "must be shorter than %s, which is %s",
+                         config_name(config, longer_ns), text_duration(*longer_ns).text);
+}
+
+static int check_timeouts(const struct config *config, struct error *err)
+{
+    const int64_t *const above_timer[] = {
+        &config->client_liveness_timeout_ns,
+        &config->untethered_window_limit_timeout_ns,
+        &config->untethered_linger_timeout_ns,
+        &config->untethered_resting_timeout_ns,
+    };
+    int64_t retry_ns = 0;
+
+    for (size_t i = 0; i < COUNT_OF(above_timer); i++) {
+        if (check_longer(config, above_timer[i], &config->timer_interval_ns, err) < 0)
+            return -1;
+    }
+    if (__builtin_mul_overflow(config->nak_unicast_delay_ns, config->nak_unicast_retry_ratio,
+                               &retry_ns))
+        return config_refuse(config, &config->nak_unicast_retry_ratio, err,
+                             "this times %s is too long a time; lower one of them",
+                             config_name(config, &config->nak_unicast_delay_ns));
+    return check_longer(config, &config->publication_unblock_timeout_ns,
+                        &config->client_liveness_timeout_ns, err);
+}
+
+static int check_cnc_length(const struct config *config, struct error *err)
+{
+    const struct {
+        const int64_t *field;
+        int64_t length;
+    } parts[] = {
+        {&config->conductor_buffer_length, config->conductor_buffer_length},
+        {&config->clients_buffer_length, config->clients_buffer_length},
+        {&config->counters_buffer_length, 5 * config->counters_buffer_length},
+        {&config->error_buffer_length, config->error_buffer_length},
+    };
+    int64_t total = CACHE_LINE; /* The header. */
+    size_t largest = 0;
+
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        total += parts[i].length;
+        if (parts[i].length > parts[largest].length)
+            largest = i;
+    }
+    total = align_up(total, config->file_page_size);
+    if (total > INT32_MAX)
+        return config_refuse(config, parts[largest].field, err,
+                             "cnc.dat would take %s, and clients need it to be under 2 GiB",
+                             text_rounded_size(total).text);
+    return 0;
+}
+
+/* Linux doubles the buffer that it is asked for, and the stock driver starts if that suffices. */
+static int check_fits_buffer(const struct config *config, const int64_t *length,
+                             const int64_t *buffer_length, struct error *err)
+{
+    if (!config_is_set(config, buffer_length) || *buffer_length == 0 || *length <= *buffer_length)
+        return 0;
+    if (*length > 2 * *buffer_length)
+        return config_refuse(config, buffer_length, err, "must be at least %s, which is %s",
+                             config_name(config, length), text_size(*length).text);
+    warn_of(config, buffer_length, "this is less than %s, %s, so UDP channels may be refused",
+            config_name(config, length), text_size(*length).text);
+    return 0;
+}
+
+static int check_sockets(const struct config *config, struct error *err)
+{
+    const int64_t *window = &config->receiver_window_length;
+
+    if (check_fits_buffer(config, &config->mtu_length, &config->socket_sndbuf_length, err) < 0)
+        return -1;
+    if (!config_is_set(config, window))
+        return 0;
+    if (*window < config->mtu_length)
+        warn_of(config, window, "a sender whose mtu is larger, as %s is, will be refused",
+                config_name(config, &config->mtu_length));
+    return check_fits_buffer(config, window, &config->socket_rcvbuf_length, err);
+}
+
+static int check_resolver(const struct config *config, struct error *err)
+{
+    int neighbors = 0;
+    for (struct chars rest = chars_of(config->resolver_bootstrap_neighbors); rest.length > 0;
+         neighbors++)
+        chars_cut(&rest, ',');
+
+    if (neighbors > MAX_BOOTSTRAP_NEIGHBORS)
+        return config_refuse(config, &config->resolver_bootstrap_neighbors, err, "name at most %d",
+                             MAX_BOOTSTRAP_NEIGHBORS);
+    if (config->resolver_interface[0] != '\0' && config->resolver_name[0] == '\0')
+        return config_refuse(config, &config->resolver_interface, err, "set %s as well",
+                             config_name(config, &config->resolver_name));
+    if (config->resolver == RESOLVER_CSV_TABLE && config->resolver_args[0] == '\0')
+        return config_refuse(config, &config->resolver, err, "give the table in %s",
+                             config_name(config, &config->resolver_args));
+    if (neighbors > 0 && config->resolver == RESOLVER_DEFAULT)
+        warn_of(config, &config->resolver_bootstrap_neighbors, "this has no effect without %s",
+                config_name(config, &config->resolver_interface));
+    return 0;
+}
+
+int config_check(const struct config *config, struct error *err)
+{
+    if (check_timeouts(config, err) < 0 || check_cnc_length(config, err) < 0 ||
+        check_sockets(config, err) < 0 || check_resolver(config, err) < 0)
+        return -1;
+    if (config->reserved_session_id_low > config->reserved_session_id_high)
+        warn_of(config, &config->reserved_session_id_low,
+                "no session id is reserved, because %s is lower",
+                config_name(config, &config->reserved_session_id_high));
+    return 0;
+}

@@ -1,0 +1,38 @@
+/* config_private.h: what the files behind config.h share. Private to this folder. */
+#pragma once
+
+#include "base/text.h"
+#include "config/settings.h"
+
+#define CONFIG_LINE_CAPACITY 1024
+
+static inline const struct config_entry *config_entry(const struct config *config,
+                                                      const struct setting *setting)
+{
+    return &config->entries[setting - settings];
+}
+
+/* Formats one line, makes it safe to print and hands it to `print`, unless that is NULL. */
+PRINTF_LIKE(3) void config_say(config_line_fn *print, void *context, const char *format, ...);
+
+/* These start with "<name>=<value> (set in <origin>): ". */
+PRINTF_LIKE(4)
+void setting_blame(const struct config *config, const struct setting *setting, struct error *err,
+                   const char *format, ...);
+PRINTF_LIKE(3)
+void setting_warn(const struct config *config, const struct setting *setting, const char *format,
+                  ...);
+
+#define setting_refuse(config, setting, err, ...) \
+    (setting_blame(config, setting, err, __VA_ARGS__), -1)
+
+/* The row that decides a field: the last one that was set, or else the first. */
+const struct setting *config_setting(const struct config *config, const void *field);
+
+/* A number as it would be written for this setting. */
+struct short_text setting_number_text(const struct setting *setting, int64_t value);
+
+/* The steps of config_finish, in their order. */
+int config_parse_values(struct config *config, struct error *err);
+int config_parse_arguments(struct config *config, struct error *err);
+int config_check(const struct config *config, struct error *err);

@@ -1,0 +1,60 @@
+/* settings.h: the table of settings, which drives parsing, checks, printing, --help and the manual.
+ * Private to this folder. Everything here is constant. */
+#pragma once
+
+#include "config/choices.h"
+#include "config/config.h"
+
+enum setting_kind {
+    SETTING_HEADING, /* No setting: `help` is the title of the rows that follow. */
+    SETTING_BOOL,
+    SETTING_INTEGER,
+    SETTING_SIZE,
+    SETTING_DURATION,
+    SETTING_TEXT,
+    SETTING_CHOICE,
+    SETTING_PORT_RANGE,
+    SETTING_INERT,   /* Has no field. Any value but the default gets `help` as a warning. */
+    SETTING_REFUSED, /* Has no field. Any value but the `choices` stops the start with `help`. */
+};
+
+struct setting {
+    const char *name;
+    const char *alias; /* A second name. */
+    enum setting_kind kind;
+    size_t offset;        /* Of its field in struct config. A later row may share the field. */
+    const char *fallback; /* NULL leaves the field as it is. */
+    bool automatic;       /* Unless it is set, the driver may choose better than the fallback. */
+    int64_t min, max;     /* A number outside these is moved to the nearer one. */
+    int64_t multiple_of;
+    bool power_of_two;
+    int64_t trailer_length; /* What a power of two is increased by. */
+    const struct choice *choices;
+    const char *help;
+};
+
+extern const struct setting settings[];
+extern const size_t settings_count;
+
+static inline bool setting_has_field(const struct setting *setting)
+{
+    return setting->kind != SETTING_HEADING && setting->kind != SETTING_INERT &&
+           setting->kind != SETTING_REFUSED;
+}
+
+/* Whether a name that starts with aeron. is one of the clients', Archive's or Cluster's. */
+bool settings_belongs_elsewhere(const char *name);
+
+/* Whether `name`, in either spelling, starts with the property name or part of one, `prefix`. */
+bool settings_name_starts_with(const char *name, const char *prefix);
+
+/* By property name or variable name. NULL if there is none. */
+const struct setting *settings_find(const char *name);
+const struct setting *settings_nearest(const char *name);
+
+struct setting_variable {
+    char text[96];
+};
+
+/* The environment variable for a property: upper case, with '_' for '.'. */
+struct setting_variable setting_variable(const char *name);

@@ -1,0 +1,8 @@
+/* spelling.h: how far a typed name is from a known one, for "did you mean". Pure functions. */
+#pragma once
+
+#include "config/chars.h"
+
+/* The number of characters to insert, delete, replace or swap. Case does not count, nor does the
+ * choice among '.', '_' and '-'. */
+int spelling_distance(struct chars typed, const char *known);
