@@ -18,6 +18,16 @@ static struct flow_receiver *find(const struct flow *flow, int64_t id)
     return NULL;
 }
 
+/* NULL when the table is full. */
+static struct flow_receiver *find_or_add(struct flow *flow, int64_t id)
+{
+    struct flow_receiver *receiver = find(flow, id);
+    if (receiver || flow->receivers.count >= FLOW_RECEIVERS_MAX)
+        return receiver;
+    ARRAY_PUSH(&flow->receivers, (struct flow_receiver){.id = id});
+    return &flow->receivers.items[flow->receivers.count - 1];
+}
+
 static int64_t lowest_edge(const struct flow *flow)
 {
     int64_t lowest = INT64_MAX;
@@ -32,76 +42,76 @@ static void follow_members(struct flow *flow)
     if (flow->member_count == 0 || !flow_has_quorum(flow))
         return;
     flow->limit = lowest_edge(flow);
-    if (flow->awaited_count > 0)
+    if (flow->is_held)
         flow->limit = min_i64(flow->limit, flow->held_limit);
 }
 
-static void hold(struct flow *flow, int32_t awaited_count, int64_t now_ns)
+static void set_standing(struct flow *flow, struct flow_receiver *receiver, bool is_live,
+                         bool is_member)
 {
-    flow->awaited_count = awaited_count;
-    flow->held_limit = flow->limit;
-    flow->held_until_ns = saturating_add(now_ns, flow->options.member_timeout_ns);
-    flow->expiry_ns = min_i64(flow->expiry_ns, flow->held_until_ns);
+    flow->live_count += is_live - receiver->is_live;
+    flow->member_count += is_member - receiver->is_member;
+    receiver->is_live = is_live;
+    receiver->is_member = is_member;
+
+    int64_t timeout_ns = min_i64(is_live ? flow->options.liveness_timeout_ns : NEVER_NS,
+                                 is_member ? flow->options.member_timeout_ns : NEVER_NS);
+    flow->expiry_ns = min_i64(flow->expiry_ns, saturating_add(receiver->heard_ns, timeout_ns));
 }
 
-static void release(struct flow *flow)
+static void tell(const struct flow *flow, const struct flow_receiver *before,
+                 const struct flow_receiver *after)
 {
-    flow->awaited_count = 0;
-    flow->is_resuming = false;
+    bool is_same = before->is_live == after->is_live && before->is_member == after->is_member &&
+                   address_equal(&before->source, &after->source);
+    if (!is_same && flow->observer.on_change)
+        flow->observer.on_change(flow->observer.context, after, before->is_member);
 }
 
-void flow_resume(struct flow *flow, int32_t member_count, int64_t now_ns)
+void flow_restore(struct flow *flow, const struct flow_receiver *known, int64_t now_ns)
 {
-    if (flow->options.rule == FLOW_FASTEST || member_count <= 0)
+    struct flow_receiver *receiver = find_or_add(flow, known->id);
+    if (!receiver)
         return;
-    hold(flow, member_count, now_ns);
-    flow->is_resuming = true;
+    receiver->source = known->source;
+    receiver->edge = flow->limit;
+    receiver->heard_ns = now_ns;
+    receiver->round_trip_ns = -1;
+    set_standing(flow, receiver, true, known->is_member && flow->options.pace != FLOW_FASTEST);
 }
 
 static bool may_be_member(const struct flow *flow, const struct flow_report *report)
 {
-    return flow->options.rule == FLOW_SLOWEST ||
-           (flow->options.rule == FLOW_SLOWEST_TAGGED && report->has_group_tag &&
+    return flow->options.pace == FLOW_SLOWEST ||
+           (flow->options.pace == FLOW_SLOWEST_TAGGED && report->has_group_tag &&
             report->group_tag == flow->options.group_tag);
 }
 
-/* A receiver that is more than a window behind the group would drag it backwards. After a
- * take-over, though, the slow ones are exactly those that are waited for. */
+/* A receiver that is more than a window behind the group would drag it backwards. */
 static bool is_admitted(const struct flow *flow, const struct flow_report *report, int64_t edge)
 {
-    return may_be_member(flow, report) && (flow->member_count == 0 || flow->is_resuming ||
-                                           edge >= lowest_edge(flow) - report->window);
-}
-
-static int64_t expiry_of(const struct flow *flow, const struct flow_receiver *receiver)
-{
-    int64_t timeout_ns = receiver->is_live ? flow->options.liveness_timeout_ns : NEVER_NS;
-    if (receiver->is_member)
-        timeout_ns = min_i64(timeout_ns, flow->options.member_timeout_ns);
-    return saturating_add(receiver->heard_ns, timeout_ns);
+    return may_be_member(flow, report) &&
+           (flow->member_count == 0 || edge >= lowest_edge(flow) - report->window);
 }
 
 static void remember(struct flow *flow, const struct flow_report *report, int64_t now_ns)
 {
-    struct flow_receiver *receiver = find(flow, report->receiver_id);
-    if (!receiver) {
-        if (flow->receivers.count >= FLOW_RECEIVERS_MAX)
-            return;
-        ARRAY_PUSH(&flow->receivers, (struct flow_receiver){.id = report->receiver_id});
-        receiver = &flow->receivers.items[flow->receivers.count - 1];
-    }
+    struct flow_receiver *receiver = find_or_add(flow, report->receiver_id);
+    if (!receiver)
+        return;
+    struct flow_receiver before = *receiver;
+    /* One receiver may report over several paths at once; the first stands for them all. */
+    if (!receiver->is_live)
+        receiver->source = report->source;
     receiver->edge = report->position + report->window;
     receiver->heard_ns = now_ns;
     receiver->round_trip_ns = report->round_trip_ns;
-    flow->live_count += !receiver->is_live;
-    receiver->is_live = true;
-    if (!receiver->is_member && is_admitted(flow, report, receiver->edge)) {
-        receiver->is_member = true;
-        flow->member_count++;
-        if (--flow->awaited_count <= 0)
-            release(flow);
-    }
-    flow->expiry_ns = min_i64(flow->expiry_ns, expiry_of(flow, receiver));
+
+    bool joins = !receiver->is_member && is_admitted(flow, report, receiver->edge);
+    if (joins)
+        flow->is_held = false;
+    set_standing(flow, receiver, true, receiver->is_member || joins);
+    tell(flow, &before, receiver);
 }
 
 void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t now_ns)
@@ -113,7 +123,7 @@ void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t
 
     if (flow->member_count > 0)
         follow_members(flow);
-    else if (flow_has_quorum(flow) && !flow->is_resuming)
+    else if (flow_has_quorum(flow))
         flow->limit = max_i64(flow->limit, report->position + report->window);
 }
 
@@ -124,9 +134,23 @@ void flow_on_setup_request(struct flow *flow, const struct flow_report *report)
 
 void flow_on_setup_sent(struct flow *flow, int64_t now_ns)
 {
-    if (flow->is_joiner_asking && flow->member_count > 0 && !flow->is_resuming)
-        hold(flow, 1, now_ns);
+    if (flow->is_joiner_asking && flow->member_count > 0) {
+        flow->is_held = true;
+        flow->held_limit = flow->limit;
+        flow->held_until_ns = saturating_add(now_ns, flow->options.member_timeout_ns);
+        flow->expiry_ns = min_i64(flow->expiry_ns, flow->held_until_ns);
+    }
     flow->is_joiner_asking = false;
+}
+
+/* A receiver with no standing left is removed. */
+static void demote(struct flow *flow, struct flow_receiver *receiver, bool is_live, bool is_member)
+{
+    struct flow_receiver before = *receiver;
+    set_standing(flow, receiver, is_live, is_member);
+    tell(flow, &before, receiver);
+    if (!is_live && !is_member)
+        ARRAY_SWAP_REMOVE(&flow->receivers, receiver);
 }
 
 bool flow_drop(struct flow *flow, int64_t receiver_id)
@@ -135,9 +159,7 @@ bool flow_drop(struct flow *flow, int64_t receiver_id)
     if (!receiver)
         return false;
     bool was_live = receiver->is_live;
-    flow->live_count -= receiver->is_live;
-    flow->member_count -= receiver->is_member;
-    ARRAY_SWAP_REMOVE(&flow->receivers, receiver);
+    demote(flow, receiver, false, false);
     follow_members(flow);
     return was_live;
 }
@@ -145,24 +167,14 @@ bool flow_drop(struct flow *flow, int64_t receiver_id)
 void flow_expire(struct flow *flow, int64_t now_ns)
 {
     if (now_ns >= flow->held_until_ns)
-        release(flow);
-    flow->expiry_ns = flow->awaited_count > 0 ? flow->held_until_ns : NEVER_NS;
+        flow->is_held = false;
+    flow->expiry_ns = flow->is_held ? flow->held_until_ns : NEVER_NS;
 
     for (size_t i = flow->receivers.count; i-- > 0;) {
         struct flow_receiver *receiver = &flow->receivers.items[i];
         int64_t silence_ns = now_ns - receiver->heard_ns;
-        if (receiver->is_live && silence_ns >= flow->options.liveness_timeout_ns) {
-            receiver->is_live = false;
-            flow->live_count--;
-        }
-        if (receiver->is_member && silence_ns >= flow->options.member_timeout_ns) {
-            receiver->is_member = false;
-            flow->member_count--;
-        }
-        if (receiver->is_live || receiver->is_member)
-            flow->expiry_ns = min_i64(flow->expiry_ns, expiry_of(flow, receiver));
-        else
-            ARRAY_SWAP_REMOVE(&flow->receivers, receiver);
+        demote(flow, receiver, receiver->is_live && silence_ns < flow->options.liveness_timeout_ns,
+               receiver->is_member && silence_ns < flow->options.member_timeout_ns);
     }
     follow_members(flow);
 }

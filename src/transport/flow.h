@@ -2,23 +2,24 @@
  *
  * Threads:   sender only.
  * Ownership: embedded in its publication; owns the table of receivers.
- * Restart:   soft state. flow_resume holds the limit until the old group has reported again. */
+ * Restart:   the observer records the receivers, and flow_restore brings them back. */
 #pragma once
 
+#include "base/address.h"
 #include "base/array.h"
 #include "base/bits.h"
 
 /* Anyone can invent receiver ids. Those beyond the limit are not remembered. */
 #define FLOW_RECEIVERS_MAX 4096
 
-enum flow_rule {
+enum flow_pace {
     FLOW_FASTEST,        /* Unicast and fc=max: the highest edge ever offered. */
     FLOW_SLOWEST,        /* fc=min: the lowest edge among the members. */
     FLOW_SLOWEST_TAGGED, /* fc=tagged: the same, and only receivers with the tag are members. */
 };
 
 struct flow_options {
-    enum flow_rule rule;
+    enum flow_pace pace;
     int64_t group_tag;
     int32_t group_min_size;
     int64_t member_timeout_ns;
@@ -28,6 +29,7 @@ struct flow_options {
 /* What a status message says. */
 struct flow_report {
     int64_t receiver_id;
+    struct address source;
     int64_t position;
     int32_t window;
     bool is_leaving;
@@ -38,31 +40,40 @@ struct flow_report {
 
 struct flow_receiver {
     int64_t id;
+    struct address source;
     int64_t edge;
     int64_t heard_ns;
     int64_t round_trip_ns;
     bool is_live, is_member;
 };
 
+/* Told when a receiver comes, moves, joins or leaves the members, or goes: then it is neither live
+ * nor a member. It must not call back into the flow. */
+struct flow_observer {
+    void (*on_change)(void *context, const struct flow_receiver *receiver, bool was_member);
+    void *context;
+};
+
 struct flow {
     struct flow_options options;
+    struct flow_observer observer; /* May be set after flow_init. */
     int64_t limit;
     int32_t live_count, member_count;
     int64_t expiry_ns; /* Nothing times out before this. */
     ARRAY(struct flow_receiver) receivers;
 
-    /* While members are awaited, the limit cannot pass held_limit. */
-    int32_t awaited_count;
+    /* While a joiner is awaited, the limit cannot pass held_limit. */
+    bool is_held;
     int64_t held_limit, held_until_ns;
-    bool is_resuming;
     bool is_joiner_asking;
 };
 
 void flow_init(struct flow *flow, const struct flow_options *options, int64_t limit);
 void flow_free(struct flow *flow);
 
-/* For a stream taken over from another process, which had this many members. */
-void flow_resume(struct flow *flow, int32_t member_count, int64_t now_ns);
+/* Brings back a receiver that another process knew, by its id, source and membership. Its edge is
+ * the present limit, so a slow member is not abandoned before it reports. Nobody is told. */
+void flow_restore(struct flow *flow, const struct flow_receiver *known, int64_t now_ns);
 
 void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t now_ns);
 
@@ -85,7 +96,7 @@ int64_t flow_round_trip_ns(const struct flow *flow);
 
 static inline bool flow_has_quorum(const struct flow *flow)
 {
-    return flow->options.rule == FLOW_FASTEST || flow->member_count >= flow->options.group_min_size;
+    return flow->options.pace == FLOW_FASTEST || flow->member_count >= flow->options.group_min_size;
 }
 
 static inline bool flow_is_connected(const struct flow *flow)

@@ -1,0 +1,137 @@
+#include "driver/sender/announce.h"
+
+#include "driver/sender/transmit.h"
+#include "wire/control.h"
+#include "wire/data.h"
+
+/* Requests are answered at once, but a crowd of joiners shares one answer. */
+#define SETUP_SPACING_NS (10 * MILLISECOND_NS)
+
+#define PROBE_DELAY_MIN_NS (200 * MICROSECOND_NS)
+#define PROBE_DELAY_BLIND_NS MILLISECOND_NS /* While the round trip is unknown. */
+#define PROBE_DELAY_MAX_NS (SEND_TICK_NS / 2)
+#define PROBE_BACK_OFF 4
+
+/* For this long after a NAK, the path is taken to lose probes as well. */
+#define LOSS_MEMORY_NS (10 * SECOND_NS)
+
+static bool wants_setup(const struct send_stream *stream)
+{
+    return stream->phase == SEND_PHASE_OPEN && (!stream->is_set_up || stream->is_setup_requested) &&
+           send_stream_hearers(stream)->count > 0;
+}
+
+static void send_setup(struct send_stream *stream)
+{
+    const struct sender *sender = send_stream_agent(stream);
+    const struct log *log = &stream->log;
+    unsigned flags = (stream->link->params.wants_response ? WIRE_SETUP_SEND_RESPONSE : 0) |
+                     (send_channel_is_group(stream->channel) ? WIRE_SETUP_GROUP : 0);
+    struct wire_setup_message setup = {
+        .frame = {.header.flags = (uint8_t)flags,
+                  .term_offset = log_term_offset(log, stream->position),
+                  .session_id = log->session_id,
+                  .stream_id = log->stream_id,
+                  .initial_term_id = log->initial_term_id,
+                  .active_term_id = log_term_id(log, stream->position),
+                  .term_length = log->term_length,
+                  .mtu = log->mtu_length,
+                  .ttl = stream->channel->link->ttl},
+        .extension = {.present = sender->context.config->wire_extensions,
+                      .features = stream->offers_slices ? WIRE_FEATURE_SLICES : 0},
+    };
+    uint8_t bytes[WIRE_CONTROL_CAPACITY];
+    transmit_signal(stream->channel, send_stream_hearers(stream), bytes,
+                    wire_setup_encode(bytes, &setup));
+
+    stream->setup_sent_ns = sender->now_ns;
+    flow_on_setup_sent(&stream->flow, sender->now_ns);
+    if (stream->flow.live_count > 0)
+        stream->is_setup_requested = false;
+}
+
+void announce_on_setup_request(struct send_stream *stream)
+{
+    int64_t due_ns = stream->setup_sent_ns + SETUP_SPACING_NS;
+    stream->is_setup_requested = true;
+    stream->setup_due_ns = max_i64(due_ns, send_stream_agent(stream)->now_ns);
+    send_stream_set_timer(stream, stream->setup_due_ns);
+}
+
+void announce_repeat_setup(struct send_stream *stream)
+{
+    if (wants_setup(stream) &&
+        send_stream_agent(stream)->now_ns - stream->setup_sent_ns >= SETUP_SPACING_NS)
+        send_setup(stream);
+}
+
+static void add_heartbeat(struct send_stream *stream, const struct send_destinations *to)
+{
+    struct send_batch *batch = &send_stream_agent(stream)->batch;
+    const struct log *log = &stream->log;
+    struct wire_place place = {log->session_id, log->stream_id, log_term_id(log, stream->position),
+                               log_term_offset(log, stream->position)};
+    struct wire_data heartbeat = wire_heartbeat(place, stream->end_flags);
+    send_batch_aim(batch, to, SEND_HEARTBEAT, (struct send_budget){1, 1});
+    send_batch_add(batch, &heartbeat, NULL, 0);
+}
+
+void announce_add_idle_heartbeat(struct send_stream *stream)
+{
+    const struct send_destinations *hearers = send_stream_hearers(stream);
+    bool is_idle = send_stream_agent(stream)->now_ns - stream->data_sent_ns >= SEND_TICK_NS / 2;
+    bool has_bystanders = hearers->count != send_stream_readers(stream)->count;
+    if (stream->is_set_up && (is_idle || has_bystanders))
+        add_heartbeat(stream, hearers);
+}
+
+static void set_probe(struct send_stream *stream, int64_t delay_ns)
+{
+    stream->probe_delay_ns = delay_ns;
+    stream->probe_ns = send_stream_agent(stream)->now_ns + delay_ns;
+    send_stream_set_timer(stream, stream->probe_ns);
+}
+
+void announce_on_data_sent(struct send_stream *stream, int32_t datagram_count)
+{
+    stream->data_sent_ns = send_stream_agent(stream)->now_ns;
+    /* A lone datagram may be a request, whose successor follows the reply. Waiting two round trips
+     * keeps the probe out of such an exchange. */
+    int64_t delay_ns = PROBE_DELAY_MIN_NS;
+    if (datagram_count == 1)
+        delay_ns = stream->round_trip_ns > 0 ? 2 * stream->round_trip_ns : PROBE_DELAY_BLIND_NS;
+    set_probe(stream, clamp_i64(delay_ns, PROBE_DELAY_MIN_NS, PROBE_DELAY_MAX_NS));
+}
+
+void announce_probe_now(struct send_stream *stream)
+{
+    set_probe(stream, 0);
+}
+
+static void send_probe(struct send_stream *stream)
+{
+    stream->probe_ns = NEVER_NS;
+    if (!stream->is_set_up)
+        return;
+    transmit_begin(stream->channel);
+    add_heartbeat(stream, send_stream_readers(stream));
+    transmit_flush(stream->channel);
+
+    int64_t delay_ns = max_i64(stream->probe_delay_ns, PROBE_DELAY_MIN_NS) * PROBE_BACK_OFF;
+    if (send_stream_agent(stream)->now_ns - stream->nak_heard_ns < LOSS_MEMORY_NS &&
+        delay_ns <= PROBE_DELAY_MAX_NS)
+        set_probe(stream, delay_ns);
+}
+
+void announce_on_timer(struct send_stream *stream)
+{
+    int64_t now_ns = send_stream_agent(stream)->now_ns;
+    if (now_ns >= stream->setup_due_ns) {
+        stream->setup_due_ns = NEVER_NS;
+        if (wants_setup(stream))
+            send_setup(stream);
+    }
+    if (now_ns >= stream->probe_ns)
+        send_probe(stream);
+    send_stream_set_timer(stream, min_i64(stream->setup_due_ns, stream->probe_ns));
+}

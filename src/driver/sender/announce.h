@@ -1,0 +1,26 @@
+/* announce.h: what a stream says about itself: SETUP frames and heartbeats.
+ *
+ * Beside the regular heartbeat there is an early one, the probe, shortly after data stops. Without
+ * it, a receiver would not learn for 100 ms that the end of a burst was lost.
+ *
+ * Threads: sender only. */
+#pragma once
+
+#include "driver/sender/stream.h"
+
+/* A receiver has asked for set-up. */
+void announce_on_setup_request(struct send_stream *stream);
+
+/* On the tick: sends a SETUP if one is wanted. The batch must not be in use. */
+void announce_repeat_setup(struct send_stream *stream);
+
+/* On the tick: adds a heartbeat to the batch, unless data has taken its place. */
+void announce_add_idle_heartbeat(struct send_stream *stream);
+
+/* Sets the probe after a send of this many datagrams. */
+void announce_on_data_sent(struct send_stream *stream, int32_t datagram_count);
+
+void announce_probe_now(struct send_stream *stream);
+
+/* Sends what is due, and sets the timer for what is not. */
+void announce_on_timer(struct send_stream *stream);

@@ -1,0 +1,69 @@
+/* channel.h: the sender's side of one send endpoint: its destinations, its streams and its tick.
+ *
+ * Threads:   sender only.
+ * Ownership: borrows its link until send_channel_close. */
+#pragma once
+
+#include "driver/sender/agent.h"
+
+/* Heartbeats, SETUP repeats and time-outs all happen on a channel's tick. */
+#define SEND_TICK_NS (100 * MILLISECOND_NS)
+
+struct send_stream;
+
+/* A message that the socket took for some destinations and then refused for the others. They get
+ * it before any newer data, so that nobody gets it twice and nobody has to ask for it. */
+struct send_debt {
+    const uint8_t *bytes; /* In a term. */
+    int32_t length, segment_length;
+    int32_t paid_length; /* To the last creditor, when it gets one datagram at a time. */
+    ARRAY(struct address) creditors;
+    struct list_node node;
+};
+
+struct send_channel {
+    struct sender *sender;
+    struct send_channel_link *link;
+    struct list_node node;
+    struct send_destinations destinations; /* None on a response channel. */
+    ARRAY(struct send_stream *) streams;
+
+    struct deadline tick;
+    size_t tick_cursor;
+
+    int32_t longest_segment;  /* That segmentation offload has not refused; 0 without it. */
+    size_t first_destination; /* Takes turns. */
+    struct send_debt debt;
+    int64_t quiet_until_ns; /* No error is reported before this. */
+};
+
+void send_channel_open(struct sender *sender, struct send_channel_link *link);
+
+/* Frees any streams that are left. Does not touch the link. */
+void send_channel_free(struct send_channel *channel);
+void send_channel_close(struct send_channel *channel);
+
+void send_channel_add_destination(struct send_channel *channel,
+                                  const struct sender_message *message);
+void send_channel_remove_destination(struct send_channel *channel, int64_t id);
+void send_channel_move_destination(struct send_channel *channel, int64_t id,
+                                   const struct address *address);
+
+/* Notes a status message, which on a dynamic channel enrols its source. False if it could not. */
+bool send_channel_hear(struct send_channel *channel, const struct address *source,
+                       int64_t receiver_id);
+
+void send_channel_tick(struct send_channel *channel);
+
+/* Reports an error, unless the channel did so a moment ago. */
+void send_channel_complain(struct send_channel *channel, const struct error *err);
+
+static inline bool send_channel_fans_out(const struct send_channel *channel)
+{
+    return channel->link->mode == SEND_MANUAL || channel->link->mode == SEND_DYNAMIC;
+}
+
+static inline bool send_channel_is_group(const struct send_channel *channel)
+{
+    return send_channel_fans_out(channel) || channel->link->mode == SEND_MULTICAST;
+}

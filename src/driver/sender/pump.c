@@ -1,0 +1,172 @@
+#include "driver/sender/pump.h"
+
+#include "driver/sender/announce.h"
+#include "driver/sender/pack.h"
+#include "driver/sender/transmit.h"
+
+/* However much is asked for, new data and other streams get their turn after this. */
+#define REPAIR_MESSAGES 48
+#define REPAIR_LENGTH (128 * 1024)
+
+/* A send that failed outright, for want of a route perhaps, is not retried in a tight loop. */
+#define FAILURE_PAUSE_NS MILLISECOND_NS
+
+int64_t pump_oldest_position(const struct send_stream *stream)
+{
+    int32_t term_length = stream->log.term_length;
+    return stream->position - term_length / 2 - log_max_message_length(term_length);
+}
+
+static struct pack_source source_of(const struct send_stream *stream)
+{
+    return (struct pack_source){
+        .log = &stream->log,
+        .timestamp_offset = stream->channel->link->timestamp_offset,
+        .may_slice = stream->offers_slices && stream->has_slice_receiver,
+    };
+}
+
+/* False if the batch filled before the range was done. */
+static bool add_repair(struct send_stream *stream, struct retransmit_range *range)
+{
+    struct send_batch *batch = &send_stream_agent(stream)->batch;
+    struct pack_source source = source_of(stream);
+    if (range->next_position < pump_oldest_position(stream))
+        return true;
+    if (stream->has_slice_receiver) {
+        pack_any_bytes(batch, &source, &range->next_position, range->end_position);
+        return range->next_position >= range->end_position;
+    }
+    /* A NAK may name any offset, so an invalid frame here says nothing about the log. */
+    return pack_frames(batch, &source, &range->next_position, range->end_position) != SCAN_MORE ||
+           range->next_position >= range->end_position;
+}
+
+/* A repair that the socket then refuses is lost like any other, and asked for again. */
+static int add_repairs(struct send_stream *stream)
+{
+    struct sender *sender = send_stream_agent(stream);
+    struct retransmit_range *range = NULL;
+    int work = 0;
+    send_batch_aim(&sender->batch, send_stream_readers(stream), SEND_REPAIR,
+                   (struct send_budget){REPAIR_MESSAGES, REPAIR_LENGTH});
+    while ((range = retransmit_next(&stream->retransmit, sender->now_ns))) {
+        int64_t from = range->next_position;
+        bool is_done = add_repair(stream, range);
+        if (from == range->start_position && range->next_position > from) {
+            sender_count(sender, SYSTEM_RETRANSMITS_SENT, 1);
+            TRACE(&sender->trace, TRACE_RESEND,
+                  "session=%d stream=%d term=%d offset=%d length=%d channel=%s",
+                  stream->log.session_id, stream->log.stream_id, log_term_id(&stream->log, from),
+                  log_term_offset(&stream->log, from), (int32_t)(range->end_position - from),
+                  stream->link->uri);
+        }
+        work++;
+        if (!is_done)
+            break;
+        retransmit_finish(&stream->retransmit, sender->now_ns);
+    }
+    return work;
+}
+
+static void advance(struct send_stream *stream, int64_t position)
+{
+    stream->position = position;
+    stream->next_frame = log_frame(&stream->log, position);
+    counter_set(stream->link->position, position);
+}
+
+/* With nobody to send to, the spies set the pace, and what they have read is never sent. */
+static int follow_spies(struct send_stream *stream)
+{
+    int64_t spy_position = counter_get(&stream->link->spy_position);
+    if (stream->flow.live_count > 0 || spy_position <= stream->position)
+        return 0;
+    spy_position =
+        align_down(min_i64(spy_position, log_max_position(&stream->log)), FRAME_ALIGNMENT);
+    if (spy_position <= stream->position)
+        return 0;
+    flow_skip_to(&stream->flow, spy_position);
+    counter_set(stream->link->limit, stream->flow.limit);
+    advance(stream, spy_position);
+    return 1;
+}
+
+static void count_stall(struct send_stream *stream)
+{
+    if (!stream->is_flowing)
+        return;
+    stream->is_flowing = false;
+    counter_add(stream->link->back_pressure_count, 1);
+    sender_count(send_stream_agent(stream), SYSTEM_SENDER_FLOW_CONTROL_LIMITS, 1);
+}
+
+static bool is_spied_for(const struct send_stream *stream)
+{
+    return stream->phase == SEND_PHASE_OPEN && stream->link->params.spies_simulate_connection;
+}
+
+/* Decides when the stream is to be visited again. */
+static void plan_next_visit(struct send_stream *stream, bool awaits_frames)
+{
+    struct sender *sender = send_stream_agent(stream);
+    int64_t repair_ns = retransmit_due_ns(&stream->retransmit);
+    if (sender->now_ns < stream->paused_until_ns) {
+        send_stream_set_timer(stream, stream->paused_until_ns);
+        sweep_remove(&sender->sweep, &stream->item);
+        return;
+    }
+    if (repair_ns > sender->now_ns)
+        send_stream_set_timer(stream, repair_ns);
+    stream->has_chores = repair_ns <= sender->now_ns || is_spied_for(stream);
+    if (!stream->has_chores && !awaits_frames)
+        sweep_remove(&sender->sweep, &stream->item);
+}
+
+/* `stop` says why packing ended, at `packed_position`. Returns the work done. */
+static int flush(struct send_stream *stream, enum scan_stop stop, int64_t packed_position)
+{
+    struct transmit_result result = transmit_flush(stream->channel);
+    if (result.datagram_count > 0) {
+        advance(stream, result.position);
+        stream->is_flowing = true;
+        send_stream_agent(stream)->last_data_ns = send_stream_agent(stream)->now_ns;
+        announce_on_data_sent(stream, result.datagram_count);
+    }
+
+    bool is_all_sent = stream->position == packed_position;
+    if (result.stop == OS_SEND_BAD_MEMORY)
+        send_stream_abandon(stream, "was truncated");
+    else if (is_all_sent && stop == SCAN_INVALID)
+        send_stream_abandon(stream, "holds an invalid frame");
+    else if (is_all_sent && stop == SCAN_LIMIT)
+        count_stall(stream);
+    else if (result.stop == OS_SEND_FAILED)
+        stream->paused_until_ns = send_stream_agent(stream)->now_ns + FAILURE_PAUSE_NS;
+
+    plan_next_visit(stream,
+                    stream->phase == SEND_PHASE_OPEN && !(is_all_sent && stop == SCAN_LIMIT));
+    return result.datagram_count + (result.stop == OS_SEND_OFFLOAD_REFUSED);
+}
+
+int pump_stream(struct send_stream *stream)
+{
+    struct sender *sender = send_stream_agent(stream);
+    if (UNLIKELY(transmit_is_in_debt(stream->channel)))
+        return 0;
+    int work = is_spied_for(stream) ? follow_spies(stream) : 0;
+
+    transmit_begin(stream->channel);
+    if (UNLIKELY(retransmit_due_ns(&stream->retransmit) <= sender->now_ns))
+        work += add_repairs(stream);
+
+    enum scan_stop stop = SCAN_DRY;
+    int64_t position = stream->position;
+    if (stream->phase == SEND_PHASE_OPEN) {
+        struct pack_source source = source_of(stream);
+        send_batch_aim(&sender->batch, send_stream_readers(stream), SEND_NEW_DATA,
+                       sender->data_budget);
+        stop = pack_frames(&sender->batch, &source, &position, stream->flow.limit);
+    }
+    return work + flush(stream, stop, position);
+}

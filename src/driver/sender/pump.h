@@ -1,0 +1,22 @@
+/* pump.h: the data path. One visit sends a stream's due repairs and then its new frames, each
+ * within a budget, in one system call.
+ *
+ * Threads: sender only. */
+#pragma once
+
+#include "driver/sender/stream.h"
+
+/* Returns the work done. A stream that can only be helped by a status message, a NAK or a timer
+ * leaves the sweep, and send_stream_wake brings it back. */
+int pump_stream(struct send_stream *stream);
+
+static inline int pump_visit(void *context, struct sweep_item *item, int64_t now_ns)
+{
+    (void)context;
+    (void)now_ns;
+    struct send_stream *stream = CONTAINER_OF(item, struct send_stream, item);
+    return stream->has_chores || frame_length(stream->next_frame) > 0 ? pump_stream(stream) : 0;
+}
+
+/* The oldest position that may still be sent again. The conductor cleans what lies below it. */
+int64_t pump_oldest_position(const struct send_stream *stream);

@@ -1,0 +1,233 @@
+#include "driver/sender/sender.h"
+
+#include "driver/sender/feedback.h"
+#include "driver/sender/pump.h"
+#include "driver/sender/transmit.h"
+#include "os/poller.h"
+#include "os/process.h"
+
+/* What one visit sends of one stream, unless the settings say. */
+#define DATA_MESSAGES 64
+#define DATA_LENGTH (240 * 1024)
+
+/* A spinning agent looks for control frames only every few cycles, since each look is a system call
+ * that delays the next message. One whose cycles are slow looks every time. */
+#define POLL_INTERVAL_NS (20 * MICROSECOND_NS)
+
+/* Timers and ticks served in one cycle. The rest stay due, behind a turn of the busy streams. */
+#define TIMERS_PER_CYCLE 16
+#define TICKS_PER_CYCLE 4
+
+static int32_t setting_or(const struct config *config, const int64_t *field, int32_t automatic)
+{
+    return config_is_set(config, field) ? (int32_t)*field : automatic;
+}
+
+struct sender *sender_open(const struct driver_context *context, struct error *err)
+{
+    int poller = os_poller_open(err);
+    if (poller < 0)
+        return NULL;
+
+    const struct config *config = context->config;
+    struct sender *sender = NEW_ALIGNED(struct sender);
+    sender->context = *context;
+    if (context->trace)
+        sender->trace = *context->trace;
+    sender->poller = poller;
+    sender->streams.seed = context->seed;
+    sender->data_budget.messages =
+        setting_or(config, &config->max_messages_per_send, DATA_MESSAGES);
+    sender->data_budget.length = config_is_set(config, &config->max_messages_per_send)
+                                     ? sender->data_budget.messages * OS_MAX_SEND_LENGTH
+                                     : DATA_LENGTH;
+    interceptors_init(&sender->interceptors, config);
+
+    sender->slot_count =
+        min_i32(setting_or(config, &config->sender_io_vector_capacity, SENDER_CONTROL_SLOTS),
+                SENDER_CONTROL_SLOTS);
+    for (int32_t i = 0; i < sender->slot_count; i++) {
+        sender->slot_spans[i] = (struct os_span){sender->slot_bytes[i], SENDER_CONTROL_SLOT_LENGTH};
+        sender->slots[i] = (struct os_slot){.spans = &sender->slot_spans[i], .span_count = 1};
+    }
+    return sender;
+}
+
+void sender_close(struct sender *sender)
+{
+    if (!sender)
+        return;
+    LIST_EACH (struct send_channel, channel, &sender->channels, node)
+        send_channel_free(channel);
+    map_free(&sender->streams);
+    sweep_free(&sender->sweep);
+    deadlines_free(&sender->channel_ticks);
+    deadlines_free(&sender->stream_timers);
+    send_batch_free(&sender->batch);
+    interceptors_free(&sender->interceptors);
+    os_close(sender->poller);
+    free(sender);
+}
+
+static void release(const struct sender *sender, const void *link)
+{
+    sender_tell(sender, (struct conductor_message){.kind = CONDUCTOR_RELEASED, .link = link});
+}
+
+static void obey(struct sender *sender, const struct sender_message *message)
+{
+    struct publication_link *publication = message->publication;
+    switch (message->kind) {
+    case SENDER_ADD_CHANNEL:
+        send_channel_open(sender, message->channel);
+        break;
+    case SENDER_REMOVE_CHANNEL:
+        send_channel_close(message->channel->agent_state);
+        release(sender, message->channel);
+        break;
+    case SENDER_ADD_DESTINATION:
+        send_channel_add_destination(message->channel->agent_state, message);
+        break;
+    case SENDER_REMOVE_DESTINATION:
+        send_channel_remove_destination(message->channel->agent_state, message->destination_id);
+        break;
+    case SENDER_MOVE_DESTINATION:
+        send_channel_move_destination(message->channel->agent_state, message->destination_id,
+                                      &message->address);
+        break;
+    case SENDER_ADD_PUBLICATION:
+        send_stream_open(publication);
+        break;
+    case SENDER_RESUME_PUBLICATION:
+        send_stream_resume(publication->agent_state, &message->address);
+        break;
+    case SENDER_RESUME_PEER:
+        send_stream_resume_peer(publication->agent_state, &message->peer);
+        break;
+    case SENDER_END_PUBLICATION:
+        send_stream_end(publication->agent_state);
+        break;
+    case SENDER_REVOKE_PUBLICATION:
+        send_stream_revoke(publication->agent_state);
+        break;
+    case SENDER_REMOVE_PUBLICATION:
+        send_stream_free(publication->agent_state);
+        publication->agent_state = NULL;
+        release(sender, publication);
+        break;
+    }
+}
+
+static int take_messages(struct sender *sender)
+{
+    struct sender_message message;
+    int work = 0;
+    for (; mailbox_take(sender->context.to_sender, &message); work++)
+        obey(sender, &message);
+    return work;
+}
+
+static int read_channel(struct sender *sender, struct send_channel *channel)
+{
+    int32_t count =
+        os_socket_receive(channel->link->control_socket, sender->slots, sender->slot_count);
+    if (count < 0) {
+        struct error err;
+        (void)error_set(&err, -count, "cannot read control frames for %s", channel->link->uri);
+        send_channel_complain(channel, &err);
+        return 0;
+    }
+    /* No valid control frame is truncated: its frame length would exceed what is left. */
+    for (int32_t i = 0; i < count; i++) {
+        const struct os_slot *slot = &sender->slots[i];
+        feedback_on_datagram(channel, sender->slot_bytes[i],
+                             (size_t)min_i32(slot->length, SENDER_CONTROL_SLOT_LENGTH),
+                             &slot->source);
+    }
+    /* More may be waiting. */
+    if (count == sender->slot_count)
+        sender->cycles_since_poll = sender->context.config->send_to_status_poll_ratio;
+    return count;
+}
+
+static int read_control_frames(struct sender *sender)
+{
+    if (sender->channels.count == 0 ||
+        (++sender->cycles_since_poll < sender->context.config->send_to_status_poll_ratio &&
+         sender->now_ns - sender->polled_ns < POLL_INTERVAL_NS))
+        return 0;
+    sender->cycles_since_poll = 0;
+    sender->polled_ns = sender->now_ns;
+    if (sender->channels.count == 1)
+        return read_channel(sender,
+                            CONTAINER_OF(sender->channels.first, struct send_channel, node));
+
+    void *ready[OS_POLL_CAPACITY];
+    int32_t count = os_poller_poll(sender->poller, ready, OS_POLL_CAPACITY);
+    int work = 0;
+    for (int32_t i = 0; i < count; i++)
+        work += read_channel(sender, ready[i]);
+    return work;
+}
+
+static void run_timers(struct sender *sender)
+{
+    struct deadline *due = NULL;
+    for (int i = 0; i < TIMERS_PER_CYCLE; i++) {
+        if (!(due = deadlines_pop(&sender->stream_timers, sender->now_ns)))
+            break;
+        send_stream_on_timer(CONTAINER_OF(due, struct send_stream, timer));
+    }
+    for (int i = 0; i < TICKS_PER_CYCLE; i++) {
+        if (!(due = deadlines_pop(&sender->channel_ticks, sender->now_ns)))
+            break;
+        send_channel_tick(CONTAINER_OF(due, struct send_channel, tick));
+    }
+}
+
+int64_t sender_next_deadline(const struct sender *sender)
+{
+    return min_i64(deadlines_next(&sender->stream_timers), deadlines_next(&sender->channel_ticks));
+}
+
+int sender_do_work(struct sender *sender, int64_t now_ns)
+{
+    sender->now_ns = now_ns;
+    int work = take_messages(sender);
+    LIST_EACH (struct send_channel, channel, &sender->indebted_channels, debt.node)
+        work += transmit_pay_debt(channel);
+
+    /* Data goes first, since somebody is waiting for it. */
+    work += sweep_run(&sender->sweep, now_ns, pump_visit, NULL);
+    work += read_control_frames(sender);
+    if (sender_next_deadline(sender) <= now_ns) {
+        /* A heartbeat is no sign that more is coming, so timers count as work only if they leave
+         * some for the next cycle. */
+        size_t hot_count = sender->sweep.hot_count;
+        run_timers(sender);
+        work += sender->sweep.hot_count > hot_count || sender_next_deadline(sender) <= now_ns;
+    }
+    return work + mailbox_flush(sender->context.from_sender);
+}
+
+bool sender_must_poll(const struct sender *sender)
+{
+    return sender->sweep.all.count > 0 || sender->indebted_channels.count > 0 ||
+           mailbox_has_backlog(sender->context.from_sender);
+}
+
+int64_t sender_last_data_ns(const struct sender *sender)
+{
+    return sender->last_data_ns;
+}
+
+int sender_poller(const struct sender *sender)
+{
+    return sender->poller;
+}
+
+void sender_hurry(struct sender *sender)
+{
+    sweep_hurry(&sender->sweep);
+    sender->cycles_since_poll = sender->context.config->send_to_status_poll_ratio;
+}

@@ -1,0 +1,35 @@
+/* sender.h: the agent that puts publications on the wire.
+ *
+ * Threads:   one runs it. It talks to the conductor through the context's mailboxes.
+ * Ownership: borrows sockets, logs and counters through the links in messages.h.
+ * Restart:   all its state is soft, or comes back in messages. */
+#pragma once
+
+#include "base/error.h"
+#include "driver/context.h"
+
+struct sender;
+
+/* NULL on failure. */
+struct sender *sender_open(const struct driver_context *context, struct error *err);
+
+/* Frees private state only: it closes no socket and writes no shared memory. NULL is ignored. */
+void sender_close(struct sender *sender);
+
+int sender_do_work(struct sender *sender, int64_t now_ns);
+
+int64_t sender_next_deadline(const struct sender *sender);
+
+/* True while progress depends on something that wakes nobody: a log that a client may write to, or
+ * room in a socket or a mailbox. */
+bool sender_must_poll(const struct sender *sender);
+
+/* The time of the last cycle that sent new data; 0 before the first. */
+int64_t sender_last_data_ns(const struct sender *sender);
+
+/* Has input when a control frame waits. */
+int sender_poller(const struct sender *sender);
+
+/* Makes the next cycle look at every socket and every log, idle ones too: for after a wake-up that
+ * does not say who has published, and before a long sleep. */
+void sender_hurry(struct sender *sender);

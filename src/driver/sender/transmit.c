@@ -1,0 +1,229 @@
+#include "driver/sender/transmit.h"
+
+/* A refusal reports an ICMP error that an earlier datagram drew, and clears it. */
+#define REFUSAL_RETRIES 2
+
+/* Lists every message once for each destination, starting with another destination each time. */
+static void make_copies(struct send_channel *channel, struct send_batch *batch)
+{
+    size_t turn = channel->first_destination++;
+    batch->copies.count = 0;
+    batch->originals.count = 0;
+    for (int32_t i = 0; i < batch->message_count; i++) {
+        const struct send_message *message = &batch->messages[i];
+        size_t count = message->to->count;
+        for (size_t j = 0; j < count; j++) {
+            const struct address *to =
+                &message->to->items[count > 1 ? (turn + j) % count : 0].address;
+            if (to->family == ADDRESS_NONE)
+                continue;
+            struct os_message copy = {
+                .destination = channel->link->connected ? NULL : to,
+                .spans = &batch->spans[message->first_span],
+                .span_count = message->span_count,
+                .segment_length = message->datagram_count > 1 ? message->segment_length : 0,
+            };
+            ARRAY_PUSH(&batch->copies, copy);
+            ARRAY_PUSH(&batch->originals, i);
+        }
+    }
+}
+
+static void complain(struct send_channel *channel, const struct address *to, int os_errno)
+{
+    if (channel->sender->now_ns < channel->quiet_until_ns)
+        return;
+    struct error err;
+    (void)error_set(&err, os_errno, "cannot send to %s",
+                    address_text(to ? to : &channel->destinations.items[0].address).text);
+    error_append(&err, "\ncheck the route, the firewall and the MTU of %s", channel->link->uri);
+    send_channel_complain(channel, &err);
+}
+
+/* The refusal may be for any segments, or only for those above the path's MTU. Giving up on this
+ * length and longer ones settles on the truth after a few refusals. */
+static void distrust_offload(struct send_channel *channel, int32_t segment_length)
+{
+    channel->longest_segment = min_i32(channel->longest_segment, segment_length - 1);
+}
+
+/* Sends copies until one has to wait; *next is then that one. */
+static enum os_send_stop send_copies(struct send_channel *channel, const struct send_batch *batch,
+                                     size_t *next)
+{
+    int refusals = 0;
+    while (*next < batch->copies.count) {
+        struct os_send_result result =
+            os_socket_send(channel->link->data_socket, batch->copies.items + *next,
+                           (int32_t)(batch->copies.count - *next));
+        *next += (size_t)result.accepted;
+        if (result.stop == OS_SEND_COMPLETE)
+            break;
+        refusals = result.accepted > 0 ? 0 : refusals;
+        if (result.stop == OS_SEND_REFUSED && refusals++ < REFUSAL_RETRIES)
+            continue;
+
+        const struct os_message *copy = &batch->copies.items[*next];
+        if (result.stop == OS_SEND_OFFLOAD_REFUSED) {
+            distrust_offload(channel, copy->segment_length);
+            return result.stop;
+        }
+        sender_count_shared(channel->sender, SYSTEM_SHORT_SENDS);
+        if (result.stop == OS_SEND_WOULD_BLOCK || result.stop == OS_SEND_BAD_MEMORY)
+            return result.stop;
+        if (result.stop == OS_SEND_FAILED)
+            complain(channel, copy->destination, result.os_errno);
+
+        /* One bad destination must not hold up the others, nor a heartbeat those behind it. */
+        enum send_kind kind = batch->messages[batch->originals.items[*next]].kind;
+        if (kind == SEND_NEW_DATA && !send_channel_fans_out(channel))
+            return result.stop;
+        ++*next;
+    }
+    return OS_SEND_COMPLETE;
+}
+
+/* New data for several destinations is never sliced, so it is one span of the term. */
+static void incur_debt(struct send_channel *channel, const struct send_batch *batch, size_t next)
+{
+    int32_t original = batch->originals.items[next];
+    const struct send_message *message = &batch->messages[original];
+    struct send_debt *debt = &channel->debt;
+    if (message->span_count != 1)
+        return;
+    debt->bytes = batch->spans[message->first_span].base;
+    debt->length = message->length;
+    debt->segment_length = message->segment_length;
+    debt->paid_length = 0;
+    for (; next < batch->copies.count && batch->originals.items[next] == original; next++)
+        ARRAY_PUSH(&debt->creditors, *batch->copies.items[next].destination);
+    list_append(&channel->sender->indebted_channels, &debt->node);
+}
+
+static void trace_copy(const struct sender *sender, const struct os_message *copy,
+                       const struct send_message *message)
+{
+    const struct os_span *span = copy->spans;
+    size_t offset = 0;
+    for (int32_t left = message->length; left > 0; left -= message->segment_length) {
+        while (offset >= span->length)
+            offset -= span++->length;
+        size_t length = (size_t)min_i32(left, message->segment_length);
+        trace_frame(&sender->trace, TRACE_FRAME_OUT,
+                    copy->destination ? copy->destination : &message->to->items[0].address,
+                    (const char *)span->base + offset, length);
+        offset += length;
+    }
+}
+
+static struct transmit_result account(const struct sender *sender, int32_t message_count)
+{
+    struct transmit_result result = {0};
+    int64_t lengths[SEND_KIND_COUNT] = {0};
+    int64_t heartbeat_count = 0;
+    for (int32_t i = 0; i < message_count; i++) {
+        const struct send_message *message = &sender->batch.messages[i];
+        if (message->kind == SEND_NEW_DATA) {
+            result.position = message->end_position;
+            result.datagram_count += message->datagram_count;
+        }
+        if (message->to->count == 0)
+            continue;
+        lengths[message->kind] += message->length;
+        if (message->kind == SEND_HEARTBEAT)
+            heartbeat_count += message->datagram_count;
+    }
+    sender_count(sender, SYSTEM_BYTES_SENT, lengths[SEND_NEW_DATA] + lengths[SEND_HEARTBEAT]);
+    if (lengths[SEND_REPAIR] > 0)
+        sender_count(sender, SYSTEM_RETRANSMITTED_BYTES, lengths[SEND_REPAIR]);
+    if (heartbeat_count > 0)
+        sender_count(sender, SYSTEM_HEARTBEATS_SENT, heartbeat_count);
+    return result;
+}
+
+struct transmit_result transmit_flush(struct send_channel *channel)
+{
+    struct sender *sender = channel->sender;
+    struct send_batch *batch = &sender->batch;
+    if (batch->message_count == 0)
+        return (struct transmit_result){0};
+
+    size_t next = 0;
+    make_copies(channel, batch);
+    enum os_send_stop stop = send_copies(channel, batch, &next);
+
+    int32_t sent_count = batch->message_count;
+    if (stop != OS_SEND_COMPLETE) {
+        sent_count = batch->originals.items[next];
+        bool is_begun = next > 0 && batch->originals.items[next - 1] == sent_count;
+        if (is_begun && batch->messages[sent_count].kind == SEND_NEW_DATA)
+            incur_debt(channel, batch, next);
+        sent_count += is_begun;
+    }
+    if (trace_is_on(&sender->trace, TRACE_FRAME_OUT))
+        for (size_t i = 0; i < next; i++)
+            trace_copy(sender, &batch->copies.items[i],
+                       &batch->messages[batch->originals.items[i]]);
+
+    struct transmit_result result = account(sender, sent_count);
+    result.stop = stop;
+    return result;
+}
+
+void transmit_signal(struct send_channel *channel, const struct send_destinations *to,
+                     const void *bytes, size_t length)
+{
+    struct send_batch *batch = &channel->sender->batch;
+    transmit_begin(channel);
+    send_batch_aim(batch, to, SEND_SIGNAL, (struct send_budget){1, 1});
+    send_batch_add(batch, NULL, bytes, (int32_t)length);
+    transmit_flush(channel);
+}
+
+/* False if the socket is still full. */
+static bool pay_some(struct send_channel *channel)
+{
+    struct send_debt *debt = &channel->debt;
+    int32_t length = debt->length - debt->paid_length;
+    if (debt->segment_length > channel->longest_segment)
+        length = min_i32(length, debt->segment_length);
+    struct os_span span = {(void *)(debt->bytes + debt->paid_length), (size_t)length};
+    struct os_message message = {
+        .destination = &debt->creditors.items[debt->creditors.count - 1],
+        .spans = &span,
+        .span_count = 1,
+        .segment_length = length > debt->segment_length ? debt->segment_length : 0,
+    };
+
+    struct os_send_result result = os_socket_send(channel->link->data_socket, &message, 1);
+    if (result.stop == OS_SEND_WOULD_BLOCK)
+        return false;
+    if (result.stop == OS_SEND_OFFLOAD_REFUSED && message.segment_length > 0) {
+        distrust_offload(channel, debt->segment_length);
+        return true;
+    }
+    debt->paid_length += length;
+    if (debt->paid_length == debt->length) {
+        debt->paid_length = 0;
+        debt->creditors.count--;
+    }
+    return true;
+}
+
+int transmit_pay_debt(struct send_channel *channel)
+{
+    int work = 0;
+    while (transmit_is_in_debt(channel) && pay_some(channel))
+        work++;
+    if (!transmit_is_in_debt(channel))
+        transmit_forgive_debt(channel);
+    return work;
+}
+
+void transmit_forgive_debt(struct send_channel *channel)
+{
+    struct list *indebted = &channel->sender->indebted_channels;
+    channel->debt.creditors.count = 0;
+    if (list_holds(indebted, &channel->debt.node))
+        list_remove(indebted, &channel->debt.node);
+}

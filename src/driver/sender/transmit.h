@@ -1,0 +1,36 @@
+/* transmit.h: hands the agent's batch to the kernel, for all destinations in one system call, and
+ * deals with whatever the kernel does not take.
+ *
+ * Threads: sender only. */
+#pragma once
+
+#include "driver/sender/channel.h"
+
+struct transmit_result {
+    int64_t position;       /* The end of the new data that was taken; 0 if none was. */
+    int32_t datagram_count; /* Of that data. */
+    enum os_send_stop stop; /* Why the rest of the batch was not. */
+};
+
+static inline void transmit_begin(struct send_channel *channel)
+{
+    send_batch_begin(&channel->sender->batch, channel->longest_segment);
+}
+
+/* A message with no destination counts as sent. So does one that fails for some of several. */
+struct transmit_result transmit_flush(struct send_channel *channel);
+
+/* Sends one control frame at once. The batch must not be in use. */
+void transmit_signal(struct send_channel *channel, const struct send_destinations *to,
+                     const void *bytes, size_t length);
+
+static inline bool transmit_is_in_debt(const struct send_channel *channel)
+{
+    return channel->debt.creditors.count > 0;
+}
+
+/* Returns the work done. */
+int transmit_pay_debt(struct send_channel *channel);
+
+/* Receivers then recover the message by NAK. Needed before the log that holds it goes away. */
+void transmit_forgive_debt(struct send_channel *channel);
