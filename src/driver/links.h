@@ -85,10 +85,6 @@ struct publication_link {
     /* With `spies_simulate_connection`: the fastest spy, or NO_SPY. While there is a spy and no
      * live receiver, the sender moves position and limit up to it. */
     _Atomic int64_t spy_position;
-
-    /* The bytes below this may have been cleaned or given back, and must not be retransmitted. It
-     * is at least half a term and one message behind the position. */
-    _Atomic int64_t oldest_position;
     void *agent_state;
 };
 
