@@ -1,3 +1,4 @@
+#include "base/bits.h"
 #include "base/random.h"
 #include "driver/receiver/rebuild.h"
 
