@@ -1,0 +1,206 @@
+#include "support/receiver_fixture.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+static void command(struct receiver_fixture *f, enum receiver_message_kind kind, bool has_session)
+{
+    fixture_command(f, (struct receiver_message){.kind = kind,
+                                                 .has_session = has_session,
+                                                 .session_id = FIXTURE_SESSION});
+}
+
+static bool setup_is_taken(struct receiver_fixture *f, int32_t session_id)
+{
+    fixture_send_setup(f, session_id);
+    return fixture_told(f, CONDUCTOR_IMAGE_WANTED, NULL);
+}
+
+static void stranger_is_asked_for_set_up_once_a_second(void **state)
+{
+    struct receiver_fixture *f = *state;
+    fixture_subscribe(f);
+    fixture_send_heartbeat(f, 0, WIRE_DATA_EOS);
+    assert_int_equal(fixture_replies(f).setup_requests, 0);
+
+    fixture_send_frames(f, 0, 3 * FIXTURE_FRAME);
+    struct fixture_replies replies = fixture_replies(f);
+    assert_int_equal(replies.setup_requests, 1);
+    assert_int_equal(replies.setup_request.frame.session_id, FIXTURE_SESSION);
+    fixture_advance(f, SECOND_NS);
+    fixture_send_heartbeat(f, 0, 0);
+    assert_int_equal(fixture_replies(f).setup_requests, 1);
+}
+
+static void later_setup_tries_again_after_creation_failed(void **state)
+{
+    struct receiver_fixture *f = *state;
+    fixture_subscribe(f);
+    assert_true(setup_is_taken(f, FIXTURE_SESSION));
+    assert_false(setup_is_taken(f, FIXTURE_SESSION));
+    command(f, RECEIVER_FORGET_SESSION, true);
+    assert_true(setup_is_taken(f, FIXTURE_SESSION));
+}
+
+static void named_session_outlives_the_any_session_subscription(void **state)
+{
+    struct receiver_fixture *f = *state;
+    fixture_connect(f);
+    command(f, RECEIVER_ADD_INTEREST, true);
+    command(f, RECEIVER_REMOVE_INTEREST, false);
+    fixture_send_frames(f, 0, FIXTURE_FRAME);
+    assert_int_equal(f->position, FIXTURE_FRAME);
+    assert_false(setup_is_taken(f, FIXTURE_SESSION + 1));
+}
+
+static void session_limit_refuses_with_an_error_until_an_image_ends(void **state)
+{
+    struct receiver_fixture *f = *state;
+    f->config.stream_session_limit = 1;
+    fixture_connect(f);
+    fixture_send_setup(f, 1);
+    assert_true(fixture_told(f, CONDUCTOR_ERROR, NULL));
+    assert_false(setup_is_taken(f, 1));
+    fixture_send_heartbeat(f, 0, WIRE_DATA_EOS);
+    assert_true(setup_is_taken(f, 1));
+}
+
+static void session_returns_at_once_after_a_clean_end(void **state)
+{
+    struct receiver_fixture *f = *state;
+    struct conductor_message message = {0};
+    fixture_connect(f);
+    fixture_send_heartbeat(f, FIXTURE_FRAME, WIRE_DATA_EOS);
+    assert_int_equal(log_end_of_stream(&f->image.log), FIXTURE_FRAME);
+    assert_false(fixture_told(f, CONDUCTOR_IMAGE_ENDED, NULL));
+
+    fixture_send_frames(f, 0, FIXTURE_FRAME);
+    assert_true(fixture_told(f, CONDUCTOR_IMAGE_ENDED, &message));
+    assert_int_equal(message.end, IMAGE_END_OF_STREAM);
+    assert_int_equal(fixture_replies(f).status.frame.header.flags, WIRE_SM_EOS);
+
+    assert_true(setup_is_taken(f, FIXTURE_SESSION));
+    fixture_advance(f, SECOND_NS);
+    assert_int_equal(fixture_replies(f).statuses, 0);
+}
+
+static void silent_session_cools_down_until_it_is_forgotten(void **state)
+{
+    struct receiver_fixture *f = *state;
+    struct conductor_message message = {0};
+    fixture_connect(f);
+    fixture_advance(f, f->config.image_liveness_timeout_ns - 1);
+    assert_false(fixture_told(f, CONDUCTOR_IMAGE_ENDED, NULL));
+    fixture_advance(f, 1);
+    assert_true(fixture_told(f, CONDUCTOR_IMAGE_ENDED, &message));
+    assert_int_equal(message.end, IMAGE_END_SILENCE);
+
+    command(f, RECEIVER_REMOVE_IMAGE, false);
+    assert_true(fixture_told(f, CONDUCTOR_RELEASED, NULL));
+    assert_false(setup_is_taken(f, FIXTURE_SESSION));
+    command(f, RECEIVER_FORGET_SESSION, true);
+    assert_true(setup_is_taken(f, FIXTURE_SESSION));
+}
+
+static void revocation_ends_the_stream_despite_a_gap(void **state)
+{
+    struct receiver_fixture *f = *state;
+    struct conductor_message message = {0};
+    fixture_connect(f);
+    fixture_send_heartbeat(f, FIXTURE_FRAME, WIRE_DATA_EOS | WIRE_DATA_REVOKED);
+    assert_true(fixture_told(f, CONDUCTOR_IMAGE_ENDED, &message));
+    assert_int_equal(message.end, IMAGE_END_REVOKED);
+    assert_true(log_is_revoked(&f->image.log));
+    assert_int_equal(f->counts[SYSTEM_IMAGES_REVOKED], 1);
+    fixture_advance(f, SECOND_NS);
+    assert_int_equal(fixture_replies(f).naks, 0);
+}
+
+static void rejected_image_sends_errors_and_stores_nothing(void **state)
+{
+    struct receiver_fixture *f = *state;
+    fixture_connect(f);
+    fixture_command(
+        f, (struct receiver_message){.kind = RECEIVER_REJECT_IMAGE, .text = memory_text("no", 2)});
+    fixture_send_frames(f, 0, FIXTURE_FRAME);
+    fixture_advance(f, SECOND_NS - MILLISECOND_NS);
+    struct fixture_replies replies = fixture_replies(f);
+    assert_in_range(replies.errors, 5, 6);
+    assert_int_equal(replies.statuses, 0);
+    assert_int_equal(f->counts[SYSTEM_ERROR_FRAMES_SENT], replies.errors);
+    assert_int_equal(f->position, 0);
+}
+
+static void response_channel_is_announced_until_told_to_stop(void **state)
+{
+    struct receiver_fixture *f = *state;
+    fixture_connect(f);
+    command(f, RECEIVER_ANNOUNCE_RESPONSE, true);
+    assert_int_equal(fixture_replies(f).response_setups, 1);
+    fixture_advance(f, f->config.status_message_timeout_ns);
+    assert_int_equal(fixture_replies(f).response_setups, 1);
+    command(f, RECEIVER_ANNOUNCE_RESPONSE, false);
+    fixture_advance(f, SECOND_NS);
+    assert_int_equal(fixture_replies(f).response_setups, 0);
+}
+
+static void silent_control_name_is_looked_up_again_and_followed(void **state)
+{
+    struct receiver_fixture *f = *state;
+    f->transports[0].solicit = true;
+    f->transports[0].named = true;
+    f->transports[0].control = f->addresses[1];
+    fixture_subscribe(f);
+    fixture_advance(f, 5 * SECOND_NS - 1);
+    assert_false(fixture_told(f, CONDUCTOR_CONTROL_SILENT, NULL));
+    fixture_advance(f, 1);
+    assert_true(fixture_told(f, CONDUCTOR_CONTROL_SILENT, NULL));
+
+    fixture_command(f, (struct receiver_message){.kind = RECEIVER_MOVE_CONTROL,
+                                                 .transport = &f->transports[0],
+                                                 .address = f->sender_address});
+    fixture_advance(f, 2 * SECOND_NS);
+    struct fixture_replies replies = fixture_replies(f);
+    assert_int_equal(replies.setup_requests, 3);
+    assert_int_equal(replies.setup_request.frame.stream_id, 0);
+}
+
+static void merged_stream_ends_only_when_every_source_has(void **state)
+{
+    struct receiver_fixture *f = *state;
+    f->channel.manual = true;
+    fixture_connect(f);
+    fixture_send_frames(f, FIXTURE_FRAME, 2 * FIXTURE_FRAME);
+    f->target = 1;
+    fixture_send_frames(f, 0, FIXTURE_FRAME);
+    assert_true(fixture_told(f, CONDUCTOR_PATH_LEARNED, NULL));
+    assert_int_equal(f->position, 2 * FIXTURE_FRAME);
+    assert_int_equal(f->image.log.metadata->active_source_count, 2);
+
+    fixture_send_heartbeat(f, FIXTURE_FRAME, WIRE_DATA_EOS);
+    assert_int_equal(log_end_of_stream(&f->image.log), INT64_MAX);
+    f->target = 0;
+    fixture_send_heartbeat(f, 2 * FIXTURE_FRAME, WIRE_DATA_EOS);
+    assert_int_equal(log_end_of_stream(&f->image.log), 2 * FIXTURE_FRAME);
+    assert_true(fixture_told(f, CONDUCTOR_IMAGE_ENDED, NULL));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(stranger_is_asked_for_set_up_once_a_second),
+        FIXTURE_TEST(later_setup_tries_again_after_creation_failed),
+        FIXTURE_TEST(named_session_outlives_the_any_session_subscription),
+        FIXTURE_TEST(session_limit_refuses_with_an_error_until_an_image_ends),
+        FIXTURE_TEST(session_returns_at_once_after_a_clean_end),
+        FIXTURE_TEST(silent_session_cools_down_until_it_is_forgotten),
+        FIXTURE_TEST(revocation_ends_the_stream_despite_a_gap),
+        FIXTURE_TEST(rejected_image_sends_errors_and_stores_nothing),
+        FIXTURE_TEST(response_channel_is_announced_until_told_to_stop),
+        FIXTURE_TEST(silent_control_name_is_looked_up_again_and_followed),
+        FIXTURE_TEST(merged_stream_ends_only_when_every_source_has),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
