@@ -1,5 +1,6 @@
 #include "driver/receiver/image.h"
 
+#include "bell/bell.h"
 #include "driver/receiver/sessions.h"
 
 /* Periodic status messages fall on this many instants of their period: few enough that idle
@@ -43,7 +44,8 @@ void image_open(struct receiver *receiver, struct image_link *link)
     int64_t position = clamp_i64(counter_get(link->position), 0, log_max_position(&link->log));
     rebuild_attach(&image->rebuild, &link->log, align_down(position, FRAME_ALIGNMENT),
                    image_storage_limit(image));
-    counter_set(link->position, image->rebuild.position);
+    image->published_position = image->rebuild.position;
+    counter_set(link->position, image->published_position);
     counter_max(link->high_water_mark, image->rebuild.position);
     window_init(receiver, image);
     repair_init(receiver, image);
@@ -82,6 +84,7 @@ static void finish(struct receiver *receiver, struct image *image, bool cools_do
 static void end(struct receiver *receiver, struct image *image, enum image_end how)
 {
     finish(receiver, image, how == IMAGE_END_SILENCE);
+    bell_received(receiver->context->bell, image->link->stream_id);
     receiver_tell(receiver, &(struct conductor_message){
                                 .kind = CONDUCTOR_IMAGE_ENDED, .id = image->link->id, .end = how});
 }
@@ -178,7 +181,11 @@ void image_on_progress(struct receiver *receiver, struct image *image)
     struct image_link *link = image->link;
     int64_t high_position = image->rebuild.gaps.high_position;
     counter_max(link->high_water_mark, high_position);
-    counter_set(link->position, image->rebuild.position);
+    if (image->rebuild.position != image->published_position) {
+        image->published_position = image->rebuild.position;
+        counter_set(link->position, image->published_position);
+        bell_received(receiver->context->bell, link->stream_id);
+    }
 
     int64_t trip = atomic_load_explicit(&link->storage_trip, memory_order_relaxed);
     if (UNLIKELY(high_position > trip) && trip != image->storage_asked) {
@@ -202,6 +209,7 @@ static void after_rebuild(struct receiver *receiver, struct image *image, bool w
 
 void image_commit(struct receiver *receiver, struct image *image, struct arrival arrival)
 {
+    receiver->last_data_ns = receiver->now_ns;
     after_rebuild(receiver, image,
                   rebuild_commit(&image->rebuild, arrival, image_storage_limit(image)));
 }

@@ -20,6 +20,7 @@ struct image {
     struct rebuild rebuild;
     struct window window;
     struct paths paths;
+    int64_t published_position; /* What rcv-pos was last set to. */
     int64_t heard_ns;
     int64_t storage_asked; /* The trip position that the conductor was last told of. */
     bool takes_slices;

@@ -123,6 +123,11 @@ bool receiver_must_poll(const struct receiver *receiver)
     return receiver->watched.all.count > 0 || mailbox_has_backlog(receiver->context->from_receiver);
 }
 
+int64_t receiver_last_data_ns(const struct receiver *receiver)
+{
+    return receiver->last_data_ns;
+}
+
 int receiver_poller(const struct receiver *receiver)
 {
     return receiver->poller;

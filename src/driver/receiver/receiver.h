@@ -24,5 +24,8 @@ int64_t receiver_next_deadline(const struct receiver *receiver);
 /* True while progress depends on shared memory that nobody signals. */
 bool receiver_must_poll(const struct receiver *receiver);
 
+/* The time of the last cycle that stored stream data. */
+int64_t receiver_last_data_ns(const struct receiver *receiver);
+
 /* A handle that has input when one of the sockets has. */
 int receiver_poller(const struct receiver *receiver);

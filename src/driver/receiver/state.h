@@ -52,6 +52,7 @@ struct receiver {
     const struct config *config;
     const struct trace *trace;
     int64_t now_ns; /* Of this cycle. */
+    int64_t last_data_ns;
     struct random random;
     struct list channels;
 
