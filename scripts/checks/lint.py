@@ -41,6 +41,10 @@ def clang_tidy(step: Step) -> None:
     )
 
 
+def layers(step: Step) -> None:
+    step.runner.run(Job("layers", ["scripts/check-layers"]))
+
+
 def shellcheck(step: Step) -> None:
     files = step.select(scripts(".bash", (b"/sh", b"bash")))
     step.runner.run(Job("shellcheck", ["shellcheck", "--external-sources", *files]))

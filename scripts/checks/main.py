@@ -13,6 +13,7 @@ from checks.step import Step
 
 STEPS: dict[str, Callable[[Step], None]] = {
     "format": lint.clang_format,
+    "layers": lint.layers,
     "shell": lint.shellcheck,
     "python": lint.python,
     "unit": partial(suites.labelled, variant="plain", labels={"unit"}),
