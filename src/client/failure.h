@@ -1,0 +1,16 @@
+/* failure.h: the last failure of each thread, behind skua_last_error().
+ *
+ * Threads: any; the state is thread-local. */
+#pragma once
+
+#include "base/error.h"
+
+#include <skua/client.h>
+
+__attribute__((cold))
+PRINTF_LIKE(2) void failure_record(int32_t driver_code, const char *format, ...);
+
+/* Records the text and yields `result`; a macro, so that the analyser can see that. */
+#define fail(result, ...) (failure_record(0, __VA_ARGS__), (result))
+
+#define fail_memory() fail(SKUA_ERROR_SYSTEM, "out of memory")

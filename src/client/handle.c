@@ -1,0 +1,275 @@
+#include "client/handle.h"
+
+#include "os/clock.h"
+#include "os/thread.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* An answer usually comes within a driver's longest nap. Until then, a waiter only yields. */
+#define YIELD_SPELL_NS (4 * MILLISECOND_NS)
+#define WAIT_NAP_NS (200 * MICROSECOND_NS)
+enum { YIELD_LIMIT = 20000 };
+
+/* Its id field holds a counter's id, not a request's. */
+enum { ERROR_CODE_CHANNEL_ENDPOINT = 4 };
+
+int handle_new(struct skua_client *client, const struct handle_kind *kind, const char *channel,
+               unsigned flags, unsigned allowed_flags, struct handle **handle)
+{
+    if (flags & ~allowed_flags)
+        return fail(SKUA_ERROR_USAGE, "the flags 0x%X do not apply to this call",
+                    flags & ~allowed_flags);
+    if (!channel)
+        return fail(SKUA_ERROR_USAGE, "the channel is NULL; give a URI such as aeron:ipc");
+
+    /* On lines of its own, since different threads write to different handles at full speed. */
+    size_t channel_size = strlen(channel) + 1;
+    size_t size = (size_t)align_up((int64_t)(kind->size + channel_size), CACHE_LINE);
+    struct handle *fresh = aligned_alloc(CACHE_LINE, size);
+    if (!fresh)
+        return fail_memory();
+    memset(fresh, 0, size);
+    fresh->client = client;
+    fresh->kind = kind;
+    fresh->channel = memcpy((char *)fresh + kind->size, channel, channel_size);
+    *handle = fresh;
+    return SKUA_OK;
+}
+
+static void set_state(struct handle *handle, int state)
+{
+    atomic_store_explicit(&handle->state, state, memory_order_release);
+}
+
+/* Keeps this thread's last failure for whichever thread asks. */
+static void set_failure(struct handle *handle, int result)
+{
+    handle->driver_code = skua_last_driver_code();
+    handle->failure_text = strdup(skua_last_error());
+    set_state(handle, result);
+}
+
+int handle_status(const struct handle *handle)
+{
+    int state = atomic_load_explicit(&handle->state, memory_order_acquire);
+    if (state == SKUA_ERROR_CLOSED)
+        return skua_client_status(handle->client);
+    if (state < 0)
+        failure_record(handle->driver_code, "%s",
+                       handle->failure_text ? handle->failure_text : "out of memory");
+    return state;
+}
+
+static void stop_timer(struct handle *handle)
+{
+    if (list_holds(&handle->client->unanswered, &handle->unanswered_node))
+        list_remove(&handle->client->unanswered, &handle->unanswered_node);
+}
+
+void handle_discard(struct handle *handle)
+{
+    if (handle->discarded)
+        return;
+    handle->discarded = true;
+    handle->closed = true;
+    struct skua_client *client = handle->client;
+    LIST_EACH (struct handle, child, &handle->children, child_node)
+        handle_discard(child);
+    if (handle->parent)
+        list_remove(&handle->parent->children, &handle->child_node);
+    stop_timer(handle);
+    id_table_remove(&client->handles_by_id, &handle->entry);
+    list_append(&client->discarded, &handle->discarded_node);
+}
+
+void handles_free_discarded(struct skua_client *client)
+{
+    struct handle *handle;
+    while ((handle = LIST_POP(&client->discarded, struct handle, discarded_node))) {
+        list_remove(&client->handles, &handle->node);
+        if (handle->kind->destroy)
+            handle->kind->destroy(handle);
+        free(handle->failure_text);
+        free(handle);
+    }
+}
+
+static void remove_resource(struct handle *handle)
+{
+    struct skua_client *client = handle->client;
+    if (!handle->registered || !handle->kind->describe_removal || client->lost)
+        return;
+    struct command command = {
+        .correlation_id = cnc_next_correlation_id(&client->connection.cnc),
+        .registration_id = handle->entry.id,
+    };
+    handle->kind->describe_removal(handle, &command);
+    int rc = connection_send(&client->connection, &command);
+    if (rc < 0)
+        client_report(client, rc);
+}
+
+static void close_locked(struct handle *handle)
+{
+    if (handle->closed)
+        return;
+    handle->closed = true;
+    if (handle->kind->end)
+        handle->kind->end(handle);
+    if (handle->answered || handle->client->lost) {
+        remove_resource(handle);
+        handle_discard(handle);
+    }
+}
+
+void handle_close(struct handle *handle)
+{
+    struct skua_client *client = handle->client;
+    client_lock(client);
+    close_locked(handle);
+    client_unlock(client);
+}
+
+static int send_request(struct handle *handle, struct request *request)
+{
+    struct skua_client *client = handle->client;
+    handle->entry.id = cnc_next_correlation_id(&client->connection.cnc);
+    handle->stream_id = request->command.stream_id;
+    handle->request_type = request->command.type;
+    handle->reply_type = request->reply_type;
+    handle->deadline_ns = os_monotonic_ns() + client->options.driver_timeout_ms * MILLISECOND_NS;
+    list_append(&client->handles, &handle->node);
+    list_append(&client->unanswered, &handle->unanswered_node);
+    id_table_add(&client->handles_by_id, &handle->entry);
+    handle->parent = request->parent;
+    if (handle->parent)
+        list_append(&handle->parent->children, &handle->child_node);
+
+    if (client->lost)
+        return skua_client_status(client);
+    if (client_in_callback(client) && !(request->flags & SKUA_NO_WAIT))
+        return fail(SKUA_ERROR_USAGE,
+                    "a callback cannot wait for the driver to %s; use SKUA_NO_WAIT",
+                    command_name(handle->request_type));
+    request->command.correlation_id = handle->entry.id;
+    request->command.channel = field_of(handle->channel);
+    return connection_send(&client->connection, &request->command);
+}
+
+/* The waiter reads the events itself, so that it need not wait for the client's thread to wake. */
+static int await_answer(struct handle *handle)
+{
+    const struct skua_client_options *options = &handle->client->options;
+    int64_t nap_from_ns = os_monotonic_ns() + YIELD_SPELL_NS;
+    for (int64_t pauses = 0;;) {
+        int work = skua_client_work(handle->client);
+        int state = handle_status(handle);
+        if (state != HANDLE_PENDING)
+            return state == HANDLE_READY ? SKUA_OK : state;
+        if (options->on_wait && options->on_wait(options->wait_context) > 0)
+            continue;
+        if (work > 0)
+            continue;
+        if (pauses++ < YIELD_LIMIT && os_monotonic_ns() < nap_from_ns)
+            os_yield();
+        else
+            os_sleep_ns(WAIT_NAP_NS);
+    }
+}
+
+int handle_request(struct handle *handle, struct request *request)
+{
+    struct skua_client *client = handle->client;
+    client_lock(client);
+    int rc = send_request(handle, request);
+    if (rc < 0)
+        handle_discard(handle);
+    client_unlock(client);
+
+    if (rc == SKUA_OK && !(request->flags & SKUA_NO_WAIT) && (rc = await_answer(handle)) < 0)
+        handle_close(handle);
+    client_wake(client);
+    return rc;
+}
+
+struct handle *handles_find(struct skua_client *client, int64_t id)
+{
+    struct id_entry *entry = id_table_find(&client->handles_by_id, id);
+    return entry ? CONTAINER_OF(entry, struct handle, entry) : NULL;
+}
+
+static int take_answer(struct handle *handle, const struct event *event)
+{
+    if (event->type != EVENT_ERROR)
+        return handle->kind->accept ? handle->kind->accept(handle, event) : SKUA_OK;
+    failure_record(event->error_code, "%.*s", event->text.length, event->text.data);
+    return event->error_code == ERROR_TRY_AGAIN ? SKUA_ERROR_BUSY : SKUA_ERROR_REFUSED;
+}
+
+static void settle(struct handle *handle, int result)
+{
+    if (result < 0)
+        set_failure(handle, result);
+    else
+        set_state(handle, HANDLE_READY);
+    if (handle->unheld) {
+        handle_discard(handle);
+        if (result < 0)
+            client_report(handle->client, result);
+    }
+}
+
+void handles_on_reply(struct skua_client *client, const struct event *event)
+{
+    struct handle *handle = handles_find(client, event->id);
+    bool refused = event->type == EVENT_ERROR && event->error_code != ERROR_CODE_CHANNEL_ENDPOINT;
+    if (!handle || handle->answered || (!refused && event->type != handle->reply_type))
+        return;
+    handle->answered = true;
+    handle->registered = !refused;
+    stop_timer(handle);
+    if (handle->closed) {
+        remove_resource(handle);
+        handle_discard(handle);
+    } else if (handle->state == HANDLE_PENDING) {
+        settle(handle, take_answer(handle, event));
+    } else {
+        /* The answer came after the time-out. Left alone, a subscription would stall its streams.
+         */
+        remove_resource(handle);
+        handle->registered = false;
+    }
+}
+
+void handles_expire(struct skua_client *client, int64_t now_ns)
+{
+    struct handle *handle;
+    while ((handle = LIST_FIRST_OF(&client->unanswered, struct handle, unanswered_node)) &&
+           now_ns >= handle->deadline_ns) {
+        list_pop(&client->unanswered);
+        settle(handle, fail(SKUA_ERROR_TIMEOUT,
+                            "the driver did not answer '%s' within %" PRId64 " ms\n"
+                            "check that it is running, and look at its errors",
+                            command_name(handle->request_type), client->options.driver_timeout_ms));
+    }
+}
+
+void handles_end_all(struct skua_client *client, const char *reason)
+{
+    if (client->lost)
+        return;
+    snprintf(client->lost_reason, sizeof client->lost_reason, "%s", reason);
+    client->lost = true;
+    /* All first, so that no callback finds a handle that still seems to work. */
+    LIST_EACH (struct handle, handle, &client->handles, node) {
+        stop_timer(handle);
+        if (handle->state >= HANDLE_PENDING)
+            set_state(handle, SKUA_ERROR_CLOSED);
+    }
+    LIST_EACH (struct handle, handle, &client->handles, node) {
+        if (handle->kind->end)
+            handle->kind->end(handle);
+    }
+}

@@ -1,0 +1,62 @@
+/* image.h: one subscription's view of one log. poll.c holds its data path.
+ *
+ * Threads:   made and ended under the client's lock; read by one poller; retained by any thread.
+ * Ownership: counted. The subscription and its poller each hold it, so a log is never unmapped
+ *            under a poll. The last release leaves the freeing to whoever next holds the lock. */
+#pragma once
+
+#include "client/mapped_log.h"
+
+#include <stdalign.h>
+
+/* A message that is being put together from its fragments. */
+struct assembly {
+    uint8_t *bytes;
+    size_t length, capacity;
+    int64_t next_position; /* Where its next fragment must start; -1 while there is no message. */
+    struct frame header;   /* The first fragment's. */
+};
+
+struct skua_image {
+    struct log log;
+    _Atomic int64_t position;          /* Written by the poller alone. */
+    _Atomic int64_t *position_counter; /* The driver's copy of it. */
+    _Atomic bool available;
+    bool fragments; /* Deliver them as they are. */
+    bool damaged;
+    bool polled; /* It is in the poller's list. */
+    struct list_node poll_node;
+    struct assembly assembly;
+
+    alignas(CACHE_LINE) _Atomic int64_t holder_count;
+    struct skua_client *client;
+    struct mapped_log *mapped;
+    int64_t id, join_position;
+    int32_t session_id;
+    int64_t final_end_of_stream; /* These two are fixed when it becomes unavailable. */
+    bool final_revoked;
+    struct list_node client_node, subscription_node;
+    struct skua_image *next_released;
+    char source[128];
+};
+
+struct skua_header {
+    struct skua_image *image;
+    const struct frame *frame;
+    int64_t position;
+};
+
+static inline bool image_is_available(const struct skua_image *image)
+{
+    return atomic_load_explicit(&image->available, memory_order_acquire);
+}
+
+/* Makes an image from the event that announces it, held once. */
+int image_open(struct skua_client *client, const struct event *event, struct skua_image **image);
+
+void image_end(struct skua_image *image);
+
+void images_free_released(struct skua_client *client);
+
+/* For a closing client: frees even those that are still retained. */
+void images_free_all(struct skua_client *client);

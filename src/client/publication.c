@@ -1,0 +1,187 @@
+#include "client/publication.h"
+
+#include "base/address.h"
+#include "base/text.h"
+
+static int accept_publication(struct handle *handle, const struct event *reply)
+{
+    struct skua_publication *publication = (struct skua_publication *)handle;
+    int rc = client_counter_value(handle->client, reply->counter_id, &publication->limit);
+    if (rc < 0 || (rc = mapped_log_acquire(handle->client, reply->registration_id, reply->log_path,
+                                           &publication->mapped)) < 0)
+        return rc;
+    publication->original_id = reply->registration_id;
+    publication->status_counter_id = reply->status_counter_id;
+    publication->log = publication->mapped->log;
+    int32_t max_message_length = log_max_message_length(publication->log.term_length);
+    publication->max_message_length = (size_t)max_message_length;
+    publication->max_payload_length =
+        (size_t)min_i32(publication->log.mtu_length - FRAME_HEADER_LENGTH, max_message_length);
+    if (publication->exclusive)
+        publication_find_place(publication);
+    return SKUA_OK;
+}
+
+static void describe_removal(const struct handle *handle, struct command *command)
+{
+    command->type = COMMAND_REMOVE_PUBLICATION;
+    command->revoke = ((const struct skua_publication *)handle)->revoke;
+}
+
+static void destroy_publication(struct handle *handle)
+{
+    mapped_log_release(handle->client, ((struct skua_publication *)handle)->mapped);
+}
+
+static const struct handle_kind publication_kind = {
+    .size = sizeof(struct skua_publication),
+    .accept = accept_publication,
+    .describe_removal = describe_removal,
+    .destroy = destroy_publication,
+};
+
+int skua_publication_add(struct skua_client *client, const char *channel, int32_t stream_id,
+                         unsigned flags, struct skua_publication **publication)
+{
+    *publication = NULL;
+    struct handle *handle;
+    int rc = handle_new(client, &publication_kind, channel, flags, SKUA_NO_WAIT | SKUA_EXCLUSIVE,
+                        &handle);
+    if (rc < 0)
+        return rc;
+    struct skua_publication *fresh = (struct skua_publication *)handle;
+    bool exclusive = fresh->exclusive = (flags & SKUA_EXCLUSIVE) != 0;
+    struct request request = {
+        .command.type = exclusive ? COMMAND_ADD_EXCLUSIVE_PUBLICATION : COMMAND_ADD_PUBLICATION,
+        .command.stream_id = stream_id,
+        .reply_type = exclusive ? EVENT_EXCLUSIVE_PUBLICATION_READY : EVENT_PUBLICATION_READY,
+        .flags = flags,
+    };
+    rc = handle_request(handle, &request);
+    if (rc == SKUA_OK)
+        *publication = fresh;
+    return rc;
+}
+
+int skua_publication_ready(const struct skua_publication *publication)
+{
+    return handle_status(&publication->handle);
+}
+
+void skua_publication_close(struct skua_publication *publication)
+{
+    if (publication)
+        handle_close(&publication->handle);
+}
+
+int skua_publication_revoke(struct skua_publication *publication)
+{
+    if (!publication->exclusive)
+        return fail(SKUA_ERROR_USAGE, "a shared publication cannot be revoked, since others may be "
+                                      "using it; add it with SKUA_EXCLUSIVE");
+    publication->revoke = true;
+    handle_close(&publication->handle);
+    return SKUA_OK;
+}
+
+void publication_on_error(struct skua_client *client, const struct event *event)
+{
+    if (!client->options.on_publication_error)
+        return;
+    const struct event_origin *origin = &event->origin;
+    struct address address = {.family = origin->is_ipv6 ? ADDRESS_IPV6 : ADDRESS_IPV4,
+                              .port = origin->port};
+    memcpy(address.bytes, origin->address, (size_t)address_length(&address));
+    struct address_text source = address_text(&address);
+    char text[COMMAND_REASON_MAX_LENGTH + 1];
+    text_copy(text, sizeof text, event->text.data, (size_t)event->text.length);
+    struct skua_publication_error error = {
+        .code = event->error_code,
+        .text = text,
+        .source = source.text,
+        .destination_id = origin->destination_id,
+        .receiver_id = origin->receiver_id,
+        .group_tag = origin->group_tag,
+    };
+    LIST_EACH (struct handle, handle, &client->handles, node) {
+        if (handle->kind != &publication_kind || handle->closed || !handle_is_ready(handle))
+            continue;
+        error.publication = (struct skua_publication *)handle;
+        if (error.publication->original_id == event->id)
+            client->options.on_publication_error(client->options.publication_error_context, &error);
+    }
+}
+
+static bool is_ready(const struct skua_publication *publication)
+{
+    return handle_is_ready(&publication->handle);
+}
+
+/* What the driver's answer brought stays true after the driver is lost. */
+static bool has_log(const struct skua_publication *publication)
+{
+    int state = atomic_load_explicit(&publication->handle.state, memory_order_acquire);
+    return state != HANDLE_PENDING && publication->mapped;
+}
+
+bool skua_publication_is_connected(const struct skua_publication *publication)
+{
+    return is_ready(publication) && log_is_connected(&publication->log);
+}
+
+int64_t skua_publication_registration_id(const struct skua_publication *publication)
+{
+    return publication->handle.entry.id;
+}
+
+int32_t skua_publication_stream_id(const struct skua_publication *publication)
+{
+    return publication->handle.stream_id;
+}
+
+const char *skua_publication_channel(const struct skua_publication *publication)
+{
+    return publication->handle.channel;
+}
+
+int32_t skua_publication_session_id(const struct skua_publication *publication)
+{
+    return has_log(publication) ? publication->log.session_id : 0;
+}
+
+int64_t skua_publication_position(const struct skua_publication *publication)
+{
+    return has_log(publication) ? log_publisher_position(&publication->log) : 0;
+}
+
+int64_t skua_publication_limit(const struct skua_publication *publication)
+{
+    return is_ready(publication) ? counter_get(publication->limit) : 0;
+}
+
+int32_t skua_publication_term_length(const struct skua_publication *publication)
+{
+    return has_log(publication) ? publication->log.term_length : 0;
+}
+
+int32_t skua_publication_initial_term_id(const struct skua_publication *publication)
+{
+    return has_log(publication) ? publication->log.initial_term_id : 0;
+}
+
+size_t skua_publication_max_message_length(const struct skua_publication *publication)
+{
+    return has_log(publication) ? publication->max_message_length : 0;
+}
+
+size_t skua_publication_max_claim_length(const struct skua_publication *publication)
+{
+    return has_log(publication) ? publication->max_payload_length : 0;
+}
+
+int skua_publication_local_address(const struct skua_publication *publication,
+                                   char address[SKUA_ADDRESS_CAPACITY])
+{
+    int32_t status_id = is_ready(publication) ? publication->status_counter_id : COUNTER_NONE;
+    return client_local_address(publication->handle.client, status_id, 0, address);
+}

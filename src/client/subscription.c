@@ -1,0 +1,210 @@
+#include "client/subscription.h"
+
+static void finish_change(struct skua_subscription *subscription)
+{
+    subscription->image_count = (int)subscription->images.count;
+    subscription->images_changed = true;
+    pthread_mutex_unlock(&subscription->images_lock);
+}
+
+static void add_image(struct skua_subscription *subscription, struct skua_image *image)
+{
+    image->fragments = subscription->fragments;
+    pthread_mutex_lock(&subscription->images_lock);
+    list_append(&subscription->images, &image->subscription_node);
+    finish_change(subscription);
+    if (subscription->options.on_available)
+        subscription->options.on_available(subscription->options.image_context, image);
+}
+
+static void remove_image(struct skua_subscription *subscription, struct skua_image *image)
+{
+    image_end(image);
+    pthread_mutex_lock(&subscription->images_lock);
+    list_remove(&subscription->images, &image->subscription_node);
+    finish_change(subscription);
+    if (subscription->options.on_unavailable)
+        subscription->options.on_unavailable(subscription->options.image_context, image);
+    skua_image_release(image);
+}
+
+void subscription_catch_up(struct skua_subscription *subscription)
+{
+    pthread_mutex_lock(&subscription->images_lock);
+    subscription->images_changed = false;
+    LIST_EACH (struct skua_image, image, &subscription->polled, poll_node) {
+        if (!image_is_available(image)) {
+            list_remove(&subscription->polled, &image->poll_node);
+            skua_image_release(image);
+        }
+    }
+    LIST_EACH (struct skua_image, image, &subscription->images, subscription_node) {
+        if (!image->polled) {
+            image->polled = true;
+            skua_image_retain(image);
+            list_append(&subscription->polled, &image->poll_node);
+        }
+    }
+    pthread_mutex_unlock(&subscription->images_lock);
+}
+
+static int accept_subscription(struct handle *handle, const struct event *reply)
+{
+    ((struct skua_subscription *)handle)->status_counter_id = reply->status_counter_id;
+    return SKUA_OK;
+}
+
+static void describe_removal(const struct handle *handle, struct command *command)
+{
+    (void)handle;
+    command->type = COMMAND_REMOVE_SUBSCRIPTION;
+}
+
+static void end_subscription(struct handle *handle)
+{
+    struct skua_subscription *subscription = (struct skua_subscription *)handle;
+    struct skua_image *image;
+    while ((image = LIST_FIRST_OF(&subscription->images, struct skua_image, subscription_node)))
+        remove_image(subscription, image);
+}
+
+static void destroy_subscription(struct handle *handle)
+{
+    struct skua_subscription *subscription = (struct skua_subscription *)handle;
+    struct skua_image *image;
+    while ((image = LIST_POP(&subscription->polled, struct skua_image, poll_node)))
+        skua_image_release(image);
+    pthread_mutex_destroy(&subscription->images_lock);
+}
+
+static const struct handle_kind subscription_kind = {
+    .size = sizeof(struct skua_subscription),
+    .accept = accept_subscription,
+    .describe_removal = describe_removal,
+    .end = end_subscription,
+    .destroy = destroy_subscription,
+};
+
+static struct skua_subscription *find_open(struct skua_client *client, int64_t id)
+{
+    struct handle *handle = handles_find(client, id);
+    if (!handle || handle->kind != &subscription_kind || handle->closed || !handle_is_ready(handle))
+        return NULL;
+    return (struct skua_subscription *)handle;
+}
+
+static struct skua_image *find_image(struct skua_subscription *subscription, int64_t id)
+{
+    LIST_EACH (struct skua_image, image, &subscription->images, subscription_node) {
+        if (image->id == id)
+            return image;
+    }
+    return NULL;
+}
+
+void subscription_on_image_available(struct skua_client *client, const struct event *event)
+{
+    struct skua_subscription *subscription = find_open(client, event->registration_id);
+    if (!subscription)
+        return;
+    struct skua_image *image;
+    int rc = image_open(client, event, &image);
+    if (rc < 0)
+        client_report(client, rc);
+    else
+        add_image(subscription, image);
+}
+
+void subscription_on_image_unavailable(struct skua_client *client, const struct event *event)
+{
+    struct skua_subscription *subscription = find_open(client, event->registration_id);
+    struct skua_image *image = subscription ? find_image(subscription, event->id) : NULL;
+    if (image)
+        remove_image(subscription, image);
+}
+
+int skua_subscription_add_with(struct skua_client *client, const char *channel, int32_t stream_id,
+                               unsigned flags, const struct skua_subscription_options *options,
+                               struct skua_subscription **subscription)
+{
+    *subscription = NULL;
+    struct handle *handle;
+    int rc = handle_new(client, &subscription_kind, channel, flags, SKUA_NO_WAIT | SKUA_FRAGMENTS,
+                        &handle);
+    if (rc < 0)
+        return rc;
+    struct skua_subscription *fresh = (struct skua_subscription *)handle;
+    if (options)
+        fresh->options = *options;
+    fresh->fragments = (flags & SKUA_FRAGMENTS) != 0;
+    pthread_mutex_init(&fresh->images_lock, NULL);
+    struct request request = {
+        .command = {.type = COMMAND_ADD_SUBSCRIPTION, .stream_id = stream_id},
+        .reply_type = EVENT_SUBSCRIPTION_READY,
+        .flags = flags,
+    };
+    rc = handle_request(handle, &request);
+    if (rc == SKUA_OK)
+        *subscription = fresh;
+    return rc;
+}
+
+int skua_subscription_add(struct skua_client *client, const char *channel, int32_t stream_id,
+                          unsigned flags, struct skua_subscription **subscription)
+{
+    return skua_subscription_add_with(client, channel, stream_id, flags, NULL, subscription);
+}
+
+int skua_subscription_ready(const struct skua_subscription *subscription)
+{
+    return handle_status(&subscription->handle);
+}
+
+void skua_subscription_close(struct skua_subscription *subscription)
+{
+    if (subscription)
+        handle_close(&subscription->handle);
+}
+
+int64_t skua_subscription_registration_id(const struct skua_subscription *subscription)
+{
+    return subscription->handle.entry.id;
+}
+
+int32_t skua_subscription_stream_id(const struct skua_subscription *subscription)
+{
+    return subscription->handle.stream_id;
+}
+
+const char *skua_subscription_channel(const struct skua_subscription *subscription)
+{
+    return subscription->handle.channel;
+}
+
+int skua_subscription_image_count(const struct skua_subscription *subscription)
+{
+    return subscription->image_count;
+}
+
+struct skua_image *skua_subscription_retain_image(struct skua_subscription *subscription, int index)
+{
+    struct skua_image *found = NULL;
+    pthread_mutex_lock(&subscription->images_lock);
+    LIST_EACH (struct skua_image, image, &subscription->images, subscription_node) {
+        if (index-- == 0) {
+            skua_image_retain(image);
+            found = image;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&subscription->images_lock);
+    return found;
+}
+
+int skua_subscription_local_address(const struct skua_subscription *subscription, int index,
+                                    char address[SKUA_ADDRESS_CAPACITY])
+{
+    const struct handle *handle = &subscription->handle;
+    int32_t status_id = handle_is_ready(handle) ? subscription->status_counter_id : COUNTER_NONE;
+    return client_local_address(handle->client, status_id, index, address);
+}
