@@ -1,0 +1,246 @@
+/* Set-up, heartbeats, endings and the control frames of a unicast or response stream. */
+#include "sender_rig.h"
+
+static struct wire_sm_message setup_request(const struct rig_stream *stream, uint16_t port)
+{
+    struct wire_sm_message sm = rig_status(stream, port, 0);
+    sm.frame.header.flags = WIRE_SM_SEND_SETUP;
+    return sm;
+}
+
+static unsigned last_flags(void)
+{
+    return ((const struct wire_header *)rig.sent.items[rig.sent.count - 1].bytes)->flags;
+}
+
+static void setup_repeats_until_answered_and_heartbeats_then_take_its_place(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    struct rig_stream *stream = rig_add_stream();
+    rig_publish(stream, 1, 8);
+    rig_settle();
+    rig_pass(SECOND_NS);
+    assert_int_equal(rig.sent.count, 11);
+    assert_int_equal(rig_count(RIG_PORT, WIRE_SETUP), 11);
+    struct wire_setup_message setup;
+    assert_true(wire_setup_decode(rig.sent.items[0].bytes, rig.sent.items[0].length, &setup));
+    assert_int_equal(setup.extension.features, WIRE_FEATURE_SLICES);
+
+    rig_connect(stream, RIG_PORT);
+    assert_true(rig.is_connected);
+    rig_pass(SECOND_NS);
+    assert_int_equal(rig_count(RIG_PORT, WIRE_SETUP), 0);
+    assert_int_equal(rig_count(RIG_PORT, RIG_HEARTBEAT), 11);
+
+    rig_send_status(RIG_PORT, setup_request(stream, RIG_PORT));
+    rig_pass(SECOND_NS);
+    assert_int_equal(rig_count(RIG_PORT, WIRE_SETUP), 1);
+    rig_pass(3 * SECOND_NS);
+    assert_false(rig.is_connected);
+    assert_int_equal(rig.told[CONDUCTOR_PEER_GONE], 1);
+}
+
+static void a_burst_is_followed_by_a_heartbeat_but_a_ping_pong_is_not(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    struct rig_stream *stream = rig_add_stream();
+    rig_connect(stream, RIG_PORT);
+    for (int i = 0; i < 1000; i++) {
+        rig_publish(stream, 1, 32);
+        rig_settle();
+        rig_pass(300 * MICROSECOND_NS);
+    }
+    assert_int_equal(rig.call_count, 1000);
+
+    rig_publish(stream, 10, 1376);
+    rig_settle();
+    rig_pass(200 * MICROSECOND_NS);
+    assert_int_equal(rig_count(RIG_PORT, RIG_HEARTBEAT), 1);
+}
+
+static void the_heartbeats_of_idle_streams_share_system_calls(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    for (int i = 0; i < RIG_STREAMS; i++)
+        rig_connect(rig_add_stream(), RIG_PORT);
+    rig_pass(SECOND_NS);
+    rig_forget();
+    rig_pass(SECOND_NS);
+    assert_int_equal(rig_count(RIG_PORT, RIG_HEARTBEAT), 10 * RIG_STREAMS);
+    assert_int_equal(rig.call_count, 10 * (RIG_STREAMS / 64 + 1));
+}
+
+static void the_end_is_signalled_confirmed_and_still_repaired(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    struct rig_stream *stream = rig_add_stream();
+    rig_connect(stream, RIG_PORT);
+    rig_publish(stream, 1, 32);
+    rig_settle();
+    rig_post((struct sender_message){.kind = SENDER_END_PUBLICATION, .publication = &stream->link});
+    rig_settle();
+    assert_int_equal(last_flags(), 0xE0);
+
+    rig_forget();
+    rig_nak(stream, 0, 64);
+    rig_send_status(RIG_PORT, setup_request(stream, RIG_PORT));
+    rig_assert_got(stream, RIG_PORT, 0, 64);
+    assert_int_equal(rig_count(RIG_PORT, WIRE_SETUP), 0);
+
+    struct wire_sm_message sm = rig_status(stream, RIG_PORT, 0);
+    sm.frame.header.flags = WIRE_SM_EOS;
+    rig_send_status(RIG_PORT, sm);
+    assert_int_equal(rig.told[CONDUCTOR_END_CONFIRMED], 1);
+    assert_false(rig.is_connected);
+}
+
+static void a_revoked_stream_sends_nothing_but_its_revocation(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    struct rig_stream *stream = rig_add_stream();
+    rig_connect(stream, RIG_PORT);
+    rig_publish(stream, 1, 32);
+    rig_post(
+        (struct sender_message){.kind = SENDER_REVOKE_PUBLICATION, .publication = &stream->link});
+    rig_pass(SECOND_NS);
+    assert_int_equal(rig_count(RIG_PORT, WIRE_DATA), 0);
+    assert_int_equal(last_flags(), 0xF0);
+}
+
+static void a_rejection_is_reported_once_and_a_round_trip_request_is_answered(void **state)
+{
+    (void)state;
+    uint8_t bytes[WIRE_ERR_CAPACITY];
+    rig_open(SEND_UNICAST);
+    rig_connect(rig_add_stream(), RIG_PORT);
+    struct wire_rttm rttm = {
+        .header.flags = WIRE_RTTM_REQUEST, .session_id = RIG_SESSION, .echo_timestamp_ns = 42};
+    rig_arrive(RIG_PORT, bytes, wire_rttm_encode(bytes, &rttm));
+    struct wire_err_message err = {
+        .frame = {.session_id = RIG_SESSION, .receiver_id = RIG_PORT, .text_length = 2},
+        .text = "no"};
+    rig_arrive(RIG_PORT, bytes, wire_err_encode(bytes, &err));
+    rig_arrive(RIG_PORT, bytes, wire_err_encode(bytes, &err));
+    rig_arrive(RIG_PORT, bytes, 20);
+    rig_settle();
+
+    assert_true(wire_rttm_decode(rig.sent.items[0].bytes, rig.sent.items[0].length, &rttm));
+    assert_int_equal(rttm.header.flags, 0);
+    assert_int_equal(rttm.echo_timestamp_ns, 42);
+    assert_int_equal(rig.told[CONDUCTOR_PEER_ERROR], 1);
+    assert_int_equal(rig.counters[SYSTEM_ERROR_FRAMES_RECEIVED], 2);
+    assert_int_equal(rig.counters[SYSTEM_INVALID_PACKETS], 1);
+    assert_false(rig.is_connected);
+}
+
+static void a_silent_name_is_looked_up_and_followed_there_and_back(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    rig_connect(rig_add_stream(), RIG_PORT);
+    rig_pass(4900 * MILLISECOND_NS);
+    assert_int_equal(rig.told[CONDUCTOR_DESTINATION_SILENT], 0);
+    rig_pass(2 * SECOND_NS);
+    assert_int_equal(rig.told[CONDUCTOR_DESTINATION_SILENT], 2);
+
+    for (uint16_t port = RIG_PORT + 1; port >= RIG_PORT; port--) {
+        rig_forget();
+        rig_post((struct sender_message){.kind = SENDER_MOVE_DESTINATION,
+                                         .channel = &rig.channel,
+                                         .address = rig_address(port)});
+        rig_settle();
+        assert_int_equal(rig_count(port, RIG_HEARTBEAT), 1);
+    }
+}
+
+static void a_response_stream_is_silent_until_asked_and_follows_the_asker(void **state)
+{
+    (void)state;
+    rig_open(SEND_RESPONSE);
+    struct rig_stream *stream = rig_add_stream();
+    rig_settle();
+    rig_pass(SECOND_NS);
+    assert_int_equal(rig.sent.count, 0);
+
+    for (uint16_t port = 1; port <= 2; port++) {
+        int64_t start = stream->tail;
+        rig_send_status(port, setup_request(stream, port));
+        assert_int_equal(rig_count(port, WIRE_SETUP), 1);
+        assert_int_equal(rig.told[CONDUCTOR_RESPONSE_ADDRESS], port);
+        rig_connect(stream, port);
+        rig_publish(stream, 3, 100);
+        rig_pass(SECOND_NS);
+        rig_assert_got(stream, port, start, stream->tail);
+        assert_int_equal(rig_count(3 - port, WIRE_DATA), 0);
+    }
+}
+
+static void spies_set_the_pace_only_while_no_receiver_is_live(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    struct rig_stream *stream = rig_add_stream();
+    stream->link.params.spies_simulate_connection = true;
+    rig_publish(stream, 10, 32);
+    stream->link.spy_position = stream->tail;
+    rig_settle();
+    assert_int_equal(stream->position, stream->tail);
+    assert_int_equal(stream->limit, stream->tail);
+
+    int64_t start = stream->tail;
+    rig_connect(stream, RIG_PORT);
+    rig_publish(stream, 400, 1376);
+    stream->link.spy_position = stream->tail;
+    rig_settle();
+    assert_true(stream->position < stream->tail);
+    rig_assert_got(stream, RIG_PORT, start, stream->position);
+    rig_pass(6 * SECOND_NS);
+    assert_int_equal(stream->position, stream->tail);
+}
+
+static void a_resumed_stream_is_connected_at_once_and_sends_no_setup(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    struct rig_stream *stream = rig_add_stream();
+    rig_publish(stream, 4, 32);
+    stream->position = 128;
+    stream->limit = 4096;
+    rig_post(
+        (struct sender_message){.kind = SENDER_RESUME_PUBLICATION, .publication = &stream->link});
+    rig_post((struct sender_message){.kind = SENDER_RESUME_PEER, .publication = &stream->link});
+    rig_settle();
+
+    assert_true(rig.is_connected);
+    assert_int_equal(rig.told[CONDUCTOR_CONNECTED], 1);
+    assert_int_equal(rig_count(RIG_PORT, WIRE_SETUP), 0);
+    rig_assert_got(stream, RIG_PORT, 128, stream->tail);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(setup_repeats_until_answered_and_heartbeats_then_take_its_place,
+                                  rig_close),
+        cmocka_unit_test_teardown(a_burst_is_followed_by_a_heartbeat_but_a_ping_pong_is_not,
+                                  rig_close),
+        cmocka_unit_test_teardown(the_heartbeats_of_idle_streams_share_system_calls, rig_close),
+        cmocka_unit_test_teardown(the_end_is_signalled_confirmed_and_still_repaired, rig_close),
+        cmocka_unit_test_teardown(a_revoked_stream_sends_nothing_but_its_revocation, rig_close),
+        cmocka_unit_test_teardown(a_rejection_is_reported_once_and_a_round_trip_request_is_answered,
+                                  rig_close),
+        cmocka_unit_test_teardown(a_silent_name_is_looked_up_and_followed_there_and_back,
+                                  rig_close),
+        cmocka_unit_test_teardown(a_response_stream_is_silent_until_asked_and_follows_the_asker,
+                                  rig_close),
+        cmocka_unit_test_teardown(spies_set_the_pace_only_while_no_receiver_is_live, rig_close),
+        cmocka_unit_test_teardown(a_resumed_stream_is_connected_at_once_and_sends_no_setup,
+                                  rig_close),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
