@@ -10,14 +10,14 @@
 
 struct cnc;
 struct conductor;
-struct counter_allocator;
+struct counter_pool;
 struct workers;
 
 struct conductor_params {
     const struct driver_context *context;
     const char *directory; /* Absolute. */
     const struct cnc *cnc;
-    struct counter_allocator *counters; /* The system counters are allocated already. */
+    struct counter_pool *counters; /* The system counters are allocated already. */
     struct workers *workers;
 
     /* Each is called on the conductor's thread, with text that is safe to print. */

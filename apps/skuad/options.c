@@ -1,0 +1,74 @@
+#include "options.h"
+
+#include "driver/host/host.h"
+
+#include <getopt.h>
+#include <unistd.h>
+
+static const char *const usage[] = {
+    "Usage: skuad [-Dname=value]... [properties file]...",
+    "",
+    "Runs a media driver for Aeron clients, in the foreground, until SIGINT or SIGTERM.",
+    "",
+    "  -Dname=value   give a setting",
+    "  -h, --help     print this text",
+    "  -v, --version  print the version",
+    "",
+    "Settings come from the environment (aeron.dir is AERON_DIR), then from -D, then from the",
+    "files, and the last one wins. For example:",
+    "",
+    "  skuad -Daeron.dir=/dev/shm/demo -Daeron.threading.mode=SHARED",
+    "",
+    "The exit status is 0 after an orderly shutdown, and 1 if the driver cannot start.",
+    "",
+};
+
+static const struct option long_options[] = {
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'v'},
+    {0},
+};
+
+void options_print_help(config_line_fn *print, void *context)
+{
+    for (size_t i = 0; i < COUNT_OF(usage); i++)
+        print(context, usage[i]);
+    config_print_help(print, context);
+}
+
+static int refuse_option(int option, const char *argument, struct error *err)
+{
+    if (option == ':')
+        return error_set(err, 0, "-D needs name=value; see skuad --help");
+    if (optopt && strncmp(argument, "--", 2) != 0)
+        return error_set(err, 0, "unknown option -%c; see skuad --help", optopt);
+    return error_set(err, 0, "unknown option %s; see skuad --help", argument);
+}
+
+int options_parse(struct options *options, struct config *config, int argc, char **argv,
+                  struct error *err)
+{
+    *options = (struct options){.action = ACTION_RUN};
+    ARRAY(const char *) definitions = {0};
+    int rc = 0;
+    for (int option;
+         rc == 0 && (option = getopt_long(argc, argv, ":D:hv", long_options, NULL)) >= 0;) {
+        if (option == 'D')
+            ARRAY_PUSH(&definitions, optarg);
+        else if (option == 'h' || option == 'v')
+            options->action = option == 'h' ? ACTION_HELP : ACTION_VERSION;
+        else
+            rc = refuse_option(option, argv[optind - 1], err);
+    }
+    if (rc == 0 && options->action == ACTION_RUN) {
+        rc = config_read_environment(config, environ, err);
+        for (size_t i = 0; rc == 0 && i < definitions.count; i++)
+            rc = config_define(config, definitions.items[i], err);
+        for (int i = optind; rc == 0 && i < argc; i++)
+            rc = host_read_properties(config, argv[i], err);
+        if (rc == 0)
+            rc = config_finish(config, err);
+    }
+    ARRAY_FREE(&definitions);
+    return rc;
+}

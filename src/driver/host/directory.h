@@ -1,0 +1,61 @@
+/* directory.h: the driver's directory, its lock and the files in it that last as long as the
+ * driver.
+ *
+ * A cold start is locate, claim, clear, create. Attaching writes nothing, and detaching
+ * removes nothing, so a process can also come and go under a directory that is in use.
+ *
+ * Threads:   the one that opens and closes the driver.
+ * Ownership: owns the lock and the mappings. */
+#pragma once
+
+#include "bell/bell.h"
+#include "config/config.h"
+#include "driver/host/hooks.h"
+#include "shm/cnc.h"
+
+#define DIRECTORY_LOCK_NAME "skua.lock"
+
+struct directory {
+    char path[OS_PATH_CAPACITY]; /* Absolute. */
+    int lock;                    /* Negative unless held. */
+    struct os_mapping cnc_file, loss_report;
+    struct cnc cnc;
+    struct bell bell;
+};
+
+/* Returned by value. */
+struct directory_entry {
+    char path[OS_PATH_CAPACITY + 300];
+};
+struct directory_entry directory_entry(const char *folder, const char *name);
+
+/* Initialises `directory`, makes the folder if there is none, and checks who owns the way to it. */
+int directory_locate(struct directory *directory, const struct config *config,
+                     const struct hooks *hooks, struct error *err);
+
+/* Takes the lock, unless a driver, Skua or stock, is running there. Then it touches nothing. */
+int directory_claim(struct directory *directory, const struct config *config, struct error *err);
+
+/* Writes an earlier driver's errors, if it had any, to a file beside the directory. */
+void directory_save_errors(const struct directory *directory, const struct hooks *hooks);
+
+/* Removes the files that a driver makes, except the lock, and nothing else. */
+int directory_clear(const struct directory *directory, struct error *err);
+
+/* Makes the sub-folders and the files, with storage reserved but not touched, and maps them.
+ * Clients keep out until cnc_publish. */
+int directory_create(struct directory *directory, const struct config *config, struct error *err);
+
+/* Maps the files that an earlier process created and published. */
+int directory_attach(struct directory *directory, struct error *err);
+
+/* Clears it, and removes the lock and, if nothing else is in it, the folder. Needs the lock. */
+void directory_destroy(const struct directory *directory);
+
+/* Unmaps the files and lets go of the lock. */
+void directory_detach(struct directory *directory);
+
+/* Refuses a path that leads through a folder or link which another user, not root, has put where
+ * anyone can write: that user could read every message, or have files made and removed elsewhere.
+ */
+int directory_check_owners(const char *path, struct error *err);

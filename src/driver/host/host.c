@@ -1,0 +1,185 @@
+#include "driver/host/host.h"
+
+#include "driver/host/sizing.h"
+#include "os/clock.h"
+#include "os/poller.h"
+#include "os/process.h"
+
+#include <inttypes.h>
+
+int host_read_properties(struct config *config, const char *argument, struct error *err)
+{
+    const char *path = config_properties_path(argument, err);
+    char *text;
+    size_t length;
+    if (!path || os_file_read(path, CONFIG_MAX_PROPERTIES_LENGTH, &text, &length, err) < 0)
+        return -1;
+    int rc = config_read_properties(config, text, length, path, err);
+    free(text);
+    return rc;
+}
+
+/* ---- Opening and closing. ---- */
+
+static int fit_lengths(struct host *host, struct error *err)
+{
+    struct os_storage storage;
+    if (os_storage_describe(host->directory.path, &storage, err) < 0)
+        return -1;
+    if (sizing_fit(host->params.config, storage.capacity_length)) {
+        char text[512];
+        sizing_describe(host->params.config, storage.capacity_length, text, sizeof text);
+        hooks_warn(&host->params.hooks, text);
+    }
+    return 0;
+}
+
+static int start_cold(struct host *host, struct error *err)
+{
+    const struct config *config = host->params.config;
+    struct directory *directory = &host->directory;
+    if (directory_claim(directory, config, err) < 0)
+        return -1;
+    if (!config->dir_delete_on_start)
+        directory_save_errors(directory, &host->params.hooks);
+    if (directory_clear(directory, err) < 0 || fit_lengths(host, err) < 0)
+        return -1;
+    return directory_create(directory, config, err);
+}
+
+static void on_terminate(void *host)
+{
+    host_stop(host);
+}
+
+static int open_agents(struct host *host, struct error *err)
+{
+    struct agents_params params = {
+        .config = host->params.config,
+        .hooks = &host->params.hooks,
+        .directory = &host->directory,
+        .worker_cpus = &host->affinity.worker_cpus,
+        .has_manual_workers = host->params.has_manual_workers,
+        .on_terminate = on_terminate,
+        .context = host,
+    };
+    if (agents_open(&host->agents, &params, err) < 0)
+        return -1;
+    for (enum role leader = 0; leader < ROLE_COUNT; leader++)
+        runner_init(&host->runners[leader], &host->agents, leader);
+    return 0;
+}
+
+static void free_host(struct host *host, bool destroys)
+{
+    agents_close(&host->agents);
+    if (destroys && host->directory.lock >= 0)
+        directory_destroy(&host->directory);
+    directory_detach(&host->directory);
+    free(host);
+}
+
+struct host *host_open(const struct host_params *params, struct error *err)
+{
+    struct host *host = NEW_ALIGNED(struct host);
+    host->params = *params;
+    host->directory.lock = -1;
+    struct config *config = params->config;
+    if (affinity_choose(&host->affinity, config, err) < 0 ||
+        directory_locate(&host->directory, config, &params->hooks, err) < 0 ||
+        start_cold(host, err) < 0 || open_agents(host, err) < 0) {
+        /* The lock file stays: it tells the next start that what else is left is a dead Skua's. */
+        struct error ignored;
+        if (host->directory.lock >= 0)
+            directory_clear(&host->directory, &ignored);
+        free_host(host, false);
+        return NULL;
+    }
+    if (config->print_configuration) {
+        struct config shown = *config;
+        shown.dir = host->directory.path;
+        config_print(&shown, hooks_print, &host->params.hooks);
+    }
+    cnc_publish(&host->directory.cnc, os_epoch_ms());
+    return host;
+}
+
+void host_close(struct host *host)
+{
+    if (!host)
+        return;
+    host_join(host);
+    free_host(host, host->params.config->dir_delete_on_shutdown);
+}
+
+/* ---- Threads. ---- */
+
+static void run_thread(struct host *host, enum role leader)
+{
+    struct runner *runner = &host->runners[leader];
+    struct error err;
+    int32_t cpu = host->affinity.cpus[leader];
+    if (cpu >= 0 && os_thread_pin(cpu, &err) < 0)
+        hooks_log(&host->params.hooks, "warning: the %s thread is not pinned: %s", runner->name,
+                  err.text);
+    hook_call(&host->params.hooks.thread_start, runner->name);
+    runner_run(runner, &host->is_stopping);
+}
+
+static void enter_thread(void *argument)
+{
+    struct host_thread *thread = argument;
+    run_thread(thread->host, thread->leader);
+}
+
+static void log_ready(const struct host *host)
+{
+    const struct driver_context *context = &host->agents.context;
+    hooks_log(&host->params.hooks,
+              "Skua " SKUA_VERSION " is ready in %s (pid %" PRId64
+              ", %s, segmentation offload %s, receive offload %s)",
+              host->directory.path, os_pid(), agents_mode_name(context->config->threading_mode),
+              context->segmentation_offload ? "on" : "off",
+              context->receive_offload ? "on" : "off");
+}
+
+int host_start(struct host *host, bool lends_thread, struct error *err)
+{
+    atomic_store(&host->is_stopping, false);
+    for (enum role leader = 0; leader < ROLE_COUNT; leader++) {
+        const struct runner *runner = &host->runners[leader];
+        if (!runner->roles || (lends_thread && leader == ROLE_CONDUCTOR))
+            continue;
+        struct host_thread *thread = &host->threads[leader];
+        *thread = (struct host_thread){.host = host, .leader = leader};
+        struct os_thread_params params = {runner->name, NULL, enter_thread, thread};
+        if (os_thread_start(&params, &thread->thread, err) < 0) {
+            thread->thread = NULL;
+            host_join(host);
+            return -1;
+        }
+    }
+    log_ready(host);
+    return 0;
+}
+
+void host_run(struct host *host)
+{
+    run_thread(host, ROLE_CONDUCTOR);
+}
+
+void host_stop(struct host *host)
+{
+    atomic_store(&host->is_stopping, true);
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        os_waker_ring(host->agents.wakeups[role]->waker);
+}
+
+void host_join(struct host *host)
+{
+    host_stop(host);
+    for (enum role leader = 0; leader < ROLE_COUNT; leader++) {
+        os_thread_join(host->threads[leader].thread);
+        host->threads[leader].thread = NULL;
+    }
+}

@@ -1,0 +1,18 @@
+/* sizing.h: shrinks the lengths that nobody has set until they suit a small file system.
+ *
+ * Threads: none; pure functions. */
+#pragma once
+
+#include "config/config.h"
+#include "shm/cnc.h"
+
+struct cnc_lengths sizing_cnc_lengths(const struct config *config);
+int64_t sizing_loss_report_length(const struct config *config);
+
+/* Goes by capacity, not by free space, so that the result is the same at every start. Returns
+ * whether anything shrank. */
+bool sizing_fit(struct config *config, int64_t capacity_length);
+
+/* One line that says what was chosen, and the largest messages that result. */
+void sizing_describe(const struct config *config, int64_t capacity_length, char *text,
+                     size_t text_capacity);
