@@ -24,6 +24,7 @@ struct sender {
     struct trace trace;
     int64_t now_ns; /* Of this cycle. */
     int64_t last_data_ns;
+    int64_t poll_until_ns; /* A stream has frames that wait for something that wakes nobody. */
 
     struct list channels;
     struct list indebted_channels;

@@ -106,6 +106,20 @@ static bool is_spied_for(const struct send_stream *stream)
     return stream->phase == SEND_PHASE_OPEN && stream->link->params.spies_simulate_connection;
 }
 
+/* The stream may be cold, so this lasts until the sweep has come round to it again. */
+static void keep_polling(const struct send_stream *stream)
+{
+    struct sender *sender = send_stream_agent(stream);
+    sender->poll_until_ns = sender->now_ns + 2 * SWEEP_PERIOD_NS;
+}
+
+static bool waits_for_spy(const struct send_stream *stream)
+{
+    return is_spied_for(stream) && stream->flow.live_count == 0 &&
+           counter_get(&stream->link->spy_position) != NO_SPY &&
+           frame_length(stream->next_frame) > 0;
+}
+
 /* Decides when the stream is to be visited again. */
 static void plan_next_visit(struct send_stream *stream, bool awaits_frames)
 {
@@ -144,6 +158,9 @@ static int flush(struct send_stream *stream, enum scan_stop stop, int64_t packed
     else if (result.stop == OS_SEND_FAILED)
         stream->paused_until_ns = send_stream_agent(stream)->now_ns + FAILURE_PAUSE_NS;
 
+    if (result.stop == OS_SEND_WOULD_BLOCK || result.stop == OS_SEND_REFUSED ||
+        waits_for_spy(stream))
+        keep_polling(stream);
     plan_next_visit(stream,
                     stream->phase == SEND_PHASE_OPEN && !(is_all_sent && stop == SCAN_LIMIT));
     return result.datagram_count + (result.stop == OS_SEND_OFFLOAD_REFUSED);

@@ -212,7 +212,7 @@ int sender_do_work(struct sender *sender, int64_t now_ns)
 
 bool sender_must_poll(const struct sender *sender)
 {
-    return sender->sweep.all.count > 0 || sender->indebted_channels.count > 0 ||
+    return sender->now_ns < sender->poll_until_ns || sender->indebted_channels.count > 0 ||
            mailbox_has_backlog(sender->context.from_sender);
 }
 

@@ -20,8 +20,8 @@ int sender_do_work(struct sender *sender, int64_t now_ns);
 
 int64_t sender_next_deadline(const struct sender *sender);
 
-/* True while progress depends on something that wakes nobody: a log that a client may write to, or
- * room in a socket or a mailbox. */
+/* True while progress depends on something that wakes nobody: room in a socket or a mailbox,
+ * or a spy's position. Watching for clients that publish is left to the caller. */
 bool sender_must_poll(const struct sender *sender);
 
 /* The time of the last cycle that sent new data; 0 before the first. */

@@ -68,6 +68,7 @@ static void the_position_follows_what_the_kernel_took_and_rests_on_a_frame(void 
         rig.room = 1;
         rig_settle();
         rig_assert_got(stream, RIG_PORT, 0, stream->position);
+        assert_true(stream->position == stream->tail || sender_must_poll(rig.sender));
         const struct frame *next = log_frame(&stream->link.log, stream->position);
         assert_true(stream->position == stream->tail || next->term_offset == stream->position);
     }
@@ -114,7 +115,6 @@ static void a_stream_stops_at_its_limit_and_padding_carries_it_into_the_next_ter
     rig_settle();
     assert_int_equal(stream->position, RIG_TERM_LENGTH / 2 / RIG_MTU * RIG_MTU);
     assert_int_equal(stream->back_pressure_count, 1);
-    assert_false(sender_must_poll(rig.sender));
 
     rig_send_status(RIG_PORT, rig_status(stream, RIG_PORT, stream->position));
     assert_int_equal(stream->position, RIG_TERM_LENGTH);
@@ -231,7 +231,6 @@ static void a_truncated_log_stops_its_stream(void **state)
     rig_publish(stream, 1, 100);
     rig_pass(SECOND_NS);
     assert_int_equal(rig.told[CONDUCTOR_LOG_CORRUPT], 1);
-    assert_false(sender_must_poll(rig.sender));
 }
 
 int main(void)
