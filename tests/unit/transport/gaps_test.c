@@ -20,8 +20,8 @@ static void stream_without_loss_allocates_nothing(void **state)
     gaps_fill(&gaps, 64, 128);
     gaps_fill(&gaps, 96, 256);
     gaps_hear(&gaps, 256);
-    assert_null(gaps.open.items);
     assert_int_equal(gaps_complete_position(&gaps), 256);
+    assert_int_equal(gaps.open.capacity, 0);
 }
 
 static void both_halves_of_a_split_gap_keep_its_timer(void **state)
