@@ -132,6 +132,27 @@ void bell_ring_waiters(struct bell *bell, int32_t stream_id)
                 bell_wake_waiter(bell, slot);
 }
 
+struct bell_cord bell_cord(struct bell *bell, int32_t stream_id, bool is_ipc)
+{
+    static const _Atomic uint32_t no_sleepers;
+    static const _Atomic uint64_t no_waiters;
+    return (struct bell_cord){
+        .sleepers = bell->file ? &bell->file->sleepers : &no_sleepers,
+        .bucket = bell->file ? bell_bucket(bell->file, stream_id) : &no_waiters,
+        .bell = bell,
+        .reasons = is_ipc ? BELL_LIMIT : BELL_LIMIT | BELL_SEND,
+        .stream_id = stream_id,
+    };
+}
+
+void bell_answer_pull(const struct bell_cord *cord)
+{
+    /* Subscribers first: they are what somebody is timing. */
+    if (bell_has_waiters(cord->bell, cord->stream_id))
+        bell_ring_waiters(cord->bell, cord->stream_id);
+    bell_ring(cord->bell, cord->reasons);
+}
+
 void bell_wake_subscription(struct bell *bell, int32_t stream_id, int64_t subscription_id)
 {
     struct bell_file *file = bell->file;

@@ -98,12 +98,25 @@ static inline void bell_ring(struct bell *bell, uint32_t reasons)
         bell_ring_agents(bell, reasons);
 }
 
-/* A publisher has committed a frame. `reasons` is BELL_LIMIT, with BELL_SEND unless on IPC. */
-static inline void bell_published(struct bell *bell, int32_t stream_id, uint32_t reasons)
+/* What a publisher pulls: all that it needs for the two loads, kept beside its other hot fields. */
+struct bell_cord {
+    const _Atomic uint32_t *sleepers;
+    const _Atomic uint64_t *bucket;
+    struct bell *bell;
+    uint32_t reasons;
+    int32_t stream_id;
+};
+
+struct bell_cord bell_cord(struct bell *bell, int32_t stream_id, bool is_ipc);
+__attribute__((cold)) void bell_answer_pull(const struct bell_cord *cord);
+
+/* A publisher has committed a frame. */
+static inline void bell_pull(const struct bell_cord *cord)
 {
-    bell_ring(bell, reasons);
-    if (bell_has_waiters(bell, stream_id))
-        bell_ring_waiters(bell, stream_id);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (UNLIKELY((atomic_load_explicit(cord->sleepers, memory_order_relaxed) & cord->reasons) |
+                 atomic_load_explicit(cord->bucket, memory_order_relaxed)))
+        bell_answer_pull(cord);
 }
 
 /* The receiver has made frames of an image visible. Once per batch, so it can afford the fence that
