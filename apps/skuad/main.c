@@ -68,12 +68,12 @@ static int serve(struct config *config, const struct hooks *hooks, struct error 
         return -1;
     int rc = host_start(host, true, err);
     if (rc == 0) {
-        notify_service_manager("READY=1");
+        notify_ready();
         atomic_store(&running_host, host);
         mask_signals(SIG_UNBLOCK);
         host_run(host);
         mask_signals(SIG_BLOCK);
-        notify_service_manager("STOPPING=1");
+        notify_stopping();
         hooks_log(hooks, "Shutting down driver...");
     }
     host_close(host);

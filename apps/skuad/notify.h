@@ -1,5 +1,10 @@
 /* notify.h: tells a service manager such as systemd how the daemon is doing. */
 #pragma once
 
-/* Sends "READY=1" or the like to $NOTIFY_SOCKET. Does nothing if that is not set. */
-void notify_service_manager(const char *state);
+/* Both do nothing unless NOTIFY_SOCKET is set. */
+
+/* Also names this process as the service's main one, which it is anew after a take-over. */
+void notify_ready(void);
+
+/* Not for a process that was taken over: the manager would stop its successor. */
+void notify_stopping(void);

@@ -199,7 +199,8 @@ void bell_remove_waiter(struct bell *bell, int slot, int64_t client_id)
     /* The driver may have given away the slot of a client that timed out. */
     if (atomic_load(&bell->file->waiters[slot].client_id) != client_id)
         return;
-    bell_disarm_waiter(bell, slot);
+    /* Its poller may be asleep, and nobody would ring for it any more. */
+    bell_wake_waiter(bell, slot);
     atomic_compare_exchange_strong(&bell->file->waiters[slot].client_id, &client_id, 0);
 }
 
