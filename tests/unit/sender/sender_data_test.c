@@ -1,5 +1,5 @@
 /* The data path of a unicast stream: batches, slices, repairs and what the kernel refuses. */
-#include "sender_rig.h"
+#include "support/sender_rig.h"
 
 static struct rig_stream *connected_stream(void)
 {

@@ -1,5 +1,5 @@
 /* Channels with several destinations. */
-#include "sender_rig.h"
+#include "support/sender_rig.h"
 
 static struct rig_stream *stream_to_three(void)
 {

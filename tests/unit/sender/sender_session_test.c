@@ -1,5 +1,5 @@
 /* Set-up, heartbeats, endings and the control frames of a unicast or response stream. */
-#include "sender_rig.h"
+#include "support/sender_rig.h"
 
 static struct wire_sm_message setup_request(const struct rig_stream *stream, uint16_t port)
 {
