@@ -1,7 +1,8 @@
 /* field.h: a variable field of a command or an event: borrowed bytes, with no terminator. */
 #pragma once
 
-#include <stdint.h>
+#include "base/bits.h"
+
 #include <string.h>
 
 struct field {
@@ -12,5 +13,5 @@ struct field {
 /* NULL gives an empty field. */
 static inline struct field field_of(const char *text)
 {
-    return (struct field){text, text ? (int32_t)strnlen(text, INT32_MAX) : 0};
+    return (struct field){text, text ? (int32_t)min_size(strlen(text), INT32_MAX) : 0};
 }
