@@ -251,6 +251,18 @@ SKUA_API int skua_subscription_controlled_poll(struct skua_subscription *subscri
                                                skua_controlled_handler handler, void *context,
                                                int limit);
 
+/* For the poller: sleeps until there is something to poll or its images have changed (1), or until
+ * the time is up (0). A negative time-out never is. Makes no system call while messages keep
+ * coming. With a stock driver it works too, by napping for up to a millisecond at a time. */
+SKUA_API int skua_subscription_wait(struct skua_subscription *subscription, int64_t timeout_ns);
+
+/* The same for your own event loop; both fail with a stock driver. Watch the descriptor for input,
+ * and neither read nor close it; stop watching before you close the subscription. Each time before
+ * you sleep, call skua_subscription_arm: after 0 the descriptor will signal, and after 1 there is
+ * something to poll already. */
+SKUA_API int skua_subscription_descriptor(struct skua_subscription *subscription);
+SKUA_API int skua_subscription_arm(struct skua_subscription *subscription);
+
 SKUA_API int64_t skua_subscription_registration_id(const struct skua_subscription *subscription);
 SKUA_API int32_t skua_subscription_stream_id(const struct skua_subscription *subscription);
 SKUA_API const char *skua_subscription_channel(const struct skua_subscription *subscription);

@@ -66,9 +66,14 @@ int connection_open(struct connection *connection, const struct skua_client_opti
         if (!options->on_wait || options->on_wait(options->wait_context) <= 0)
             os_sleep_ns(CONNECT_RETRY_NS);
     }
-    if (rc == SKUA_OK)
-        connection->client_id = cnc_next_correlation_id(&connection->cnc);
-    return rc;
+    if (rc != SKUA_OK)
+        return rc;
+    connection->client_id = cnc_next_correlation_id(&connection->cnc);
+    /* A stock driver has no bell, and Skua polls for a client that cannot open it. */
+    struct error ignored;
+    if (bell_attach(&connection->bell, options->directory, &ignored) == 0)
+        bell_register(&connection->bell, connection->client_id);
+    return SKUA_OK;
 }
 
 void connection_close(struct connection *connection)
@@ -76,6 +81,7 @@ void connection_close(struct connection *connection)
     for (struct queued_command *queued;
          (queued = LIST_POP(&connection->backlog, struct queued_command, node));)
         free(queued);
+    bell_detach(&connection->bell);
     os_file_unmap(&connection->mapping);
 }
 
@@ -108,6 +114,8 @@ int connection_flush(struct connection *connection)
         free(queued);
         count++;
     }
+    if (count > 0)
+        bell_ring(&connection->bell, BELL_COMMAND);
     return count;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "bell/bell.h"
 #include "client/options.h"
 #include "shm/cnc.h"
 #include "shm/commands.h"
@@ -13,6 +14,7 @@ struct connection {
     struct os_mapping mapping;
     struct cnc cnc;
     int64_t client_id;
+    struct bell bell; /* Any thread may ring it. */
     struct list backlog;
 };
 

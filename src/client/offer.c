@@ -167,8 +167,8 @@ ALWAYS_INLINE struct frame *begin_frame(const struct log *log, const struct plac
 /* Every message and every aborted claim becomes visible through here. */
 ALWAYS_INLINE void commit(struct skua_publication *publication, struct frame *frame, int32_t length)
 {
-    (void)publication;
     frame_publish(frame, length);
+    bell_pull(&publication->cord);
 }
 
 /* The parts of a message, read from front to back. */

@@ -17,6 +17,8 @@ static int accept_publication(struct handle *handle, const struct event *reply)
     publication->max_message_length = (size_t)max_message_length;
     publication->max_payload_length =
         (size_t)min_i32(publication->log.mtu_length - FRAME_HEADER_LENGTH, max_message_length);
+    publication->cord = bell_cord(&handle->client->connection.bell, handle->stream_id,
+                                  reply->status_counter_id == COUNTER_NONE);
     if (publication->exclusive)
         publication_find_place(publication);
     return SKUA_OK;

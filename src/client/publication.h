@@ -26,6 +26,7 @@ struct skua_publication {
     alignas(CACHE_LINE) struct log log;
     _Atomic int64_t *limit;
     size_t max_payload_length, max_message_length;
+    struct bell_cord cord;
     bool exclusive;
     struct place next;     /* Exclusive only: where the next frame goes, */
     _Atomic int64_t *tail; /* and the tail of that term. */

@@ -1,10 +1,13 @@
 #include "client/subscription.h"
 
+#include "client/wait.h"
+
 static void finish_change(struct skua_subscription *subscription)
 {
     subscription->image_count = (int)subscription->images.count;
     subscription->images_changed = true;
     pthread_mutex_unlock(&subscription->images_lock);
+    wait_interrupt(subscription);
 }
 
 static void add_image(struct skua_subscription *subscription, struct skua_image *image)
@@ -66,6 +69,7 @@ static void end_subscription(struct handle *handle)
     struct skua_image *image;
     while ((image = LIST_FIRST_OF(&subscription->images, struct skua_image, subscription_node)))
         remove_image(subscription, image);
+    wait_interrupt(subscription);
 }
 
 static void destroy_subscription(struct handle *handle)
@@ -74,6 +78,7 @@ static void destroy_subscription(struct handle *handle)
     struct skua_image *image;
     while ((image = LIST_POP(&subscription->polled, struct skua_image, poll_node)))
         skua_image_release(image);
+    wait_release(subscription);
     pthread_mutex_destroy(&subscription->images_lock);
 }
 

@@ -17,6 +17,7 @@ struct skua_subscription {
     pthread_mutex_t images_lock;
     struct list images;
     _Atomic int image_count;
+    _Atomic int bell_place; /* Its slot in the bell plus one; 0 until it first waits. */
 
     alignas(CACHE_LINE) _Atomic bool images_changed;
     struct list polled; /* The poller's; the image whose turn it is comes first. */
