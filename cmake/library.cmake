@@ -15,7 +15,7 @@ target_compile_options(skua_os PRIVATE ${skua_lto_compile})
 
 # The two archives call each other. The core's second mention is by file, or CMake would drop it.
 add_library(skua_internal INTERFACE)
-target_link_libraries(skua_internal INTERFACE skua_core skua_os $<TARGET_FILE:skua_core>)
+target_link_libraries(skua_internal INTERFACE skua_core skua_os $<TARGET_FILE:skua_core> -lm)
 
 # An archive cannot hide a name, and ours are as plain as `error_set`. So everything is linked into
 # one object, in which all but skua_* is then made local. Both libraries are made from it.
