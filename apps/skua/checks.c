@@ -1,0 +1,269 @@
+#include "checks.h"
+
+#include "base/text.h"
+#include "driver/host/affinity.h"
+#include "driver/host/sizing.h"
+#include "driver_files.h"
+#include "machine.h"
+#include "os/process.h"
+#include "os/socket.h"
+#include "shm/log.h"
+
+#include <libgen.h>
+#include <linux/magic.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* Below this a socket buffer, and the window that follows it, limits a fast stream. */
+#define GOOD_BUFFER_LENGTH (2 * MIB)
+
+#define GOOD_DESCRIPTOR_LIMIT 4096
+
+struct finding *checkup_note(struct checkup *checkup, const char *topic, enum verdict verdict,
+                             const char *format, ...)
+{
+    ARRAY_PUSH(&checkup->findings, (struct finding){.topic = topic, .verdict = verdict});
+    struct finding *finding = &checkup->findings.items[checkup->findings.count - 1];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(finding->text, sizeof finding->text, format, arguments);
+    va_end(arguments);
+    return finding;
+}
+
+PRINTF_LIKE(2) static void advise(struct finding *finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(finding->remedy, sizeof finding->remedy, format, arguments);
+    va_end(arguments);
+}
+
+/* `setting` is the field that asks the most of the kernel, if it is set at all. */
+static void check_buffer(struct checkup *checkup, const char *topic, const char *sysctl,
+                         int64_t limit, const int64_t *setting)
+{
+    const struct config *config = &checkup->config;
+    bool is_set = config_is_set(config, setting);
+    int64_t wanted = is_set ? *setting : GOOD_BUFFER_LENGTH;
+    struct short_text has = text_rounded_size(limit), wants = text_rounded_size(wanted);
+    if (limit >= wanted) {
+        checkup_note(checkup, topic, VERDICT_OK, "%s allows %s", sysctl, has.text);
+        return;
+    }
+    struct finding *finding = checkup_note(
+        checkup, topic, VERDICT_WARNING, "%s allows only %s, and %s needs %s", sysctl, has.text,
+        is_set ? config_name(config, setting) : "a stream at full speed", wants.text);
+    advise(finding, "sysctl -w %s=%jd", sysctl, (intmax_t)wanted);
+}
+
+static void check_buffers(struct checkup *checkup)
+{
+    const struct config *config = &checkup->config;
+    struct os_socket_limits limits;
+    os_socket_limits(&limits);
+    const int64_t *receive = &config->socket_rcvbuf_length;
+    if (config_is_set(config, &config->receiver_window_length) &&
+        (!config_is_set(config, receive) || config->receiver_window_length > *receive))
+        receive = &config->receiver_window_length;
+    check_buffer(checkup, "receive-buffer", "net.core.rmem_max", limits.receive_max, receive);
+    check_buffer(checkup, "send-buffer", "net.core.wmem_max", limits.send_max,
+                 &config->socket_sndbuf_length);
+}
+
+static void check_offload(struct checkup *checkup, const char *topic, bool works,
+                          const bool *setting, const char *since)
+{
+    const char *name = config_name(&checkup->config, setting);
+    if (!*setting)
+        checkup_note(checkup, topic, VERDICT_OK, "turned off by %s", name);
+    else if (works)
+        checkup_note(checkup, topic, VERDICT_OK, "works over loopback");
+    else
+        checkup_note(checkup, topic, VERDICT_WARNING,
+                     "does not work over loopback, so UDP will be several times slower; it needs "
+                     "Linux %s or later",
+                     since);
+}
+
+static void check_offloads(struct checkup *checkup)
+{
+    struct os_offloads offloads;
+    os_socket_probe(&offloads);
+    const struct config *config = &checkup->config;
+    check_offload(checkup, "send-offload", offloads.segmentation, &config->udp_gso, "4.18");
+    check_offload(checkup, "receive-offload", offloads.gro, &config->udp_gro, "5.0");
+}
+
+struct path {
+    char text[OS_PATH_CAPACITY];
+};
+
+static struct path parent_of(struct path path)
+{
+    struct path parent;
+    snprintf(parent.text, sizeof parent.text, "%s", dirname(path.text));
+    return parent;
+}
+
+static struct path mount_point_of(struct path path)
+{
+    for (struct stat here, above;; path = parent_of(path))
+        if (stat(path.text, &here) != 0 || stat(parent_of(path).text, &above) != 0 ||
+            here.st_dev != above.st_dev || here.st_ino == above.st_ino)
+            return path;
+}
+
+static void advise_more_space(struct finding *finding, struct path existing, int64_t length)
+{
+    struct path mount_point = mount_point_of(existing);
+    if (!strchr(mount_point.text, '\''))
+        advise(finding, "mount -o remount,size=%jdm '%s'  # in Docker: --shm-size",
+               (intmax_t)(align_up(length, 512 * MIB) / MIB), mount_point.text);
+}
+
+static void check_space(struct checkup *checkup, struct path existing, bool in_memory)
+{
+    struct error err;
+    struct os_storage storage;
+    if (os_storage_describe(existing.text, &storage, &err) < 0) {
+        checkup_note(checkup, "storage", VERDICT_ERROR, "%s", err.text);
+        return;
+    }
+    struct config fitted = checkup->config;
+    bool shrunk = sizing_fit(&fitted, storage.capacity_length);
+    struct cnc_lengths lengths = sizing_cnc_lengths(&fitted);
+    int32_t page_size = lengths.page_size;
+    int64_t fixed = cnc_file_length(&lengths) + sizing_loss_report_length(&fitted);
+    int64_t udp = log_file_length((int32_t)fitted.term_length, page_size);
+    int64_t ipc = log_file_length((int32_t)fitted.ipc_term_length, page_size);
+    /* What an earlier driver left is cleared at the start. */
+    int64_t free_length =
+        min_i64(saturating_add(storage.free_length, checkup->left_length), storage.capacity_length);
+    int64_t room = max_i64(free_length - fixed, 0);
+
+    enum verdict verdict = room < min_i64(udp, ipc)             ? VERDICT_ERROR
+                           : shrunk || room < max_i64(udp, ipc) ? VERDICT_WARNING
+                                                                : VERDICT_OK;
+    struct finding *finding = checkup_note(
+        checkup, "storage", verdict,
+        "%s is free: %s for the driver, then %jd busy UDP streams of %s or %jd IPC streams of %s%s",
+        text_rounded_size(free_length).text, text_rounded_size(fixed).text, (intmax_t)(room / udp),
+        text_rounded_size(udp).text, (intmax_t)(room / ipc), text_rounded_size(ipc).text,
+        shrunk ? "; unset lengths will be reduced to fit" : "");
+    if (verdict != VERDICT_OK && in_memory)
+        advise_more_space(finding, existing,
+                          storage.capacity_length - free_length + fixed + 4 * max_i64(udp, ipc));
+}
+
+static bool driver_runs_there(struct checkup *checkup)
+{
+    struct error ignored;
+    struct driver_files files;
+    if (driver_files_open(&files, checkup->directory, &ignored) < 0)
+        return false;
+    struct driver_status status = driver_files_status(&files, checkup->config.driver_timeout_ms);
+    checkup->left_length = (int64_t)files.file.mapping.length;
+    driver_files_close(&files);
+    return status.state == DRIVER_RUNNING;
+}
+
+static void check_directory(struct checkup *checkup)
+{
+    struct error err;
+    struct path path;
+    if (os_path_absolute(checkup->directory, path.text, &err) < 0 ||
+        (!checkup->config.dir_allow_foreign_owner && directory_check_owners(path.text, &err) < 0)) {
+        checkup_note(checkup, "directory", VERDICT_ERROR, "%s", err.text);
+        return;
+    }
+    struct path existing = path;
+    struct stat info = {0};
+    while (stat(existing.text, &info) != 0 && strcmp(existing.text, "/") != 0)
+        existing = parent_of(existing);
+    struct statfs file_system;
+    bool in_memory = statfs(existing.text, &file_system) == 0 &&
+                     (file_system.f_type == TMPFS_MAGIC || file_system.f_type == HUGETLBFS_MAGIC);
+    bool in_use = driver_runs_there(checkup);
+
+    if (!S_ISDIR(info.st_mode) || access(existing.text, W_OK | X_OK) != 0)
+        checkup_note(checkup, "directory", VERDICT_ERROR,
+                     "%s is not a directory that this user can write", existing.text);
+    else if (!in_memory)
+        advise(checkup_note(checkup, "directory", VERDICT_WARNING,
+                            "%s is not in memory, so writing to disk can stall streams", path.text),
+               "export AERON_DIR=/dev/shm/aeron-$USER  # and leave aeron.dir unset");
+    else
+        checkup_note(checkup, "directory", VERDICT_OK, "%s is in memory%s", path.text,
+                     in_use ? "; a driver is running there now" : "");
+    check_space(checkup, existing, in_memory);
+}
+
+static int never_sleeps(const struct idle_config *idle)
+{
+    return idle->kind == IDLE_SPIN || idle->kind == IDLE_NOOP || idle->kind == IDLE_YIELD;
+}
+
+static int count_spinning_threads(const struct config *config)
+{
+    switch (config->threading_mode) {
+    case THREADING_DEDICATED:
+        return never_sleeps(&config->conductor_idle) + never_sleeps(&config->sender_idle) +
+               never_sleeps(&config->receiver_idle);
+    case THREADING_SHARED_NETWORK:
+        return never_sleeps(&config->conductor_idle) + never_sleeps(&config->shared_network_idle);
+    default:
+        return never_sleeps(&config->shared_idle);
+    }
+}
+
+static void check_cpus(struct checkup *checkup)
+{
+    struct error err;
+    struct affinity affinity;
+    if (affinity_choose(&affinity, &checkup->config, &err) < 0) {
+        checkup_note(checkup, "cpus", VERDICT_ERROR, "%s", err.text);
+        return;
+    }
+    struct os_cpus cpus;
+    os_cpus_allowed(&cpus);
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        os_cpus_add(&cpus, affinity.cpus[role]);
+    int count = 0;
+    for (int32_t cpu = 0; cpu < OS_CPU_CAPACITY; cpu++)
+        count += os_cpus_has(&cpus, cpu);
+    double quota = machine_cpu_quota();
+    double usable = quota > 0 && quota < count ? quota : count;
+
+    int spinning = count_spinning_threads(&checkup->config);
+    bool starves = spinning > 0 && spinning >= usable;
+    struct finding *finding =
+        checkup_note(checkup, "cpus", starves ? VERDICT_WARNING : VERDICT_OK,
+                     "CPUs to use: %g; threads that never sleep: %d%s", usable, spinning,
+                     starves ? ", which leaves no CPU for the clients" : "");
+    if (starves)
+        advise(finding, "skuad -Daeron.threading.mode=SHARED -Daeron.shared.idle.strategy=backoff");
+}
+
+static void check_limits(struct checkup *checkup)
+{
+    int64_t descriptors = os_raise_descriptor_limit();
+    bool few = descriptors < GOOD_DESCRIPTOR_LIMIT;
+    struct finding *finding =
+        checkup_note(checkup, "descriptors", few ? VERDICT_WARNING : VERDICT_OK,
+                     "%jd may be open, and each endpoint takes one or two", (intmax_t)descriptors);
+    if (few)
+        advise(finding, "ulimit -n 65536  # as root; under systemd: LimitNOFILE=65536");
+}
+
+void checkup_run(struct checkup *checkup)
+{
+    check_directory(checkup);
+    check_buffers(checkup);
+    check_offloads(checkup);
+    check_cpus(checkup);
+    check_limits(checkup);
+}

@@ -1,0 +1,35 @@
+/* checks.h: whether this host can give a driver what its settings ask for. Changes nothing.
+ *
+ * Threads: the main one. */
+#pragma once
+
+#include "base/array.h"
+#include "config/config.h"
+
+enum verdict {
+    VERDICT_OK,
+    VERDICT_WARNING, /* The driver starts, but is slower or less safe than it could be. */
+    VERDICT_ERROR,   /* It does not start, or cannot carry a stream. */
+};
+
+struct finding {
+    const char *topic; /* A promise to scripts. */
+    enum verdict verdict;
+    char text[1024];
+    char remedy[1024]; /* A shell command, or a setting; may be empty. */
+};
+
+struct checkup {
+    struct config config;
+    const char *directory;
+    int64_t left_length; /* Of the cnc.dat that is in it now. */
+    ARRAY(struct finding) findings;
+};
+
+/* The finding is valid until the next is added. */
+PRINTF_LIKE(4)
+struct finding *checkup_note(struct checkup *checkup, const char *topic, enum verdict verdict,
+                             const char *format, ...);
+
+/* The config must be finished. */
+void checkup_run(struct checkup *checkup);

@@ -1,0 +1,73 @@
+/* skua pong: answers skua ping. */
+#include "commands.h"
+#include "echo.h"
+#include "session.h"
+#include "timing.h"
+
+#include <sched.h>
+#include <stdio.h>
+
+/* While a pinger is about, a sleep here would be measured as part of the path. */
+#define ALERT_SPAN_NS (2 * SECOND_NS)
+
+static enum skua_action answer(void *publication, const void *data, size_t length,
+                               const struct skua_header *header)
+{
+    (void)header;
+    /* With nobody to answer to, the ping is dropped and the pinger reports that. */
+    return skua_publication_offer(publication, data, length) == SKUA_BACK_PRESSURED ? SKUA_ABORT
+                                                                                    : SKUA_CONTINUE;
+}
+
+static enum status serve(struct session *session, int32_t stream_id)
+{
+    char **channels = session->call->argv;
+    struct skua_subscription *subscription;
+    struct skua_publication *publication;
+    int rc = skua_subscription_add(session->client, channels[0], stream_id, 0, &subscription);
+    if (rc >= 0)
+        rc = skua_publication_add(session->client, channels[1], stream_id + 1, SKUA_EXCLUSIVE,
+                                  &publication);
+    if (rc < 0)
+        return session_fail(session, rc);
+    printf("Answering pings on %s.\n", channels[0]);
+    fflush(stdout);
+
+    enum status status = STATUS_OK;
+    while (status == STATUS_OK && !cli_interrupted()) {
+        int count = skua_subscription_controlled_poll(subscription, answer, publication, 64);
+        if (count < 0)
+            return session_fail(session, count);
+        if (count > 0 || timing_now_ns() - session->busy_ns > ALERT_SPAN_NS)
+            session_idle(session, count);
+        sched_yield();
+        status = session_check(session);
+    }
+    return status;
+}
+
+static enum status run(struct invocation *call)
+{
+    int64_t stream_id = ECHO_DEFAULT_STREAM_ID;
+    const struct cli_option options[] = {echo_stream_option(&stream_id), {0}};
+    cli_parse(call, options);
+    struct session session;
+    enum status status = session_open(&session, call);
+    if (status == STATUS_OK)
+        status = serve(&session, (int32_t)stream_id);
+    return session_close(&session, status);
+}
+
+const struct command pong_command = {
+    .name = "pong",
+    .summary = "Answer skua ping",
+    .operands = ECHO_OPERANDS,
+    .min_operands = 2,
+    .max_operands = 2,
+    .description = "Sends each message from PING_CHANNEL back on PONG_CHANNEL, until it is\n"
+                   "interrupted. Give skua ping the same two channels. It keeps a CPU busy\n"
+                   "while pings come.",
+    .example = "skua pong 'aeron:udp?endpoint=far:40123' 'aeron:udp?endpoint=near:40124'",
+    .takes_dir = true,
+    .run = run,
+};

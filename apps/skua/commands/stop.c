@@ -1,0 +1,144 @@
+/* skua stop: an orderly shutdown. */
+#include "base/text.h"
+#include "commands.h"
+#include "driver_files.h"
+#include "timing.h"
+
+#include <skua/client.h>
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static FILE *open_about(int64_t pid, const char *name)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%jd/%s", (intmax_t)pid, name);
+    return fopen(path, "re");
+}
+
+/* The pid in cnc.dat may be from another namespace, or have passed to another process. */
+static bool maps_the_file(int64_t pid, const char *cnc_path)
+{
+    FILE *maps = open_about(pid, "maps");
+    if (!maps)
+        return false;
+    bool found = false;
+    for (char line[PATH_MAX + 128]; !found && fgets(line, sizeof line, maps);) {
+        line[strcspn(line, "\n")] = '\0';
+        const char *path = strchr(line, '/');
+        found = path && strcmp(path, cnc_path) == 0;
+    }
+    fclose(maps);
+    return found;
+}
+
+/* A driver may also live inside an application, which a signal would end with it. */
+static bool is_only_a_driver(int64_t pid)
+{
+    FILE *command_line = open_about(pid, "cmdline");
+    if (!command_line)
+        return false;
+    bool found = false;
+    char *word = NULL;
+    size_t capacity = 0;
+    for (int i = 0; !found && getdelim(&word, &capacity, '\0', command_line) > 0; i++)
+        found = i == 0 ? text_starts_with(basename(word), "skuad") ||
+                             text_starts_with(basename(word), "aeronmd")
+                       : strcmp(word, "io.aeron.driver.MediaDriver") == 0;
+    free(word);
+    fclose(command_line);
+    return found;
+}
+
+struct target {
+    const struct driver_files *files;
+    int64_t pid;
+    char cnc_path[PATH_MAX + 16];
+    bool signalled;
+};
+
+static int ask(struct target *target, const char *token, struct error *err)
+{
+    const char *dir = target->files->path;
+    char resolved[PATH_MAX];
+    snprintf(target->cnc_path, sizeof target->cnc_path, "%s/" CNC_FILE_NAME,
+             realpath(dir, resolved) ? resolved : dir);
+    target->signalled =
+        !token && maps_the_file(target->pid, target->cnc_path) && is_only_a_driver(target->pid);
+    if (target->signalled && kill((pid_t)target->pid, SIGTERM) != 0)
+        return error_set(err, errno, "cannot signal the driver (pid %jd)", (intmax_t)target->pid);
+    if (!target->signalled && skua_terminate_driver(dir, token, token ? strlen(token) : 0) < 0)
+        return error_set(err, 0, "%s", skua_last_error());
+    return 0;
+}
+
+static bool has_gone(const struct target *target)
+{
+    if (target->signalled)
+        return !maps_the_file(target->pid, target->cnc_path);
+    return cnc_heartbeat_ms(&target->files->cnc) == CNC_HEARTBEAT_CLOSED &&
+           !driver_files_is_locked(target->files->path);
+}
+
+static int await_end(const struct target *target, int64_t timeout_ns, struct error *err)
+{
+    int64_t deadline_ns = timing_now_ns() + timeout_ns;
+    while (!has_gone(target)) {
+        if (timing_now_ns() > deadline_ns)
+            return error_set(
+                err, 0, "the driver (pid %jd) has not stopped after %s%s", (intmax_t)target->pid,
+                text_duration(timeout_ns).text,
+                target->signalled
+                    ? ""
+                    : "\nIt was sent a terminate request, which a driver ignores unless it was "
+                      "started with aeron.driver.termination.validator=allow.");
+        timing_sleep(5 * MILLISECOND_NS);
+    }
+    return 0;
+}
+
+static enum status run(struct invocation *call)
+{
+    int64_t timeout_ns = 10 * SECOND_NS;
+    const char *token = NULL;
+    const struct cli_option options[] = {
+        {"token", "TEXT", "Send a terminate request with this token, never a signal.",
+         .text = &token},
+        {"timeout", "TIME", "How long to wait for the end (10s).", .duration_ns = &timeout_ns,
+         .min = 1},
+        {0},
+    };
+    cli_parse(call, options);
+    struct error err;
+    struct driver_files files;
+    if (driver_files_open(&files, call->dir, &err) < 0)
+        return cli_fail(call, STATUS_NO_DRIVER, &err);
+
+    struct driver_status driver = driver_files_status(&files, DEFAULT_DRIVER_TIMEOUT_MS);
+    struct target target = {.files = &files, .pid = driver.pid};
+    enum status status = STATUS_OK;
+    if (driver.state != DRIVER_UNRESPONSIVE && driver_status_check(&driver, call->dir, &err) < 0)
+        status = cli_fail(call, STATUS_NO_DRIVER, &err);
+    else if (ask(&target, token, &err) < 0 || await_end(&target, timeout_ns, &err) < 0)
+        status = cli_fail(call, STATUS_FAILED, &err);
+    else
+        printf("Stopped the driver in %s (pid %jd).\n", call->dir, (intmax_t)driver.pid);
+    driver_files_close(&files);
+    return status;
+}
+
+const struct command stop_command = {
+    .name = "stop",
+    .summary = "Shut the driver down in order, and wait for that",
+    .description =
+        "Sends SIGTERM to a driver that runs as a program of its own. One that is embedded\n"
+        "in an application, or out of sight in another container, gets a terminate request,\n"
+        "which it obeys only if its aeron.driver.termination.validator allows.",
+    .example = "skua stop --dir /dev/shm/aeron-trading",
+    .takes_dir = true,
+    .run = run,
+};

@@ -1,0 +1,78 @@
+/* skua streams: every stream, with its clients, state, rates, backlog and loss. */
+#include "base/bits.h"
+#include "commands.h"
+#include "describe.h"
+#include "report.h"
+
+#define COLUMNS "%c %-7s %7s %11s  %-14s %5s %5s %7s %5s %5s  %s\n"
+
+static struct short_text decimal(int32_t value)
+{
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%d", value);
+    return out;
+}
+
+static void print_stream(const struct snapshot *snapshot, const struct stream *stream)
+{
+    printf(COLUMNS, stream->trouble ? '!' : ' ', describe_kind(stream->kind),
+           decimal(stream->stream_id).text, decimal(stream->session_id).text,
+           describe_condition(stream), describe_amount(stream->in_bytes_per_second).text,
+           describe_amount(stream->out_bytes_per_second).text,
+           describe_amount(stream->backlog_length).text, describe_amount(stream->lost_length).text,
+           describe_amount(stream->naks).text, stream->channel);
+    if (stream->publisher_id != ABSENT)
+        printf("      publisher   %s\n", describe_client(snapshot, stream->publisher_id).text);
+    ARRAY_EACH (const struct reader, reader, &stream->readers) {
+        int64_t lag_length = reader_lag_length(stream, reader);
+        printf("      %-11s %s", reader->is_spy ? "spy" : "subscriber",
+               describe_client(snapshot, reader->client_id).text);
+        if (lag_length > 0)
+            printf(", %s behind", text_rounded_size(lag_length).text);
+        putchar('\n');
+    }
+}
+
+static enum status run(struct invocation *call)
+{
+    int64_t interval_ns = 500 * MILLISECOND_NS;
+    const struct cli_option options[] = {
+        {"interval", "TIME", "How long to watch for the rates (500ms); 0 gives none.",
+         .duration_ns = &interval_ns},
+        {0},
+    };
+    cli_parse(call, options);
+    struct error err;
+    struct snapshot snapshot;
+    if (snapshot_take_over(&snapshot, call->dir, interval_ns, &err) < 0)
+        return cli_fail(call, STATUS_NO_DRIVER, &err);
+
+    json_t *items = json_array();
+    if (!call->json && snapshot.streams.count == 0)
+        puts("No streams.");
+    else if (!call->json)
+        printf(COLUMNS, ' ', "KIND", "STREAM", "SESSION", "STATE", "IN/s", "OUT/s", "BACKLOG",
+               "LOST", "NAKS", "CHANNEL");
+    ARRAY_EACH (const struct stream, stream, &snapshot.streams) {
+        if (call->json)
+            json_array_append_new(items, describe_stream_json(&snapshot, stream));
+        else
+            print_stream(&snapshot, stream);
+    }
+    enum status status = report_finish(call, &snapshot.driver, "streams", items);
+    snapshot_free(&snapshot);
+    return status;
+}
+
+const struct command streams_command = {
+    .name = "streams",
+    .summary = "List the streams with their clients, state, rates, backlog and loss",
+    .description =
+        "Lists what this driver sends, receives and passes over IPC. IN is what is\n"
+        "published or received, and OUT what the slowest reader or the sender takes, in\n"
+        "bytes. A '!' marks a stream that is unconnected, stalled or losing datagrams.",
+    .example = "skua streams --json | jq '.streams[] | select(.trouble)'",
+    .takes_dir = true,
+    .takes_json = true,
+    .run = run,
+};

@@ -1,0 +1,189 @@
+/* skua sub: prints the messages of a stream. */
+#include "base/bits.h"
+#include "base/memory.h"
+#include "commands.h"
+#include "output.h"
+#include "session.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define POLL_LIMIT 256
+
+struct subscriber {
+    struct session session;
+    struct skua_subscription *subscription;
+    struct text_list destinations;
+    const char *reject_reason;
+    int64_t wanted, received;
+    int64_t timeout_ns;
+    bool until_end, verbose, to_terminal;
+
+    /* The client's own thread writes these, as publishers come and go. */
+    atomic_int images;
+    atomic_bool ended;     /* The last publisher has gone. */
+    atomic_bool cut_short; /* One went without having delivered everything. */
+};
+
+static void note_image(const struct subscriber *self, const struct skua_image *image,
+                       const char *event)
+{
+    char source[128];
+    text_sanitize(source, sizeof source, skua_image_source(image),
+                  strlen(skua_image_source(image)));
+    if (self->verbose)
+        fprintf(stderr, "skua sub: session %d from %s %s\n", skua_image_session_id(image), source,
+                event);
+}
+
+static void image_came(void *context, struct skua_image *image)
+{
+    struct subscriber *self = context;
+    self->images++;
+    note_image(self, image, "joined");
+    if (self->reject_reason && skua_image_reject(image, self->reject_reason) < 0)
+        fprintf(stderr, "skua sub: %s\n", skua_last_error());
+}
+
+static void image_went(void *context, struct skua_image *image)
+{
+    struct subscriber *self = context;
+    bool revoked = skua_image_is_revoked(image);
+    bool complete = !revoked && skua_image_is_end_of_stream(image);
+    note_image(self, image, revoked ? "was revoked" : complete ? "ended" : "left");
+    if (!complete)
+        self->cut_short = true;
+    if (--self->images == 0)
+        self->ended = true;
+}
+
+static json_t *hex_json(const uint8_t *data, size_t length)
+{
+    char *hex = memory_new(2 * length + 1);
+    for (size_t i = 0; i < length; i++)
+        snprintf(hex + 2 * i, 3, "%02x", data[i]);
+    json_t *string = json_string(hex);
+    free(hex);
+    return string;
+}
+
+static void print_message(void *context, const void *data, size_t length,
+                          const struct skua_header *header)
+{
+    struct subscriber *self = context;
+    self->received++;
+    if (!self->session.call->json && !self->to_terminal) {
+        fwrite(data, 1, length, stdout);
+        putchar('\n');
+        return;
+    }
+    char *text = memory_new(length + 1);
+    bool is_text =
+        text_sanitize(text, length + 1, data, length) == length && memcmp(text, data, length) == 0;
+    if (self->session.call->json)
+        output_json(json_pack("{si sI sI ss? so?}", "session_id", skua_header_session_id(header),
+                              "position", (json_int_t)skua_header_position(header), "length",
+                              (json_int_t)length, "text", is_text ? text : NULL, "hex",
+                              is_text ? NULL : hex_json(data, length)));
+    else
+        puts(text);
+    free(text);
+}
+
+static enum status open_subscription(struct subscriber *self, const char *channel,
+                                     int32_t stream_id)
+{
+    struct skua_subscription_options *options = skua_subscription_options_new();
+    if (!options)
+        abort();
+    skua_subscription_options_on_image(options, image_came, image_went, self);
+    int rc = skua_subscription_add_with(self->session.client, channel, stream_id, 0, options,
+                                        &self->subscription);
+    skua_subscription_options_free(options);
+    for (size_t i = 0; i < self->destinations.count && rc >= 0; i++)
+        rc = skua_subscription_add_destination(self->subscription, self->destinations.items[i], 0,
+                                               NULL);
+    if (rc < 0)
+        return session_fail(&self->session, rc);
+    if (!self->verbose)
+        return STATUS_OK;
+    char address[SKUA_ADDRESS_CAPACITY];
+    for (int i = 0; skua_subscription_local_address(self->subscription, i, address) > 0; i++)
+        fprintf(stderr, "skua sub: bound to %s\n", address);
+    fprintf(stderr, "skua sub: subscription %jd is ready\n",
+            (intmax_t)skua_subscription_registration_id(self->subscription));
+    return STATUS_OK;
+}
+
+static enum status fail(const struct subscriber *self, const char *what)
+{
+    struct error err;
+    error_record(&err, ERROR_GENERIC, 0, "%s, after %jd messages", what, (intmax_t)self->received);
+    return cli_fail(self->session.call, STATUS_FAILED, &err);
+}
+
+static enum status print_stream(struct subscriber *self)
+{
+    while (self->received < self->wanted && !cli_interrupted() && !ferror(stdout)) {
+        bool ended = self->until_end && self->ended;
+        int limit = (int)min_i64(self->wanted - self->received, POLL_LIMIT);
+        int count = skua_subscription_poll(self->subscription, print_message, self, limit);
+        if (count < 0)
+            return session_fail(&self->session, count);
+        if (session_idle(&self->session, count) > self->timeout_ns)
+            return fail(self, "nothing came within the time-out");
+        if (count > 0)
+            continue;
+        fflush(stdout);
+        if (ended && !self->cut_short)
+            return STATUS_OK;
+        enum status status = session_check(&self->session);
+        if (status != STATUS_OK)
+            return status;
+        if (ended)
+            return fail(self, "the stream was cut short");
+    }
+    return STATUS_OK;
+}
+
+static enum status run(struct invocation *call)
+{
+    struct subscriber self = {
+        .wanted = INT64_MAX, .timeout_ns = NEVER_NS, .to_terminal = isatty(STDOUT_FILENO)};
+    const struct cli_option options[] = {
+        {"count", "N", "Stop after N messages.", .number = &self.wanted, .min = 1,
+         .max = INT64_MAX},
+        {"until-end", NULL, "Stop when the last publisher has gone.", .flag = &self.until_end},
+        {"timeout", "TIME", "Fail if nothing comes for this long.",
+         .duration_ns = &self.timeout_ns},
+        {"destination", "CHANNEL", "Add a destination to a manual channel; repeatable.",
+         .list = &self.destinations},
+        {"reject", "REASON", "Turn publishers away, for all of this driver's subscribers.",
+         .text = &self.reject_reason},
+        {"verbose", NULL, "Print bound addresses and publishers on stderr.", .flag = &self.verbose},
+        {0},
+    };
+    cli_parse(call, options);
+    int32_t stream_id = session_stream_id(call, call->argv[1]);
+    enum status status = session_open(&self.session, call);
+    if (status == STATUS_OK)
+        status = open_subscription(&self, call->argv[0], stream_id);
+    if (status == STATUS_OK)
+        status = print_stream(&self);
+    return session_close(&self.session, status);
+}
+
+const struct command sub_command = {
+    .name = "sub",
+    .summary = "Print each message of a stream as a line",
+    .operands = "CHANNEL STREAM_ID",
+    .min_operands = 2,
+    .max_operands = 2,
+    .description = "Prints each message and a line end, until it is interrupted. A pipe or a file\n"
+                   "gets the bytes as they are; a terminal gets '?' for control characters. With\n"
+                   "--json each message is one object on a line of its own.",
+    .example = "skua sub --count 1 'aeron:udp?endpoint=localhost:40123' 10",
+    .takes_dir = true,
+    .takes_json = true,
+    .run = run,
+};

@@ -1,0 +1,28 @@
+/* describe.h: the words and the JSON for a snapshot's parts, so that all commands agree. Names of
+ * kinds, states, troubles and JSON fields are promises to scripts. Pure functions. */
+#pragma once
+
+#include "base/text.h"
+#include "snapshot.h"
+
+#include <jansson.h>
+
+const char *describe_kind(enum stream_kind kind);
+const char *describe_state(enum stream_state state);
+const char *describe_trouble(enum trouble trouble); /* NULL for none. */
+
+/* The trouble if there is one, or else the state. */
+const char *describe_condition(const struct stream *stream);
+
+/* In at most five columns, in powers of 1024: "812", "1.5K", "230M"; "-" if ABSENT. */
+struct short_text describe_amount(int64_t value);
+
+struct client_text {
+    char text[192];
+};
+
+/* As "pricer (client 7, pid 4711)", with as much of that as is known. */
+struct client_text describe_client(const struct snapshot *snapshot, int64_t client_id);
+
+json_t *describe_driver_json(const struct driver_status *status);
+json_t *describe_stream_json(const struct snapshot *snapshot, const struct stream *stream);

@@ -1,0 +1,75 @@
+#include "output.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+#include <time.h>
+
+/* A copy of `text`, sanitised between its line breaks and tabs. */
+static char *clean_copy(const char *text)
+{
+    size_t capacity = strlen(text) + 1;
+    char *clean = memory_new(capacity);
+    size_t used = 0;
+    while (*text) {
+        size_t length = strcspn(text, "\n\t");
+        used += text_sanitize(clean + used, capacity - used, text, length);
+        text += length;
+        if (*text)
+            clean[used++] = *text++;
+    }
+    clean[used] = '\0';
+    return clean;
+}
+
+void output_lines(FILE *out, const char *indent, const char *text)
+{
+    char *clean = clean_copy(text);
+    for (const char *line = clean; *line;) {
+        size_t length = strcspn(line, "\n");
+        fprintf(out, "%s%.*s\n", indent, (int)length, line);
+        line += length + (line[length] != '\0');
+    }
+    free(clean);
+}
+
+json_t *output_json_text(const char *text)
+{
+    char *clean = clean_copy(text);
+    json_t *string = json_string(clean);
+    free(clean);
+    return string;
+}
+
+void output_json(json_t *document)
+{
+    json_dumpf(document, stdout, JSON_COMPACT | JSON_REAL_PRECISION(9));
+    putchar('\n');
+    json_decref(document);
+}
+
+struct short_text output_grouped(int64_t value)
+{
+    char digits[24];
+    int count = snprintf(digits, sizeof digits, "%jd", (intmax_t)value);
+    struct short_text grouped = {0};
+    for (int i = 0, used = 0; i < count; i++) {
+        if (i > (value < 0) && (count - i) % 3 == 0)
+            grouped.text[used++] = ',';
+        grouped.text[used++] = digits[i];
+    }
+    return grouped;
+}
+
+struct short_text output_time(int64_t epoch_ms)
+{
+    const int64_t year_10000_ms = INT64_C(253402300800000);
+    struct short_text stamp = {"?"};
+    time_t seconds = epoch_ms / 1000;
+    struct tm fields;
+    if (epoch_ms < 0 || epoch_ms >= year_10000_ms || !gmtime_r(&seconds, &fields))
+        return stamp;
+    size_t length = strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S", &fields);
+    snprintf(stamp.text + length, sizeof stamp.text - length, ".%03dZ", (int)(epoch_ms % 1000));
+    return stamp;
+}

@@ -1,0 +1,26 @@
+/* output.h: printing for people and for programs. Text from clients and peers goes through here,
+ * so that it stays text.
+ *
+ * Threads: any. */
+#pragma once
+
+#include "base/text.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* Prints each line of `text` after `indent`, with control characters replaced. */
+void output_lines(FILE *out, const char *indent, const char *text);
+
+/* A JSON string of any bytes: line breaks and tabs stay, other control characters and whatever is
+ * not UTF-8 become '?'. */
+json_t *output_json_text(const char *text);
+
+/* Prints the document on stdout, on one line, and releases it. */
+void output_json(json_t *document);
+
+/* "1,234,567" */
+struct short_text output_grouped(int64_t value);
+
+/* In UTC: "2026-01-31T12:00:00.000Z". */
+struct short_text output_time(int64_t epoch_ms);

@@ -1,0 +1,293 @@
+#include "snapshot.h"
+
+#include "base/text.h"
+#include "shm/log.h"
+#include "shm/loss_report.h"
+#include "timing.h"
+#include "trouble.h"
+
+#include <stdio.h>
+
+static int compare_ids(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int compare_streams(const void *a, const void *b)
+{
+    return compare_ids(((const struct stream *)a)->registration_id,
+                       ((const struct stream *)b)->registration_id);
+}
+
+static int compare_clients(const void *a, const void *b)
+{
+    return compare_ids(((const struct client_entry *)a)->id, ((const struct client_entry *)b)->id);
+}
+
+struct stream *snapshot_stream(const struct snapshot *snapshot, int64_t registration_id)
+{
+    struct stream key = {.registration_id = registration_id};
+    if (snapshot->streams.count == 0)
+        return NULL;
+    return bsearch(&key, snapshot->streams.items, snapshot->streams.count, sizeof key,
+                   compare_streams);
+}
+
+const struct client_entry *snapshot_client(const struct snapshot *snapshot, int64_t id)
+{
+    struct client_entry key = {.id = id};
+    if (snapshot->clients.count == 0)
+        return NULL;
+    return bsearch(&key, snapshot->clients.items, snapshot->clients.count, sizeof key,
+                   compare_clients);
+}
+
+/* Clients write some of these numbers. With none below 0, no difference of two can overflow. */
+static int64_t non_negative(int64_t value)
+{
+    return max_i64(value, 0);
+}
+
+int64_t reader_lag_length(const struct stream *stream, const struct reader *reader)
+{
+    return non_negative(stream->position - reader->position);
+}
+
+/* The label is "client-heartbeat: id=7", to which the client adds " name=N version=V ...". */
+static void add_client(struct snapshot *snapshot, const struct counter_info *info)
+{
+    struct client_entry client = {.id = info->key.client_id, .pid = ABSENT};
+    const char *name = strstr(info->label, " name=");
+    if (name) {
+        name += strlen(" name=");
+        const char *end = strstr(name, " version=");
+        text_sanitize(client.name, sizeof client.name, name,
+                      end ? (size_t)(end - name) : strlen(name));
+        const char *pid = end ? strstr(end, " pid=") : NULL;
+        if (pid)
+            client.pid = strtoll(pid + strlen(" pid="), NULL, 10);
+    }
+    ARRAY_PUSH(&snapshot->clients, client);
+}
+
+/* The label has more of the channel than the key: "<name>: <id> <session> <stream> <channel>". */
+static void add_stream(struct snapshot *snapshot, const struct counter_info *info)
+{
+    bool received = info->type_id == COUNTER_TYPE_RECEIVER_HWM;
+    struct stream stream = {
+        .kind = received ? STREAM_RECEIVE : STREAM_SEND,
+        .registration_id = info->key.stream.registration_id,
+        .session_id = info->key.stream.session_id,
+        .stream_id = info->key.stream.stream_id,
+        .publisher_id = received ? ABSENT : info->owner_id,
+        .publisher_limit = received ? ABSENT : non_negative(info->value),
+        .highest_position = received ? non_negative(info->value) : ABSENT,
+        .sender_position = ABSENT,
+        .sender_limit = ABSENT,
+        .back_pressure_events = ABSENT,
+        .naks = ABSENT,
+        .lost_length = received ? 0 : ABSENT,
+        .last_loss_ms = ABSENT,
+        .in_bytes_per_second = ABSENT,
+        .out_bytes_per_second = ABSENT,
+        .new_naks = ABSENT,
+    };
+    const char *channel = strstr(info->label, "aeron");
+    size_t length = channel ? strlen(channel) : 0;
+    while (length > 0 && channel[length - 1] == ' ')
+        length--;
+    text_sanitize(stream.channel, sizeof stream.channel, channel ? channel : "", length);
+    if (!received && text_starts_with(stream.channel, "aeron:ipc"))
+        stream.kind = STREAM_IPC;
+    ARRAY_PUSH(&snapshot->streams, stream);
+}
+
+static void add_reader(struct snapshot *snapshot, const struct counter_info *info)
+{
+    struct stream *stream = snapshot_stream(snapshot, info->reference_id);
+    if (stream)
+        ARRAY_PUSH(&stream->readers, (struct reader){.subscription_id = info->registration_id,
+                                                     .client_id = info->owner_id,
+                                                     .position = non_negative(info->value),
+                                                     .is_spy = stream->kind == STREAM_SEND});
+}
+
+static int64_t *field_for(struct stream *stream, int32_t counter_type)
+{
+    switch (counter_type) {
+    case COUNTER_TYPE_PUBLISHER_POSITION:
+    case COUNTER_TYPE_RECEIVER_POSITION:
+        return &stream->position;
+    case COUNTER_TYPE_SENDER_POSITION:
+        return &stream->sender_position;
+    case COUNTER_TYPE_SENDER_LIMIT:
+        return &stream->sender_limit;
+    case COUNTER_TYPE_SENDER_BACK_PRESSURE:
+        return &stream->back_pressure_events;
+    case COUNTER_TYPE_NAKS_RECEIVED:
+    case COUNTER_TYPE_NAKS_SENT:
+        return &stream->naks;
+    default:
+        return NULL;
+    }
+}
+
+static void read_counters(struct snapshot *snapshot, const struct counters *counters)
+{
+    struct counter_info info;
+    for (int32_t id = 0; counters_next(counters, id, &info); id = info.id + 1) {
+        snapshot->counters_used++;
+        if (info.type_id == COUNTER_TYPE_CLIENT_HEARTBEAT)
+            add_client(snapshot, &info);
+        if (info.type_id == COUNTER_TYPE_PUBLISHER_LIMIT ||
+            info.type_id == COUNTER_TYPE_RECEIVER_HWM)
+            add_stream(snapshot, &info);
+    }
+    if (snapshot->clients.count > 0)
+        qsort(snapshot->clients.items, snapshot->clients.count, sizeof(struct client_entry),
+              compare_clients);
+    if (snapshot->streams.count == 0)
+        return;
+    qsort(snapshot->streams.items, snapshot->streams.count, sizeof(struct stream), compare_streams);
+
+    /* Ids are reused, so a stream's other counters may come before the one that announced it. */
+    for (int32_t id = 0; counters_next(counters, id, &info); id = info.id + 1) {
+        struct stream *stream = snapshot_stream(snapshot, info.key.stream.registration_id);
+        int64_t *field = stream ? field_for(stream, info.type_id) : NULL;
+        if (field)
+            *field = non_negative(info.value);
+        if (info.type_id == COUNTER_TYPE_SUBSCRIBER_POSITION)
+            add_reader(snapshot, &info);
+    }
+}
+
+static void read_losses(struct snapshot *snapshot, const char *path, struct error *err)
+{
+    struct viewed_file file;
+    if (driver_files_view(path, LOSS_REPORT_FILE_NAME, &file, err) < 0)
+        return;
+    int32_t capacity = (int32_t)min_size(file.mapping.length, INT32_MAX);
+    struct loss_report_entry entry;
+    for (int32_t offset = 0; loss_report_next(file.mapping.bytes, capacity, &offset, &entry);) {
+        ARRAY_EACH (struct stream, stream, &snapshot->streams) {
+            if (stream->kind != STREAM_RECEIVE || stream->session_id != entry.session_id ||
+                stream->stream_id != entry.stream_id)
+                continue;
+            stream->lost_length = non_negative(entry.bytes_lost);
+            stream->last_loss_ms = non_negative(entry.last_ms);
+        }
+    }
+    viewed_file_close(&file);
+}
+
+/* Only the log says whether a stream is connected or has ended, and its tail is fresher than the
+ * counter, which drivers sample. A log that cannot be read leaves what the counters imply. */
+static void read_state(struct stream *stream, const char *path, struct error *err)
+{
+    bool received = stream->kind == STREAM_RECEIVE;
+    bool connected = stream->readers.count > 0 || stream->sender_limit > stream->sender_position;
+    bool ended = received && stream->readers.count == 0;
+
+    char name[64];
+    snprintf(name, sizeof name, "%s/%jd.logbuffer", received ? "images" : "publications",
+             (intmax_t)stream->registration_id);
+    struct viewed_file file;
+    struct log log;
+    if (driver_files_view(path, name, &file, err) == 0 &&
+        log_attach(&log, file.mapping.bytes, (int64_t)file.mapping.length, err) == 0) {
+        ended |= log_end_of_stream(&log) != INT64_MAX;
+        if (!received) {
+            connected = log_is_connected(&log);
+            stream->position = max_i64(stream->position, log_publisher_position(&log));
+        }
+    }
+    viewed_file_close(&file);
+
+    if (ended)
+        stream->state = STREAM_CLOSING;
+    else if (!connected)
+        stream->state = STREAM_UNCONNECTED;
+    else if (!received && stream->position >= stream->publisher_limit)
+        stream->state = STREAM_BACK_PRESSURED;
+}
+
+static void find_backlog(struct stream *stream)
+{
+    int64_t consumed = stream->position;
+    if (stream->sender_position != ABSENT)
+        consumed = min_i64(consumed, stream->sender_position);
+    ARRAY_EACH (const struct reader, reader, &stream->readers)
+        consumed = min_i64(consumed, reader->position);
+    stream->consumed_position = consumed;
+    stream->backlog_length = max_i64(stream->position, stream->highest_position) - consumed;
+}
+
+int64_t snapshot_rate(int64_t growth, int64_t elapsed_ns)
+{
+    double rate = (double)non_negative(growth) * 1e9 / (double)max_i64(elapsed_ns, 1);
+    return rate < 1e18 ? (int64_t)(rate + 0.999) : INT64_C(1000000000000000000);
+}
+
+static void find_rates(struct stream *stream, const struct stream *before, int64_t elapsed_ns)
+{
+    stream->in_bytes_per_second = snapshot_rate(stream->position - before->position, elapsed_ns);
+    stream->out_bytes_per_second =
+        snapshot_rate(stream->consumed_position - before->consumed_position, elapsed_ns);
+    if (stream->naks != ABSENT && before->naks != ABSENT)
+        stream->new_naks = non_negative(stream->naks - before->naks);
+}
+
+int snapshot_take(struct snapshot *snapshot, const char *path, const struct snapshot *previous,
+                  struct error *err)
+{
+    *snapshot = (struct snapshot){0};
+    struct driver_files files;
+    if (driver_files_open(&files, path, err) < 0)
+        return -1;
+    snapshot->taken_ns = timing_now_ns();
+    snapshot->taken_ms = timing_epoch_ms();
+    snapshot->driver = driver_files_status(&files, DEFAULT_DRIVER_TIMEOUT_MS);
+    snapshot->counter_capacity = files.cnc.counters.capacity;
+    for (enum system_counter id = 0; id < SYSTEM_COUNTER_COUNT; id++)
+        if (!driver_files_system_counter(&files, id, &snapshot->system[id]))
+            snapshot->system[id] = ABSENT;
+    read_counters(snapshot, &files.cnc.counters);
+    driver_files_close(&files);
+    read_losses(snapshot, path, err);
+
+    /* A driver that started cold hands out the same ids again. */
+    bool continues = previous && previous->driver.start_time_ms == snapshot->driver.start_time_ms;
+    ARRAY_EACH (struct stream, stream, &snapshot->streams) {
+        const struct stream *before =
+            continues ? snapshot_stream(previous, stream->registration_id) : NULL;
+        read_state(stream, path, err);
+        find_backlog(stream);
+        if (before)
+            find_rates(stream, before, snapshot->taken_ns - previous->taken_ns);
+        stream->trouble = trouble_of(stream, before, snapshot->taken_ms);
+    }
+    return 0;
+}
+
+int snapshot_take_over(struct snapshot *snapshot, const char *path, int64_t interval_ns,
+                       struct error *err)
+{
+    if (snapshot_take(snapshot, path, NULL, err) < 0)
+        return -1;
+    if (interval_ns == 0 || snapshot->streams.count == 0)
+        return 0;
+    struct snapshot first = *snapshot;
+    timing_sleep(interval_ns);
+    int rc = snapshot_take(snapshot, path, &first, err);
+    snapshot_free(&first);
+    return rc;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    ARRAY_EACH (struct stream, stream, &snapshot->streams)
+        ARRAY_FREE(&stream->readers);
+    free(snapshot->streams.items);
+    free(snapshot->clients.items);
+    *snapshot = (struct snapshot){0};
+}

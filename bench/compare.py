@@ -1,0 +1,184 @@
+"""Runs `skua bench` on Skua and the stock drivers in turn, and prints medians and ratios.
+
+The environment names the peers, of which there must be one:
+  AERON_JAR      aeron-all's jar, for the Java driver
+  AERONMD        Aeron's C driver
+With both of these, rows are also measured with Aeron's C client:
+  AERON_INCLUDE  the folder that holds aeronc.h
+  AERON_LIBRARY  libaeron.so or libaeron_static.a
+"""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import chart
+import report
+from lines import KERNEL_LINES, LIBSKUA, LINES, STOCK
+from results import SKUA, Cell, Results
+
+ROOT = Path(__file__).resolve().parent.parent
+JAVA = "Java"
+
+# Rows with few samples a second, which are measured for twice as long.
+SLOW_ROWS = {"rtt-sparse", "idle-1", "idle-1000"}
+
+# Run first and thrown away, so that the Java driver is measured with its code compiled.
+PRIMING_ROWS = ["udp-mixed"]
+
+STOCK_CLIENT_SOURCES = [
+    "bench/stock_client.c",
+    "apps/skua/bench/player.c",
+    "apps/skua/bench/workload*.c",
+    "apps/skua/histogram.c",
+    "src/base/error.c",
+    "src/base/memory.c",
+]
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One run of `skua bench`: the only time during which its drivers exist."""
+
+    near: str
+    far: str
+    clients: tuple[str, ...]
+    slow: bool
+
+
+def find_drivers(build: Path) -> dict[str, str]:
+    drivers = {SKUA: shlex.quote(str(build / "skuad"))}
+    if aeronmd := os.environ.get("AERONMD"):
+        drivers["aeronmd"] = shlex.quote(aeronmd)
+    if jar := os.environ.get("AERON_JAR"):
+        drivers[JAVA] = (
+            "java --add-opens java.base/jdk.internal.misc=ALL-UNNAMED "
+            "--add-opens java.base/java.util.zip=ALL-UNNAMED -Dagrona.disable.bounds.checks=true "
+            f"-cp {shlex.quote(jar)} io.aeron.driver.MediaDriver"
+        )
+    return drivers
+
+
+def find_clients(build: Path) -> dict[str, str]:
+    include, library = os.environ.get("AERON_INCLUDE"), os.environ.get("AERON_LIBRARY")
+    if not include or not library:
+        return {LIBSKUA: LIBSKUA}
+    program = str(build / "bench-stock-client")
+    library_path = Path(library).resolve()
+    command = [os.environ.get("CC", "cc"), "-std=gnu11", "-O3", "-D_GNU_SOURCE", "-o", program]
+    command += [f"-I{ROOT}/src", f"-I{ROOT}/apps/skua", "-isystem", include]
+    command += [str(path) for pattern in STOCK_CLIENT_SOURCES for path in ROOT.glob(pattern)]
+    command += [str(library_path), f"-Wl,-rpath,{library_path.parent}", "-pthread", "-lm", "-ldl"]
+    if subprocess.run(command, check=False).returncode != 0:
+        sys.exit("cannot build the stock client's program; check AERON_INCLUDE and AERON_LIBRARY")
+    return {LIBSKUA: LIBSKUA, STOCK: program}
+
+
+def without_settings() -> dict[str, str]:
+    """Only some of the drivers would obey a setting in the environment."""
+    return {k: v for k, v in os.environ.items() if not k.startswith(("AERON_", "SKUA_"))}
+
+
+def plan_turns(results: Results, rows: list[str], clients: list[str]) -> dict[Turn, list[str]]:
+    cells = [results.skua_cell(line) for line in KERNEL_LINES if line.row in rows]
+    for line in LINES:
+        if line.row in rows and line.client in clients:
+            cells += [results.skua_cell(line), *results.baseline_cells(line)]
+    turns: dict[Turn, list[str]] = {}
+    for near, far, row in dict.fromkeys(cell[:3] for cell in cells):
+        wanted = tuple(client for client in clients if Cell(near, far, row, client) in cells)
+        turns.setdefault(Turn(near, far, wanted, row in SLOW_ROWS), []).append(row)
+    return turns
+
+
+@dataclass
+class Runner:
+    options: argparse.Namespace
+    drivers: dict[str, str]
+    clients: dict[str, str]
+    results: Results
+
+    def take_turn(self, turn: Turn, rows: list[str]) -> None:
+        priming = PRIMING_ROWS if JAVA in (turn.near, turn.far) and not turn.slow else []
+        command = [str(self.options.build / "skua"), "bench", "--json"]
+        command += ["--driver", self.drivers[turn.near], "--far-driver", self.drivers[turn.far]]
+        command += ["--duration", str(self.options.duration * (2 if turn.slow else 1))]
+        command += ["--warmup", str(self.options.warmup)]
+        command += [f"--client={self.clients[client]}" for client in turn.clients]
+        command += [*priming, *rows]
+        done = subprocess.run(command, stdout=subprocess.PIPE, env=without_settings(), check=False)
+        if not done.stdout:
+            sys.exit(f"skua bench ended with status {done.returncode} and no report")
+        answer = json.loads(done.stdout)
+        self.results.host = answer["host"]
+        names = {program: name for name, program in self.clients.items()}
+        for entry in answer["rows"][len(priming) * len(turn.clients) :]:
+            ends = {"near": turn.near, "far": turn.far, "client": names[entry["client"]]}
+            self.results.samples.append(entry | ends)
+
+
+def measure(options: argparse.Namespace) -> Results:
+    drivers = find_drivers(options.build)
+    if len(drivers) == 1:
+        sys.exit("there is no stock driver to compare with; set AERON_JAR or AERONMD")
+    results = Results(peers=list(drivers)[1:], rounds=options.rounds)
+    runner = Runner(options, drivers, find_clients(options.build), results)
+    turns = plan_turns(results, options.rows, list(runner.clients))
+    start = time.monotonic()
+    for round_number in range(1, options.rounds + 1):
+        for turn, rows in turns.items():
+            print(
+                f"{time.monotonic() - start:4.0f} s, round {round_number} of {options.rounds}, "
+                f"{turn.near} to {turn.far}: {' '.join(rows)}",
+                file=sys.stderr,
+            )
+            runner.take_turn(turn, rows)
+    return results
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="bench/run", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("build", type=Path, help="the folder that holds skua and skuad")
+    parser.add_argument("rows", nargs="*", metavar="row", help="only these (skua bench --list)")
+    parser.add_argument("--rounds", type=int, default=3, help="default: 3")
+    parser.add_argument("--duration", type=float, default=0.7, help="seconds a row; default: 0.7")
+    parser.add_argument("--warmup", type=float, default=0.4, help="seconds a row; default: 0.4")
+    parser.add_argument("--markdown", type=Path, metavar="FILE", help="write the tables")
+    parser.add_argument("--svg", type=Path, metavar="FILE", help="write a chart")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="write every sample as JSON")
+    parser.add_argument("--load", type=Path, metavar="FILE", help="report on a saved run")
+    options = parser.parse_intermixed_args()
+    known = [line.row for line in [*LINES, *KERNEL_LINES]]
+    if unknown := set(options.rows) - set(known):
+        parser.error(f"no line uses {min(unknown)}; there are: {' '.join(dict.fromkeys(known))}")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    options.rows = options.rows or known
+    options.build = options.build.resolve()
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    results = Results.load(options.load) if options.load else measure(options)
+    if options.save:
+        results.save(options.save)
+    tables = report.render(results)
+    print(tables, end="")
+    if options.markdown:
+        options.markdown.write_text(tables, encoding="utf-8")
+    if options.svg:
+        options.svg.write_text(chart.render(results), encoding="utf-8")
+    return 1 if results.failures() else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

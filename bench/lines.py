@@ -1,0 +1,93 @@
+"""The lines of the comparison: what is measured, against what, and the ratio that is aimed at."""
+
+from dataclasses import dataclass, replace
+from enum import Enum
+
+LIBSKUA = "libskua"
+STOCK = "stock"
+
+
+class Ends(Enum):
+    """Where Skua runs; a stock driver is at the other end."""
+
+    BOTH = "both"
+    SENDING = "sending"
+    RECEIVING = "receiving"
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str  # As `skua bench --json` has it.
+    unit: str
+    higher_is_better: bool = False
+
+
+BYTES = Figure("megabytes_per_second", "MB/s", True)
+MESSAGES = Figure("million_messages_per_second", "M/s", True)
+P50 = Figure("p50_us", "µs")
+P99 = Figure("p99_us", "µs")
+LAST_P50 = Figure("last_p50_us", "µs")
+CPU = Figure("cpu_percent", "% CPU")
+MEMORY = Figure("memory_mib", "MiB")
+RETRANSMITTED = Figure("retransmitted_percent", "%")
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    row: str
+    figure: Figure
+    target: float | None = None  # A ratio to the better peer, unless `own` or `absolute`.
+    client: str = LIBSKUA
+    ends: Ends = Ends.BOTH
+    peer_row: str | None = None  # If the peers are measured on another row than Skua.
+    own: tuple[str, Figure] | None = None  # Skua is compared with itself on this row.
+    absolute: bool = False  # The target is the figure itself.
+
+
+THROUGHPUT = [
+    Line("UDP 1376 B", "udp-1376", BYTES, 5),
+    Line("UDP 288 B", "udp-288", MESSAGES, 5),
+    Line("UDP 32 B", "udp-32", MESSAGES, 3),
+    Line("UDP mixed, 32 to 1200 B", "udp-mixed", BYTES, 3),
+    Line("UDP 1376 B, offload off", "udp-no-offload", BYTES, 2),
+    Line("UDP 1376 B, Skua untuned", "udp-defaults", BYTES, 2, peer_row="udp-1376"),
+    Line("5% loss", "udp-loss", BYTES, 2),
+    Line("10 ms round trip, 1% loss", "udp-far-loss", BYTES, 4),
+    Line("Four destinations, summed", "udp-fan-out", BYTES),
+    Line("IPC 32 B", "ipc-32", MESSAGES, 1),
+    Line("Skua only sends, 1376 B", "udp-1376", BYTES, 1.3, ends=Ends.SENDING),
+    Line("Skua only sends, mixed", "udp-mixed", BYTES, 1, ends=Ends.SENDING),
+    Line("Skua only receives, 1376 B", "udp-1376", BYTES, 1, ends=Ends.RECEIVING),
+    Line("Skua only receives, mixed", "udp-mixed", BYTES, 1, ends=Ends.RECEIVING),
+]
+
+OTHERS = [
+    Line("Retransmitted at 10 ms, 1% loss", "udp-far-loss", RETRANSMITTED, 3, absolute=True),
+    Line("Round trip, p50", "rtt", P50, 0.8),
+    Line("Round trip, p99", "rtt", P99, 0.8),
+    Line("Round trip at 100,000/s, p99", "rtt-100k", P99, 1),
+    Line("Round trip, 1,000 idle streams to none", "rtt-crowded", P50, 1.5, own=("rtt", P50)),
+    Line("Round trip every 5 ms, untuned, p50", "rtt-sparse", P50, 1 / 8),
+    Line("Idle, untuned, one stream", "idle-1", CPU, 1 / 10),
+    Line("Idle, untuned, 1,000 streams", "idle-1000", CPU, 1 / 5),
+    Line("Memory apart from logs, one stream", "idle-1", MEMORY, 1),
+    Line("Memory apart from logs, 1,000 streams", "idle-1000", MEMORY, 1),
+    Line("Adding a publication, p50", "add", P50, 1),
+    Line("Adding the 10,000th to the first", "add-10000", LAST_P50, 2, own=("add-10000", P50)),
+]
+
+WITH_STOCK_CLIENT = [
+    *THROUGHPUT,
+    Line("Round trip every 5 ms, untuned, p50", "rtt-sparse", P50, 1 / 4),
+    Line("Idle, untuned, one stream", "idle-1", CPU, 1),
+]
+
+LINES = [*THROUGHPUT, *OTHERS, *(replace(line, client=STOCK) for line in WITH_STOCK_CLIENT)]
+
+KERNEL_LINES = [
+    Line("1408 B datagrams, both offloads", "kernel-udp", BYTES),
+    Line("1408 B datagrams, offload off", "kernel-no-offload", BYTES),
+    Line("Round trip, spinning, p50", "kernel-rtt", P50),
+    Line("Round trip, spinning, p99", "kernel-rtt", P99),
+]
