@@ -45,7 +45,7 @@ void client_wake(struct skua_client *client)
 
 int skua_client_status(const struct skua_client *client)
 {
-    return client->lost ? fail(SKUA_ERROR_CLOSED, "%s", client->lost_reason) : SKUA_OK;
+    return client->lost ? failure(SKUA_ERROR_CLOSED, "%s", client->lost_reason) : SKUA_OK;
 }
 
 int skua_client_work(struct skua_client *client)
@@ -81,7 +81,7 @@ static int start_thread(struct skua_client *client)
     struct os_thread_params params = {.name = "skua-client", .run = run_thread, .argument = client};
     client->waker = os_waker_open(&err);
     if (client->waker < 0 || os_thread_start(&params, &client->thread, &err) < 0)
-        return fail(SKUA_ERROR_SYSTEM, "%s", err.text);
+        return failure(SKUA_ERROR_SYSTEM, "%s", err.text);
     return SKUA_OK;
 }
 
@@ -122,7 +122,7 @@ int skua_connect_with(const struct skua_client_options *options, struct skua_cli
     *client = NULL;
     struct skua_client *fresh = calloc(1, sizeof *fresh);
     if (!fresh)
-        return fail_memory();
+        return failure_of_memory();
     if (options)
         fresh->options = *options;
     else

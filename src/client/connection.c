@@ -40,7 +40,7 @@ static int try_open(struct connection *connection, const struct skua_client_opti
     struct os_mapping *mapping = &connection->mapping;
     if (os_file_map(path, OS_READ_WRITE, mapping, &err) < 0) {
         if (err.os_errno != ENOENT && err.os_errno != ENODATA)
-            return fail(SKUA_ERROR_SYSTEM, "%s", err.text);
+            return failure(SKUA_ERROR_SYSTEM, "%s", err.text);
         error_record(&err, ERROR_GENERIC, 0, "there is no " CNC_FILE_NAME);
     } else {
         int rc = cnc_attach(&connection->cnc, mapping->bytes, (int64_t)mapping->length, &err);
@@ -48,12 +48,12 @@ static int try_open(struct connection *connection, const struct skua_client_opti
             return SKUA_OK;
         os_file_unmap(mapping);
         if (rc < 0)
-            return fail(SKUA_ERROR_SYSTEM, "cannot use %s: %s", options->directory, err.text);
+            return failure(SKUA_ERROR_SYSTEM, "cannot use %s: %s", options->directory, err.text);
     }
-    return fail(SKUA_ERROR_NO_DRIVER,
-                "no driver is running in %s: %s\n"
-                "start skuad, or set AERON_DIR to the directory of a running driver",
-                options->directory, err.text);
+    return failure(SKUA_ERROR_NO_DRIVER,
+                   "no driver is running in %s: %s\n"
+                   "start skuad, or set AERON_DIR to the directory of a running driver",
+                   options->directory, err.text);
 }
 
 int connection_open(struct connection *connection, const struct skua_client_options *options)
@@ -91,11 +91,12 @@ int connection_send(struct connection *connection, struct command *command)
     int64_t length = command_encode(command, NULL, 0);
     int32_t max_length = ring_max_payload_length(&connection->cnc.ring);
     if (length > max_length)
-        return fail(SKUA_ERROR_USAGE, "'%s' would be %" PRId64 " bytes long; the driver takes %d",
-                    command_name(command->type), length, max_length);
+        return failure(SKUA_ERROR_USAGE,
+                       "'%s' would be %" PRId64 " bytes long; the driver takes %d",
+                       command_name(command->type), length, max_length);
     struct queued_command *queued = malloc(sizeof *queued + (size_t)length);
     if (!queued)
-        return fail_memory();
+        return failure_of_memory();
     queued->type = command->type;
     queued->length = (int32_t)length;
     command_encode(command, queued->payload, queued->length);
@@ -136,7 +137,7 @@ static int send_terminate(struct connection *connection, const void *token, size
     };
     int rc = connection_send(connection, &command);
     if (rc == SKUA_OK && connection->backlog.count > 0)
-        return fail(SKUA_ERROR_BUSY, "the driver's command ring is full; try again");
+        return failure(SKUA_ERROR_BUSY, "the driver's command ring is full; try again");
     return rc;
 }
 

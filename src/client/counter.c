@@ -11,7 +11,7 @@ struct skua_counter {
 int client_counter_value(const struct skua_client *client, int32_t id, _Atomic int64_t **value)
 {
     if (!counters_has_id(client_counters(client), id))
-        return fail(SKUA_ERROR_SYSTEM, "the driver named counter %d, which cannot exist", id);
+        return failure(SKUA_ERROR_SYSTEM, "the driver named counter %d, which cannot exist", id);
     *value = counters_value(client_counters(client), id);
     return SKUA_OK;
 }
@@ -45,10 +45,11 @@ static int add_counter(struct skua_client *client, struct request *request, cons
 {
     *counter = NULL;
     if (key_length > COUNTER_KEY_CAPACITY || request->command.label.length > COUNTER_LABEL_CAPACITY)
-        return fail(SKUA_ERROR_USAGE,
-                    "the counter has a key of %zu bytes and a label of %d; the most are %d and %d",
-                    key_length, request->command.label.length, COUNTER_KEY_CAPACITY,
-                    COUNTER_LABEL_CAPACITY);
+        return failure(
+            SKUA_ERROR_USAGE,
+            "the counter has a key of %zu bytes and a label of %d; the most are %d and %d",
+            key_length, request->command.label.length, COUNTER_KEY_CAPACITY,
+            COUNTER_LABEL_CAPACITY);
     request->command.key = (struct field){key, key ? (int32_t)key_length : 0};
     bool is_static = request->command.type == COMMAND_ADD_STATIC_COUNTER;
     request->reply_type = is_static ? EVENT_STATIC_COUNTER : EVENT_COUNTER_READY;
@@ -145,7 +146,7 @@ void skua_client_visit_counters(const struct skua_client *client,
 int skua_client_read_counter(const struct skua_client *client, int32_t counter_id, int64_t *value)
 {
     if (counters_state(client_counters(client), counter_id) != COUNTER_ALLOCATED)
-        return fail(SKUA_ERROR_USAGE, "counter %d is not in use", counter_id);
+        return failure(SKUA_ERROR_USAGE, "counter %d is not in use", counter_id);
     *value = counter_get(counters_value(client_counters(client), counter_id));
     return SKUA_OK;
 }

@@ -32,8 +32,8 @@ static int check_parent(const struct handle *parent, struct skua_destination **d
         *destination = NULL;
     int state = handle_status(parent);
     if (state == HANDLE_PENDING)
-        return fail(SKUA_ERROR_BUSY, "%.200s is not ready for destinations yet; try again",
-                    parent->channel);
+        return failure(SKUA_ERROR_BUSY, "%.200s is not ready for destinations yet; try again",
+                       parent->channel);
     return min_i32(state, SKUA_OK);
 }
 

@@ -11,6 +11,6 @@ __attribute__((cold))
 PRINTF_LIKE(2) void failure_record(int32_t driver_code, const char *format, ...);
 
 /* Records the text and yields `result`; a macro, so that the analyser can see that. */
-#define fail(result, ...) (failure_record(0, __VA_ARGS__), (result))
+#define failure(result, ...) (failure_record(0, __VA_ARGS__), (result))
 
-#define fail_memory() fail(SKUA_ERROR_SYSTEM, "out of memory")
+#define failure_of_memory() failure(SKUA_ERROR_SYSTEM, "out of memory")

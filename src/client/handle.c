@@ -19,17 +19,17 @@ int handle_new(struct skua_client *client, const struct handle_kind *kind, const
                unsigned flags, unsigned allowed_flags, struct handle **handle)
 {
     if (flags & ~allowed_flags)
-        return fail(SKUA_ERROR_USAGE, "the flags 0x%X do not apply to this call",
-                    flags & ~allowed_flags);
+        return failure(SKUA_ERROR_USAGE, "the flags 0x%X do not apply to this call",
+                       flags & ~allowed_flags);
     if (!channel)
-        return fail(SKUA_ERROR_USAGE, "the channel is NULL; give a URI such as aeron:ipc");
+        return failure(SKUA_ERROR_USAGE, "the channel is NULL; give a URI such as aeron:ipc");
 
     /* On lines of its own, since different threads write to different handles at full speed. */
     size_t channel_size = strlen(channel) + 1;
     size_t size = (size_t)align_up((int64_t)(kind->size + channel_size), CACHE_LINE);
     struct handle *fresh = aligned_alloc(CACHE_LINE, size);
     if (!fresh)
-        return fail_memory();
+        return failure_of_memory();
     memset(fresh, 0, size);
     fresh->client = client;
     fresh->kind = kind;
@@ -150,9 +150,9 @@ static int send_request(struct handle *handle, struct request *request)
     if (client->lost)
         return skua_client_status(client);
     if (client_in_callback(client) && !(request->flags & SKUA_NO_WAIT))
-        return fail(SKUA_ERROR_USAGE,
-                    "a callback cannot wait for the driver to %s; use SKUA_NO_WAIT",
-                    command_name(handle->request_type));
+        return failure(SKUA_ERROR_USAGE,
+                       "a callback cannot wait for the driver to %s; use SKUA_NO_WAIT",
+                       command_name(handle->request_type));
     request->command.correlation_id = handle->entry.id;
     request->command.channel = field_of(handle->channel);
     return connection_send(&client->connection, &request->command);
@@ -249,10 +249,11 @@ void handles_expire(struct skua_client *client, int64_t now_ns)
     while ((handle = LIST_FIRST_OF(&client->unanswered, struct handle, unanswered_node)) &&
            now_ns >= handle->deadline_ns) {
         list_pop(&client->unanswered);
-        settle(handle, fail(SKUA_ERROR_TIMEOUT,
-                            "the driver did not answer '%s' within %" PRId64 " ms\n"
-                            "check that it is running, and look at its errors",
-                            command_name(handle->request_type), client->options.driver_timeout_ms));
+        settle(handle,
+               failure(SKUA_ERROR_TIMEOUT,
+                       "the driver did not answer '%s' within %" PRId64 " ms\n"
+                       "check that it is running, and look at its errors",
+                       command_name(handle->request_type), client->options.driver_timeout_ms));
     }
 }
 

@@ -85,7 +85,7 @@ static void on_record(struct skua_client *client, const struct broadcast_record 
         event.text = field_of("the driver refused, with a text too long to read; see its errors");
         dispatch(client, &event);
     } else if (err.code != ERROR_UNKNOWN_COMMAND) { /* A newer driver may have more to say. */
-        client_report(client, fail(SKUA_ERROR_SYSTEM, "%s", err.text));
+        client_report(client, failure(SKUA_ERROR_SYSTEM, "%s", err.text));
     }
 }
 

@@ -13,7 +13,7 @@ int image_open(struct skua_client *client, const struct event *event, struct sku
         return rc;
     int64_t position = counter_get(counter);
     if (position < 0 || position % FRAME_ALIGNMENT != 0)
-        return fail(SKUA_ERROR_SYSTEM, "an image cannot start at position %" PRId64, position);
+        return failure(SKUA_ERROR_SYSTEM, "an image cannot start at position %" PRId64, position);
     struct mapped_log *mapped;
     rc = mapped_log_acquire(client, event->id, event->log_path, &mapped);
     if (rc < 0)
@@ -21,7 +21,7 @@ int image_open(struct skua_client *client, const struct event *event, struct sku
     struct skua_image *fresh = aligned_alloc(CACHE_LINE, sizeof *fresh);
     if (!fresh) {
         mapped_log_release(client, mapped);
-        return fail_memory();
+        return failure_of_memory();
     }
 
     *fresh = (struct skua_image){
@@ -105,8 +105,8 @@ int skua_image_reject(struct skua_image *image, const char *reason)
         .reason = field_of(reason),
     };
     if (command.reason.length > COMMAND_REASON_MAX_LENGTH)
-        return fail(SKUA_ERROR_USAGE, "the reason is %d bytes long; the most is %d",
-                    command.reason.length, COMMAND_REASON_MAX_LENGTH);
+        return failure(SKUA_ERROR_USAGE, "the reason is %d bytes long; the most is %d",
+                       command.reason.length, COMMAND_REASON_MAX_LENGTH);
     client_lock(client);
     int rc = skua_client_status(client);
     if (rc == SKUA_OK)

@@ -40,8 +40,8 @@ void publication_find_place(struct skua_publication *publication)
 
 static int64_t stream_full(void)
 {
-    return fail(SKUA_ERROR_STREAM_FULL, "the publication has reached its highest position\n"
-                                        "add a new one, and give it a longer term-length");
+    return failure(SKUA_ERROR_STREAM_FULL, "the publication has reached its highest position\n"
+                                           "add a new one, and give it a longer term-length");
 }
 
 OUT_OF_LINE int64_t at_limit(const struct log *log, int64_t position, int32_t length)
@@ -58,11 +58,16 @@ OUT_OF_LINE int64_t not_ready(const struct skua_publication *publication)
 }
 
 /* For the publisher whose claim, from `term_offset` on, went past the end of the term. */
-OUT_OF_LINE int64_t finish_term(const struct log *log, int32_t term_count, uint32_t term_offset)
+OUT_OF_LINE int64_t finish_term(struct skua_publication *publication, int32_t term_count,
+                                uint32_t term_offset)
 {
-    if (term_offset < (uint32_t)log->term_length)
+    const struct log *log = &publication->log;
+    if (term_offset < (uint32_t)log->term_length) {
         log_write_padding(log, (int64_t)term_count * log->term_length + term_offset,
                           log->term_length - (int32_t)term_offset);
+        /* With a small window, no message can follow until somebody consumes the padding. */
+        bell_pull(&publication->cord);
+    }
     if (term_count == INT32_MAX)
         return stream_full();
     log_rotate(log, term_count);
@@ -76,7 +81,7 @@ OUT_OF_LINE int64_t finish_exclusive_term(struct skua_publication *publication)
     int32_t term_count = wrapping_sub(next->term_id, log->initial_term_id);
     atomic_store_explicit(publication->tail, log_tail(next->term_id, log->term_length),
                           memory_order_release);
-    int64_t result = finish_term(log, term_count, (uint32_t)next->term_offset);
+    int64_t result = finish_term(publication, term_count, (uint32_t)next->term_offset);
     if (result == ROTATED)
         move_to(publication, term_count + 1, 0);
     else
@@ -117,7 +122,7 @@ ALWAYS_INLINE int64_t reserve_shared(struct skua_publication *publication, int32
         return at_limit(log, position, length);
     /* Adding to a finished tail again and again would carry into its term id. */
     if (UNLIKELY((uint32_t)tail >= (uint32_t)log->term_length))
-        return finish_term(log, term_count, (uint32_t)tail);
+        return finish_term(publication, term_count, (uint32_t)tail);
 
     /* This thread may have slept since it looked, so only what the add returns counts. */
     tail = atomic_fetch_add(tail_word, length);
@@ -125,7 +130,7 @@ ALWAYS_INLINE int64_t reserve_shared(struct skua_publication *publication, int32
     term_count = wrapping_sub(place->term_id, log->initial_term_id);
     uint32_t term_offset = (uint32_t)tail & (uint32_t)-FRAME_ALIGNMENT;
     if (UNLIKELY(term_offset > (uint32_t)(log->term_length - length)))
-        return finish_term(log, term_count, term_offset);
+        return finish_term(publication, term_count, term_offset);
     place->term = log->terms + ((int64_t)partition << log->term_shift);
     place->term_offset = (int32_t)term_offset;
     place->position = (int64_t)term_count * log->term_length + term_offset;
@@ -196,10 +201,10 @@ OUT_OF_LINE int64_t offer_parts(struct skua_publication *publication, const stru
                                 size_t length)
 {
     if (length > publication->max_message_length)
-        return fail(SKUA_ERROR_USAGE,
-                    "a message of %zu bytes is longer than this publication's most, %zu\n"
-                    "that is an eighth of its term-length, up to 16 MiB",
-                    length, publication->max_message_length);
+        return failure(SKUA_ERROR_USAGE,
+                       "a message of %zu bytes is longer than this publication's most, %zu\n"
+                       "that is an eighth of its term-length, up to 16 MiB",
+                       length, publication->max_message_length);
     const struct log *log = &publication->log;
     int32_t remaining = (int32_t)length;
     int32_t max_payload = log->mtu_length - FRAME_HEADER_LENGTH;
@@ -262,10 +267,10 @@ int64_t skua_publication_claim(struct skua_publication *publication, size_t leng
     if (UNLIKELY(!handle_is_ready(&publication->handle)))
         return not_ready(publication);
     if (UNLIKELY(length > publication->max_payload_length))
-        return fail(SKUA_ERROR_USAGE,
-                    "a claim of %zu bytes is longer than this publication's most, %zu\n"
-                    "offer the message instead, or raise the channel's mtu",
-                    length, publication->max_payload_length);
+        return failure(SKUA_ERROR_USAGE,
+                       "a claim of %zu bytes is longer than this publication's most, %zu\n"
+                       "offer the message instead, or raise the channel's mtu",
+                       length, publication->max_payload_length);
 
     int32_t frame_length = FRAME_HEADER_LENGTH + (int32_t)length;
     struct place place = {0};

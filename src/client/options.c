@@ -29,7 +29,7 @@ struct skua_client_options *skua_client_options_new(void)
     if (options)
         client_options_init(options);
     else
-        (void)fail_memory();
+        (void)failure_of_memory();
     return options;
 }
 
@@ -42,8 +42,8 @@ static int set_text(char *out, size_t capacity, const char *text, const char *wh
 {
     size_t length = text ? strlen(text) : 0;
     if (length >= capacity)
-        return fail(SKUA_ERROR_USAGE, "the %s is %zu bytes long; the most is %zu", what, length,
-                    capacity - 1);
+        return failure(SKUA_ERROR_USAGE, "the %s is %zu bytes long; the most is %zu", what, length,
+                       capacity - 1);
     memcpy(out, text ? text : "", length + 1);
     return SKUA_OK;
 }
@@ -61,9 +61,9 @@ int skua_client_options_set_name(struct skua_client_options *options, const char
 static int set_timeout(int64_t *out, int64_t timeout_ms, int64_t min_ms, const char *what)
 {
     if (timeout_ms < min_ms)
-        return fail(SKUA_ERROR_USAGE,
-                    "the %s time-out cannot be %" PRId64 " ms; the least is %" PRId64, what,
-                    timeout_ms, min_ms);
+        return failure(SKUA_ERROR_USAGE,
+                       "the %s time-out cannot be %" PRId64 " ms; the least is %" PRId64, what,
+                       timeout_ms, min_ms);
     *out = min_i64(timeout_ms, MAX_TIMEOUT_MS);
     return SKUA_OK;
 }
@@ -141,9 +141,9 @@ static int resolve_driver_timeout(struct skua_client_options *options)
     char *end;
     int64_t timeout_ms = strtoll(text, &end, 10);
     if (*end != '\0' || timeout_ms <= 0)
-        return fail(SKUA_ERROR_USAGE,
-                    "AERON_DRIVER_TIMEOUT is '%.100s'; give a positive number of milliseconds",
-                    text);
+        return failure(SKUA_ERROR_USAGE,
+                       "AERON_DRIVER_TIMEOUT is '%.100s'; give a positive number of milliseconds",
+                       text);
     return skua_client_options_set_driver_timeout_ms(options, timeout_ms);
 }
 
@@ -163,7 +163,7 @@ struct skua_subscription_options *skua_subscription_options_new(void)
 {
     struct skua_subscription_options *options = calloc(1, sizeof *options);
     if (!options)
-        (void)fail_memory();
+        (void)failure_of_memory();
     return options;
 }
 

@@ -72,11 +72,11 @@ __attribute__((cold, noinline)) static int on_damage(struct skua_image *image, i
     if (image->damaged)
         return SKUA_OK;
     image->damaged = true;
-    return fail(SKUA_ERROR_SYSTEM,
-                "the log of session %d is damaged: a frame at position %" PRId64
-                " claims %d bytes\n"
-                "some process has overwritten it; its publisher must start a new session",
-                image->session_id, position, length);
+    return failure(SKUA_ERROR_SYSTEM,
+                   "the log of session %d is damaged: a frame at position %" PRId64
+                   " claims %d bytes\n"
+                   "some process has overwritten it; its publisher must start a new session",
+                   image->session_id, position, length);
 }
 
 ALWAYS_INLINE void set_position(struct skua_image *image, int64_t position)
@@ -114,7 +114,7 @@ ALWAYS_INLINE enum skua_action take_frame(struct delivery *delivery, struct skua
         if (result == FRAGMENT_TAKEN)
             return SKUA_CONTINUE;
         if (result == FRAGMENT_NO_MEMORY) {
-            delivery->failure = fail_memory();
+            delivery->failure = failure_of_memory();
             return SKUA_ABORT;
         }
         header->frame = &assembly->header;

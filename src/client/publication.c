@@ -79,8 +79,9 @@ void skua_publication_close(struct skua_publication *publication)
 int skua_publication_revoke(struct skua_publication *publication)
 {
     if (!publication->exclusive)
-        return fail(SKUA_ERROR_USAGE, "a shared publication cannot be revoked, since others may be "
-                                      "using it; add it with SKUA_EXCLUSIVE");
+        return failure(SKUA_ERROR_USAGE,
+                       "a shared publication cannot be revoked, since others may be "
+                       "using it; add it with SKUA_EXCLUSIVE");
     publication->revoke = true;
     handle_close(&publication->handle);
     return SKUA_OK;

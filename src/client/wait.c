@@ -41,14 +41,14 @@ static int take_slot(struct skua_subscription *subscription)
     if (slot_of(subscription) >= 0)
         return slot_of(subscription);
     if (!bell_of(subscription)->file)
-        return fail(SKUA_ERROR_USAGE, "only Skua's driver can signal a descriptor\n"
-                                      "with another, use skua_subscription_wait or poll");
+        return failure(SKUA_ERROR_USAGE, "only Skua's driver can signal a descriptor\n"
+                                         "with another, use skua_subscription_wait or poll");
     const struct handle *handle = &subscription->handle;
     struct error err;
     int slot = bell_add_waiter(bell_of(subscription), skua_client_id(handle->client),
                                handle->entry.id, handle->stream_id, &err);
     if (slot < 0)
-        return fail(SKUA_ERROR_SYSTEM, "%s", err.text);
+        return failure(SKUA_ERROR_SYSTEM, "%s", err.text);
     atomic_store(&subscription->bell_place, slot + 1);
     return slot;
 }
