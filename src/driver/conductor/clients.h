@@ -1,0 +1,26 @@
+/* clients.h: who is attached, whether they are still alive, and clearing up after them.
+ *
+ * Threads: conductor only. */
+#pragma once
+
+#include "driver/conductor/state.h"
+
+struct client {
+    struct durable durable;
+    struct client_record record;
+    struct list_node node;
+    struct list handles, subscriptions, counters;
+    int64_t heartbeat_ms; /* As last seen. */
+    int64_t heard_ns;
+};
+
+/* Finds the client, or registers it. NULL on failure. */
+struct client *clients_register(struct conductor *c, int64_t id, struct error *err);
+struct client *client_attach(struct conductor *c, const struct client_record *record);
+
+int clients_check_stream_limit(const struct conductor *c, struct error *err);
+void clients_keep_alive(struct conductor *c, int64_t id);
+
+/* The clean-up follows at the next tick. */
+void clients_close(struct conductor *c, int64_t id);
+void clients_tick(struct conductor *c);

@@ -1,0 +1,124 @@
+#include "driver/conductor/conductor.h"
+
+#include "driver/conductor/clients.h"
+#include "driver/conductor/feedback.h"
+#include "driver/conductor/images.h"
+#include "driver/conductor/limits.h"
+#include "driver/conductor/report.h"
+#include "driver/conductor/requests.h"
+#include "driver/conductor/storage.h"
+#include "driver/conductor/teardown.h"
+#include "driver/services/names.h"
+#include "os/clock.h"
+
+/* Clients judge the heartbeat by the wall clock, so after a step of it they must not wait for a
+ * tick. */
+#define HEARTBEAT_INTERVAL_NS MILLISECOND_NS
+
+static void on_names_error(void *context, const struct error *err)
+{
+    report_error(context, err);
+}
+
+static struct conductor *conductor_new(const struct conductor_params *params, int64_t now_ns)
+{
+    struct conductor *c = NEW(struct conductor);
+    c->host = *params;
+    c->config = params->context->config;
+    c->trace = params->context->trace;
+    c->cnc = params->cnc;
+    c->now_ns = c->last_tick_ns = c->heartbeat_ns = now_ns;
+    c->tick_ns = saturating_add(now_ns, c->config->timer_interval_ns);
+    c->intake.stalled_head = -1;
+    c->random.state = random_mix(params->context->seed);
+    c->next_session_id = random_i32(&c->random);
+    c->next_receiver_id = (int64_t)(random_next(&c->random) >> 2) + 1;
+    os_socket_limits(&c->socket_limits);
+    error_log_open(&c->error_log, c->cnc->error_log, c->cnc->lengths.error_log_length);
+    journal_init(&c->journal, params->directory, c->cnc->header->start_time_ms);
+    return c;
+}
+
+struct conductor *conductor_open(const struct conductor_params *params, int64_t now_ns,
+                                 struct error *err)
+{
+    struct conductor *c = conductor_new(params, now_ns);
+    struct names_params names = {.config = c->config,
+                                 .counters = params->counters,
+                                 .workers = params->workers,
+                                 .trace = params->context->trace,
+                                 .on_error = on_names_error,
+                                 .context = c};
+    if (names_open(&c->names, &names, now_ns, err) < 0) {
+        c->names = NULL;
+        teardown(c, TEARDOWN_DETACH);
+        return NULL;
+    }
+    transaction_checkpoint(c);
+    return c;
+}
+
+static void tick(struct conductor *c)
+{
+    clients_tick(c);
+    publications_tick(c);
+    images_tick(c);
+    requests_tick(c);
+    transaction_commit(c);
+    if (c->journal.file < 0)
+        transaction_checkpoint(c);
+    c->last_tick_ns = c->now_ns;
+    c->tick_ns = saturating_add(c->now_ns, c->config->timer_interval_ns);
+}
+
+static bool has_mail_waiting(const struct conductor *c)
+{
+    return mailbox_has_backlog(c->host.context->to_sender) ||
+           mailbox_has_backlog(c->host.context->to_receiver);
+}
+
+int conductor_do_work(struct conductor *c, int64_t now_ns)
+{
+    c->now_ns = now_ns;
+    if (now_ns - c->heartbeat_ns >= HEARTBEAT_INTERVAL_NS || now_ns >= c->tick_ns) {
+        c->heartbeat_ns = now_ns;
+        cnc_set_heartbeat(c->cnc, os_epoch_ms());
+    }
+
+    int work = feedback_do_work(c);
+    work += workers_poll(c->host.workers);
+    work += names_do_work(c->names, now_ns);
+    work += storage_retry(c);
+    work += limits_do_work(c);
+    if (work > 0 || has_mail_waiting(c) || journal_has_changes(&c->journal))
+        transaction_commit(c);
+
+    work += requests_do_work(c);
+    if (now_ns >= c->tick_ns)
+        tick(c);
+    return work;
+}
+
+int64_t conductor_next_deadline(const struct conductor *c)
+{
+    int64_t deadline_ns =
+        min_i64(c->tick_ns, min_i64(names_next_deadline(c->names), requests_next_deadline(c)));
+    return c->storage.starved.count > 0 ? min_i64(deadline_ns, c->storage.retry_ns) : deadline_ns;
+}
+
+bool conductor_must_poll(const struct conductor *c)
+{
+    return c->backlog_count > 0 || has_mail_waiting(c) || c->intake.ready.count > 0;
+}
+
+void conductor_report(struct conductor *c, const struct error *err)
+{
+    report_error(c, err);
+}
+
+void conductor_close(struct conductor *c)
+{
+    const struct cnc *cnc = c->cnc;
+    teardown(c, TEARDOWN_DESTROY);
+    cnc_set_heartbeat(cnc, CNC_HEARTBEAT_CLOSED);
+}

@@ -1,0 +1,116 @@
+#include "driver/conductor/dispatch.h"
+
+#include "driver/conductor/clients.h"
+#include "driver/conductor/destinations.h"
+#include "driver/conductor/images.h"
+#include "driver/conductor/publication_add.h"
+#include "driver/conductor/publications.h"
+#include "driver/conductor/sessions.h"
+#include "driver/conductor/subscriptions.h"
+#include "driver/conductor/transaction.h"
+#include "driver/conductor/user_counters.h"
+
+#include <inttypes.h>
+
+/* A resource is known by the correlation id of its add, so that id must be new. */
+static int check_id_is_new(const struct conductor *c, const struct command *command,
+                           struct error *err)
+{
+    static const enum index_kind kinds[] = {INDEX_USER_COUNTER, INDEX_ENDPOINT,     INDEX_TRANSPORT,
+                                            INDEX_DESTINATION,  INDEX_SUBSCRIPTION, INDEX_SOURCE,
+                                            INDEX_HANDLE};
+    bool taken = command->correlation_id < 0;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        taken |= index_get(c, kinds[i], command->correlation_id) != NULL;
+    if (taken)
+        return error_refuse(err, ERROR_MALFORMED_COMMAND,
+                            "%s has correlation id %" PRId64
+                            ", which is negative or in use; draw a new one for each command",
+                            command_name((int32_t)command->type), command->correlation_id);
+    return 0;
+}
+
+static int dispatch_add(struct conductor *c, struct request *request, struct error *err)
+{
+    const struct command *command = &request->command;
+    if (check_id_is_new(c, command, err) < 0)
+        return -1;
+    if (command->type == COMMAND_ADD_SEND_DESTINATION)
+        return destinations_add_send(c, request, err);
+    if (command->type == COMMAND_ADD_RECEIVE_DESTINATION)
+        return destinations_add_receive(c, request, err);
+
+    if (!clients_register(c, command->client_id, err))
+        return -1;
+    if (command->type == COMMAND_ADD_COUNTER)
+        return user_counters_add(c, command, err);
+    if (command->type == COMMAND_ADD_STATIC_COUNTER)
+        return user_counters_add_static(c, command, err);
+    if (clients_check_stream_limit(c, err) < 0)
+        return -1;
+    if (command->type == COMMAND_ADD_SUBSCRIPTION)
+        return subscriptions_add(c, request, err);
+    return publication_add(c, request, err);
+}
+
+static int reject_image(struct conductor *c, const struct command *command, struct error *err)
+{
+    if (command->reason.length > COMMAND_REASON_MAX_LENGTH)
+        return error_set(err, 0, "the reason for rejecting an image has %d bytes; shorten it to %d",
+                         command->reason.length, COMMAND_REASON_MAX_LENGTH);
+    struct source *source = index_get(c, INDEX_SOURCE, command->registration_id);
+    if (!source || !source->behaviour->reject)
+        return error_set(err, 0,
+                         "Unable to resolve image for correlationId=%" PRId64
+                         "; it has closed, or is a spy's",
+                         command->registration_id);
+    source->behaviour->reject(c, source, command->reason);
+    count_event(c, SYSTEM_IMAGES_REJECTED);
+    stage_success(c, command->correlation_id);
+    return 0;
+}
+
+int dispatch_command(struct conductor *c, struct request *request, struct error *err)
+{
+    const struct command *command = &request->command;
+    switch (command->type) {
+    case COMMAND_ADD_PUBLICATION:
+    case COMMAND_ADD_EXCLUSIVE_PUBLICATION:
+    case COMMAND_ADD_SUBSCRIPTION:
+    case COMMAND_ADD_COUNTER:
+    case COMMAND_ADD_STATIC_COUNTER:
+    case COMMAND_ADD_SEND_DESTINATION:
+    case COMMAND_ADD_RECEIVE_DESTINATION:
+        return dispatch_add(c, request, err);
+    case COMMAND_REMOVE_PUBLICATION:
+        return handles_remove(c, command, err);
+    case COMMAND_REMOVE_SUBSCRIPTION:
+        return subscriptions_remove(c, command, err);
+    case COMMAND_REMOVE_COUNTER:
+        return user_counters_remove(c, command, err);
+    case COMMAND_REMOVE_SEND_DESTINATION:
+    case COMMAND_REMOVE_SEND_DESTINATION_BY_ID:
+        return destinations_remove_send(c, request, err);
+    case COMMAND_REMOVE_RECEIVE_DESTINATION:
+        return destinations_remove_receive(c, request, err);
+    case COMMAND_REJECT_IMAGE:
+        return reject_image(c, command, err);
+    case COMMAND_NEXT_SESSION_ID:
+        stage_event(c,
+                    &(struct event){.type = EVENT_NEXT_SESSION_ID,
+                                    .id = command->correlation_id,
+                                    .session_id = sessions_next_for_stream(c, command->stream_id)});
+        return 0;
+    case COMMAND_KEEPALIVE:
+        clients_keep_alive(c, command->client_id);
+        return 0;
+    case COMMAND_CLIENT_CLOSE:
+        clients_close(c, command->client_id);
+        return 0;
+    case COMMAND_TERMINATE_DRIVER:
+        if (c->config->termination == TERMINATION_ALLOW)
+            c->host.on_terminate(c->host.user);
+        return 0;
+    }
+    return error_refuse(err, ERROR_UNKNOWN_COMMAND, "unknown command type %d", (int)command->type);
+}

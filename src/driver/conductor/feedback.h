@@ -1,0 +1,10 @@
+/* feedback.h: acts on what the sender and the receiver report.
+ *
+ * Threads: conductor only. */
+#pragma once
+
+#include "driver/conductor/state.h"
+
+/* Takes a bounded number of messages from each, and returns how many. The caller commits. */
+int feedback_do_work(struct conductor *c);
+void feedback_apply(struct conductor *c, const struct conductor_message *message);

@@ -1,0 +1,226 @@
+#include "driver/conductor/image_orders.h"
+
+#include "base/text.h"
+#include "driver/conductor/images.h"
+#include "driver/conductor/receive_endpoints.h"
+#include "driver/conductor/report.h"
+#include "driver/conductor/storage.h"
+#include "driver/conductor/subscriptions.h"
+
+#include <inttypes.h>
+
+/* An image whose log is being made. */
+struct image_order {
+    struct image_request request;
+    struct source_record source;
+    int64_t position;
+    struct log_file *file;
+    struct list_node node;
+};
+
+/* The oldest subscription that wants the session; it decides the image's options. */
+static const struct subscription *first_taker(const struct conductor *c, int64_t endpoint_id,
+                                              const struct image_request *request)
+{
+    const struct topic *topic = topic_find(c, endpoint_id, request->stream_id);
+    if (!topic)
+        return NULL;
+    LIST_EACH (struct subscription, subscription, &topic->subscriptions, topic_node) {
+        if (subscription_takes_session(subscription, request->session_id))
+            return subscription;
+    }
+    return NULL;
+}
+
+/* `err` is NULL if nobody wants the image any more. */
+static void decline(struct conductor *c, int64_t endpoint_id, const struct image_request *request,
+                    const struct error *err)
+{
+    struct endpoint *endpoint = index_get(c, INDEX_ENDPOINT, endpoint_id);
+    if (!endpoint)
+        return;
+    /* Without session or port, so that a sender that keeps trying makes one entry in the log. */
+    if (err)
+        report_failure(c, err->code, "no image for stream %d from %s: %s\nchannel=%s",
+                       request->stream_id, address_host_text(&request->source).text, err->text,
+                       endpoint->uri);
+    tell_receiver(c, (struct receiver_message){.kind = RECEIVER_FORGET_SESSION,
+                                               .channel = &endpoint->receive,
+                                               .stream_id = request->stream_id,
+                                               .session_id = request->session_id});
+}
+
+static struct image_record record_of(const struct conductor *c, const struct image_order *order,
+                                     const struct subscription *taker)
+{
+    const struct endpoint_record *endpoint = &taker->endpoint->record;
+    const struct image_request *request = &order->request;
+    const struct transport *transport = index_get(c, INDEX_TRANSPORT, request->transport_id);
+    bool looks_like_group = request->group || (transport && transport->link.multicast);
+    return (struct image_record){.source = order->source,
+                                 .params = {.nak_delay_ns = endpoint->nak_delay_ns,
+                                            .window = order->source.window,
+                                            .congestion = endpoint->congestion,
+                                            .reliable = taker->record.reliable,
+                                            .group = taker->record.group == GROUP_CHOICE_INFER
+                                                         ? looks_like_group
+                                                         : taker->record.group == GROUP_CHOICE_YES,
+                                            .wire_version = request->wire_version},
+                                 .origin = request->source,
+                                 .wants_response = request->wants_response,
+                                 .rejoin = taker->record.rejoin};
+}
+
+static int create_counters(struct conductor *c, struct image_record *record,
+                           const struct subscription *taker, int64_t position, struct error *err)
+{
+    bool cubic = record->params.congestion == CONGESTION_RULE_CUBIC;
+    int64_t owner = taker->record.client_id;
+    const char *uri = taker->uri, *endpoint_uri = taker->endpoint->uri;
+    const struct stream_counter counters[IMAGE_COUNTERS] = {
+        [IMAGE_HWM] = {"rcv-hwm", COUNTER_TYPE_RECEIVER_HWM, position, owner, uri},
+        [IMAGE_POSITION] = {"rcv-pos", COUNTER_TYPE_RECEIVER_POSITION, position, owner, uri},
+        [IMAGE_NAKS] = {"rcv-naks-sent", COUNTER_TYPE_NAKS_SENT, 0, owner, uri},
+        [IMAGE_CUBIC_RTT] = {cubic ? "rcv-cc-cubic-rtt" : NULL, COUNTER_TYPE_PER_IMAGE, 0,
+                             COUNTER_NO_OWNER, endpoint_uri},
+        [IMAGE_CUBIC_WINDOW] = {cubic ? "rcv-cc-cubic-wnd" : NULL, COUNTER_TYPE_PER_IMAGE, 0,
+                                COUNTER_NO_OWNER, endpoint_uri}};
+    return source_create_counters(c, &record->source, counters, IMAGE_COUNTERS, record->counter_ids,
+                                  err);
+}
+
+static void init_log(const struct conductor *c, const struct image_order *order,
+                     const struct image_record *record, const struct subscription *taker)
+{
+    struct log_params params = source_log_params(c, &record->source, taker->endpoint);
+    params.kind = LOG_IMAGE;
+    params.start_position = order->position;
+    params.receiver_window_length = record->source.window;
+    params.group = record->params.group;
+    params.is_response = taker->record.is_response;
+    params.rejoin = taker->record.rejoin;
+    params.reliable = taker->record.reliable;
+    params.sparse = taker->record.sparse;
+    params.tether = taker->record.tether;
+    struct log log;
+    log_init(&log, order->file->mapping.bytes, &params);
+}
+
+static int fulfil(struct conductor *c, struct image_order *order, const struct subscription *taker,
+                  struct error *err)
+{
+    struct image_record record = record_of(c, order, taker);
+    if (create_counters(c, &record, taker, order->position, err) < 0)
+        return -1;
+    init_log(c, order, &record, taker);
+    struct image *image = image_attach(c, &record, field_of(taker->uri), order->file);
+    path_set(c,
+             &(struct path_record){.image_id = record.source.id,
+                                   .transport_id = order->request.transport_id,
+                                   .address = order->request.reply},
+             false);
+    readers_join_source(c, &image->source);
+    return 0;
+}
+
+static void order_free(struct conductor *c, struct image_order *order)
+{
+    c->image_count--;
+    c->image_bytes -= order->file->length;
+    list_remove(&c->image_orders, &order->node);
+    free(order);
+}
+
+static void on_log(struct conductor *c, void *owner, const struct error *failure)
+{
+    struct image_order *order = owner;
+    struct error err;
+    const struct subscription *taker = first_taker(c, order->source.endpoint_id, &order->request);
+    if (taker && !failure && fulfil(c, order, taker, &err) < 0)
+        failure = &err;
+    if (!taker || failure) {
+        decline(c, order->source.endpoint_id, &order->request, failure);
+        log_file_retire(c, order->file);
+    }
+    order_free(c, order);
+}
+
+static int check(const struct conductor *c, const struct endpoint_record *endpoint,
+                 const struct image_request *request, struct error *err)
+{
+    const struct config *config = c->config;
+    if (request->mtu > endpoint->window)
+        return error_set(
+            err, 0,
+            "mtuLength=%d > initialWindowLength=%d; raise rcv-wnd here, or lower mtu at the sender",
+            request->mtu, endpoint->window);
+    if (c->image_count >= config->limit_images)
+        return error_set(err, 0,
+                         "the driver has its limit of %" PRId64 " images; raise skua.limit.images",
+                         config->limit_images);
+    if (c->image_bytes + log_file_length(request->term_length, (int32_t)config->file_page_size) >
+        config->limit_image_bytes)
+        return error_set(err, 0,
+                         "with term-length=%s, the logs of images would pass their limit of %s; "
+                         "raise skua.limit.image.bytes",
+                         text_size(request->term_length).text,
+                         text_rounded_size(config->limit_image_bytes).text);
+    return 0;
+}
+
+static int place(struct conductor *c, const struct subscription *taker,
+                 const struct image_request *request, struct error *err)
+{
+    const struct endpoint_record *endpoint = &taker->endpoint->record;
+    int64_t term_count = wrapping_sub(request->active_term_id, request->initial_term_id);
+    if (term_count < 0)
+        return error_set(err, 0, "its set-up names a term before the initial one");
+    if (check(c, endpoint, request, err) < 0)
+        return -1;
+
+    struct image_order *order = NEW(struct image_order);
+    order->request = *request;
+    order->position = term_count * request->term_length + request->term_offset;
+    order->source =
+        (struct source_record){.id = cnc_next_correlation_id(c->cnc),
+                               .endpoint_id = endpoint->id,
+                               .geometry = {.term_length = request->term_length,
+                                            .page_size = (int32_t)c->config->file_page_size,
+                                            .mtu_length = request->mtu,
+                                            .initial_term_id = request->initial_term_id,
+                                            .session_id = request->session_id,
+                                            .stream_id = request->stream_id},
+                               .untether = endpoint->untether,
+                               .window = min_i32(endpoint->window, request->term_length / 2)};
+
+    struct log_file_params params = source_file_params(&order->source, true);
+    params.sparse = taker->record.sparse;
+    storage_plan(&params, order->position, 0);
+    order->file = log_file_create(c, &params, on_log, order, err);
+    if (!order->file) {
+        free(order);
+        return -1;
+    }
+    list_append(&c->image_orders, &order->node);
+    c->image_count++;
+    c->image_bytes += order->file->length;
+    return 0;
+}
+
+void image_orders_place(struct conductor *c, int64_t endpoint_id,
+                        const struct image_request *request)
+{
+    struct error err;
+    const struct subscription *taker = first_taker(c, endpoint_id, request);
+    if (!taker || place(c, taker, request, &err) < 0)
+        decline(c, endpoint_id, request, taker ? &err : NULL);
+}
+
+void image_orders_cancel_all(struct conductor *c)
+{
+    LIST_EACH (struct image_order, order, &c->image_orders, node) {
+        decline(c, order->source.endpoint_id, &order->request, NULL);
+        log_file_retire(c, order->file);
+        order_free(c, order);
+    }
+}

@@ -1,0 +1,284 @@
+#include "driver/conductor/limits.h"
+
+#include "bell/bell.h"
+#include "driver/conductor/storage.h"
+#include "driver/conductor/subscriptions.h"
+
+#define LEAST_CLEANING (64 * KIB)
+#define MOST_CLEANING (4 * MIB) /* In one visit, so that nothing else waits long for it. */
+#define IPC_TRIP_DIVISOR 8      /* An IPC limit moves in steps of this share of the window. */
+#define STORAGE_RAMP 4 /* A sparse log's window opens to this many times what it has carried. */
+
+int64_t limits_retention(const struct source_record *record)
+{
+    int32_t term_length = record->geometry.term_length;
+    return record->endpoint_id == NO_ENDPOINT
+               ? 0
+               : term_length / 2 + log_max_message_length(term_length);
+}
+
+int64_t limits_front_position(const struct publication *publication)
+{
+    return counter_get(publication_is_ipc(publication)
+                           ? &publication->source.notes->consumed_position
+                           : publication->link.position);
+}
+
+/* Returns false if the log's tail is somewhere that no publisher could have put it. */
+static bool observe(struct publication *publication)
+{
+    const struct log *log = &publication->source.log;
+    int64_t position = log_publisher_position(log);
+    if (position < publication->position - 2 * (int64_t)log->term_length ||
+        position > publication->highest_limit + 2 * (int64_t)log->term_length)
+        return false;
+    if (position > publication->position) {
+        publication->position = position;
+        counter_set(publication->position_counter, position);
+    }
+    return true;
+}
+
+/* Readers' positions are clients' to write, so they are held to what is possible. */
+static int64_t plausible(const struct publication *publication, int64_t position)
+{
+    return clamp_i64(position, counter_get(&publication->source.notes->clean_position),
+                     publication->position);
+}
+
+void limits_note_consumed(struct publication *publication, int64_t position)
+{
+    observe(publication);
+    counter_max(&publication->source.notes->consumed_position,
+                align_down(plausible(publication, position), FRAME_ALIGNMENT));
+}
+
+int64_t limits_join_position(struct publication *publication)
+{
+    if (!publication_is_ipc(publication))
+        return limits_front_position(publication);
+    struct reader_spread spread = readers_spread(&publication->source);
+    observe(publication);
+    return spread.count > 0 ? plausible(publication, spread.slowest)
+                            : limits_front_position(publication);
+}
+
+static void set_limit(struct publication *publication, int64_t limit)
+{
+    publication->limit = limit;
+    publication->highest_limit = max_i64(publication->highest_limit, limit);
+    counter_set(publication->limit_counter, limit);
+}
+
+/* Returns true if more is due. */
+static bool clean(struct conductor *c, struct publication *publication, int64_t base)
+{
+    const struct source *source = &publication->source;
+    int64_t position = counter_get(&source->notes->clean_position);
+    int64_t target = align_down(base - limits_retention(source->record), FRAME_ALIGNMENT);
+    int64_t least = min_i64(LEAST_CLEANING, source->log.term_length / 8);
+    if (target - position < least)
+        return false;
+    position = log_clean(&source->log, position, min_i64(target, position + MOST_CLEANING));
+    counter_set(&source->notes->clean_position, position);
+    c->work++;
+    return target - position >= least;
+}
+
+/* The highest limit that has storage behind it. */
+static int64_t storage_ceiling(struct conductor *c, struct publication *publication, int64_t base)
+{
+    const struct source *source = &publication->source;
+    if (source->file->backed.to == WHOLE_LOG)
+        return INT64_MAX;
+    int64_t window = source->record->window, least = storage_least_window(window);
+    int64_t carried = min_i64(publication->position - publication->record.start_position, window);
+    int64_t reach = storage_message_reach(&source->record->geometry);
+    struct storage_demand demand = {
+        .spent = counter_get(&source->notes->clean_position),
+        .need = base + least + reach,
+        .want = base + clamp_i64(STORAGE_RAMP * carried, least, window) + reach};
+    int64_t backed_to = storage_provide(c, source->file, &demand);
+    return backed_to == WHOLE_LOG ? INT64_MAX : backed_to - reach;
+}
+
+static void raise_limit(struct conductor *c, struct publication *publication, int64_t base)
+{
+    const struct source *source = &publication->source;
+    int64_t wanted = base + source->record->window;
+    int64_t ceiling =
+        counter_get(&source->notes->clean_position) + 2 * (int64_t)source->log.term_length;
+    int64_t limit = min_i64(wanted, min_i64(ceiling, storage_ceiling(c, publication, base)));
+    bool held_short = limit < wanted || publication->position >= publication->limit;
+    if (limit <= publication->limit || (limit <= publication->trip_limit && !held_short))
+        return;
+    /* A publisher with room to spare is not waiting for this, so it is no reason to stay awake. */
+    if (publication->limit - publication->position < source->record->window / 2)
+        c->work++;
+    set_limit(publication, limit);
+    if (publication_is_ipc(publication))
+        publication->trip_limit = limit + source->record->window / IPC_TRIP_DIVISOR;
+}
+
+static void lower_limit(struct publication *publication, int64_t limit)
+{
+    if (limit < publication->limit)
+        set_limit(publication, limit);
+    publication->trip_limit = 0;
+}
+
+static void set_backlogged(struct conductor *c, struct publication *publication, bool backlogged)
+{
+    c->backlog_count += (size_t)backlogged - (size_t)publication->backlogged;
+    publication->backlogged = backlogged;
+}
+
+static void wake_readers(const struct conductor *c, const struct publication *publication)
+{
+    struct bell *bell = c->host.context->bell;
+    int32_t stream_id = publication->source.log.stream_id;
+    if (!bell_has_waiters(bell, stream_id))
+        return;
+    LIST_EACH (struct reader, reader, &publication->source.readers, source_node) {
+        if (counter_get(reader->position) < publication->position)
+            bell_wake_subscription(bell, stream_id, reader->subscription->record.registration_id);
+    }
+}
+
+static void signal_end_if_sent(struct conductor *c, struct publication *publication)
+{
+    struct publication_record *record = &publication->record;
+    if (publication_is_ipc(publication) || record->ended || record->source.revoked ||
+        limits_front_position(publication) < publication->position)
+        return;
+    record->ended = true;
+    journal_touch(&c->journal, &publication->durable);
+    tell_sender(c, (struct sender_message){.kind = SENDER_END_PUBLICATION,
+                                           .publication = &publication->link});
+    c->work++;
+}
+
+/* Returns the position of the slowest consumer. Consumers are read before publishers, so that none
+ * is seen to be ahead of them. */
+static int64_t survey(struct conductor *c, struct publication *publication)
+{
+    struct reader_spread spread = readers_spread(&publication->source);
+    int64_t front = limits_front_position(publication);
+    if (!observe(publication))
+        publication_abandon(c, publication, "its tail is corrupt");
+
+    if (publication_is_ipc(publication) && spread.count > 0) {
+        counter_max(&publication->source.notes->consumed_position,
+                    align_down(plausible(publication, spread.fastest), FRAME_ALIGNMENT));
+        return plausible(publication, spread.slowest);
+    }
+    if (publication->record.send.spies_simulate_connection) {
+        int64_t spy_position = spread.count > 0 ? plausible(publication, spread.fastest) : NO_SPY;
+        if (spy_position != counter_get(&publication->link.spy_position))
+            counter_set(&publication->link.spy_position, spy_position);
+    }
+    return plausible(publication, min_i64(front, spread.slowest));
+}
+
+static void update(struct conductor *c, struct publication *publication)
+{
+    const struct source_record *record = &publication->record.source;
+    int64_t base = record->state == SOURCE_LINGERING ? 0 : survey(c, publication);
+    if (record->state == SOURCE_LINGERING) {
+        publication->settled = true;
+        set_backlogged(c, publication, false);
+        return;
+    }
+
+    bool unclean = clean(c, publication, base);
+    if (record->state == SOURCE_DRAINING)
+        signal_end_if_sent(c, publication);
+    else if (publication->connected)
+        raise_limit(c, publication, base);
+    else
+        lower_limit(publication, limits_front_position(publication));
+    wake_readers(c, publication);
+
+    bool has_consumers = publication->connected || publication->source.readers.count > 0;
+    set_backlogged(c, publication, unclean || (has_consumers && base < publication->position));
+    publication->settled = !publication->backlogged;
+}
+
+/* Returns 1 if the stream has moved, which keeps it hot. */
+static int visit(void *context, struct sweep_item *item, int64_t now_ns)
+{
+    (void)now_ns;
+    struct publication *publication = CONTAINER_OF(item, struct publication, sweep_item);
+    if (publication->settled &&
+        log_publisher_position(&publication->source.log) == publication->position)
+        return 0;
+    int64_t position = publication->position, limit = publication->limit;
+    update(context, publication);
+    return publication->position != position || publication->limit != limit;
+}
+
+int limits_do_work(struct conductor *c)
+{
+    c->work = 0;
+    sweep_run(&c->publication_sweep, c->now_ns, visit, c);
+    return c->work;
+}
+
+static bool is_connected(const struct publication *publication)
+{
+    if (publication->record.source.state == SOURCE_LINGERING && publication->record.source.revoked)
+        return false;
+    bool readers_suffice =
+        publication_is_ipc(publication) || publication->record.send.spies_simulate_connection;
+    return publication->has_receivers ||
+           (readers_suffice && readers_spread(&publication->source).count > 0);
+}
+
+/* A publisher that sees itself connected also has room, and one without room is never told that it
+ * is connected when it is not. */
+void limits_refresh(struct conductor *c, struct publication *publication)
+{
+    const struct log *log = &publication->source.log;
+    publication->connected = is_connected(publication);
+    if (!publication->connected && log_is_connected(log))
+        log_set_connected(log, false);
+    update(c, publication);
+    if (publication->connected && !log_is_connected(log))
+        log_set_connected(log, true);
+}
+
+void limits_close(struct conductor *c, struct publication *publication)
+{
+    (void)c;
+    observe(publication);
+    set_limit(publication, publication->position);
+    log_set_end_of_stream(&publication->source.log, publication->position);
+}
+
+static void on_storage(struct conductor *c, void *owner, const struct error *err)
+{
+    struct publication *publication = owner;
+    if (err)
+        storage_starve(c, publication->source.file, err);
+    else
+        update(c, publication);
+}
+
+void limits_attach(struct conductor *c, struct publication *publication)
+{
+    const int32_t *ids = publication->record.counter_ids;
+    publication->position_counter = counter_of(c, ids[PUBLICATION_POSITION]);
+    publication->limit_counter = counter_of(c, ids[PUBLICATION_LIMIT]);
+    publication->position = counter_get(publication->position_counter);
+    publication->limit = counter_get(publication->limit_counter);
+    publication->highest_limit = max_i64(publication->limit, publication->position);
+    publication->source.file->callback = on_storage;
+    publication->source.file->owner = publication;
+    sweep_touch(&c->publication_sweep, &publication->sweep_item, c->now_ns);
+}
+
+void limits_detach(struct conductor *c, struct publication *publication)
+{
+    set_backlogged(c, publication, false);
+    sweep_remove(&c->publication_sweep, &publication->sweep_item);
+}

@@ -1,0 +1,214 @@
+#include "driver/conductor/log_file.h"
+
+#include "base/text.h"
+#include "driver/conductor/report.h"
+#include "driver/conductor/storage.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+typedef int range_operation(const char *path, int64_t offset, int64_t length, struct error *err);
+
+/* ---- On a worker. ---- */
+
+/* The three terms lie back to back, so a run of positions is at most two runs of the file. */
+static int apply(const struct log_file *file, range_operation *operation, struct extent extent,
+                 struct error *err)
+{
+    int64_t terms_length = (int64_t)LOG_PARTITIONS * file->term_length;
+    int64_t remaining = min_i64(extent.to - extent.from, terms_length);
+    for (int64_t offset = extent.from % terms_length; remaining > 0; offset = 0) {
+        int64_t length = min_i64(remaining, terms_length - offset);
+        if (operation(file->path, offset, length, err) < 0)
+            return -1;
+        remaining -= length;
+    }
+    return 0;
+}
+
+static int back_and_map(struct log_file *file, struct error *err)
+{
+    int64_t terms_length = (int64_t)LOG_PARTITIONS * file->term_length;
+    if (os_file_reserve(file->path, terms_length, file->length - terms_length, err) < 0 ||
+        apply(file, os_file_reserve, file->reserve, err) < 0 ||
+        os_file_map(file->path, OS_READ_WRITE, &file->mapping, err) < 0)
+        return -1;
+    if (file->prefault && !os_prefault(file->mapping.bytes, file->mapping.length))
+        return error_set(err, ENOSPC, "cannot bring in the pages of %s", file->path);
+    return 0;
+}
+
+static void run_create(struct job *job)
+{
+    struct log_file *file = CONTAINER_OF(job, struct log_file, job);
+    struct error err, ignored;
+    if (os_file_create(file->path, file->length, &err) == 0) {
+        if (back_and_map(file, &err) == 0)
+            return;
+        os_file_unmap(&file->mapping);
+        os_file_unlink(file->path, &ignored);
+    }
+    if (err.code == ERROR_STORAGE_SPACE)
+        error_append(&err, "; a log with term-length=%s takes %s: free space, or lower term-length",
+                     text_size(file->term_length).text, text_rounded_size(file->length).text);
+    file->failure = memory_copy(&err, sizeof err);
+}
+
+static void run_move(struct job *job)
+{
+    struct log_file *file = CONTAINER_OF(job, struct log_file, job);
+    struct error err;
+    if (apply(file, os_file_punch, file->punch, &err) < 0 ||
+        apply(file, os_file_reserve, file->reserve, &err) < 0)
+        file->failure = memory_copy(&err, sizeof err);
+}
+
+static void run_delete(struct job *job)
+{
+    struct log_file *file = CONTAINER_OF(job, struct log_file, job);
+    struct error err;
+    os_file_unmap(&file->mapping);
+    if (os_file_unlink(file->path, &err) < 0)
+        file->failure = memory_copy(&err, sizeof err);
+}
+
+/* ---- On the conductor. ---- */
+
+static void submit(struct conductor *c, struct log_file *file, void (*run)(struct job *),
+                   void (*finish)(struct job *))
+{
+    file->busy = true;
+    file->job = (struct job){.run = run, .finish = finish};
+    workers_submit(c->host.workers, &file->job);
+}
+
+static struct log_file *file_new(struct conductor *c, const struct log_file_params *params)
+{
+    char path[OS_PATH_CAPACITY];
+    int length = snprintf(path, sizeof path, "%s/%s/%" PRId64 ".logbuffer", c->host.directory,
+                          params->is_image ? "images" : "publications", params->id);
+    struct log_file *file = NEW(struct log_file);
+    file->path = memory_text(path, min_size((size_t)length, sizeof path - 1));
+    file->length = log_file_length(params->geometry.term_length, params->geometry.page_size);
+    file->term_length = params->geometry.term_length;
+    file->working_length = params->working_length;
+    file->conductor = c;
+    return file;
+}
+
+static void file_free(struct log_file *file)
+{
+    free(file->failure);
+    free(file->path);
+    free(file);
+}
+
+static void count_mapping(struct conductor *c, int64_t length)
+{
+    counter_add_shared(counter_of(c, SYSTEM_BYTES_MAPPED), length);
+}
+
+static void finish_task(struct job *job)
+{
+    struct log_file *file = CONTAINER_OF(job, struct log_file, job);
+    struct conductor *c = file->conductor;
+    struct error *failure = file->failure;
+    file->failure = NULL;
+    file->busy = false;
+    if (job->run == run_create && !failure) {
+        file->guard = os_guard_add(&file->mapping);
+        count_mapping(c, file->length);
+    }
+    storage_task_ended(c, file, failure ? file->backed.to : file->reserve.to);
+
+    if (file->doomed)
+        log_file_delete(c, file);
+    else if (file->callback)
+        file->callback(c, file->owner, failure);
+    free(failure);
+}
+
+struct log_file *log_file_create(struct conductor *c, const struct log_file_params *params,
+                                 log_file_callback *callback, void *owner, struct error *err)
+{
+    struct log_file *file = file_new(c, params);
+    file->callback = callback;
+    file->owner = owner;
+    file->prefault = !params->sparse;
+    if (storage_admit(c, file, params, err) < 0) {
+        file_free(file);
+        return NULL;
+    }
+    submit(c, file, run_create, finish_task);
+    return file;
+}
+
+struct log_file *log_file_open(struct conductor *c, const struct log_file_params *params,
+                               struct error *err)
+{
+    struct log_file *file = file_new(c, params);
+    int rc = os_file_map(file->path, OS_READ_WRITE, &file->mapping, err);
+    if (rc == 0 && (int64_t)file->mapping.length != file->length)
+        rc = error_set(err, 0, "%s has %zu bytes where %" PRId64 " were recorded", file->path,
+                       file->mapping.length, file->length);
+    if (rc < 0) {
+        os_file_unmap(&file->mapping);
+        file_free(file);
+        return NULL;
+    }
+    file->guard = os_guard_add(&file->mapping);
+    storage_adopt(c, file, params->first);
+    return file;
+}
+
+void log_file_move_storage(struct conductor *c, struct log_file *file, struct extent punch,
+                           int64_t to)
+{
+    file->punch = punch;
+    file->reserve = (struct extent){file->backed.to, to};
+    submit(c, file, run_move, finish_task);
+}
+
+void log_file_retire(struct conductor *c, struct log_file *file)
+{
+    file->callback = NULL;
+    file->notes = NULL;
+    ARRAY_PUSH(&c->transaction.doomed_files, file);
+}
+
+static void finish_delete(struct job *job)
+{
+    struct log_file *file = CONTAINER_OF(job, struct log_file, job);
+    struct conductor *c = file->conductor;
+    if (file->failure) {
+        count_event(c, SYSTEM_FREE_FAILS);
+        report_error(c, file->failure);
+    }
+    count_mapping(c, -file->length);
+    storage_release(c, file);
+    file_free(file);
+}
+
+void log_file_delete(struct conductor *c, struct log_file *file)
+{
+    file->doomed = true;
+    if (file->busy)
+        return;
+    if (file->mapping.bytes) {
+        os_guard_remove(file->guard);
+        submit(c, file, run_delete, finish_delete);
+    } else {
+        /* Its creation failed, and whatever has that name is somebody else's. */
+        storage_release(c, file);
+        file_free(file);
+    }
+}
+
+void log_file_detach(struct conductor *c, struct log_file *file)
+{
+    os_guard_remove(file->guard);
+    os_file_unmap(&file->mapping);
+    storage_release(c, file);
+    file_free(file);
+}

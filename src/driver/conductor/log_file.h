@@ -1,0 +1,83 @@
+/* log_file.h: a log buffer's file, which a worker creates, grows and deletes.
+ *
+ * Threads:   conductor only. While a file is busy, a worker reads its constant fields and its task.
+ * Ownership: its owner ends with log_file_retire or log_file_detach; it then frees itself.
+ * Restart:   found again by name; storage.h says how its storage is accounted for. */
+#pragma once
+
+#include "driver/conductor/state.h"
+#include "driver/services/workers.h"
+#include "os/guard.h"
+
+/* Stream positions, page-aligned. */
+struct extent {
+    int64_t from, to;
+};
+
+/* In place of an extent's end: the whole file has storage. */
+#define WHOLE_LOG INT64_MAX
+
+/* Called when a task has ended. `err` is NULL if it succeeded. */
+typedef void log_file_callback(struct conductor *c, void *owner, const struct error *err);
+
+struct log_file {
+    char *path;
+    int64_t length;
+    int32_t term_length;
+    struct os_mapping mapping;
+    struct os_guard *guard;
+
+    log_file_callback *callback;
+    void *owner;
+
+    /* storage.c's. */
+    struct extent backed;
+    struct source_notes *notes; /* Where `backed` is kept for a later process; NULL at first. */
+    int64_t working_length, promised;
+    bool starving;
+    struct list_node starved_node;
+
+    /* The task in hand. */
+    struct conductor *conductor;
+    struct job job;
+    bool busy, doomed;
+    bool prefault;
+    struct extent punch, reserve;
+    struct error *failure;
+};
+
+struct log_file_params {
+    bool is_image;
+    int64_t id;
+    struct log_geometry geometry;
+    int32_t window;
+    bool sparse;
+    struct extent first;    /* What must have storage before the log is announced. */
+    int64_t working_length; /* The storage with which the stream can keep running. */
+};
+
+/* Refuses at once if there is no room; else calls back when the file is mapped, or cannot be. */
+struct log_file *log_file_create(struct conductor *c, const struct log_file_params *params,
+                                 log_file_callback *callback, void *owner, struct error *err);
+
+/* Maps an existing file, on this thread. `first` is what has storage. */
+struct log_file *log_file_open(struct conductor *c, const struct log_file_params *params,
+                               struct error *err);
+
+/* Gives back `punch`, then reserves up to `to`, then calls back. */
+void log_file_move_storage(struct conductor *c, struct log_file *file, struct extent punch,
+                           int64_t to);
+
+/* Deletes the file after the commit. There is no further call back. */
+void log_file_retire(struct conductor *c, struct log_file *file);
+
+/* The commit's part of that. */
+void log_file_delete(struct conductor *c, struct log_file *file);
+
+/* Unmaps a file that is not busy, and leaves it in the directory. */
+void log_file_detach(struct conductor *c, struct log_file *file);
+
+static inline bool log_file_is_truncated(const struct log_file *file)
+{
+    return os_guard_tripped(file->guard);
+}

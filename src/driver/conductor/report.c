@@ -1,0 +1,93 @@
+#include "driver/conductor/report.h"
+
+#include "base/text.h"
+#include "os/clock.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+/* Past this many, the memory of what has been said is wiped, and things may be said again. */
+#define REMEMBERED_WARNINGS 4096
+
+/* The wording that operators' scripts know from other drivers' error logs. */
+static const char *describe_code(enum error_code code)
+{
+    switch (code) {
+    case ERROR_INVALID_CHANNEL:
+        return "invalid channel";
+    case ERROR_UNKNOWN_SUBSCRIPTION:
+        return "unknown subscription";
+    case ERROR_UNKNOWN_PUBLICATION:
+        return "unknown publication";
+    case ERROR_UNKNOWN_COUNTER:
+        return "unknown counter";
+    case ERROR_UNKNOWN_COMMAND:
+        return "unknown command type";
+    case ERROR_MALFORMED_COMMAND:
+        return "malformed command";
+    case ERROR_UNKNOWN_HOST:
+        return "unknown host";
+    case ERROR_STORAGE_SPACE:
+        return "insufficient storage space";
+    case ERROR_IMAGE_REJECTED:
+        return "image rejected";
+    default:
+        return "generic error, see message";
+    }
+}
+
+/* One line, since a line break in foreign text could otherwise forge an entry. */
+static size_t flatten(char *out, size_t capacity, const char *text)
+{
+    size_t length = text_copy(out, capacity, text, strlen(text));
+    for (char *at = out; (at = strchr(at, '\n'));)
+        *at = ' ';
+    return text_sanitize(out, capacity, out, length);
+}
+
+static bool is_news(struct conductor *c, const char *text)
+{
+    struct map_key digest = map_key_of_bytes(text, strlen(text));
+    if (map_get(&c->warnings, digest))
+        return false;
+    if (c->warnings.count >= REMEMBERED_WARNINGS)
+        map_free(&c->warnings);
+    map_put(&c->warnings, digest, c);
+    return true;
+}
+
+void report_error(struct conductor *c, const struct error *err)
+{
+    char text[ERROR_TEXT_CAPACITY + 64];
+    size_t length = flatten(text, ERROR_TEXT_CAPACITY, err->text);
+    snprintf(text + length, sizeof text - length, " (%d) %s", -(int)err->code,
+             describe_code(err->code));
+
+    enum error_log_result result = error_log_record(&c->error_log, text, os_epoch_ms());
+    count_event(c, SYSTEM_ERRORS);
+    text[length] = '\0';
+    if (result == ERROR_LOG_NEW || (result == ERROR_LOG_FULL && is_news(c, text)))
+        c->host.on_error(c->host.user, (int)err->code, text);
+}
+
+void report_failure(struct conductor *c, enum error_code code, const char *format, ...)
+{
+    struct error err = {.code = code};
+    va_list args;
+    va_start(args, format);
+    vsnprintf(err.text, sizeof err.text, format, args);
+    va_end(args);
+    report_error(c, &err);
+}
+
+void report_warning(struct conductor *c, const char *format, ...)
+{
+    char text[ERROR_TEXT_CAPACITY];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    flatten(text, sizeof text, text);
+    if (is_news(c, text))
+        c->host.on_warning(c->host.user, text);
+}

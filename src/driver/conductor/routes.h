@@ -1,0 +1,47 @@
+/* routes.h: from a UDP channel as written to the addresses that it means, and to its identity.
+ *
+ * Threads: conductor only. */
+#pragma once
+
+#include "driver/conductor/requests.h"
+
+/* Looks up the channel's names and chooses its interface. May return REQUEST_WAIT. */
+int route_resolve(struct request *request, const struct channel *channel, struct route *route,
+                  struct error *err);
+
+static inline bool route_is_multicast(const struct route *route)
+{
+    return route->endpoint.family != ADDRESS_NONE && address_is_multicast(&route->endpoint);
+}
+
+static inline bool route_has_control(const struct route *route)
+{
+    return route->control.family != ADDRESS_NONE;
+}
+
+/* The wildcard address of the route's family, with `port`. */
+struct address route_wildcard(const struct route *route, uint16_t port);
+
+/* Where the control frames of a multicast route go. */
+struct address route_control_group(const struct route *route);
+
+/* For a URI whose tag names an endpoint: whether it gives the same addresses, or none. */
+bool route_fits_tag(const struct route *route, const struct route *tagged);
+
+/* The canonical form, by which URIs are known to mean the same socket. It goes by the text of
+ * `endpoint` and `control`, not by what they resolve to, as other drivers' does. */
+struct form {
+    struct map_key digest;
+    bool is_unique; /* A wildcard port, or no address at all: only a tag can name it again. */
+};
+
+struct form route_form(const struct route *route, const struct channel *channel,
+                       enum endpoint_side side);
+
+static inline bool form_equal(const struct form *a, const struct form *b)
+{
+    return a->digest.a == b->digest.a && a->digest.b == b->digest.b;
+}
+
+/* Parses a URI that was accepted before. If it no longer is, the channel is left empty. */
+void channel_reparse(const char *uri, enum channel_side side, struct channel *channel);

@@ -1,0 +1,124 @@
+#include "driver/conductor/sources.h"
+
+#include "driver/conductor/endpoints.h"
+#include "driver/conductor/readers.h"
+#include "driver/conductor/storage.h"
+
+struct topic *topic_find(const struct conductor *c, int64_t scope, int32_t stream_id)
+{
+    return map_get(&c->topics, map_key(scope, stream_id));
+}
+
+struct topic *topic_open(struct conductor *c, int64_t scope, int32_t stream_id)
+{
+    struct topic *topic = topic_find(c, scope, stream_id);
+    if (!topic) {
+        topic = NEW(struct topic);
+        topic->key = map_key(scope, stream_id);
+        map_put(&c->topics, topic->key, topic);
+    }
+    return topic;
+}
+
+void topic_close_if_empty(struct conductor *c, struct topic *topic)
+{
+    if (topic->sources.count == 0 && topic->subscriptions.count == 0 && topic->blocks.count == 0)
+        free(map_remove(&c->topics, topic->key));
+}
+
+struct source_notes *source_notes_of(const struct conductor *c, int32_t first_counter_id)
+{
+    _Static_assert(SOURCE_NOTES_OFFSET + sizeof(struct source_notes) <=
+                       sizeof(struct counter_record),
+                   "the notes fit a counter's record");
+    return (struct source_notes *)(void *)((char *)counter_of(c, first_counter_id) +
+                                           SOURCE_NOTES_OFFSET);
+}
+
+void source_attach(struct conductor *c, struct source *source, int64_t scope,
+                   int32_t first_counter_id)
+{
+    const struct source_record *record = source->record;
+    log_view(&source->log, source->file->mapping.bytes, &record->geometry);
+    source->notes = source_notes_of(c, first_counter_id);
+    storage_keep_notes(source->file, source->notes);
+    source->endpoint = index_get(c, INDEX_ENDPOINT, record->endpoint_id);
+    source->topic = topic_open(c, scope, record->geometry.stream_id);
+    source->state_ns = c->now_ns;
+    list_append(&source->topic->sources, &source->topic_node);
+    index_put(c, INDEX_SOURCE, record->id, source);
+}
+
+void source_detach(struct conductor *c, struct source *source)
+{
+    LIST_EACH (struct reader, reader, &source->readers, source_node)
+        reader_drop(c, reader);
+    source->file->callback = NULL;
+    journal_forget(&c->journal, source->durable);
+    index_remove(c, INDEX_SOURCE, source->record->id, source);
+    list_remove(&source->topic->sources, &source->topic_node);
+    topic_close_if_empty(c, source->topic);
+}
+
+void source_enter(struct conductor *c, struct source *source, enum source_state state)
+{
+    source->record->state = (uint8_t)state;
+    source->state_ns = c->now_ns;
+    journal_touch(&c->journal, source->durable);
+}
+
+struct untether_timeouts untether_timeouts_of(const struct config *config,
+                                              const struct channel *channel)
+{
+    int64_t window_limit_ns = optional_or(channel->untethered_window_limit_timeout_ns,
+                                          config->untethered_window_limit_timeout_ns);
+    int64_t linger_ns = config_is_set(config, &config->untethered_linger_timeout_ns)
+                            ? config->untethered_linger_timeout_ns
+                            : window_limit_ns;
+    return (struct untether_timeouts){
+        .window_limit_ns = window_limit_ns,
+        .linger_ns = optional_or(channel->untethered_linger_timeout_ns, linger_ns),
+        .resting_ns = optional_or(channel->untethered_resting_timeout_ns,
+                                  config->untethered_resting_timeout_ns)};
+}
+
+struct log_params source_log_params(const struct conductor *c, const struct source_record *record,
+                                    const struct endpoint *endpoint)
+{
+    return (struct log_params){
+        .geometry = record->geometry,
+        .correlation_id = record->id,
+        .socket_sndbuf_length = endpoint ? endpoint->record.nominal.send : 0,
+        .socket_rcvbuf_length = endpoint ? endpoint->record.nominal.receive : 0,
+        .os_default_sndbuf_length = c->socket_limits.send_default,
+        .os_max_sndbuf_length = c->socket_limits.send_max,
+        .os_default_rcvbuf_length = c->socket_limits.receive_default,
+        .os_max_rcvbuf_length = c->socket_limits.receive_max,
+        .untethered_window_limit_timeout_ns = record->untether.window_limit_ns,
+        .untethered_linger_timeout_ns = record->untether.linger_ns,
+        .untethered_resting_timeout_ns = record->untether.resting_ns};
+}
+
+int source_create_counters(struct conductor *c, const struct source_record *record,
+                           const struct stream_counter *counters, size_t count, int32_t *ids,
+                           struct error *err)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct stream_counter *counter = &counters[i];
+        ids[i] = COUNTER_NONE;
+        if (!counter->name)
+            continue;
+        struct counter_params params = {.type_id = counter->type_id,
+                                        .value = counter->value,
+                                        .registration_id = record->id,
+                                        .owner_id = counter->owner_id};
+        counter_params_stream(&params, counter->name, record->geometry.session_id,
+                              record->geometry.stream_id, counter->uri);
+        ids[i] = counter_create(c, &params, err);
+        if (ids[i] < 0) {
+            counters_retire(c, ids, i);
+            return -1;
+        }
+    }
+    return 0;
+}

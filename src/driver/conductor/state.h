@@ -1,0 +1,140 @@
+/* state.h: the conductor's own state, which the files of this folder share.
+ *
+ * Each kind of resource has a file, and in it up to three steps: *create* decides its record and
+ * takes counters, sockets and files; *attach* builds the resource from a record, whether new or
+ * restored; *remove* gives everything back. Nothing that clients or agents can act on leaves the
+ * conductor before transaction_commit.
+ *
+ * Threads: conductor only. */
+#pragma once
+
+#include "base/map.h"
+#include "base/random.h"
+#include "base/sweep.h"
+#include "driver/conductor/conductor.h"
+#include "driver/journal/journal.h"
+#include "driver/messages.h"
+#include "driver/services/trace.h"
+#include "os/socket.h"
+#include "shm/cnc.h"
+#include "shm/error_log.h"
+#include "shm/system_counters.h"
+
+/* What `by_id` finds. */
+enum index_kind {
+    INDEX_CLIENT,
+    INDEX_LANE,
+    INDEX_USER_COUNTER,
+    INDEX_ENDPOINT,
+    INDEX_TRANSPORT,
+    INDEX_DESTINATION,
+    INDEX_SUBSCRIPTION,
+    INDEX_SOURCE,
+    INDEX_HANDLE,
+    INDEX_ENTITY_TAG,
+    INDEX_RELOOKUP,
+    INDEX_RELEASE,  /* By the address of the link. */
+    INDEX_SEND_TAG, /* Plus enum endpoint_side. */
+    INDEX_RECEIVE_TAG,
+    INDEX_SEND_PORT, /* Plus enum endpoint_side. */
+    INDEX_RECEIVE_PORT,
+};
+
+struct log_file;
+
+/* What transaction_commit has yet to do. */
+struct transaction {
+    struct bytes events;
+    int64_t ring_head; /* 0 unless a command was taken from the ring. */
+    ARRAY(int32_t) freed_counters;
+    ARRAY(struct log_file *) doomed_files;
+};
+
+/* Commands that wait, in one lane per client. */
+struct intake {
+    struct list ready, awaiting_close;
+    int64_t close_deadline_ns;
+    int64_t stalled_head, stalled_since_ns; /* Of the command ring. */
+};
+
+/* The file system's account; see storage.h. */
+struct storage {
+    int64_t capacity, free;
+    int64_t measured_ns;
+    int64_t promised; /* Bytes that logs may still claim. */
+    int64_t log_length;
+    struct list starved;
+    int64_t retry_ns;
+};
+
+struct conductor {
+    struct conductor_params host;
+    const struct config *config;
+    const struct cnc *cnc;
+    const struct trace *trace;
+    struct names *names;
+    struct error_log error_log;
+    struct os_socket_limits socket_limits;
+    struct random random;
+
+    int64_t now_ns;
+    int64_t tick_ns, last_tick_ns;
+    int64_t heartbeat_ns;
+    int work; /* Of this cycle's sweep. */
+
+    struct journal journal;
+    struct transaction transaction;
+    struct intake intake;
+    struct storage storage;
+
+    struct map by_id;      /* (enum index_kind, id) */
+    struct map by_form;    /* Endpoints, by the digest of their canonical form. */
+    struct map by_session; /* Publications, by (endpoint id, stream and session). */
+    struct map shared;     /* Publications that can be joined. */
+    struct map topics;     /* (scope, stream id) */
+    struct map warnings;   /* Digests of what has been said already. */
+    struct list clients, publications, images, image_orders, relookups;
+
+    struct sweep publication_sweep;
+    size_t backlog_count; /* Publications that wait for their consumers. */
+    size_t stream_count, closing_socket_count;
+    int64_t image_count, image_bytes;
+
+    int32_t next_session_id;
+    int64_t next_receiver_id;
+    int32_t next_port[2]; /* By enum endpoint_side. */
+};
+
+static inline void *index_get(const struct conductor *c, enum index_kind kind, int64_t id)
+{
+    return map_get(&c->by_id, map_key(kind, id));
+}
+
+static inline void index_put(struct conductor *c, enum index_kind kind, int64_t id, void *value)
+{
+    map_put(&c->by_id, map_key(kind, id), value);
+}
+
+/* Leaves the entry alone if something else has taken it over. */
+static inline void index_remove(struct conductor *c, enum index_kind kind, int64_t id,
+                                const void *value)
+{
+    if (index_get(c, kind, id) == value)
+        map_remove(&c->by_id, map_key(kind, id));
+}
+
+/* NULL for COUNTER_NONE. */
+static inline _Atomic int64_t *counter_of(const struct conductor *c, int32_t counter_id)
+{
+    return counter_id == COUNTER_NONE ? NULL : counters_value(&c->cnc->counters, counter_id);
+}
+
+static inline void count_event(const struct conductor *c, enum system_counter counter)
+{
+    counter_add_shared(counter_of(c, (int32_t)counter), 1);
+}
+
+static inline bool has_elapsed(const struct conductor *c, int64_t since_ns, int64_t duration_ns)
+{
+    return c->now_ns - since_ns > duration_ns;
+}

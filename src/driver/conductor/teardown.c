@@ -1,0 +1,105 @@
+#include "driver/conductor/teardown.h"
+
+#include "driver/conductor/blocks.h"
+#include "driver/conductor/clients.h"
+#include "driver/conductor/image_orders.h"
+#include "driver/conductor/images.h"
+#include "driver/conductor/peers.h"
+#include "driver/conductor/receive_endpoints.h"
+#include "driver/conductor/relookups.h"
+#include "driver/conductor/send_endpoints.h"
+#include "driver/conductor/subscriptions.h"
+#include "driver/conductor/user_counters.h"
+#include "driver/services/names.h"
+
+static void empty_mailboxes(const struct driver_context *context)
+{
+    struct sender_message to_sender;
+    struct receiver_message to_receiver;
+    struct conductor_message to_conductor;
+    while (mailbox_take_leftover(context->to_sender, &to_sender))
+        continue;
+    while (mailbox_take_leftover(context->to_receiver, &to_receiver))
+        free(to_receiver.text);
+    while (mailbox_take_leftover(context->from_sender, &to_conductor) ||
+           mailbox_take_leftover(context->from_receiver, &to_conductor))
+        free(to_conductor.text);
+}
+
+/* Resources point at each other, but none is followed here, so any order will do. */
+static void free_resource(struct conductor *c, struct durable *durable)
+{
+    void *resource = durable;
+    if (durable->kind == RECORD_PUBLICATION) {
+        struct publication *publication = CONTAINER_OF(durable, struct publication, durable);
+        log_file_retire(c, publication->source.file);
+        publication_free(publication);
+    } else if (durable->kind == RECORD_IMAGE) {
+        log_file_retire(c, ((struct image *)resource)->source.file);
+        image_free(resource);
+    } else if (durable->kind == RECORD_ENDPOINT) {
+        endpoint_free(resource);
+    } else if (durable->kind == RECORD_TRANSPORT) {
+        transport_free(resource);
+    } else {
+        /* The rest begin with their struct durable, and own at most its text. */
+        free((char *)durable->text);
+        free(resource);
+    }
+}
+
+_Static_assert(offsetof(struct image, durable) + offsetof(struct endpoint, durable) +
+                       offsetof(struct transport, durable) + offsetof(struct client, durable) +
+                       offsetof(struct user_counter, durable) +
+                       offsetof(struct destination, durable) +
+                       offsetof(struct subscription, durable) + offsetof(struct path, durable) +
+                       offsetof(struct block, durable) + offsetof(struct known_peer, durable) +
+                       offsetof(struct handle, durable) + offsetof(struct reader, durable) ==
+                   0,
+               "these resources begin with their struct durable");
+
+static void free_resources(struct conductor *c)
+{
+    LIST_EACH (struct durable, durable, &c->journal.live, live_node) {
+        if (durable->kind == RECORD_REQUEST)
+            request_free(c, CONTAINER_OF(durable, struct request, durable));
+    }
+    LIST_EACH (struct durable, durable, &c->journal.live, live_node)
+        free_resource(c, durable);
+
+    size_t cursor = 0;
+    for (struct topic *topic; (topic = map_next(&c->topics, &cursor));)
+        free(topic);
+}
+
+void teardown(struct conductor *c, enum teardown how)
+{
+    relookups_cancel_all(c);
+    image_orders_cancel_all(c);
+    release_finish_all(c);
+    free_resources(c);
+    if (c->names)
+        names_close(c->names);
+
+    workers_drain(c->host.workers);
+    ARRAY_EACH (struct log_file *, file, &c->transaction.doomed_files) {
+        if (how == TEARDOWN_DESTROY)
+            log_file_delete(c, *file);
+        else
+            log_file_detach(c, *file);
+    }
+    workers_drain(c->host.workers);
+    if (how == TEARDOWN_DESTROY)
+        journal_remove_file(&c->journal);
+
+    empty_mailboxes(c->host.context);
+    transaction_free(c);
+    journal_free(&c->journal);
+    error_log_close(&c->error_log);
+    sweep_free(&c->publication_sweep);
+    struct map *maps[] = {&c->by_id,  &c->by_form, &c->by_session,
+                          &c->shared, &c->topics,  &c->warnings};
+    for (size_t i = 0; i < COUNT_OF(maps); i++)
+        map_free(maps[i]);
+    free(c);
+}

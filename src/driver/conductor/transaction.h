@@ -1,0 +1,50 @@
+/* transaction.h: makes each step of the conductor happen whole or not at all.
+ *
+ * A step may allocate counters and create files, which nobody knows of yet, and which a recovery
+ * frees if no record names them. All else waits for the commit, which first writes the changed
+ * records and the events to the journal, and only then messages the other agents, frees counters,
+ * broadcasts, consumes the command and deletes files.
+ *
+ * Threads: conductor only. */
+#pragma once
+
+#include "driver/conductor/state.h"
+#include "shm/events.h"
+
+void transaction_commit(struct conductor *c);
+
+/* Starts the journal's file anew. A failure is logged, and running streams go on. */
+void transaction_checkpoint(struct conductor *c);
+
+/* Where the ring and the broadcast buffer stand, with the events that are staged. */
+struct journal_effects transaction_effects(const struct conductor *c);
+
+/* After a crash: does what the last transaction left undone. */
+void transaction_redo(struct conductor *c, const struct journal_effects *effects);
+
+/* Drops what is staged. */
+void transaction_free(struct conductor *c);
+
+void stage_event(struct conductor *c, const struct event *event);
+void stage_success(struct conductor *c, int64_t correlation_id);
+
+void tell_sender(struct conductor *c, struct sender_message message);
+void tell_receiver(struct conductor *c, struct receiver_message message);
+
+/* Returns the id, or a negative value. */
+int32_t counter_create(struct conductor *c, const struct counter_params *params, struct error *err);
+
+/* At the commit. COUNTER_NONE is ignored. */
+void counter_retire(struct conductor *c, int32_t counter_id);
+void counters_retire(struct conductor *c, const int32_t *counter_ids, size_t count);
+
+/* A resource that is gone from the records, and waits for an agent to let go of its link. */
+struct release {
+    void (*finish)(struct conductor *c, struct release *release);
+};
+
+void release_await(struct conductor *c, const void *link, struct release *release);
+void release_finish(struct conductor *c, const void *link);
+
+/* Once the agents have stopped. */
+void release_finish_all(struct conductor *c);

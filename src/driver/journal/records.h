@@ -1,0 +1,270 @@
+/* records.h: the conductor's durable state, as the plain records that it keeps in its journal.
+ *
+ * Each resource embeds its record, which is the only home of those fields. A record names others by
+ * id, holds parameters as they were resolved when the resource was made, and holds no time: timers
+ * start afresh in a new process. The comment on each says which text follows it in the journal.
+ *
+ * Every later release must read these. So a record only ever grows, at its end or into its spare
+ * bytes, by fields for which zero means what the older release did. Any other change takes a new
+ * JOURNAL_VERSION and a migration. */
+#pragma once
+
+#include "driver/links.h"
+
+/* Resources are restored in this order, so each refers only to kinds above it. */
+enum record_kind {
+    RECORD_EFFECTS = 1, /* Ends a transaction. */
+    RECORD_FORGET = 2,  /* Removes the record with the same serial number. */
+    RECORD_CLIENT = 3,
+    RECORD_COUNTER = 4,
+    RECORD_ENDPOINT = 5,
+    RECORD_TRANSPORT = 6,
+    RECORD_DESTINATION = 7,
+    RECORD_SUBSCRIPTION = 8,
+    RECORD_IMAGE = 9,
+    RECORD_PATH = 10,
+    RECORD_BLOCK = 11,
+    RECORD_PUBLICATION = 12,
+    RECORD_PEER = 13,
+    RECORD_HANDLE = 14,
+    RECORD_READER = 15,
+    RECORD_REQUEST = 16,
+    RECORD_KIND_LIMIT
+};
+
+/* What remains to be done in shared memory once a transaction is written. Text: its events, each a
+ * struct staged_event and the payload. */
+struct effects_record {
+    int64_t ring_head;      /* Commands before this are consumed. */
+    int64_t broadcast_tail; /* Where the first event goes. */
+    int32_t next_session_id;
+    int32_t spare;
+};
+
+struct staged_event {
+    int32_t type, length;
+};
+
+struct client_record {
+    int64_t id;
+    int32_t counter_id;
+    int32_t spare;
+};
+
+/* An application's counter. */
+struct user_counter_record {
+    int64_t id;        /* The correlation id of its add. */
+    int64_t client_id; /* Unused if it is static. */
+    int32_t counter_id;
+    uint8_t is_static;
+    uint8_t spare[3];
+};
+
+/* The addresses in a channel URI, looked up. One that the URI lacks is ADDRESS_NONE. */
+struct route {
+    struct address endpoint, control;
+    struct address interface; /* The wildcard of the channel's family if none is chosen. */
+    uint32_t interface_index;
+    uint32_t spare;
+};
+
+struct untether_timeouts {
+    int64_t window_limit_ns, linger_ns, resting_ns;
+};
+
+struct buffer_lengths {
+    int32_t send, receive;
+};
+
+enum endpoint_side { SIDE_SEND = 0, SIDE_RECEIVE = 1 };
+enum endpoint_mode { MODE_NONE = 0, MODE_MANUAL = 1, MODE_DYNAMIC = 2, MODE_RESPONSE = 3 };
+enum endpoint_counter {
+    ENDPOINT_STATUS,
+    ENDPOINT_ADDRESS,
+    ENDPOINT_DESTINATIONS,
+    ENDPOINT_COUNTERS
+};
+
+/* Text: the URI that made it. */
+struct endpoint_record {
+    int64_t id; /* The registration id of the publication or subscription that made it. */
+    int64_t tag;
+    struct route route;
+    struct buffer_lengths nominal; /* As a stock driver would have them, for comparing URIs. */
+    struct buffer_lengths asked;   /* Of the kernel. */
+    int32_t counter_ids[ENDPOINT_COUNTERS];
+    int32_t ttl;
+    int32_t channel_timestamp_offset, media_timestamp_offset;
+    uint8_t side; /* enum endpoint_side */
+    uint8_t mode; /* enum endpoint_mode */
+    uint8_t has_tag, connected;
+    uint16_t port; /* Sending: where the data socket is bound. */
+    uint8_t has_group_tag, congestion;
+
+    struct flow_params flow; /* Sending. */
+
+    /* Receiving. */
+    int64_t receiver_id, group_tag, nak_delay_ns;
+    struct untether_timeouts untether;
+    int32_t window;
+    int32_t spare;
+};
+
+/* A socket of a receive endpoint. Text: the URI that made it. */
+struct transport_record {
+    int64_t id; /* The endpoint's own, or the correlation id that added the destination. */
+    int64_t endpoint_id;
+    struct route route;
+    int32_t counter_id, ttl;
+    uint16_t port; /* Where it is bound. */
+    uint8_t spare[6];
+};
+
+/* A manual destination of a send endpoint. Text: its URI. */
+struct destination_record {
+    int64_t id, endpoint_id;
+    struct address address; /* ADDRESS_NONE until its name resolves. */
+};
+
+enum subscription_kind { SUBSCRIPTION_IPC = 0, SUBSCRIPTION_SPY = 1, SUBSCRIPTION_NETWORK = 2 };
+enum group_choice { GROUP_CHOICE_INFER = 0, GROUP_CHOICE_YES = 1, GROUP_CHOICE_NO = 2 };
+
+/* Text: its URI. An IPC or spy destination is a subscription too, under its parent's
+ * registration id. */
+struct subscription_record {
+    int64_t id, registration_id, client_id;
+    int64_t endpoint_id; /* Network. */
+    int64_t tag;         /* Spy. */
+    struct route route;  /* Spy. */
+    int32_t stream_id, session_id;
+    uint8_t kind;  /* enum subscription_kind */
+    uint8_t group; /* enum group_choice */
+    uint8_t has_session, has_tag, is_response, reliable, rejoin, tether, sparse;
+    uint8_t spare[7];
+};
+
+enum source_state { SOURCE_ACTIVE = 0, SOURCE_DRAINING = 1, SOURCE_LINGERING = 2 };
+
+/* What publications and images have in common. */
+struct source_record {
+    int64_t id;
+    int64_t endpoint_id; /* NO_ENDPOINT for IPC. */
+    struct log_geometry geometry;
+    struct untether_timeouts untether;
+    int32_t window; /* The publisher's, or the receiver's. */
+    uint8_t state;  /* enum source_state */
+    uint8_t revoked;
+    uint8_t spare[2];
+};
+
+#define NO_ENDPOINT INT64_MIN
+
+enum image_counter {
+    IMAGE_HWM,
+    IMAGE_POSITION,
+    IMAGE_NAKS,
+    IMAGE_CUBIC_RTT,
+    IMAGE_CUBIC_WINDOW,
+    IMAGE_COUNTERS
+};
+
+/* Text: the first matching subscription's URI, and if it is rejected a NUL and the reason. */
+struct image_record {
+    struct source_record source;
+    struct receive_params params;
+    struct address origin;
+    int32_t counter_ids[IMAGE_COUNTERS];
+    uint8_t wants_response, rejoin, cooling, rejected;
+};
+
+/* Where an image's control frames go on one transport. */
+struct path_record {
+    int64_t image_id, transport_id;
+    struct address address;
+};
+
+/* A session that was lost, and that `rejoin=false` does not take back. */
+struct block_record {
+    int64_t endpoint_id;
+    int32_t stream_id, session_id;
+};
+
+enum publication_counter {
+    PUBLICATION_POSITION,
+    PUBLICATION_LIMIT,
+    PUBLICATION_SENDER_POSITION,
+    PUBLICATION_SENDER_LIMIT,
+    PUBLICATION_BACK_PRESSURE,
+    PUBLICATION_NAKS,
+    PUBLICATION_TRACKED,
+    PUBLICATION_COUNTERS
+};
+
+/* Text: the URI that made it. */
+struct publication_record {
+    struct source_record source;
+    struct send_params send;
+    int64_t start_position;
+    int64_t entity_tag;
+    int64_t response_id; /* response-correlation-id, or -1. */
+    int64_t linger_ns;
+    struct address response_address;
+    int32_t counter_ids[PUBLICATION_COUNTERS];
+    uint8_t exclusive, has_entity_tag, is_response, rejected;
+    uint8_t was_connected; /* Some receiver has answered its set-up. */
+    uint8_t ended;         /* The sender signals the end of the stream. */
+    uint8_t spare[6];
+};
+
+struct peer_record {
+    int64_t publication_id;
+    struct peer peer;
+};
+
+/* One client's hold on a publication. */
+struct handle_record {
+    int64_t id, client_id, publication_id;
+};
+
+enum reader_state { READER_ACTIVE = 0, READER_LINGERING = 1, READER_RESTING = 2 };
+
+/* One subscription's place in one publication or image. */
+struct reader_record {
+    int64_t source_id, subscription_id;
+    int32_t counter_id;
+    uint8_t state; /* enum reader_state */
+    uint8_t spare[3];
+};
+
+/* A command that is out of the ring and not yet answered. Text: its payload. */
+struct request_record {
+    int32_t type;
+    int32_t spare;
+};
+
+/* Positions that move too often for the journal. They live in the second half of the value record
+ * of a source's first counter (pub-pos or rcv-hwm), which the counter layout leaves as padding. */
+struct source_notes {
+    _Atomic int64_t clean_position;         /* Publications: all before it is zero again. */
+    _Atomic int64_t backed_from, backed_to; /* See storage.h. */
+    _Atomic int64_t consumed_position;      /* IPC: the furthest that any subscriber has come. */
+};
+
+#define SOURCE_NOTES_OFFSET 64
+
+_Static_assert(sizeof(struct effects_record) == 24, "stored layout");
+_Static_assert(sizeof(struct client_record) == 16, "stored layout");
+_Static_assert(sizeof(struct user_counter_record) == 24, "stored layout");
+_Static_assert(sizeof(struct endpoint_record) == 232, "stored layout");
+_Static_assert(sizeof(struct transport_record) == 112, "stored layout");
+_Static_assert(sizeof(struct destination_record) == 40, "stored layout");
+_Static_assert(sizeof(struct subscription_record) == 144, "stored layout");
+_Static_assert(sizeof(struct source_record) == 72, "stored layout");
+_Static_assert(sizeof(struct image_record) == 136, "stored layout");
+_Static_assert(sizeof(struct path_record) == 40, "stored layout");
+_Static_assert(sizeof(struct block_record) == 16, "stored layout");
+_Static_assert(sizeof(struct publication_record) == 208, "stored layout");
+_Static_assert(sizeof(struct peer_record) == 48, "stored layout");
+_Static_assert(sizeof(struct handle_record) == 24, "stored layout");
+_Static_assert(sizeof(struct reader_record) == 24, "stored layout");
+_Static_assert(sizeof(struct request_record) == 8, "stored layout");
