@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-int image_open(struct skua_client *client, const struct event *event, struct skua_image **image)
+int image_map(struct skua_client *client, const struct event *event, struct skua_image **image)
 {
     _Atomic int64_t *counter;
     int rc = client_counter_value(client, event->counter_id, &counter);

@@ -52,7 +52,7 @@ static inline bool image_is_available(const struct skua_image *image)
 }
 
 /* Makes an image from the event that announces it, held once. */
-int image_open(struct skua_client *client, const struct event *event, struct skua_image **image);
+int image_map(struct skua_client *client, const struct event *event, struct skua_image **image);
 
 void image_end(struct skua_image *image);
 

@@ -113,7 +113,7 @@ void subscription_on_image_available(struct skua_client *client, const struct ev
     if (!subscription)
         return;
     struct skua_image *image;
-    int rc = image_open(client, event, &image);
+    int rc = image_map(client, event, &image);
     if (rc < 0)
         client_report(client, rc);
     else

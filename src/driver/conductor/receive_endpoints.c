@@ -85,7 +85,7 @@ int receive_endpoint_check(const struct conductor *c, const struct endpoint_quer
     return endpoint ? check_options(query, &wanted, endpoint, err) : 0;
 }
 
-int transport_open(struct conductor *c, const struct endpoint_record *endpoint,
+int transport_bind(struct conductor *c, const struct endpoint_record *endpoint,
                    struct transport_record *record, struct address *bound, struct error *err)
 {
     const struct route *route = &record->route;
@@ -123,7 +123,7 @@ static int open_for(struct conductor *c, const struct endpoint_record *endpoint,
                                   .endpoint_id = endpoint->id,
                                   .route = query->route,
                                   .ttl = optional_or(query->channel->ttl, endpoint->ttl)};
-    opened->socket = transport_open(c, endpoint, &opened->record, &opened->bound, err);
+    opened->socket = transport_bind(c, endpoint, &opened->record, &opened->bound, err);
     if (opened->socket >= 0)
         return 0;
     error_append(err, "\nchannel=%s", query->request->uri);

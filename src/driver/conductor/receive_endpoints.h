@@ -34,7 +34,7 @@ int transport_create(struct conductor *c, struct endpoint *endpoint,
                      const struct endpoint_query *query, struct error *err);
 
 /* Opens the socket that a record describes, on its port if it has one. Returns the handle. */
-int transport_open(struct conductor *c, const struct endpoint_record *endpoint,
+int transport_bind(struct conductor *c, const struct endpoint_record *endpoint,
                    struct transport_record *record, struct address *bound, struct error *err);
 void transport_attach(struct conductor *c, const struct transport_record *record, const char *uri,
                       int socket);
