@@ -1,5 +1,7 @@
 """The variants in which the tree is built, each in a folder of its own."""
 
+import os
+import shutil
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
@@ -53,11 +55,21 @@ class Builds:
                 self._runner.prepare(Job(f"build {variant}", command, True, BUILD_TIMEOUT_S))
         return folder
 
+    def path_with_promtool(self) -> str:
+        """Debian's promtool comes in one package with the server, which must not be started."""
+        root = self.folder / "prometheus"
+        with self._locks["promtool"]:
+            path = f"{os.environ['PATH']}:/usr/sbin:/sbin:{root}/usr/bin"
+            if not shutil.which("promtool", path=path):
+                command = ["scripts/unpack-debs", str(root), "native", "prometheus"]
+                self._runner.prepare(Job("fetch promtool", command))
+        return path
+
     def _cmocka_for_arm(self) -> list[str]:
         root = self.folder / "arm64-packages"
         libraries = root / "usr/lib/aarch64-linux-gnu"
         if not (libraries / "libcmocka.so").exists():
-            command = ["scripts/fetch-arm64", str(root), "libcmocka0", "libcmocka-dev"]
+            command = ["scripts/unpack-debs", str(root), "arm64", "libcmocka0", "libcmocka-dev"]
             self._runner.prepare(Job("fetch cmocka for arm64", command))
         return [
             f"-DCMAKE_C_FLAGS=-isystem {root}/usr/include",

@@ -6,6 +6,8 @@ from pathlib import Path
 from checks.runner import Job
 from checks.step import Step
 
+# It needs the header of Aeron's C client, which only those who have built that client have.
+UNBUILT = {"bench/stock_client.c"}
 PYTHON_TOOLS = ["ruff==0.17.8", "mypy==2.5.0"]
 
 
@@ -32,7 +34,8 @@ def clang_tidy(step: Step) -> None:
     """One job for each folder. Headers are checked through the files that include them."""
     database = step.builds.configure("asan")
     folders: dict[Path, list[str]] = {}
-    for name in step.select(name for name in project_files() if name.endswith(".c")):
+    sources = [name for name in project_files() if name.endswith(".c") and name not in UNBUILT]
+    for name in step.select(sources):
         folders.setdefault(Path(name).parent, []).append(name)
     command = ["clang-tidy", "--quiet", "-p", str(database), "--extra-arg=-fno-caret-diagnostics"]
     step.runner.run_all(

@@ -1,6 +1,7 @@
 """Steps that run the C test programs."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from checks.step import Step
 
 SIMULATOR_SEEDS = 1000
 SEEDS_PER_JOB = 250
+# It tests socket options that qemu-user does not pass on to the kernel.
+NOT_EMULATED = {"os_socket_test"}
 SANITIZER_OPTIONS = {"UBSAN_OPTIONS": "print_stacktrace=1", "TSAN_OPTIONS": "halt_on_error=1"}
 
 
@@ -27,8 +30,13 @@ def registered_tests(folder: Path) -> dict[str, dict[str, Any]]:
 
 def labelled(step: Step, variant: str, labels: set[str]) -> None:
     declared = registered_tests(step.builds.configure(variant))
-    names = step.select(n for n, test in declared.items() if labels & set(test.get("LABELS", [])))
+    names = step.select(
+        name
+        for name, test in declared.items()
+        if labels & set(test.get("LABELS", [])) and (variant != "arm" or name not in NOT_EMULATED)
+    )
     only_units = all("unit" in declared[name]["LABELS"] for name in names)
+    path = os.environ["PATH"] if only_units else step.builds.path_with_promtool()
     folder = step.builds.make(variant, names if only_units else ["all"])
 
     # Commands are known only once their executables exist.
@@ -39,6 +47,7 @@ def labelled(step: Step, variant: str, labels: set[str]) -> None:
             tests[name]["command"],
             timeout_s=int(tests[name].get("TIMEOUT", 300)),
             environment={
+                "PATH": path,
                 **SANITIZER_OPTIONS,
                 **dict(pair.split("=", 1) for pair in tests[name].get("ENVIRONMENT", [])),
             },
