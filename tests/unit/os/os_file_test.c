@@ -93,13 +93,13 @@ static void storage_is_reserved_and_given_back(void **state)
     assert_int_equal(describe(log.text).allocated_length, 0);
     mapping.bytes[0] = 1;
     assert_succeeds(os_file_reserve(log.text, 0, 4 * BLOCK, &err));
-    assert_true(os_prefault(mapping.bytes + 4 * BLOCK, BLOCK));
-    assert_int_equal(describe(log.text).allocated_length, 5 * BLOCK);
+    assert_true(os_prefault(mapping.bytes, BLOCK));
+    assert_int_equal(describe(log.text).allocated_length, 4 * BLOCK);
     assert_int_equal(mapping.bytes[0], 1);
 
     mapping.bytes[BLOCK] = 2;
     assert_succeeds(os_file_punch(log.text, 0, BLOCK, &err));
-    assert_int_equal(describe(log.text).allocated_length, 4 * BLOCK);
+    assert_int_equal(describe(log.text).allocated_length, 3 * BLOCK);
     assert_int_equal(describe(log.text).length, 8 * BLOCK);
     assert_int_equal(mapping.bytes[0], 0);
     assert_int_equal(mapping.bytes[BLOCK], 2);

@@ -1,0 +1,24 @@
+# The simulator links the real core with machine/ in the place of src/os (docs/simulator.md).
+file(GLOB world_sources CONFIGURE_DEPENDS machine/*.c world/*.c)
+add_library(sim_world OBJECT ${world_sources})
+target_include_directories(sim_world PUBLIC .)
+target_link_libraries(sim_world PUBLIC skua_core Threads::Threads)
+foreach(name malloc calloc realloc aligned_alloc strdup strndup free)
+    target_link_options(sim_world INTERFACE LINKER:--wrap=${name})
+    # Or the compiler would assume that they change none of the simulator's variables.
+    target_compile_options(sim_world PUBLIC -fno-builtin-${name})
+endforeach()
+
+file(GLOB search_sources CONFIGURE_DEPENDS search/*.c)
+add_library(sim_search OBJECT ${search_sources})
+target_link_libraries(sim_search PUBLIC sim_world)
+
+add_executable(sim main.c)
+target_link_libraries(sim sim_search sim_world)
+
+foreach(name sim_search_test sim_scenario_test)
+    add_executable(${name} ${name}.c)
+    target_link_libraries(${name} sim_search sim_world cmocka)
+    add_test(NAME ${name} COMMAND ${name})
+    set_property(TEST ${name} PROPERTY LABELS system)
+endforeach()

@@ -1,0 +1,163 @@
+/* machine.h: the simulated computers on which the simulator's src/os runs: hosts, processes and
+ * their threads, on one virtual clock.
+ *
+ * Each simulated thread is a task with a stack of its own, and exactly one runs at a time, so the
+ * product's code may block, be overtaken or be killed inside any call to src/os. All chance comes
+ * from one seed. This is the side that the harness sees; kernel.h is the inside. */
+#pragma once
+
+#include "base/address.h"
+#include "base/bits.h"
+#include "base/error.h"
+#include "base/random.h"
+#include "os/poller.h"
+
+#define US INT64_C(1000)
+#define MS (1000 * US)
+#define SECONDS (1000 * MS)
+#define KIB INT64_C(1024)
+#define MIB (1024 * KIB)
+
+enum { MAX_HOSTS = 8, MAX_TASKS = 96 };
+
+/* One direction between two hosts. Rates are fractions of datagrams. */
+struct link {
+    int64_t delay_ns;
+    int64_t jitter_ns; /* What a reordered datagram may be late by. */
+    double loss, duplication, reordering;
+    double burst_rate; /* Of starting to lose up to `burst_length` in a row. */
+    int32_t burst_length, burst_left;
+    bool cut;
+    int64_t last_arrival_ns;
+};
+
+struct computer {
+    int index;
+    int64_t wall_offset_ns;
+    struct link links[MAX_HOSTS]; /* From here, by destination. */
+
+    bool has_offloads;
+    int32_t max_buffer_length; /* rmem_max and wmem_max. */
+    double send_refusal;       /* Rates of messages that meet a full queue or an ICMP error, */
+    double send_failure;       /* a missing route, */
+    double offload_refusal;    /* or a device that cannot segment. */
+    uint16_t last_port;
+
+    int64_t storage_capacity, storage_used;
+    bool storage_full;          /* Some other program has taken the rest. */
+    int64_t storage_ns_per_mib; /* How long making or removing a file blocks. */
+    int64_t lookup_ns;          /* How long a name look-up blocks. */
+};
+
+struct process {
+    struct computer *host;
+    int64_t pid;
+    bool alive;
+    int64_t calls_until_death; /* If positive, it is killed on entering that call to src/os. */
+    int64_t heap_blocks, handles, sockets, mappings;
+};
+
+struct task {
+    struct process *process; /* NULL while the slot is free. */
+    char name[24];
+    void (*run)(void *argument);
+    void *argument;
+    int64_t latency_ns; /* It wakes up to this much late. */
+    int64_t stalled_until_ns;
+
+    int64_t due_ns;
+    bool pokeable;
+    const int *waits;
+    int32_t wait_count;
+};
+
+struct datagram {
+    struct address source, destination;
+    const uint8_t *bytes;
+    int32_t length;
+};
+
+struct machine {
+    int64_t now_ns;
+    struct random random;
+    struct computer hosts[MAX_HOSTS];
+    struct task *running; /* NULL while the harness itself runs. */
+    double preemption;    /* The rate of socket and file calls at which other tasks get ahead. */
+    int64_t switches;
+
+    /* Sees each datagram as it is sent, and returns false to lose it. May be NULL. */
+    bool (*tap)(const struct datagram *datagram);
+
+    uint64_t digest; /* Of all that has happened; equal between runs of one seed. */
+    bool tracing;
+    bool failed;
+    char failure[1024];
+};
+
+extern struct machine machine;
+
+/* Drops whatever the last run left, and starts with perfect hosts and links. */
+void machine_reset(uint64_t seed);
+
+/* Runs until the deadline, or returns false at a failure. */
+bool machine_run(int64_t deadline_ns);
+
+/* Records the first failure. In a task it does not return. */
+PRINTF_LIKE(1) void machine_fail(const char *format, ...);
+
+PRINTF_LIKE(1) void machine_print(const char *format, ...);
+#define NOTE(...) (machine.tracing ? machine_print(__VA_ARGS__) : (void)0)
+
+static inline bool chance(double rate)
+{
+    return rate > 0 && random_fraction(&machine.random) < rate;
+}
+
+/* Both ends included. */
+static inline int64_t between(int64_t low, int64_t high)
+{
+    return low + random_below(&machine.random, high - low + 1);
+}
+
+#define ONE_OF(type, ...) \
+    ((type[]){__VA_ARGS__}[between(0, sizeof((type[]){__VA_ARGS__}) / sizeof(type) - 1)])
+
+/* Host n, counted from 0, has the name "host<n>" and the addresses 10.0.0.<n+1> and fd00::<n+1>. */
+struct address host_address(int index, enum address_family family);
+
+void process_start(struct process *process, struct computer *host);
+
+/* SIGKILL: its tasks stop where they are, and its memory, handles and mappings go. In one of its
+ * own tasks it does not return. */
+void process_kill(struct process *process);
+
+/* The end of an orderly process: a failure if it still holds anything. */
+void process_exit(struct process *process);
+
+/* The task ends when `run` returns. */
+struct task *task_start(struct process *process, const char *name, void (*run)(void *),
+                        void *argument);
+
+/* The running task sleeps until the deadline. */
+void task_sleep(int64_t deadline_ns);
+
+/* The same, or until one of the handles has input or, if `pokeable`, task_poke is called. A poke
+ * stands for what polling shared memory would find, without the cost of the empty polls. */
+void task_wait(const int *handles, int32_t count, int64_t deadline_ns, bool pokeable);
+void task_poke(struct task *task);
+
+/* Keeps a task from running, wherever it is, until then. */
+void task_stall(struct task *task, int64_t until_ns);
+
+/* Puts a datagram on the network as if from its source, which need not exist. */
+void network_inject(const struct datagram *datagram);
+
+/* A file as the harness sees it, without mapping it. */
+struct file;
+struct file *file_find(const struct computer *host, const char *path);
+uint8_t *file_bytes(const struct file *file);
+int64_t file_length(const struct file *file);
+bool file_has_storage(const struct file *file, int64_t offset, int64_t length);
+
+/* The path of some file on the host whose name has that ending, or NULL. */
+const char *file_with_suffix(const struct computer *host, const char *suffix);

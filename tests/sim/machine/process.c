@@ -1,0 +1,183 @@
+/* The simulated os/clock.h, os/process.h, os/thread.h, os/names.h and os/guard.h. */
+#include "kernel.h"
+
+#include "os/clock.h"
+#include "os/guard.h"
+#include "os/names.h"
+#include "os/process.h"
+#include "os/thread.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+int64_t os_monotonic_ns(void)
+{
+    kernel_enter();
+    return machine.now_ns;
+}
+
+int64_t os_epoch_ns(void)
+{
+    return kernel_enter()->host->wall_offset_ns + machine.now_ns;
+}
+
+int64_t os_epoch_ms(void)
+{
+    return os_epoch_ns() / MS;
+}
+
+uint64_t os_random_seed(void)
+{
+    return random_next(&machine.random);
+}
+
+int64_t os_pid(void)
+{
+    return kernel_enter()->pid;
+}
+
+uint32_t os_uid(void)
+{
+    return 1000;
+}
+
+bool os_user_name(char *name, size_t capacity)
+{
+    snprintf(name, capacity, "user");
+    return true;
+}
+
+void os_host_name(char *name, size_t capacity)
+{
+    snprintf(name, capacity, "host%d", kernel_enter()->host->index);
+}
+
+const char *os_env(const char *name)
+{
+    (void)name;
+    return NULL;
+}
+
+const char *const *os_environment(void)
+{
+    static const char *const empty[] = {NULL};
+    return empty;
+}
+
+void os_write_line(int handle, const char *text)
+{
+    (void)handle;
+    NOTE("prints: %s", text);
+}
+
+int64_t os_raise_descriptor_limit(void)
+{
+    return 1 << 20;
+}
+
+size_t os_page_length(void)
+{
+    return PAGE_LENGTH;
+}
+
+void os_cpus_allowed(struct os_cpus *cpus)
+{
+    *cpus = (struct os_cpus){{0xff}};
+}
+
+void os_cpus_of_cgroup(struct os_cpus *cpus)
+{
+    os_cpus_allowed(cpus);
+}
+
+/* A thread of the product's would block on real locks, which would stop every task. */
+int os_thread_start(const struct os_thread_params *params, struct os_thread **thread,
+                    struct error *err)
+{
+    *thread = NULL;
+    return error_set(err, ENOSYS, "the simulator cannot start the thread %s", params->name);
+}
+
+void os_thread_join(struct os_thread *thread)
+{
+    (void)thread;
+}
+
+void os_thread_detach(struct os_thread *thread)
+{
+    (void)thread;
+}
+
+int os_thread_pin(int32_t cpu, struct error *err)
+{
+    return cpu >= 0 && cpu < 8 ? 0 : error_set(err, EINVAL, "cannot run on CPU %d", cpu);
+}
+
+void os_thread_name(const char *name)
+{
+    (void)name;
+}
+
+void os_thread_timer_slack(int64_t slack_ns)
+{
+    (void)slack_ns;
+}
+
+void os_sleep_ns(int64_t duration_ns)
+{
+    kernel_enter();
+    task_sleep(machine.now_ns + duration_ns);
+}
+
+void os_yield(void)
+{
+    os_sleep_ns(0);
+}
+
+int os_host_lookup(const char *name, struct address *address, struct error *err)
+{
+    *address = (struct address){0};
+    if (address_parse_host(name, address))
+        return 0;
+    os_sleep_ns(kernel_enter()->host->lookup_ns);
+    if (strcmp(name, "localhost") == 0)
+        address_parse_host("127.0.0.1", address);
+    else if (strlen(name) == 5 && strncmp(name, "host", 4) == 0)
+        *address = host_address(name[4] - '0', ADDRESS_IPV4);
+    else
+        return error_refuse(err, ERROR_UNKNOWN_HOST, "unknown host %s", name);
+    return 0;
+}
+
+int32_t os_interfaces(struct os_interface *interfaces, int32_t capacity, struct error *err)
+{
+    (void)err;
+    int index = kernel_enter()->host->index;
+    const struct os_interface all[] = {
+        {"lo", 1, {ADDRESS_IPV4, .bytes = {127, 0, 0, 1}}, 8, true, false, true},
+        {"eth0", 2, host_address(index, ADDRESS_IPV4), 24, true, true, false},
+        {"lo", 1, {ADDRESS_IPV6, .bytes = {[15] = 1}}, 128, true, false, true},
+        {"eth0", 2, host_address(index, ADDRESS_IPV6), 64, true, true, false},
+    };
+    int32_t count = capacity < 4 ? capacity : 4;
+    memcpy(interfaces, all, (size_t)count * sizeof all[0]);
+    return count;
+}
+
+/* Nothing truncates a simulated file, so a guard is only something that can be leaked. */
+struct os_guard *os_guard_add(const struct os_mapping *mapping)
+{
+    (void)mapping;
+    return malloc(1);
+}
+
+bool os_guard_tripped(const struct os_guard *guard)
+{
+    (void)guard;
+    return false;
+}
+
+void os_guard_remove(struct os_guard *guard)
+{
+    free(guard);
+}

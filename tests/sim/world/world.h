@@ -1,0 +1,268 @@
+/* world.h: real drivers and real clients on the simulated machine, and what must hold among them.
+ *
+ * A node is a host with its driver. A flow is one stream id with its channel. An actor is a client
+ * process that publishes or reads one flow. Each session has a ledger of all that was offered,
+ * against which readers check every message. */
+#pragma once
+
+#include "driver/host/host.h"
+#include "machine/machine.h"
+#include "shm/cnc.h"
+#include "shm/log.h"
+#include "shm/system_counters.h"
+
+#include <skua/client.h>
+
+#define DRIVER_DIRECTORY "/dev/shm/aeron"
+
+enum {
+    MAX_NODES = 4,
+    MAX_FLOWS = 4,
+    MAX_ACTORS = 40,
+    MAX_SESSIONS = 64,
+    MAX_MESSAGES = 4096, /* In one session. */
+    MAX_VIEWS = 16,      /* Images that one reader has at a time. */
+    MAX_SETTINGS = 48,
+    MAX_COUNTERS = 512,
+    MAX_DESTINATIONS = 4,
+    MAX_MESSAGE_LENGTH = 8192,
+    CHANNEL_CAPACITY = 256,
+};
+
+/* ---- Drivers ---- */
+
+enum { WORKER_COUNT = 3 };
+
+struct agent {
+    struct node *node;
+    enum role role;
+    struct task *task; /* NULL if another agent's thread runs it. */
+    int64_t latency_ns;
+    bool stirred; /* Shared memory has changed since it last looked. */
+};
+
+/* What a position counter held when it was last seen. */
+struct watermark {
+    int64_t identity, value;
+};
+
+struct node {
+    struct computer *host;
+    struct process process;
+    struct {
+        const char *name;
+        char value[32];
+    } settings[MAX_SETTINGS];
+    int setting_count;
+    size_t mailbox_capacity; /* 0 for the driver's own. */
+    /* The driver's own runners, bells and idle strategy take the place of one task for each agent
+     * that wakes only when there is something to see. It covers more and costs more. */
+    bool uses_runners;
+
+    struct config config;
+    struct host *driver;
+    struct agent agents[ROLE_COUNT];
+    struct task *worker_tasks[WORKER_COUNT];
+    int64_t worker_latency_ns;
+    int helpers_running;
+    bool ready, stopping;
+
+    struct cnc cnc;
+    struct watermark watermarks[MAX_COUNTERS];
+    int64_t idle_counters, idle_sockets, idle_mappings; /* As of the start. */
+};
+
+PRINTF_LIKE(3) void node_set(struct node *node, const char *name, const char *format, ...);
+void node_start(struct node *node);
+
+/* Begins an orderly close; the process exits when that is done. */
+void node_stop(struct node *node);
+
+/* Something in the node's shared memory has changed: wakes whoever would be polling it. */
+void node_stir(struct node *node);
+
+/* SIGSTOP now and SIGCONT then. */
+void node_stall(struct node *node, int64_t until_ns);
+
+int64_t node_counter(const struct node *node, enum system_counter counter);
+
+/* ---- Invariants of a driver (audit.c) ---- */
+
+void audit_start(struct node *node);
+void audit_positions(struct node *node);
+
+/* NULL if the driver holds no more than it did at its start; else what it does hold. */
+const char *audit_leftover(const struct node *node);
+
+/* Prints the counters of every stream. */
+void audit_print(const struct node *node);
+
+/* ---- Streams ---- */
+
+struct flow {
+    int32_t stream_id;
+    bool reliable;
+    /* Nothing in the plan lets a reader fall out of the stream, so an image may end only once all
+     * of it has been delivered. */
+    bool lossless;
+    bool self_connecting; /* Its local readers alone make a publication connected. */
+};
+
+enum message_state { MESSAGE_CLAIMED, MESSAGE_COMMITTED, MESSAGE_VOID };
+
+struct message {
+    int64_t start_position, end_position;
+    int64_t offered_ns;
+    int32_t length;
+    enum message_state state;
+};
+
+struct session {
+    const struct flow *flow;
+    int32_t id;
+    bool revoked;
+    int32_t count;
+    struct message *messages; /* By position. */
+};
+
+struct session *session_of(const struct flow *flow, int32_t id);
+
+/* The bytes of a session's message number `index`. */
+const uint8_t *session_payload(const struct session *session, int32_t index);
+
+/* ---- Clients ---- */
+
+enum departure {
+    DEPART_CLOSE,
+    DEPART_DIE,
+    DEPART_DIE_IN_CALL,    /* Inside one of its next calls to src/os. */
+    DEPART_DIE_IN_COMMAND, /* With room claimed in the command ring. */
+    DEPART_DIE_IN_CLAIM,   /* Publishers only, as are the rest. */
+    DEPART_DIE_BEFORE_HEADER,
+    DEPART_REVOKE,
+};
+
+/* A log as the harness sees it. */
+struct log_probe {
+    struct file *file; /* NULL if its name was gone already. */
+    struct log log;
+};
+
+/* One image of one reader. */
+struct view {
+    struct skua_image *image; /* NULL while the slot is free. */
+    struct session *session;
+    int32_t next; /* The first message of the ledger that it has not passed. */
+    int64_t join_position;
+    int64_t last_offered_ns; /* Of the last message delivered. */
+    struct log_probe probe;
+    bool is_local;                /* It reads a publication's own log. */
+    int32_t receiver_position_id; /* Otherwise, the image's rcv-pos. */
+};
+
+struct actor {
+    /* The script. The harness may change pace, quota and departure while it runs. */
+    struct node *node;
+    struct flow *flow;
+    bool publishes;
+    char channel[CHANNEL_CAPACITY];
+    char destinations[MAX_DESTINATIONS][CHANNEL_CAPACITY];
+    int destination_count;
+    bool exclusive, spies, untethered;
+    bool anchor; /* A reader that comes before its flow's other readers, and stays. */
+    int64_t start_ns, depart_ns;
+    enum departure departure;
+    int64_t pace_ns;                /* The longest pause after a burst. */
+    int32_t burst;                  /* The most messages offered or polled at a time. */
+    int32_t quota;                  /* Messages still to offer. */
+    int32_t min_length, max_length; /* Of messages. */
+    bool steady;                    /* Whole bursts of plain offers, at exactly the pace. */
+
+    struct process process;
+    struct task *task;
+    struct skua_client *client;
+    struct skua_destination *destination; /* The one added last. */
+    int destinations_added;
+    bool ready;
+    int64_t ready_ns;
+    int64_t next_burst_ns;
+
+    struct skua_publication *publication;
+    struct session *session;
+    struct log_probe probe;
+
+    struct skua_subscription *subscription;
+    bool closing;
+    struct view views[MAX_VIEWS];
+    int64_t delivered, images_lost;
+    int64_t worst_delay_ns; /* From offer to delivery. */
+};
+
+/* The caller fills in the rest of the script and then calls actor_start. */
+struct actor *actor_new(struct node *node, struct flow *flow, bool publishes);
+void actor_start(struct actor *actor);
+
+/* Has it leave in that way as soon as it can. */
+void actor_dismiss(struct actor *actor, enum departure departure);
+
+/* In the actor's own task: SIGKILL. */
+void actor_die(struct actor *actor);
+
+void log_probe_open(struct log_probe *probe, const struct node *node, const char *folder,
+                    int64_t id);
+
+/* Each role adds its handle, learns of the answer (as skua_publication_ready does), does one burst
+ * of work and says whether it changed shared memory, and closes its handle. */
+int publisher_add(struct actor *actor);
+int publisher_ready(struct actor *actor);
+bool publisher_step(struct actor *actor);
+void publisher_depart(struct actor *actor);
+
+int reader_add(struct actor *actor);
+bool reader_step(struct actor *actor);
+
+/* The first committed message that the view is owed and has not had, or NULL. */
+const struct message *view_owed(const struct view *view);
+
+/* ---- All of it ---- */
+
+struct world {
+    struct node nodes[MAX_NODES];
+    struct flow flows[MAX_FLOWS];
+    struct actor actors[MAX_ACTORS];
+    struct session sessions[MAX_SESSIONS];
+    int node_count, flow_count, actor_count, session_count;
+
+    int64_t longest_nap_ns; /* Of an agent that must poll. */
+    int64_t driver_timeout_ms;
+    bool clients_may_time_out;
+    bool errors_expected; /* The error log may get entries, and adds may be refused. */
+};
+
+extern struct world world;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared. */
+#define EACH_NODE(name) \
+    for (struct node *name = world.nodes; name < world.nodes + world.node_count; name++)
+#define EACH_ACTOR(name) \
+    for (struct actor *name = world.actors; name < world.actors + world.actor_count; name++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Resets the machine too. The nodes have small buffers and terms, and have not started. */
+void world_reset(uint64_t seed, int node_count);
+
+struct flow *world_add_flow(void);
+
+/* Runs until `complaint` gives NULL. If the budget ends first, the last complaint is a failure. */
+bool world_await(const char *goal, const char *(*complaint)(void), int64_t budget_ns);
+
+bool world_start_drivers(void);
+
+/* Closes every client, waits for the drivers to release all that they had, and stops them. */
+bool world_wind_down(int64_t budget_ns);
+
+/* Stops the drivers under their clients, and then closes those. */
+bool world_shut_down(void);
+
+/* A text that lasts until the next call. */
+PRINTF_LIKE(1) const char *phrase(const char *format, ...);
