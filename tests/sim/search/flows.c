@@ -239,6 +239,13 @@ static void choose_route(struct design *design)
     if (design->topology == IPC)
         design->sinks[0] = design->source;
     design->window = chance(0.3) ? ONE_OF(int32_t, 8192, 10016, 20000) : 0;
+
+    /* Flow and congestion control belong to the endpoints. */
+    design->cubic = chance(0.15);
+    design->anchored = chance(0.8);
+    design->strategy =
+        design->topology >= MULTICAST ? ONE_OF(const char *, NULL, "min", "min", "tagged") : NULL;
+    design->awaits_group = design->strategy && design->anchored && chance(0.8);
 }
 
 static void choose_stream(struct design *design)
@@ -247,11 +254,6 @@ static void choose_stream(struct design *design)
     design->term_length = chance(0.1) ? 128 * KIB : 64 * KIB;
     design->mtu = ONE_OF(int32_t, 512, 1408, 1408, 1408, 4096, 8192);
     design->exclusive = chance(0.6);
-    design->cubic = chance(0.15);
-    design->anchored = chance(0.8);
-    bool is_group = design->topology >= MULTICAST;
-    design->strategy = is_group ? ONE_OF(const char *, NULL, "min", "min", "tagged") : NULL;
-    design->awaits_group = design->strategy && design->anchored && chance(0.8);
 
     flow->reliable = design->topology == IPC || chance(0.9);
     flow->self_connecting = design->topology == IPC || chance(0.08);

@@ -62,7 +62,7 @@ void audit_positions(struct node *node)
         *before = now;
     }
     /* Nothing on the simulated network alters a datagram, so a driver wrote the bad one. */
-    if (node_counter(node, SYSTEM_INVALID_PACKETS) != 0)
+    if (!world.garbage_expected && node_counter(node, SYSTEM_INVALID_PACKETS) != 0)
         machine_fail("got an invalid datagram");
 }
 

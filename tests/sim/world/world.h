@@ -236,7 +236,8 @@ struct world {
     int64_t longest_nap_ns; /* Of an agent that must poll. */
     int64_t driver_timeout_ms;
     bool clients_may_time_out;
-    bool errors_expected; /* The error log may get entries, and adds may be refused. */
+    bool errors_expected;  /* The error log may get entries, and adds may be refused. */
+    bool garbage_expected; /* Something other than a driver sends datagrams. */
 };
 
 extern struct world world;
