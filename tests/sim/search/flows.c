@@ -143,6 +143,12 @@ static void choose_departure(struct actor *actor, struct plan *plan)
     if (chance(0.3))
         actor->departure = (enum departure)between(
             DEPART_DIE, actor->publishes ? DEPART_REVOKE : DEPART_DIE_IN_CALL);
+    /* Such a death blocks all commands for a time-out, and two in a row would outlast a client's
+     * patience. Meanwhile clients that have closed expire, and their last commands are refused. */
+    if (actor->departure == DEPART_DIE_IN_COMMAND && plan->has_blocked_ring)
+        actor->departure = DEPART_DIE;
+    if (actor->departure == DEPART_DIE_IN_COMMAND)
+        plan->has_blocked_ring = world.errors_expected = true;
     plan->has_deaths |= actor->departure != DEPART_CLOSE;
 }
 
@@ -158,9 +164,6 @@ static void add_publisher(const struct design *design, bool is_first)
     struct actor *actor = actor_new(design->source, design->flow, true);
     actor->exclusive = design->exclusive;
     write_publisher_channel(actor, design);
-    /* Destinations belong to the endpoint, which a second publisher would share. */
-    if (design->topology >= MANUAL && !is_first)
-        actor->destination_count = 0;
 
     actor->max_length =
         ONE_OF(int32_t, 200, design->mtu - FRAME_HEADER_LENGTH, 1200, 3000, MAX_MESSAGE_LENGTH);

@@ -13,7 +13,7 @@ struct plan {
 
     int64_t tick_ns, client_timeout_ns, unblock_timeout_ns;
     int64_t image_timeout_ns, linger_ns, untethered_ns;
-    bool has_deaths, has_untethered;
+    bool has_deaths, has_blocked_ring, has_untethered;
 };
 
 /* Chooses the time-outs, the hosts and the drivers' settings. */
