@@ -12,7 +12,7 @@ final class Network {
     private boolean unbatched;
 
     Network() {
-        if (System.getenv("SKUA_ISOLATED") == null) {
+        if (System.getenv("ISOLATED_HOST") == null) {
             throw new IllegalStateException("these tests change the network; start them with tests/interop/run");
         }
     }
