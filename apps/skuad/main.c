@@ -1,8 +1,10 @@
 /* main.c: the daemon. Everything goes to stdout, except the reason why it cannot start. */
 #include "notify.h"
 #include "options.h"
+#include "relapse.h"
 
-#include "driver/host/host.h"
+#include "driver/host/hand_over.h"
+#include "driver/host/take_over.h"
 #include "os/process.h"
 
 #include <errno.h>
@@ -60,24 +62,59 @@ static void prepare_process(void)
     os_raise_descriptor_limit();
 }
 
-static int serve(struct config *config, const struct hooks *hooks, struct error *err)
+/* Runs the host until it stops, and sees to a successor if that is why. */
+static enum hand_over_result run(struct host *host, struct error *err)
+{
+    struct hand_over hand_over;
+    if (hand_over_listen(&hand_over, host, err) < 0)
+        hooks_log(&host->params.hooks, "warning: this driver cannot be taken over: %s", err->text);
+    mask_signals(SIG_UNBLOCK);
+    host_run(host);
+    mask_signals(SIG_BLOCK);
+    return hand_over_serve(&hand_over, err);
+}
+
+static int serve(const struct host_params *params, struct error *err)
 {
     prepare_process();
-    struct host *host = host_open(&(struct host_params){.config = config, .hooks = *hooks}, err);
+    struct host *host = host_open(params, err);
     if (!host)
         return -1;
-    int rc = host_start(host, true, err);
-    if (rc == 0) {
+    atomic_store(&running_host, host);
+    if (host->has_recovered)
+        relapse_watch(directory_entry(host->directory.path, RECOVERY_MARK_NAME).path);
+
+    enum hand_over_result result = HAND_OVER_ABANDONED;
+    while (result == HAND_OVER_ABANDONED) {
+        if (host_start(host, true, err) < 0) {
+            /* Clients that came with the directory can still be saved by the next start. */
+            (params->takes_over ? host_detach : host_close)(host);
+            return -1;
+        }
         notify_ready();
-        atomic_store(&running_host, host);
-        mask_signals(SIG_UNBLOCK);
-        host_run(host);
-        mask_signals(SIG_BLOCK);
-        notify_stopping();
-        hooks_log(hooks, "Shutting down driver...");
+        host_release_predecessor(host, true);
+        result = run(host, err);
+        if (result == HAND_OVER_ABANDONED)
+            hooks_log(&params->hooks,
+                      "warning: a take-over was abandoned, and this driver carries on: %s",
+                      err->text);
     }
-    host_close(host);
-    return rc;
+
+    if (result == HAND_OVER_NOBODY) {
+        notify_stopping();
+        hooks_log(&params->hooks, "Shutting down driver...");
+        host_close(host);
+        return 0;
+    }
+    host_detach(host);
+    if (result == HAND_OVER_LOST) {
+        error_append(
+            err,
+            "\nThe new driver failed after the switch. Run skuad --take-over at once, to recover.");
+        return -1;
+    }
+    hooks_log(&params->hooks, "Handed over to the new driver.");
+    return 0;
 }
 
 int main(int argc, char **argv)
@@ -94,7 +131,10 @@ int main(int argc, char **argv)
     else if (rc == 0 && options.action == ACTION_VERSION)
         print_line(NULL, "skuad " SKUA_VERSION);
     else if (rc == 0)
-        rc = serve(&config, &hooks, &err);
+        rc = serve(&(struct host_params){.config = &config,
+                                         .hooks = hooks,
+                                         .takes_over = options.takes_over},
+                   &err);
 
     if (rc < 0)
         hooks_log(&(struct hooks){.log.call = print_failure}, "ERROR: %s", err.text);

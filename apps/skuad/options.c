@@ -6,11 +6,12 @@
 #include <unistd.h>
 
 static const char *const usage[] = {
-    "Usage: skuad [-Dname=value]... [properties file]...",
+    "Usage: skuad [--take-over] [-Dname=value]... [properties file]...",
     "",
     "Runs a media driver for Aeron clients, in the foreground, until SIGINT or SIGTERM.",
     "",
     "  -Dname=value   give a setting",
+    "  --take-over    replace the driver in the directory, live or crashed, under its clients",
     "  -h, --help     print this text",
     "  -v, --version  print the version",
     "",
@@ -19,11 +20,12 @@ static const char *const usage[] = {
     "",
     "  skuad -Daeron.dir=/dev/shm/demo -Daeron.threading.mode=SHARED",
     "",
-    "The exit status is 0 after an orderly shutdown, and 1 if the driver cannot start.",
+    "The exit status is 0 after a shutdown or a hand-over, and 1 if the driver cannot start.",
     "",
 };
 
 static const struct option long_options[] = {
+    {"take-over", no_argument, NULL, 't'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'v'},
     {0},
@@ -55,6 +57,8 @@ int options_parse(struct options *options, struct config *config, int argc, char
          rc == 0 && (option = getopt_long(argc, argv, ":D:hv", long_options, NULL)) >= 0;) {
         if (option == 'D')
             ARRAY_PUSH(&definitions, optarg);
+        else if (option == 't')
+            options->takes_over = true;
         else if (option == 'h' || option == 'v')
             options->action = option == 'h' ? ACTION_HELP : ACTION_VERSION;
         else

@@ -5,6 +5,7 @@
 
 struct options {
     enum { ACTION_RUN, ACTION_HELP, ACTION_VERSION } action;
+    bool takes_over;
 };
 
 /* For ACTION_RUN, also reads the environment, -D options and files into `config`, and finishes it.

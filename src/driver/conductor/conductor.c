@@ -6,6 +6,7 @@
 #include "driver/conductor/limits.h"
 #include "driver/conductor/report.h"
 #include "driver/conductor/requests.h"
+#include "driver/conductor/restore.h"
 #include "driver/conductor/storage.h"
 #include "driver/conductor/teardown.h"
 #include "driver/services/names.h"
@@ -20,15 +21,13 @@ static void on_names_error(void *context, const struct error *err)
     report_error(context, err);
 }
 
-static struct conductor *conductor_new(const struct conductor_params *params, int64_t now_ns)
+static struct conductor *conductor_new(const struct conductor_params *params)
 {
     struct conductor *c = NEW(struct conductor);
     c->host = *params;
     c->config = params->context->config;
     c->trace = params->context->trace;
     c->cnc = params->cnc;
-    c->now_ns = c->last_tick_ns = c->heartbeat_ns = now_ns;
-    c->tick_ns = saturating_add(now_ns, c->config->timer_interval_ns);
     c->intake.stalled_head = -1;
     c->random.state = random_mix(params->context->seed);
     c->next_session_id = random_i32(&c->random);
@@ -39,23 +38,42 @@ static struct conductor *conductor_new(const struct conductor_params *params, in
     return c;
 }
 
-struct conductor *conductor_open(const struct conductor_params *params, int64_t now_ns,
+struct conductor *conductor_open(const struct conductor_params *params, struct estate *estate,
                                  struct error *err)
 {
-    struct conductor *c = conductor_new(params, now_ns);
+    struct conductor *c = conductor_new(params);
+    if (!estate || restore_sockets(c, estate, err) == 0)
+        return c;
+    conductor_detach(c);
+    return NULL;
+}
+
+int conductor_start(struct conductor *c, struct estate *estate, int64_t now_ns, struct error *err)
+{
+    c->now_ns = c->last_tick_ns = c->heartbeat_ns = now_ns;
+    c->tick_ns = saturating_add(now_ns, c->config->timer_interval_ns);
     struct names_params names = {.config = c->config,
-                                 .counters = params->counters,
-                                 .workers = params->workers,
-                                 .trace = params->context->trace,
+                                 .counters = c->host.counters,
+                                 .workers = c->host.workers,
+                                 .trace = c->host.context->trace,
                                  .on_error = on_names_error,
-                                 .context = c};
+                                 .context = c,
+                                 .adopts_counters = estate != NULL,
+                                 .adopts_socket =
+                                     estate && estate_has_socket(estate, SOCKET_GOSSIP, 0)};
+    if (names.adopts_socket)
+        names.socket = estate_take_socket(estate, SOCKET_GOSSIP, 0);
     if (names_open(&c->names, &names, now_ns, err) < 0) {
         c->names = NULL;
-        teardown(c, TEARDOWN_DETACH);
-        return NULL;
+        return -1;
+    }
+    if (estate) {
+        cnc_set_heartbeat(c->cnc, os_epoch_ms());
+        restore_resources(c, estate);
     }
     transaction_checkpoint(c);
-    return c;
+    transaction_commit(c);
+    return 0;
 }
 
 static void tick(struct conductor *c)
@@ -77,7 +95,8 @@ static bool has_mail_waiting(const struct conductor *c)
            mailbox_has_backlog(c->host.context->to_receiver);
 }
 
-int conductor_do_work(struct conductor *c, int64_t now_ns)
+/* All but commands and timers. */
+static int carry_on(struct conductor *c, int64_t now_ns)
 {
     c->now_ns = now_ns;
     if (now_ns - c->heartbeat_ns >= HEARTBEAT_INTERVAL_NS || now_ns >= c->tick_ns) {
@@ -92,7 +111,12 @@ int conductor_do_work(struct conductor *c, int64_t now_ns)
     work += limits_do_work(c);
     if (work > 0 || has_mail_waiting(c) || journal_has_changes(&c->journal))
         transaction_commit(c);
+    return work;
+}
 
+int conductor_do_work(struct conductor *c, int64_t now_ns)
+{
+    int work = carry_on(c, now_ns);
     work += requests_do_work(c);
     if (now_ns >= c->tick_ns)
         tick(c);
@@ -121,4 +145,28 @@ void conductor_close(struct conductor *c)
     const struct cnc *cnc = c->cnc;
     teardown(c, TEARDOWN_DESTROY);
     cnc_set_heartbeat(cnc, CNC_HEARTBEAT_CLOSED);
+}
+
+bool conductor_settle(struct conductor *c, int64_t now_ns)
+{
+    const struct driver_context *context = c->host.context;
+    carry_on(c, now_ns);
+    return workers_pending(c->host.workers) > 0 || c->closing_socket_count > 0 ||
+           has_mail_waiting(c) || !queue_is_empty(&context->from_sender->queue) ||
+           !queue_is_empty(&context->from_receiver->queue);
+}
+
+void conductor_bequeath(struct conductor *c, struct bequest *bequest)
+{
+    while (workers_pending(c->host.workers) > 0) {
+        workers_drain(c->host.workers);
+        transaction_commit(c);
+    }
+    cnc_set_heartbeat(c->cnc, os_epoch_ms());
+    restore_bequeath(c, bequest);
+}
+
+void conductor_detach(struct conductor *c)
+{
+    teardown(c, TEARDOWN_DETACH);
 }

@@ -8,16 +8,18 @@
 #include "base/error.h"
 #include "driver/context.h"
 
+struct bequest;
 struct cnc;
 struct conductor;
 struct counter_pool;
+struct estate;
 struct workers;
 
 struct conductor_params {
     const struct driver_context *context;
     const char *directory; /* Absolute. */
     const struct cnc *cnc;
-    struct counter_pool *counters; /* The system counters are allocated already. */
+    struct counter_pool *counters;
     struct workers *workers;
 
     /* Each is called on the conductor's thread, with text that is safe to print. */
@@ -29,10 +31,15 @@ struct conductor_params {
     void *user;
 };
 
-/* Opens the name service, draws correlation id 0 and stores the first heartbeat. The host then
- * publishes cnc.dat's version. Returns NULL on failure. */
-struct conductor *conductor_open(const struct conductor_params *params, int64_t now_ns,
+/* Writes nothing to the directory. With an estate, from the process before, it binds the sockets
+ * that are not in it, which is all that can fail. Returns NULL on failure. */
+struct conductor *conductor_open(const struct conductor_params *params, struct estate *estate,
                                  struct error *err);
+
+/* Takes charge of the directory: opens the name service, restores the estate if there is one, and
+ * starts the journal. The system counters are in place by now. After a failure, detach it. */
+int conductor_start(struct conductor *conductor, struct estate *estate, int64_t now_ns,
+                    struct error *err);
 
 /* One cycle, the workers' results and the name service included. */
 int conductor_do_work(struct conductor *conductor, int64_t now_ns);
@@ -49,3 +56,15 @@ void conductor_report(struct conductor *conductor, const struct error *err);
  * finish with files. Closes sockets, deletes logs, empties all four mailboxes and sets the
  * heartbeat to -1. */
 void conductor_close(struct conductor *conductor);
+
+/* ---- Handing over. ---- */
+
+/* A cycle that takes no command and runs no timer. Returns true while something is in flight: a
+ * message, a file or a socket that is closing. */
+bool conductor_settle(struct conductor *conductor, int64_t now_ns);
+
+/* Fills a zeroed bequest. The sockets stay the conductor's, and it can carry on afterwards. */
+void conductor_bequeath(struct conductor *conductor, struct bequest *bequest);
+
+/* As conductor_close, but it leaves the directory exactly as it is. */
+void conductor_detach(struct conductor *conductor);

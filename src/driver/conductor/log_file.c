@@ -5,8 +5,6 @@
 #include "driver/conductor/storage.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 
 typedef int range_operation(const char *path, int64_t offset, int64_t length, struct error *err);
 
@@ -85,11 +83,9 @@ static void submit(struct conductor *c, struct log_file *file, void (*run)(struc
 
 static struct log_file *file_new(struct conductor *c, const struct log_file_params *params)
 {
-    char path[OS_PATH_CAPACITY];
-    int length = snprintf(path, sizeof path, "%s/%s/%" PRId64 ".logbuffer", c->host.directory,
-                          params->is_image ? "images" : "publications", params->id);
+    struct log_path name = log_path(c->host.directory, params->is_image, params->id);
     struct log_file *file = NEW(struct log_file);
-    file->path = memory_text(path, min_size((size_t)length, sizeof path - 1));
+    file->path = memory_text(name.path, strlen(name.path));
     file->length = log_file_length(params->geometry.term_length, params->geometry.page_size);
     file->term_length = params->geometry.term_length;
     file->working_length = params->working_length;
@@ -144,20 +140,13 @@ struct log_file *log_file_create(struct conductor *c, const struct log_file_para
     return file;
 }
 
-struct log_file *log_file_open(struct conductor *c, const struct log_file_params *params,
-                               struct error *err)
+struct log_file *log_file_adopt(struct conductor *c, const struct log_file_params *params,
+                                struct os_mapping mapping)
 {
     struct log_file *file = file_new(c, params);
-    int rc = os_file_map(file->path, OS_READ_WRITE, &file->mapping, err);
-    if (rc == 0 && (int64_t)file->mapping.length != file->length)
-        rc = error_set(err, 0, "%s has %zu bytes where %" PRId64 " were recorded", file->path,
-                       file->mapping.length, file->length);
-    if (rc < 0) {
-        os_file_unmap(&file->mapping);
-        file_free(file);
-        return NULL;
-    }
+    file->mapping = mapping;
     file->guard = os_guard_add(&file->mapping);
+    count_mapping(c, file->length);
     storage_adopt(c, file, params->first);
     return file;
 }

@@ -60,9 +60,9 @@ struct log_file_params {
 struct log_file *log_file_create(struct conductor *c, const struct log_file_params *params,
                                  log_file_callback *callback, void *owner, struct error *err);
 
-/* Maps an existing file, on this thread. `first` is what has storage. */
-struct log_file *log_file_open(struct conductor *c, const struct log_file_params *params,
-                               struct error *err);
+/* Takes over the mapping of a file that an earlier process made. `first` is what has storage. */
+struct log_file *log_file_adopt(struct conductor *c, const struct log_file_params *params,
+                                struct os_mapping mapping);
 
 /* Gives back `punch`, then reserves up to `to`, then calls back. */
 void log_file_move_storage(struct conductor *c, struct log_file *file, struct extent punch,

@@ -178,7 +178,8 @@ static int create_counters(struct conductor *c, struct plan *plan, struct error 
     if (source_create_counters(c, &record->source, counters, PUBLICATION_COUNTERS,
                                record->counter_ids, err) < 0)
         return -1;
-    struct source_notes *notes = source_notes_of(c, record->counter_ids[PUBLICATION_POSITION]);
+    struct source_notes *notes =
+        source_notes_in(&c->cnc->counters, record->counter_ids[PUBLICATION_POSITION]);
     counter_set(&notes->clean_position, start);
     counter_set(&notes->consumed_position, start);
     return 0;

@@ -26,21 +26,12 @@ void topic_close_if_empty(struct conductor *c, struct topic *topic)
         free(map_remove(&c->topics, topic->key));
 }
 
-struct source_notes *source_notes_of(const struct conductor *c, int32_t first_counter_id)
-{
-    _Static_assert(SOURCE_NOTES_OFFSET + sizeof(struct source_notes) <=
-                       sizeof(struct counter_record),
-                   "the notes fit a counter's record");
-    return (struct source_notes *)(void *)((char *)counter_of(c, first_counter_id) +
-                                           SOURCE_NOTES_OFFSET);
-}
-
 void source_attach(struct conductor *c, struct source *source, int64_t scope,
                    int32_t first_counter_id)
 {
     const struct source_record *record = source->record;
     log_view(&source->log, source->file->mapping.bytes, &record->geometry);
-    source->notes = source_notes_of(c, first_counter_id);
+    source->notes = source_notes_in(&c->cnc->counters, first_counter_id);
     storage_keep_notes(source->file, source->notes);
     source->endpoint = index_get(c, INDEX_ENDPOINT, record->endpoint_id);
     source->topic = topic_open(c, scope, record->geometry.stream_id);

@@ -69,8 +69,6 @@ void source_attach(struct conductor *c, struct source *source, int64_t scope,
 void source_detach(struct conductor *c, struct source *source);
 void source_enter(struct conductor *c, struct source *source, enum source_state state);
 
-struct source_notes *source_notes_of(const struct conductor *c, int32_t first_counter_id);
-
 struct untether_timeouts untether_timeouts_of(const struct config *config,
                                               const struct channel *channel);
 

@@ -13,6 +13,7 @@
 #include "base/sweep.h"
 #include "driver/conductor/conductor.h"
 #include "driver/journal/journal.h"
+#include "driver/journal/layout.h"
 #include "driver/messages.h"
 #include "driver/services/trace.h"
 #include "os/socket.h"

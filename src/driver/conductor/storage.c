@@ -20,7 +20,7 @@ static int64_t terms_length(const struct log_file *file)
 
 int64_t storage_message_reach(const struct log_geometry *geometry)
 {
-    int64_t payload = geometry->mtu_length - FRAME_HEADER_LENGTH;
+    int64_t payload = max_i64(geometry->mtu_length - FRAME_HEADER_LENGTH, FRAME_ALIGNMENT);
     int64_t message = log_max_message_length(geometry->term_length);
     return message + (message / payload + 2) * FRAME_HEADER_LENGTH + FRAME_ALIGNMENT;
 }

@@ -140,7 +140,8 @@ void transaction_commit(struct conductor *c)
     struct transaction *transaction = &c->transaction;
     struct journal_effects effects = transaction_effects(c);
     struct error err;
-    if ((journal_has_changes(&c->journal) || effects.events_length > 0) &&
+    bool has_effects = effects.events_length > 0 || transaction->ring_head != 0;
+    if ((has_effects || journal_has_changes(&c->journal)) &&
         journal_commit(&c->journal, &effects, &err) < 0)
         warn_of_lost_journal(c, &err);
 

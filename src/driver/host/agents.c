@@ -72,12 +72,19 @@ static void on_worker_start(void *user)
 
 /* ---- Opening and closing. ---- */
 
-static int open_counters(struct agents *agents, struct error *err)
+static void open_counters(struct agents *agents)
+{
+    const struct counters *counters = &agents->params.directory->cnc.counters;
+    counter_pool_open(&agents->counters, counters,
+                      agents->params.config->counter_reuse_timeout_ns / MILLISECOND_NS);
+    for (int32_t id = 0; id < SYSTEM_COUNTER_COUNT; id++)
+        agents->system_counters[id] = counters_value(counters, id);
+}
+
+static int allocate_system_counters(struct agents *agents, struct error *err)
 {
     const struct config *config = agents->params.config;
     const struct directory *directory = agents->params.directory;
-    counter_pool_open(&agents->counters, &directory->cnc.counters,
-                      config->counter_reuse_timeout_ns / MILLISECOND_NS);
     struct system_counter_params params = {
         .threading_mode = agents_mode_name(config->threading_mode),
         .resolver_name = config->resolver_name,
@@ -88,8 +95,7 @@ static int open_counters(struct agents *agents, struct error *err)
     };
     if (system_counters_allocate(&agents->counters, &params, err) < 0)
         return -1;
-    for (int32_t id = 0; id < SYSTEM_COUNTER_COUNT; id++)
-        agents->system_counters[id] = counters_value(&directory->cnc.counters, id);
+
     /* The conductor adds each log that it maps. */
     counter_set(agents->system_counters[SYSTEM_BYTES_MAPPED],
                 (int64_t)(directory->cnc_file.length + directory->loss_report.length));
@@ -154,7 +160,8 @@ static void fill_context(struct agents *agents)
     };
 }
 
-static struct conductor *open_conductor(struct agents *agents, struct error *err)
+static struct conductor *open_conductor(struct agents *agents, struct estate *estate,
+                                        struct error *err)
 {
     agents->workers = workers_new(&(struct workers_params){
         .wakeup = agents->wakeups[ROLE_CONDUCTOR],
@@ -175,24 +182,32 @@ static struct conductor *open_conductor(struct agents *agents, struct error *err
         .on_client = on_client,
         .user = agents,
     };
-    return conductor_open(&params, os_monotonic_ns(), err);
+    return conductor_open(&params, estate, err);
 }
 
-int agents_open(struct agents *agents, const struct agents_params *params, struct error *err)
+int agents_open(struct agents *agents, const struct agents_params *params, struct estate *estate,
+                struct error *err)
 {
     agents->params = *params;
     for (enum role role = 0; role < ROLE_COUNT; role++)
         agents->own_wakeups[role].waker = -1;
-    if (open_trace(agents, err) < 0 || open_counters(agents, err) < 0 ||
-        open_mailboxes(agents, err) < 0)
+    open_counters(agents);
+    if (open_trace(agents, err) < 0 || open_mailboxes(agents, err) < 0)
         return -1;
     fill_context(agents);
     agents->sender = sender_open(&agents->context, err);
     if (agents->sender)
         agents->receiver = receiver_open(&agents->context, err);
     if (agents->receiver)
-        agents->conductor = open_conductor(agents, err);
+        agents->conductor = open_conductor(agents, estate, err);
     return agents->conductor ? 0 : -1;
+}
+
+int agents_start(struct agents *agents, struct estate *estate, struct error *err)
+{
+    agents->is_in_charge = allocate_system_counters(agents, err) == 0 &&
+                           conductor_start(agents->conductor, estate, os_monotonic_ns(), err) == 0;
+    return agents->is_in_charge ? 0 : -1;
 }
 
 void agents_close(struct agents *agents)
@@ -203,8 +218,10 @@ void agents_close(struct agents *agents)
         sender_close(agents->sender);
     if (agents->receiver)
         receiver_close(agents->receiver);
-    if (agents->conductor)
+    if (agents->is_in_charge)
         conductor_close(agents->conductor);
+    else if (agents->conductor)
+        conductor_detach(agents->conductor);
     workers_close(agents->workers);
     mailbox_free(&agents->to_sender);
     mailbox_free(&agents->to_receiver);

@@ -13,6 +13,7 @@
 /* In the order in which agents that share a thread run. */
 enum role { ROLE_SENDER, ROLE_RECEIVER, ROLE_CONDUCTOR, ROLE_COUNT };
 
+struct estate;
 struct os_cpus;
 
 struct agents_params {
@@ -32,6 +33,7 @@ struct agents {
     struct receiver *receiver;
     struct conductor *conductor;
     struct workers *workers;
+    bool is_in_charge; /* Closing then deletes the logs, and tells clients. */
     struct trace trace;
     struct counter_pool counters;
     _Atomic int64_t *system_counters[SYSTEM_COUNTER_COUNT];
@@ -49,8 +51,13 @@ struct agents {
     alignas(CACHE_LINE) _Atomic int unanswered_hints;
 };
 
-/* `agents` is zeroed. On failure the caller still closes it. */
-int agents_open(struct agents *agents, const struct agents_params *params, struct error *err);
+/* `agents` is zeroed. This writes nothing to the directory, and does all that is likely to fail.
+ * `estate` is NULL unless a driver is being taken over. On failure the caller still closes it. */
+int agents_open(struct agents *agents, const struct agents_params *params, struct estate *estate,
+                struct error *err);
+
+/* Takes charge of the directory. */
+int agents_start(struct agents *agents, struct estate *estate, struct error *err);
 
 /* Once no thread runs any of them. */
 void agents_close(struct agents *agents);

@@ -18,7 +18,7 @@
 #define WATCH_MS 1500
 #define LOOK_INTERVAL_NS (10 * MILLISECOND_NS)
 
-struct predecessor {
+struct occupant {
     enum { ABSENT, STARTING, PUBLISHED } state;
     bool is_skua;
     int64_t pid, heartbeat_ms;
@@ -35,12 +35,12 @@ static int map_cnc(const struct directory *directory, struct os_mapping *file, s
     return cnc_attach(cnc, file->bytes, (int64_t)file->length, &err);
 }
 
-static struct predecessor look(const struct directory *directory)
+static struct occupant look(const struct directory *directory)
 {
     struct os_mapping file;
     struct cnc cnc;
     int rc = map_cnc(directory, &file, &cnc);
-    struct predecessor found = {.state = rc == CNC_NOT_READY ? STARTING : ABSENT};
+    struct occupant found = {.state = rc == CNC_NOT_READY ? STARTING : ABSENT};
     if (rc == 0) {
         struct counter_info version;
         found.state = PUBLISHED;
@@ -54,10 +54,10 @@ static struct predecessor look(const struct directory *directory)
 }
 
 /* Looks again until the state or the heartbeat has changed, or the time is up. */
-static struct predecessor watch(const struct directory *directory, struct predecessor first,
-                                int64_t timeout_ms)
+static struct occupant watch(const struct directory *directory, struct occupant first,
+                             int64_t timeout_ms)
 {
-    struct predecessor found = first;
+    struct occupant found = first;
     int64_t start_ns = os_monotonic_ns();
     while (found.state == first.state && found.heartbeat_ms == first.heartbeat_ms &&
            (os_monotonic_ns() - start_ns) / MILLISECOND_NS < timeout_ms) {
@@ -67,7 +67,7 @@ static struct predecessor watch(const struct directory *directory, struct predec
     return found;
 }
 
-static bool is_fresh(const struct predecessor *found, const struct config *config)
+static bool is_fresh(const struct occupant *found, const struct config *config)
 {
     return found->state == PUBLISHED && found->heartbeat_ms > 0 &&
            os_epoch_ms() - found->heartbeat_ms <= config->driver_timeout_ms;
@@ -77,7 +77,7 @@ static bool is_fresh(const struct predecessor *found, const struct config *confi
 static int refuse_if_alive(const struct directory *directory, const struct config *config,
                            bool had_lock, struct error *err)
 {
-    struct predecessor found = look(directory);
+    struct occupant found = look(directory);
     if (had_lock && (found.is_skua || found.state == STARTING))
         return 0;
     bool insists = config->dir_delete_on_start;
@@ -89,7 +89,7 @@ static int refuse_if_alive(const struct directory *directory, const struct confi
 
     /* A pid that is gone proves nothing, since the driver may be in another container. */
     if (insists && (found.pid == os_pid() || !os_pid_alive(found.pid))) {
-        struct predecessor later = watch(directory, found, watch_ms);
+        struct occupant later = watch(directory, found, watch_ms);
         if (later.heartbeat_ms == found.heartbeat_ms || !is_fresh(&later, config))
             return 0;
     }
@@ -102,7 +102,7 @@ static int refuse_if_alive(const struct directory *directory, const struct confi
 static int refuse_locked(const struct directory *directory, struct error *err)
 {
     char pid[40] = "";
-    struct predecessor found = look(directory);
+    struct occupant found = look(directory);
     if (found.state == PUBLISHED)
         snprintf(pid, sizeof pid, " (pid %" PRId64 ")", found.pid);
     return error_set(err, EBUSY,

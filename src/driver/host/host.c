@@ -1,6 +1,7 @@
 #include "driver/host/host.h"
 
 #include "driver/host/sizing.h"
+#include "driver/host/take_over.h"
 #include "os/clock.h"
 #include "os/poller.h"
 #include "os/process.h"
@@ -34,25 +35,12 @@ static int fit_lengths(struct host *host, struct error *err)
     return 0;
 }
 
-static int start_cold(struct host *host, struct error *err)
-{
-    const struct config *config = host->params.config;
-    struct directory *directory = &host->directory;
-    if (directory_claim(directory, config, err) < 0)
-        return -1;
-    if (!config->dir_delete_on_start)
-        directory_save_errors(directory, &host->params.hooks);
-    if (directory_clear(directory, err) < 0 || fit_lengths(host, err) < 0)
-        return -1;
-    return directory_create(directory, config, err);
-}
-
 static void on_terminate(void *host)
 {
     host_stop(host);
 }
 
-static int open_agents(struct host *host, struct error *err)
+int host_open_agents(struct host *host, struct estate *estate, struct error *err)
 {
     struct agents_params params = {
         .config = host->params.config,
@@ -63,15 +51,53 @@ static int open_agents(struct host *host, struct error *err)
         .on_terminate = on_terminate,
         .context = host,
     };
-    if (agents_open(&host->agents, &params, err) < 0)
+    return agents_open(&host->agents, &params, estate, err);
+}
+
+/* With the lock held. */
+static int start_cold(struct host *host, struct error *err)
+{
+    const struct config *config = host->params.config;
+    struct directory *directory = &host->directory;
+    if (!config->dir_delete_on_start)
+        directory_save_errors(directory, &host->params.hooks);
+    if (directory_clear(directory, err) < 0 || fit_lengths(host, err) < 0 ||
+        directory_create(directory, config, err) < 0 || host_open_agents(host, NULL, err) < 0 ||
+        agents_start(&host->agents, NULL, err) < 0)
         return -1;
-    for (enum role leader = 0; leader < ROLE_COUNT; leader++)
-        runner_init(&host->runners[leader], &host->agents, leader);
+    cnc_publish(&directory->cnc, os_epoch_ms());
     return 0;
+}
+
+static int take_over_or_start_cold(struct host *host, struct error *err)
+{
+    if (fit_lengths(host, err) < 0)
+        return -1;
+    int rc = take_over(host, err);
+    if (rc != TAKE_OVER_NOTHING_USABLE)
+        return rc;
+    hooks_log(&host->params.hooks, "starting cold: %s", err->text);
+    return start_cold(host, err);
+}
+
+static int occupy_directory(struct host *host, struct error *err)
+{
+    if (host->params.takes_over)
+        return take_over_or_start_cold(host, err);
+    return directory_claim(&host->directory, host->params.config, err) < 0 ? -1
+                                                                           : start_cold(host, err);
+}
+
+void host_release_predecessor(struct host *host, bool is_running)
+{
+    if (host->predecessor.finish)
+        host->predecessor.finish(host->predecessor.context, is_running);
+    host->predecessor = (struct predecessor){0};
 }
 
 static void free_host(struct host *host, bool destroys)
 {
+    host_release_predecessor(host, false);
     agents_close(&host->agents);
     if (destroys && host->directory.lock >= 0)
         directory_destroy(&host->directory);
@@ -87,7 +113,7 @@ struct host *host_open(const struct host_params *params, struct error *err)
     struct config *config = params->config;
     if (affinity_choose(&host->affinity, config, err) < 0 ||
         directory_locate(&host->directory, config, &params->hooks, err) < 0 ||
-        start_cold(host, err) < 0 || open_agents(host, err) < 0) {
+        occupy_directory(host, err) < 0) {
         /* The lock file stays: it tells the next start that what else is left is a dead Skua's. */
         struct error ignored;
         if (host->directory.lock >= 0)
@@ -100,7 +126,8 @@ struct host *host_open(const struct host_params *params, struct error *err)
         shown.dir = host->directory.path;
         config_print(&shown, hooks_print, &host->params.hooks);
     }
-    cnc_publish(&host->directory.cnc, os_epoch_ms());
+    for (enum role leader = 0; leader < ROLE_COUNT; leader++)
+        runner_init(&host->runners[leader], &host->agents, leader);
     return host;
 }
 
@@ -110,6 +137,12 @@ void host_close(struct host *host)
         return;
     host_join(host);
     free_host(host, host->params.config->dir_delete_on_shutdown);
+}
+
+void host_detach(struct host *host)
+{
+    host->agents.is_in_charge = false;
+    free_host(host, false);
 }
 
 /* ---- Threads. ---- */
@@ -146,6 +179,8 @@ static void log_ready(const struct host *host)
 int host_start(struct host *host, bool lends_thread, struct error *err)
 {
     atomic_store(&host->is_stopping, false);
+    if (atomic_load(&host->is_ending))
+        atomic_store(&host->is_stopping, true);
     for (enum role leader = 0; leader < ROLE_COUNT; leader++) {
         const struct runner *runner = &host->runners[leader];
         if (!runner->roles || (lends_thread && leader == ROLE_CONDUCTOR))
@@ -170,6 +205,12 @@ void host_run(struct host *host)
 
 void host_stop(struct host *host)
 {
+    atomic_store(&host->is_ending, true);
+    host_pause(host);
+}
+
+void host_pause(struct host *host)
+{
     atomic_store(&host->is_stopping, true);
     for (enum role role = 0; role < ROLE_COUNT; role++)
         os_waker_ring(host->agents.wakeups[role]->waker);
@@ -177,7 +218,7 @@ void host_stop(struct host *host)
 
 void host_join(struct host *host)
 {
-    host_stop(host);
+    host_pause(host);
     for (enum role leader = 0; leader < ROLE_COUNT; leader++) {
         os_thread_join(host->threads[leader].thread);
         host->threads[leader].thread = NULL;

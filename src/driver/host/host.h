@@ -11,11 +11,14 @@
 
 #include "driver/host/affinity.h"
 #include "driver/host/runner.h"
+#include "driver/host/succession.h"
 
 struct host_params {
     struct config *config; /* Finished. Its automatic fields are filled in. */
     struct hooks hooks;
     bool has_manual_workers;
+    bool takes_over;                       /* See take_over.h. */
+    const struct predecessor *predecessor; /* NULL: whoever listens in the directory. */
 };
 
 struct host_thread {
@@ -31,6 +34,10 @@ struct host {
     struct agents agents;
     struct runner runners[ROLE_COUNT]; /* By the role that leads the thread. */
     struct host_thread threads[ROLE_COUNT];
+    struct predecessor predecessor; /* Until it has been told how the take-over ended. */
+    struct succession_client succession;
+    bool has_recovered;
+    _Atomic bool is_ending;
     alignas(CACHE_LINE) _Atomic bool is_stopping;
 };
 
@@ -38,8 +45,15 @@ struct host {
  */
 int host_read_properties(struct config *config, const char *argument, struct error *err);
 
-/* Creates the directory and the agents; clients can connect from then on. NULL on failure. */
+/* Creates the directory, or takes it over, and the agents; clients can connect from then on. NULL
+ * on failure. */
 struct host *host_open(const struct host_params *params, struct error *err);
+
+/* For take_over.c: the part of opening that writes nothing. `estate` may be NULL. */
+int host_open_agents(struct host *host, struct estate *estate, struct error *err);
+
+/* Tells the driver that was taken over, if there is one, that it may exit. */
+void host_release_predecessor(struct host *host, bool is_running);
 
 /* Starts the threads of the threading mode, and logs the ready line. With `lends_thread` the
  * conductor's is left out, and the caller is to be that thread: in host_run, or by hand. */
@@ -48,8 +62,11 @@ int host_start(struct host *host, bool lends_thread, struct error *err);
 /* Runs the conductor's share of the agents until the host is stopped. */
 void host_run(struct host *host);
 
-/* Asks every thread to end after its cycle. Safe in a signal handler. */
+/* Asks every thread to end after its cycle, for good. Safe in a signal handler. */
 void host_stop(struct host *host);
+
+/* The same, but host_start undoes it. */
+void host_pause(struct host *host);
 
 static inline bool host_is_stopping(const struct host *host)
 {
@@ -61,3 +78,6 @@ void host_join(struct host *host);
 
 /* The orderly shutdown. NULL is ignored. */
 void host_close(struct host *host);
+
+/* Frees the host after a hand-over, and leaves the directory as it is. */
+void host_detach(struct host *host);

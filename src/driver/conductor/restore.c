@@ -1,0 +1,233 @@
+#include "driver/conductor/restore.h"
+
+#include "driver/conductor/blocks.h"
+#include "driver/conductor/clients.h"
+#include "driver/conductor/images.h"
+#include "driver/conductor/limits.h"
+#include "driver/conductor/peers.h"
+#include "driver/conductor/receive_endpoints.h"
+#include "driver/conductor/responses.h"
+#include "driver/conductor/send_endpoints.h"
+#include "driver/conductor/storage.h"
+#include "driver/conductor/subscriptions.h"
+#include "driver/conductor/user_counters.h"
+#include "driver/services/names.h"
+
+static int bind_send_sockets(struct conductor *c, struct estate *estate,
+                             struct endpoint_record record, struct error *err)
+{
+    bool is_multicast = route_is_multicast(&record.route);
+    if (estate_has_socket(estate, SOCKET_SEND_DATA, record.id) &&
+        (!is_multicast || estate_has_socket(estate, SOCKET_SEND_CONTROL, record.id)))
+        return 0;
+    struct send_sockets sockets;
+    struct address bound;
+    if (send_endpoint_open(c, &record, &sockets, &bound, err) < 0)
+        return -1;
+    estate_add_socket(estate, (struct passed_socket){record.id, SOCKET_SEND_DATA, sockets.data});
+    if (is_multicast)
+        estate_add_socket(estate,
+                          (struct passed_socket){record.id, SOCKET_SEND_CONTROL, sockets.control});
+    return 0;
+}
+
+static int bind_transport(struct conductor *c, struct estate *estate,
+                          struct transport_record record, struct error *err)
+{
+    if (estate_has_socket(estate, SOCKET_TRANSPORT, record.id))
+        return 0;
+    struct address bound;
+    const struct saved_record *endpoint =
+        saved_state_find(&estate->state, RECORD_ENDPOINT, record.endpoint_id);
+    int socket = transport_bind(c, &endpoint->endpoint, &record, &bound, err);
+    if (socket < 0)
+        return -1;
+    estate_add_socket(estate, (struct passed_socket){record.id, SOCKET_TRANSPORT, socket});
+    return 0;
+}
+
+int restore_sockets(struct conductor *c, struct estate *estate, struct error *err)
+{
+    ARRAY_EACH (struct saved_record *const, each, &estate->state.records) {
+        const struct saved_record *saved = *each;
+        if (saved->kind == RECORD_ENDPOINT && saved->endpoint.side == SIDE_SEND &&
+            bind_send_sockets(c, estate, saved->endpoint, err) < 0)
+            return -1;
+        if (saved->kind == RECORD_TRANSPORT && bind_transport(c, estate, saved->transport, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static void restore_endpoint(struct conductor *c, struct estate *estate,
+                             const struct saved_record *saved)
+{
+    if (saved->endpoint.side == SIDE_RECEIVE) {
+        receive_endpoint_attach(c, &saved->endpoint, saved->text);
+        return;
+    }
+    struct send_sockets sockets = {.data = estate_take_socket(estate, SOCKET_SEND_DATA, saved->id)};
+    sockets.control = route_is_multicast(&saved->endpoint.route)
+                          ? estate_take_socket(estate, SOCKET_SEND_CONTROL, saved->id)
+                          : sockets.data;
+    send_endpoint_attach(c, &saved->endpoint, saved->text, sockets);
+}
+
+static struct log_file *restore_log(struct conductor *c, struct estate *estate,
+                                    const struct saved_record *saved)
+{
+    bool is_image = saved->kind == RECORD_IMAGE;
+    const struct source_notes *notes =
+        source_notes_in(&c->cnc->counters, saved_record_counters(saved).ids[0]);
+    struct log_file_params params = source_file_params(&saved->source, is_image);
+    storage_plan(&params, 0, is_image ? 0 : limits_retention(&saved->source));
+    params.first =
+        (struct extent){counter_get(&notes->backed_from), counter_get(&notes->backed_to)};
+    return log_file_adopt(c, &params, estate_take_log(estate, saved->id));
+}
+
+static void restore_record(struct conductor *c, struct estate *estate,
+                           const struct saved_record *saved)
+{
+    switch (saved->kind) {
+    case RECORD_CLIENT:
+        client_attach(c, &saved->client);
+        break;
+    case RECORD_COUNTER:
+        user_counter_attach(c, &saved->counter);
+        break;
+    case RECORD_ENDPOINT:
+        restore_endpoint(c, estate, saved);
+        break;
+    case RECORD_TRANSPORT:
+        transport_attach(c, &saved->transport, saved->text,
+                         estate_take_socket(estate, SOCKET_TRANSPORT, saved->id));
+        break;
+    case RECORD_DESTINATION:
+        destination_attach(c, &saved->destination, saved->text);
+        break;
+    case RECORD_SUBSCRIPTION:
+        subscription_attach(c, &saved->subscription, saved->text);
+        break;
+    case RECORD_IMAGE:
+        image_attach(c, &saved->image, (struct field){saved->text, (int32_t)saved->text_length},
+                     restore_log(c, estate, saved));
+        break;
+    case RECORD_PATH:
+        path_set(c, &saved->path, false);
+        break;
+    case RECORD_BLOCK:
+        block_attach(c, &saved->block);
+        break;
+    case RECORD_PUBLICATION:
+        publication_attach(c, &saved->publication, saved->text, restore_log(c, estate, saved));
+        break;
+    case RECORD_PEER:
+        peer_restore(c, &saved->peer);
+        break;
+    case RECORD_HANDLE:
+        handle_attach(c, &saved->handle);
+        break;
+    case RECORD_READER:
+        reader_restore(c, &saved->reader);
+        break;
+    case RECORD_REQUEST:
+        request_attach(c, &saved->request, saved->text, saved->text_length);
+        break;
+    default:
+        break;
+    }
+}
+
+/* Only now, with every reader back, may limits move and images be judged. */
+static void resume_streams(struct conductor *c)
+{
+    LIST_EACH (struct image, image, &c->images, node)
+        image_resume(c, image);
+    LIST_EACH (struct publication, publication, &c->publications, node) {
+        limits_refresh(c, publication);
+        if (!publication_is_ipc(publication) && !publication->record.was_connected)
+            responses_announce(c, publication);
+    }
+}
+
+/* A crash can fall between making something and recording it, or between forgetting and freeing. */
+static void free_stray_counters(struct conductor *c, const struct estate *estate)
+{
+    const struct counters *counters = &c->cnc->counters;
+    for (int32_t id = SYSTEM_COUNTER_COUNT; counters_state(counters, id) != COUNTER_UNUSED; id++) {
+        if (counters_state(counters, id) == COUNTER_ALLOCATED && !estate->counter_is_held[id] &&
+            !names_owns_counter(c->names, id))
+            counter_retire(c, id);
+    }
+}
+
+struct stray_search {
+    const struct conductor *conductor;
+    const struct saved_state *state;
+    bool is_image;
+};
+
+static void delete_if_stray(void *context, const char *name)
+{
+    const struct stray_search *search = context;
+    char *suffix;
+    int64_t id = strtoll(name, &suffix, 10);
+    struct error ignored;
+    if (strcmp(suffix, LOG_FILE_SUFFIX) == 0 && !saved_state_find_source(search->state, id))
+        os_file_unlink(log_path(search->conductor->host.directory, search->is_image, id).path,
+                       &ignored);
+}
+
+/* Not left to a worker: a waiting command may be about to create a file of the same name. */
+static void delete_stray_logs(const struct conductor *c, const struct saved_state *state,
+                              bool is_image)
+{
+    char folder[OS_PATH_CAPACITY];
+    struct error ignored;
+    snprintf(folder, sizeof folder, "%s/%s", c->host.directory, log_folder(is_image));
+    os_directory_list(folder, delete_if_stray, &(struct stray_search){c, state, is_image},
+                      &ignored);
+}
+
+void restore_resources(struct conductor *c, struct estate *estate)
+{
+    const struct saved_state *state = &estate->state;
+    const struct saved_record *last = state->effects;
+    transaction_redo(c, &(struct journal_effects){last->effects, last->text, last->text_length});
+    c->next_session_id = last->effects.next_session_id;
+
+    ARRAY_EACH (struct saved_record *const, saved, &state->records)
+        restore_record(c, estate, *saved);
+    free_stray_counters(c, estate);
+    delete_stray_logs(c, state, false);
+    delete_stray_logs(c, state, true);
+    resume_streams(c);
+}
+
+static void pass(struct bequest *bequest, int64_t id, enum socket_role role, int handle)
+{
+    if (handle >= 0)
+        ARRAY_PUSH(&bequest->sockets, (struct passed_socket){id, (int32_t)role, handle});
+}
+
+void restore_bequeath(const struct conductor *c, struct bequest *bequest)
+{
+    struct journal_effects effects = transaction_effects(c);
+    journal_snapshot(&c->journal, &effects, &bequest->journal);
+    pass(bequest, 0, SOCKET_GOSSIP, names_socket(c->names));
+
+    LIST_EACH (struct durable, durable, &c->journal.live, live_node) {
+        if (durable->kind == RECORD_TRANSPORT) {
+            const struct transport *transport = CONTAINER_OF(durable, struct transport, durable);
+            pass(bequest, transport->record.id, SOCKET_TRANSPORT, transport->link.socket);
+        } else if (durable->kind == RECORD_ENDPOINT) {
+            const struct endpoint *endpoint = CONTAINER_OF(durable, struct endpoint, durable);
+            if (endpoint->record.side == SIDE_SEND)
+                pass(bequest, endpoint->record.id, SOCKET_SEND_DATA, endpoint->send.data_socket);
+            if (endpoint->record.side == SIDE_SEND && endpoint->send.mode == SEND_MULTICAST)
+                pass(bequest, endpoint->record.id, SOCKET_SEND_CONTROL,
+                     endpoint->send.control_socket);
+        }
+    }
+}

@@ -1,0 +1,18 @@
+/* restore.h: rebuilds the conductor's resources from the estate of the process before it, and
+ * gathers the same for the process after it.
+ *
+ * Threads: conductor only. */
+#pragma once
+
+#include "driver/conductor/state.h"
+#include "driver/journal/estate.h"
+
+/* Binds, on their old ports, the sockets that the estate lacks. Writes nothing to the directory. */
+int restore_sockets(struct conductor *c, struct estate *estate, struct error *err);
+
+/* Finishes the last transaction, attaches every resource and clears away what no record names. The
+ * estate has passed its checks, so this cannot fail. */
+void restore_resources(struct conductor *c, struct estate *estate);
+
+/* The sockets stay the conductor's. */
+void restore_bequeath(const struct conductor *c, struct bequest *bequest);

@@ -1,0 +1,96 @@
+#include "driver/host/hand_over.h"
+
+#include "driver/conductor/conductor.h"
+#include "driver/services/workers.h"
+#include "os/clock.h"
+#include "os/local.h"
+#include "os/poller.h"
+#include "os/process.h"
+
+static void await_caller(void *argument)
+{
+    struct hand_over *hand_over = argument;
+    const int handles[] = {hand_over->waker, hand_over->listener};
+    while (!(os_wait(handles, COUNT_OF(handles), OS_WAIT_FOREVER) & 1)) {
+        struct error err;
+        int connection = os_local_accept(hand_over->listener, &err);
+        if (connection < 0) {
+            /* Out of descriptors, the caller stays in the queue: do not spin on it. */
+            os_wait(&hand_over->waker, 1, 10 * MILLISECOND_NS);
+        } else if (succession_greet(connection, &err) == 0) {
+            atomic_store(&hand_over->caller, connection);
+            host_pause(hand_over->host);
+            return;
+        } else {
+            hooks_log(&hand_over->host->params.hooks, "warning: a take-over is refused: %s",
+                      err.text);
+            os_close(connection);
+        }
+    }
+}
+
+static void stop_listening(struct hand_over *hand_over)
+{
+    if (hand_over->thread) {
+        os_waker_ring(hand_over->waker);
+        os_thread_join(hand_over->thread);
+    }
+    os_close(hand_over->listener);
+    os_close(hand_over->waker);
+    hand_over->thread = NULL;
+    hand_over->listener = hand_over->waker = -1;
+}
+
+int hand_over_listen(struct hand_over *hand_over, struct host *host, struct error *err)
+{
+    *hand_over =
+        (struct hand_over){.host = host, .listener = -1, .waker = os_waker_open(err), .caller = -1};
+    if (hand_over->waker >= 0)
+        hand_over->listener = os_local_listen(
+            directory_entry(host->directory.path, SUCCESSION_SOCKET_NAME).path, err);
+    struct os_thread_params params = {"take-over", &host->affinity.worker_cpus, await_caller,
+                                      hand_over};
+    if (hand_over->listener >= 0 && os_thread_start(&params, &hand_over->thread, err) == 0)
+        return 0;
+    hand_over->thread = NULL;
+    stop_listening(hand_over);
+    return -1;
+}
+
+/* The streams keep moving meanwhile, in case a large file takes its time. */
+void hand_over_settle(struct host *host, struct bequest *bequest)
+{
+    struct agents *agents = &host->agents;
+    int64_t now_ns = os_monotonic_ns(), deadline_ns = now_ns + SUCCESSION_PATIENCE_NS / 2;
+    for (; now_ns < deadline_ns; now_ns = os_monotonic_ns()) {
+        agent_do_work(agents, ROLE_SENDER, now_ns);
+        agent_do_work(agents, ROLE_RECEIVER, now_ns);
+        if (host->params.has_manual_workers)
+            workers_drain(agents->workers);
+        if (!conductor_settle(agents->conductor, now_ns))
+            break;
+        if (!host->params.has_manual_workers)
+            os_yield();
+    }
+    conductor_bequeath(agents->conductor, bequest);
+}
+
+enum hand_over_result hand_over_serve(struct hand_over *hand_over, struct error *err)
+{
+    struct host *host = hand_over->host;
+    stop_listening(hand_over);
+    int connection = atomic_exchange(&hand_over->caller, -1);
+    if (connection < 0)
+        return HAND_OVER_NOBODY;
+
+    struct bequest bequest = {0};
+    host_join(host);
+    hand_over_settle(host, &bequest);
+    enum hand_over_result result = HAND_OVER_ABANDONED;
+    if (succession_hand_over(connection, host->params.config, &bequest, host->directory.lock,
+                             err) == 0)
+        result = succession_await_running(connection, err) == 0 ? HAND_OVER_DONE : HAND_OVER_LOST;
+    bequest_free(&bequest);
+    os_close(connection);
+    return result;
+}

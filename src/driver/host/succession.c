@@ -1,0 +1,179 @@
+#include "driver/host/succession.h"
+
+#include "base/text.h"
+#include "driver/host/directory.h"
+#include "os/local.h"
+#include "os/process.h"
+
+#include <errno.h>
+
+#define MAX_SOCKETS (1 << 20)
+
+struct socket_settings succession_socket_settings(const struct config *config)
+{
+    struct socket_settings settings = {.udp_gro = config->udp_gro};
+    if (config->resolver == RESOLVER_DRIVER)
+        text_copy(settings.resolver_interface, sizeof settings.resolver_interface,
+                  config->resolver_interface, strlen(config->resolver_interface));
+    return settings;
+}
+
+static int say(int connection, enum succession_word word, struct error *err)
+{
+    return os_local_send(connection, &(uint32_t){word}, sizeof(uint32_t),
+                         SUCCESSION_STEP_TIMEOUT_NS, err);
+}
+
+static int expect(int connection, enum succession_word word, int64_t timeout_ns, struct error *err)
+{
+    uint32_t heard;
+    if (os_local_receive(connection, &heard, sizeof heard, timeout_ns, err) < 0)
+        return -1;
+    return heard == word
+               ? 0
+               : error_set(err, EPROTO, "the other driver said %u where %d was due", heard, word);
+}
+
+static int check_peer(int connection, struct error *err)
+{
+    struct os_peer peer;
+    if (os_local_peer(connection, &peer, err) < 0)
+        return -1;
+    if (peer.uid != 0 && peer.uid != os_uid())
+        return error_set(
+            err, EPERM,
+            "user %u may not take over a driver of user %u; only the same user or root may",
+            peer.uid, os_uid());
+    return 0;
+}
+
+/* ---- The old side. ---- */
+
+int succession_greet(int connection, struct error *err)
+{
+    struct succession_greeting greeting;
+    if (check_peer(connection, err) < 0 || os_local_receive(connection, &greeting, sizeof greeting,
+                                                            SUCCESSION_STEP_TIMEOUT_NS, err) < 0)
+        return -1;
+    return greeting.magic == SUCCESSION_MAGIC
+               ? 0
+               : error_set(err, EPROTO, "the caller is not a Skua driver");
+}
+
+static int send_handles(int connection, const struct bequest *bequest, int lock, struct error *err)
+{
+    size_t count = bequest->sockets.count;
+    int *handles = memory_new((count + 1) * sizeof *handles);
+    for (size_t i = 0; i < count; i++)
+        handles[i] = bequest->sockets.items[i].handle;
+    handles[count] = lock;
+    int rc = os_local_send_handles(connection, handles, count + 1, SUCCESSION_STEP_TIMEOUT_NS, err);
+    free(handles);
+    return rc;
+}
+
+int succession_hand_over(int connection, const struct config *config, const struct bequest *bequest,
+                         int lock, struct error *err)
+{
+    const int64_t timeout_ns = SUCCESSION_STEP_TIMEOUT_NS;
+    struct succession_offer offer = {.magic = SUCCESSION_MAGIC,
+                                     .version = SUCCESSION_VERSION,
+                                     .journal_length = bequest->journal.count,
+                                     .socket_count = bequest->sockets.count,
+                                     .settings = succession_socket_settings(config)};
+    if (os_local_send(connection, &offer, sizeof offer, timeout_ns, err) < 0 ||
+        os_local_send(connection, bequest->journal.items, bequest->journal.count, timeout_ns, err) <
+            0 ||
+        os_local_send(connection, bequest->sockets.items,
+                      bequest->sockets.count * sizeof(struct passed_socket), timeout_ns, err) < 0 ||
+        send_handles(connection, bequest, lock, err) < 0 ||
+        expect(connection, SUCCESSION_READY, timeout_ns, err) < 0)
+        return -1;
+    return say(connection, SUCCESSION_GO, err);
+}
+
+int succession_await_running(int connection, struct error *err)
+{
+    return expect(connection, SUCCESSION_RUNNING, SUCCESSION_PATIENCE_NS, err);
+}
+
+/* ---- The new side. ---- */
+
+static int receive_offer(int connection, struct succession_offer *offer, struct error *err)
+{
+    struct succession_greeting greeting = {SUCCESSION_MAGIC, SUCCESSION_VERSION};
+    if (os_local_send(connection, &greeting, sizeof greeting, SUCCESSION_STEP_TIMEOUT_NS, err) <
+            0 ||
+        os_local_receive(connection, offer, sizeof *offer, SUCCESSION_PATIENCE_NS, err) < 0)
+        return -1;
+    if (offer->magic != SUCCESSION_MAGIC || offer->version > SUCCESSION_VERSION ||
+        offer->journal_length > SAVED_STATE_MAX_LENGTH || offer->socket_count > MAX_SOCKETS)
+        return error_set(err, EPROTO,
+                         "the running driver hands over in a way that this release does not know; "
+                         "use a newer skuad");
+    offer->settings.resolver_interface[sizeof offer->settings.resolver_interface - 1] = '\0';
+    return 0;
+}
+
+static int receive_handles(int connection, struct legacy *legacy, size_t count, struct error *err)
+{
+    int *handles = memory_new((count + 1) * sizeof *handles);
+    int rc =
+        os_local_receive_handles(connection, handles, count + 1, SUCCESSION_STEP_TIMEOUT_NS, err);
+    if (rc == 0) {
+        for (size_t i = 0; i < count; i++)
+            legacy->bequest.sockets.items[i].handle = handles[i];
+        legacy->bequest.sockets.count = count;
+        legacy->lock = handles[count];
+    }
+    free(handles);
+    return rc;
+}
+
+static int stop(void *context, struct legacy *legacy, struct error *err)
+{
+    struct succession_client *client = context;
+    struct bequest *bequest = &legacy->bequest;
+    struct succession_offer offer;
+    client->connection =
+        os_local_connect(directory_entry(client->directory, SUCCESSION_SOCKET_NAME).path, err);
+    if (client->connection < 0 || receive_offer(client->connection, &offer, err) < 0)
+        return -1;
+
+    legacy->settings = offer.settings;
+    bequest->journal.count = offer.journal_length;
+    ARRAY_RESERVE(&bequest->journal, offer.journal_length);
+    ARRAY_RESERVE(&bequest->sockets, offer.socket_count);
+    if (os_local_receive(client->connection, bequest->journal.items, offer.journal_length,
+                         SUCCESSION_STEP_TIMEOUT_NS, err) < 0 ||
+        os_local_receive(client->connection, bequest->sockets.items,
+                         offer.socket_count * sizeof(struct passed_socket),
+                         SUCCESSION_STEP_TIMEOUT_NS, err) < 0)
+        return -1;
+    return receive_handles(client->connection, legacy, offer.socket_count, err);
+}
+
+static int ask_to_go(void *context, struct error *err)
+{
+    const struct succession_client *client = context;
+    if (say(client->connection, SUCCESSION_READY, err) < 0)
+        return -1;
+    return expect(client->connection, SUCCESSION_GO, SUCCESSION_PATIENCE_NS, err);
+}
+
+static void finish(void *context, bool is_running)
+{
+    struct succession_client *client = context;
+    struct error ignored;
+    if (is_running)
+        say(client->connection, SUCCESSION_RUNNING, &ignored);
+    os_close(client->connection);
+    client->connection = -1;
+}
+
+struct predecessor succession_connect(struct succession_client *client, const char *directory)
+{
+    *client = (struct succession_client){.directory = directory, .connection = -1};
+    return (struct predecessor){
+        .stop = stop, .ask_to_go = ask_to_go, .finish = finish, .context = client};
+}

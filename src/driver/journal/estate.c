@@ -1,0 +1,156 @@
+#include "driver/journal/estate.h"
+
+#include "driver/journal/layout.h"
+#include "os/socket.h"
+#include "shm/system_counters.h"
+
+#include <inttypes.h>
+
+void bequest_free(struct bequest *bequest)
+{
+    ARRAY_FREE(&bequest->journal);
+    ARRAY_FREE(&bequest->sockets);
+}
+
+static bool is_source(const struct saved_record *record)
+{
+    return record->kind == RECORD_IMAGE || record->kind == RECORD_PUBLICATION;
+}
+
+static int claim_counters(struct estate *estate, const struct saved_record *record,
+                          const struct counters *counters, struct error *err)
+{
+    struct saved_counters held = saved_record_counters(record);
+    for (size_t i = 0; i < held.count; i++) {
+        int32_t id = held.ids[i];
+        if (id == COUNTER_NONE)
+            continue;
+        if (id < SYSTEM_COUNTER_COUNT || counters_state(counters, id) != COUNTER_ALLOCATED ||
+            estate->counter_is_held[id])
+            return error_set(err, 0,
+                             "record %" PRId64
+                             " names counter %d, which is not its own in " CNC_FILE_NAME,
+                             record->serial, id);
+        estate->counter_is_held[id] = true;
+    }
+    return 0;
+}
+
+static bool is_position(int64_t value)
+{
+    return value >= 0 && value < INT64_MAX / 2 && value % FRAME_ALIGNMENT == 0;
+}
+
+/* The agents start from these, and index logs by them. */
+static bool has_sound_positions(const struct saved_record *record, const struct counters *counters)
+{
+    struct saved_counters held = saved_record_counters(record);
+    const struct source_notes *notes = source_notes_in(counters, held.ids[0]);
+    int64_t from = counter_get(&notes->backed_from), to = counter_get(&notes->backed_to);
+    if (!is_position(from) || (to != INT64_MAX && (!is_position(to) || to < from)))
+        return false;
+    if (record->kind == RECORD_IMAGE)
+        return is_position(counter_get(counters_value(counters, held.ids[IMAGE_POSITION])));
+    int32_t sender_position_id = held.ids[PUBLICATION_SENDER_POSITION];
+    return is_position(counter_get(counters_value(counters, held.ids[PUBLICATION_POSITION])) &
+                       -FRAME_ALIGNMENT) &&
+           is_position(counter_get(&notes->clean_position)) &&
+           is_position(counter_get(&notes->consumed_position)) &&
+           (sender_position_id == COUNTER_NONE ||
+            is_position(counter_get(counters_value(counters, sender_position_id))));
+}
+
+int estate_check(struct estate *estate, const struct cnc *cnc, struct error *err)
+{
+    const struct saved_state *state = &estate->state;
+    const struct effects_record *effects = &state->effects->effects;
+    if (saved_state_check(state, err) < 0)
+        return -1;
+    if (state->cnc_start_time_ms != cnc->header->start_time_ms)
+        return error_set(err, 0, "it belongs to another " CNC_FILE_NAME);
+    if (effects->ring_head > ring_tail(&cnc->ring) || effects->ring_head % 8 != 0 ||
+        effects->broadcast_tail < 0 || effects->broadcast_tail > broadcast_tail(&cnc->broadcast))
+        return error_set(err, 0, "it is ahead of " CNC_FILE_NAME);
+
+    free(estate->counter_is_held);
+    estate->counter_is_held = memory_new((size_t)cnc->counters.capacity * sizeof(bool));
+    ARRAY_EACH (struct saved_record *const, record, &state->records) {
+        if (claim_counters(estate, *record, &cnc->counters, err) < 0)
+            return -1;
+        if (is_source(*record) && !has_sound_positions(*record, &cnc->counters))
+            return error_set(err, 0, "the positions of stream %d are impossible",
+                             (*record)->source.geometry.stream_id);
+    }
+    return 0;
+}
+
+static int map_log(struct estate *estate, const struct saved_record *record, const char *directory,
+                   struct error *err)
+{
+    const struct log_geometry *geometry = &record->source.geometry;
+    struct log_path file = log_path(directory, record->kind == RECORD_IMAGE, record->id);
+    struct os_mapping *mapping = map_get(&estate->logs, map_key(record->id, 0));
+    if (!mapping) {
+        struct os_mapping fresh;
+        if (os_file_map(file.path, OS_READ_WRITE, &fresh, err) < 0)
+            return -1;
+        mapping = memory_copy(&fresh, sizeof fresh);
+        map_put(&estate->logs, map_key(record->id, 0), mapping);
+    }
+    if ((int64_t)mapping->length != log_file_length(geometry->term_length, geometry->page_size))
+        return error_set(err, 0, "%s no longer has its length", file.path);
+    return 0;
+}
+
+int estate_map_logs(struct estate *estate, const char *directory, struct error *err)
+{
+    ARRAY_EACH (struct saved_record *const, record, &estate->state.records) {
+        if (is_source(*record) && map_log(estate, *record, directory, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+struct os_mapping estate_take_log(struct estate *estate, int64_t id)
+{
+    struct os_mapping *held = map_remove(&estate->logs, map_key(id, 0));
+    struct os_mapping mapping = *held;
+    free(held);
+    return mapping;
+}
+
+void estate_add_socket(struct estate *estate, struct passed_socket socket)
+{
+    int replaced = estate_take_socket(estate, socket.role, socket.id);
+    if (replaced >= 0)
+        os_socket_close(replaced);
+    map_put(&estate->sockets, map_key(socket.role, socket.id), memory_copy(&socket, sizeof socket));
+}
+
+bool estate_has_socket(const struct estate *estate, enum socket_role role, int64_t id)
+{
+    return map_get(&estate->sockets, map_key(role, id)) != NULL;
+}
+
+int estate_take_socket(struct estate *estate, enum socket_role role, int64_t id)
+{
+    struct passed_socket *socket = map_remove(&estate->sockets, map_key(role, id));
+    int handle = socket ? socket->handle : -1;
+    free(socket);
+    return handle;
+}
+
+void estate_free(struct estate *estate)
+{
+    size_t cursor = 0;
+    for (struct os_mapping *mapping; (mapping = map_next(&estate->logs, &cursor)); free(mapping))
+        os_file_unmap(mapping);
+    cursor = 0;
+    for (struct passed_socket *socket; (socket = map_next(&estate->sockets, &cursor)); free(socket))
+        os_socket_close(socket->handle);
+    map_free(&estate->logs);
+    map_free(&estate->sockets);
+    saved_state_free(&estate->state);
+    free(estate->counter_is_held);
+    estate->counter_is_held = NULL;
+}
