@@ -2,7 +2,7 @@
 #include "search/search.h"
 
 struct spell {
-    const struct plan *plan;
+    struct plan *plan;
     int64_t end_ns;
 };
 
@@ -58,6 +58,11 @@ static void cut(struct link *link, double severity)
     link->cut = true;
 }
 
+static struct actor *some_actor(void)
+{
+    return &world.actors[between(0, world.actor_count - 1)];
+}
+
 static void stall_agent(const struct spell *spell)
 {
     const struct node *node = some_node();
@@ -78,9 +83,44 @@ static void stall_driver(const struct spell *spell)
 
 static void stall_client(const struct spell *spell)
 {
-    struct actor *actor = &world.actors[between(0, world.actor_count - 1)];
+    struct actor *actor = some_actor();
     if (actor->process.alive)
         task_stall(actor->task, spell->end_ns);
+}
+
+/* It keeps its client alive, so however long that goes on, the stream must wait for it. */
+static void pause_reader(const struct spell *spell)
+{
+    struct plan *plan = spell->plan;
+    struct actor *actor = some_actor();
+    if (!actor->publishes) {
+        plan->paused_until_ns = plan->end_ns + plan->image_timeout_ns + 2 * plan->tick_ns;
+        actor->next_burst_ns = plan->paused_until_ns;
+    }
+}
+
+static void renew_destination(const struct spell *spell)
+{
+    (void)spell;
+    struct actor *actor = some_actor();
+    /* Of a merged pair, the other destination carries the stream meanwhile. */
+    bool is_spare = actor->destination_count == 2 && !actor->publishes;
+    actor->renews_destination =
+        is_spare || (actor->destination_count > 0 && !actor->flow->lossless);
+}
+
+static void reject_image(const struct spell *spell)
+{
+    if (spell->plan->harsh)
+        some_actor()->rejects_image = true;
+}
+
+static void kill_driver(const struct spell *spell)
+{
+    if (!spell->plan->harsh || spell->plan->driver_deaths == 2)
+        return;
+    spell->plan->driver_deaths++;
+    node_doom(some_node());
 }
 
 static void refuse_sends(const struct spell *spell)
@@ -110,6 +150,16 @@ static void fill_storage(const struct spell *spell)
     some_node()->host->storage_full = true;
 }
 
+/* Little enough that logs must give back what they have cleaned. It lasts to the plan's end. */
+static void shrink_storage(const struct spell *spell)
+{
+    (void)spell;
+    struct computer *host = some_node()->host;
+    world.errors_expected = true;
+    if (host->storage_capacity > 100 * MIB)
+        host->storage_capacity = host->storage_used + between(200, 600) * KIB;
+}
+
 static void step_wall_clock(const struct spell *spell)
 {
     (void)spell;
@@ -132,6 +182,11 @@ static const struct fault {
     {"stalled workers", 0.1, NULL, stall_workers},
     {"a stopped driver", 0.1, NULL, stall_driver},
     {"a stalled client", 0.3, NULL, stall_client},
+    {"a reader that stops polling", 0.1, NULL, pause_reader},
+    {"a destination removed and added", 0.3, NULL, renew_destination},
+    {"a rejected image", 0.15, NULL, reject_image},
+    {"a killed driver", 0.25, NULL, kill_driver},
+    {"scarce storage", 0.15, NULL, shrink_storage},
     {"refused sends", 0.3, NULL, refuse_sends},
     {"a refused offload", 0.1, NULL, refuse_offload},
     {"failed sends", 0.1, NULL, fail_sends},
@@ -146,6 +201,11 @@ static void lift_faults(const struct plan *plan)
         struct computer *host = node->host;
         host->send_refusal = host->send_failure = host->offload_refusal = 0;
         host->storage_full = false;
+        node->process.calls_until_death = 0;
+        if (!node->process.alive) {
+            host->storage_capacity = 16384 * MIB;
+            node_start(node);
+        }
         for (int to = 0; to < world.node_count; to++)
             host->links[to] =
                 (struct link){.delay_ns = to == host->index ? 10 * US : plan->delay_ns,
@@ -153,7 +213,7 @@ static void lift_faults(const struct plan *plan)
     }
 }
 
-bool plan_run_faults(const struct plan *plan)
+bool plan_run_faults(struct plan *plan)
 {
     /* With every fault in every plan, the heavy ones would hide what the light ones find. */
     bool in_plan[FAULT_COUNT];
@@ -175,6 +235,11 @@ bool plan_run_faults(const struct plan *plan)
         }
         machine_run(spell.end_ns);
         lift_faults(plan);
+        world_await_drivers();
     }
+    EACH_NODE (node)
+        node->host->storage_capacity = 16384 * MIB;
+    EACH_ACTOR (actor)
+        actor->rejects_image = actor->renews_destination = false;
     return !machine.failed;
 }

@@ -129,6 +129,9 @@ static void write_reader_channel(struct actor *actor, const struct design *desig
            design->flow->reliable ? "" : "|reliable=false");
     if (design->window > 0)
         append(channel, "|rcv-wnd=%d", design->window);
+    /* Small datagrams take more of a socket's buffer than of the window, and so overflow it. */
+    if (design->window == 8192)
+        append(channel, "|so-rcvbuf=8192");
 }
 
 static int64_t sometime(const struct plan *plan, int64_t from_ns)
@@ -152,13 +155,14 @@ static void choose_departure(struct actor *actor, struct plan *plan)
     plan->has_deaths |= actor->departure != DEPART_CLOSE;
 }
 
-static void start(struct actor *actor)
+static struct actor *start(struct actor *actor)
 {
     actor_start(actor);
     actor->task->latency_ns = ONE_OF(int64_t, US, 50 * US, MS);
+    return actor;
 }
 
-static void add_publisher(const struct design *design, bool is_first)
+static struct actor *add_publisher(const struct design *design, bool is_first)
 {
     struct plan *plan = design->plan;
     struct actor *actor = actor_new(design->source, design->flow, true);
@@ -179,10 +183,11 @@ static void add_publisher(const struct design *design, bool is_first)
         actor->start_ns = sometime(plan, plan->start_ns);
     if (chance(0.4))
         choose_departure(actor, plan);
-    start(actor);
+    return start(actor);
 }
 
-static void add_reader(const struct design *design, struct node *node, bool anchor, bool spies)
+static struct actor *add_reader(const struct design *design, struct node *node, bool anchor,
+                                bool spies)
 {
     struct plan *plan = design->plan;
     struct actor *actor = actor_new(node, design->flow, false);
@@ -207,7 +212,7 @@ static void add_reader(const struct design *design, struct node *node, bool anch
         actor->start_ns = sometime(plan, plan->start_ns);
     if (!anchor && chance(0.5))
         choose_departure(actor, plan);
-    start(actor);
+    return start(actor);
 }
 
 static void add_actors(const struct design *design)
@@ -266,8 +271,43 @@ static void choose_stream(struct design *design)
                                      (design->sink_count == 1 || design->awaits_group)));
 }
 
+/* A stream of requests, and the response channel that answers it. Each of the four clients needs
+ * another's id, so all of them stay. */
+static void add_conversation(struct plan *plan)
+{
+    struct design design = {.plan = plan, .flow = world_add_flow()};
+    choose_route(&design);
+    design.topology = UNICAST;
+    design.sink_count = 1;
+    design.strategy = NULL;
+    design.anchored = true;
+    struct node *client = design.source;
+    struct node *server = design.sinks[0];
+
+    struct actor *actors[2][2];
+    for (int is_response = 0; is_response < 2; is_response++) {
+        design.flow = is_response ? world_add_flow() : design.flow;
+        design.source = is_response ? server : client;
+        choose_stream(&design);
+        *design.flow = (struct flow){design.flow->stream_id, .reliable = true, .lossless = true};
+        actors[is_response][0] = add_publisher(&design, true);
+        actors[is_response][0]->depart_ns = NEVER_NS;
+        actors[is_response][0]->departure = DEPART_CLOSE;
+        actors[is_response][1] = add_reader(&design, is_response ? client : server, true, false);
+    }
+    for (int i = 0; i < 2; i++) {
+        char *channel = actors[1][i]->channel;
+        snprintf(channel, CHANNEL_CAPACITY, "aeron:udp?control-mode=response");
+        append_address(channel, "|control", &design, server, 9);
+    }
+    actors[0][0]->correlate = actors[1][1];
+    actors[1][0]->correlate = actors[0][1];
+}
+
 void plan_flows(struct plan *plan)
 {
+    if (!plan->harsh && chance(0.08))
+        add_conversation(plan);
     struct design design = {.plan = plan};
     for (int64_t count = ONE_OF(int64_t, 1, 1, 1, 2, 2, 3); count > 0; count--) {
         /* Keeping the last route makes two streams share their sockets. */

@@ -129,6 +129,8 @@ static bool recover(const struct plan *plan)
     int64_t repair_ns = 2500 * MS + 400 * plan->delay_ns;
     if (plan->has_deaths || plan->harsh)
         repair_ns += plan->client_timeout_ns + plan->unblock_timeout_ns + 4 * plan->tick_ns;
+    if (plan->driver_deaths > 0)
+        repair_ns += world.driver_timeout_ms * MS;
     if (plan->has_untethered)
         repair_ns += 3 * (plan->untethered_ns + plan->tick_ns);
     int64_t rejoin_ns = 2 * plan->image_timeout_ns + 2 * SECONDS + 3 * plan->tick_ns;
@@ -143,7 +145,8 @@ static bool recover(const struct plan *plan)
 
 bool search_run(uint64_t seed)
 {
-    world_reset(seed, "1222333"[random_mix(~seed) % 7] - '0');
+    static const int node_counts[] = {1, 2, 2, 2, 3, 3, 3};
+    world_reset(seed, node_counts[random_mix(~seed) % 7]);
     struct plan plan = {.harsh = chance(0.25)};
     world.clients_may_time_out = world.errors_expected = plan.harsh;
     plan_nodes(&plan);
@@ -159,5 +162,5 @@ bool search_run(uint64_t seed)
     if (!plan_run_faults(&plan))
         return false;
     world.longest_nap_ns = 200 * MS;
-    return recover(&plan);
+    return machine_run(plan.paused_until_ns) && recover(&plan);
 }

@@ -14,6 +14,8 @@ struct plan {
     int64_t tick_ns, client_timeout_ns, unblock_timeout_ns;
     int64_t image_timeout_ns, linger_ns, untethered_ns;
     bool has_deaths, has_blocked_ring, has_untethered;
+    int driver_deaths;
+    int64_t paused_until_ns; /* Some reader does not poll until then. */
 };
 
 /* Chooses the time-outs, the hosts and the drivers' settings. */
@@ -23,7 +25,7 @@ void plan_nodes(struct plan *plan);
 void plan_flows(struct plan *plan);
 
 /* Runs to the plan's end through faults of its own choice, and leaves none in force. */
-bool plan_run_faults(const struct plan *plan);
+bool plan_run_faults(struct plan *plan);
 
 /* Runs a seed from start to end. After a failure, machine.failure says what it was. */
 bool search_run(uint64_t seed);

@@ -16,6 +16,13 @@ struct actor *actor_new(struct node *node, struct flow *flow, bool publishes)
     return actor;
 }
 
+const struct counters *actor_counters(const struct actor *actor)
+{
+    const struct node *node = actor->node;
+    return node_is_running(node) && node->cold_starts == actor->cold_starts ? &node->cnc.counters
+                                                                            : NULL;
+}
+
 void log_probe_open(struct log_probe *probe, const struct node *node, const char *folder,
                     int64_t id)
 {
@@ -42,6 +49,7 @@ static bool connect_client(struct actor *actor)
     skua_client_options_set_connect_timeout_ms(options, 0);
     skua_client_options_set_driver_timeout_ms(options, world.driver_timeout_ms);
     skua_client_options_on_error(options, on_client_error, actor);
+    actor->cold_starts = actor->node->cold_starts;
     int rc = skua_connect_with(options, &actor->client);
     skua_client_options_free(options);
     if (rc < 0)
@@ -65,6 +73,7 @@ static void disconnect(struct actor *actor)
     actor->publication = NULL;
     actor->subscription = NULL;
     actor->session = NULL;
+    actor->destination = NULL;
     actor->destinations_added = 0;
     actor->closing = false;
     node_stir(actor->node);
@@ -73,9 +82,8 @@ static void disconnect(struct actor *actor)
 /* Returns 1 once all are added, 0 meanwhile, or a failure. */
 static int add_destinations(struct actor *actor)
 {
-    int added = actor->destinations_added;
-    int rc = added == 0 ? 1 : skua_destination_ready(actor->destination);
-    if (rc != 1 || added == actor->destination_count)
+    int rc = !actor->destination ? 1 : skua_destination_ready(actor->destination);
+    if (rc != 1 || actor->destinations_added == actor->destination_count)
         return rc;
     const char *channel = actor->destinations[actor->destinations_added++];
     NOTE("adds the destination %s", channel);
@@ -84,6 +92,15 @@ static int add_destinations(struct actor *actor)
                                                                SKUA_NO_WAIT, &actor->destination)
                             : skua_subscription_add_destination(actor->subscription, channel,
                                                                 SKUA_NO_WAIT, &actor->destination);
+}
+
+static void remove_last_destination(struct actor *actor)
+{
+    NOTE("removes a destination");
+    skua_destination_close(actor->destination);
+    actor->destination = NULL;
+    actor->destinations_added--;
+    actor->ready = actor->renews_destination = false;
 }
 
 /* Returns 1 once the actor is ready, 0 meanwhile, or a failure. */
@@ -125,6 +142,8 @@ static int64_t take_turn(struct actor *actor)
     int rc;
     while ((rc = skua_client_work(actor->client)) > 0)
         node_stir(actor->node);
+    if (rc >= 0 && actor->ready && actor->renews_destination)
+        remove_last_destination(actor);
     if (rc >= 0 && !actor->ready)
         rc = register_with_driver(actor);
     if (rc < 0) {
@@ -154,7 +173,7 @@ void actor_die(struct actor *actor)
 static void claim_command(const struct actor *actor)
 {
     const struct ring *ring = &actor->node->cnc.ring;
-    if (ring_tail(ring) % ring->capacity + 64 < ring->capacity &&
+    if (actor_counters(actor) && ring_tail(ring) % ring->capacity + 64 < ring->capacity &&
         ring_tail(ring) + 64 - ring_head(ring) < ring->capacity)
         ring->trailer->tail += 64;
 }
@@ -173,10 +192,13 @@ static void depart(struct actor *actor)
     process_exit(&actor->process);
 }
 
-static bool awaits_anchor(const struct actor *actor)
+static bool awaits_others(const struct actor *actor)
 {
+    if (actor->correlate)
+        return !actor->correlate->ready ||
+               (strstr(actor->channel, "=response") && !actor->correlate->views[0].image);
     EACH_ACTOR (other) {
-        if (other->flow == actor->flow && other->anchor && !other->ready)
+        if (other->flow == actor->flow && other->anchor && !other->ready_ns)
             return !actor->publishes && !actor->anchor;
     }
     return false;
@@ -189,7 +211,7 @@ static void run_actor(void *argument)
         int64_t wake_ns = machine.now_ns + RETRY_NS;
         if (machine.now_ns < actor->start_ns)
             wake_ns = actor->start_ns;
-        else if (actor->client || !awaits_anchor(actor))
+        else if (actor->client || !awaits_others(actor))
             wake_ns = min_i64(take_turn(actor), machine.now_ns + KEEP_ALIVE_NS);
         task_wait(NULL, 0, min_i64(wake_ns, actor->depart_ns), true);
     }

@@ -88,7 +88,7 @@ const char *audit_leftover(const struct node *node)
 void audit_print(const struct node *node)
 {
     struct counter_info info;
-    for (int32_t id = 0; node->ready && counters_next(&node->cnc.counters, id, &info);
+    for (int32_t id = 0; node_is_running(node) && counters_next(&node->cnc.counters, id, &info);
          id = info.id + 1) {
         if (info.value != 0 || info.type_id != COUNTER_TYPE_SYSTEM)
             printf("host%d %14ld %s\n", node->host->index, info.value, info.label);

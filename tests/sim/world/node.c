@@ -44,7 +44,7 @@ static void stir_agent(struct agent *agent)
  * it need not is left asleep, so that a false claim stalls a stream. */
 void node_stir(struct node *node)
 {
-    if (!node->ready)
+    if (!node_is_running(node))
         return;
     for (enum role role = 0; role < ROLE_COUNT && !node->uses_runners; role++) {
         if (node->agents[role].task != machine.running &&
@@ -174,7 +174,7 @@ static void start_helpers(struct node *node)
 static void on_error(void *node, const char *text)
 {
     (void)node;
-    if (!world.errors_expected)
+    if (!world.errors_expected || (!world.garbage_expected && strstr(text, "is damaged")))
         machine_fail("logs the error: %s", text);
 }
 
@@ -233,7 +233,9 @@ static void run_driver(void *argument)
 
 void node_start(struct node *node)
 {
-    node->stopping = false;
+    node->ready = node->stopping = false;
+    node->cold_starts++;
+    memset(node->watermarks, 0, sizeof node->watermarks);
     process_start(&node->process, node->host);
     node->agents[ROLE_CONDUCTOR].task = start_task(node, "conductor", run_driver, node);
 }
@@ -244,6 +246,11 @@ void node_stop(struct node *node)
     node->stopping = true;
     for (enum role role = 0; role < ROLE_COUNT; role++)
         stir_agent(&node->agents[role]);
+}
+
+void node_doom(struct node *node)
+{
+    node->process.calls_until_death = between(1, 30);
 }
 
 void node_stall(struct node *node, int64_t until_ns)

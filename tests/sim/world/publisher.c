@@ -5,7 +5,14 @@
 int publisher_add(struct actor *actor)
 {
     unsigned flags = SKUA_NO_WAIT | (actor->exclusive ? SKUA_EXCLUSIVE : 0U);
-    return skua_publication_add(actor->client, actor->channel, actor->flow->stream_id, flags,
+    const char *channel = actor->channel;
+    if (actor->correlate) {
+        int64_t id = strstr(channel, "=response")
+                         ? skua_image_id(actor->correlate->views[0].image)
+                         : skua_subscription_registration_id(actor->correlate->subscription);
+        channel = phrase("%s|response-correlation-id=%ld", channel, id);
+    }
+    return skua_publication_add(actor->client, channel, actor->flow->stream_id, flags,
                                 &actor->publication);
 }
 
@@ -18,8 +25,9 @@ int publisher_ready(struct actor *actor)
 
     /* A shared log is named after whoever added it first, as is its limit's counter. */
     struct counter_info info;
+    const struct counters *counters = actor_counters(actor);
     actor->probe.file = NULL;
-    for (int32_t id = SYSTEM_COUNTER_COUNT; counters_next(&actor->node->cnc.counters, id, &info);
+    for (int32_t id = SYSTEM_COUNTER_COUNT; counters && counters_next(counters, id, &info);
          id = info.id + 1) {
         if (info.type_id == COUNTER_TYPE_PUBLISHER_LIMIT &&
             info.key.stream.session_id == actor->session->id &&

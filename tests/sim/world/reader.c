@@ -36,14 +36,16 @@ static void on_available(void *context, struct skua_image *image)
         .image = image,
         .session = session_of(actor->flow, skua_image_session_id(image)),
         .join_position = skua_image_join_position(image),
-        .receiver_position_id =
-            counters_find(&actor->node->cnc.counters, COUNTER_TYPE_RECEIVER_POSITION, id),
         .is_local = is_local,
     };
     while (view->next < view->session->count &&
            view->session->messages[view->next].start_position < view->join_position)
         view->next++;
-    log_probe_open(&view->probe, actor->node, is_local ? "publications" : "images", id);
+    const struct counters *counters = actor_counters(actor);
+    if (counters) {
+        view->receiver_position_id = counters_find(counters, COUNTER_TYPE_RECEIVER_POSITION, id);
+        log_probe_open(&view->probe, actor->node, is_local ? "publications" : "images", id);
+    }
     NOTE("joins session %d at %ld, image %ld", view->session->id, view->join_position, id);
 }
 
@@ -120,9 +122,9 @@ static void check_unread_frame(const struct view *view, int64_t position)
 
 static void check_unread(const struct actor *actor, const struct view *view)
 {
-    const struct counters *counters = &actor->node->cnc.counters;
+    const struct counters *counters = actor_counters(actor);
     int64_t position = skua_image_position(view->image);
-    if (!view->probe.file || view->session->revoked)
+    if (!counters || !view->probe.file || view->session->revoked)
         return;
     if (view->is_local) {
         const struct message *owed = view_owed(view);
@@ -149,6 +151,12 @@ bool reader_step(struct actor *actor)
     for (const struct view *view = actor->views; view < actor->views + MAX_VIEWS; view++) {
         if (view->image)
             check_unread(actor, view);
+    }
+    if (actor->rejects_image && actor->views[0].image) {
+        NOTE("rejects session %d", actor->views[0].session->id);
+        skua_image_reject(actor->views[0].image, "not wanted");
+        actor->rejects_image = false;
+        return true;
     }
     uint64_t before = sum_of_positions(actor);
     int limit = actor->steady ? actor->burst : (int)between(1, actor->burst);

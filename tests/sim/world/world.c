@@ -100,17 +100,22 @@ bool world_await(const char *goal, const char *(*complaint)(void), int64_t budge
 static const char *driver_not_ready(void)
 {
     EACH_NODE (node) {
-        if (!node->ready)
+        if (!node_is_running(node))
             return "one is not ready";
     }
     return NULL;
+}
+
+bool world_await_drivers(void)
+{
+    return !driver_not_ready() || world_await("the drivers to start", driver_not_ready, SECONDS);
 }
 
 bool world_start_drivers(void)
 {
     EACH_NODE (node)
         node_start(node);
-    return world_await("the drivers to start", driver_not_ready, SECONDS);
+    return world_await_drivers();
 }
 
 static const char *client_remains(void)

@@ -17,9 +17,9 @@
 
 enum {
     MAX_NODES = 4,
-    MAX_FLOWS = 4,
+    MAX_FLOWS = 6,
     MAX_ACTORS = 40,
-    MAX_SESSIONS = 64,
+    MAX_SESSIONS = 128,
     MAX_MESSAGES = 4096, /* In one session. */
     MAX_VIEWS = 16,      /* Images that one reader has at a time. */
     MAX_SETTINGS = 48,
@@ -66,6 +66,7 @@ struct node {
     int64_t worker_latency_ns;
     int helpers_running;
     bool ready, stopping;
+    int cold_starts;
 
     struct cnc cnc;
     struct watermark watermarks[MAX_COUNTERS];
@@ -78,11 +79,20 @@ void node_start(struct node *node);
 /* Begins an orderly close; the process exits when that is done. */
 void node_stop(struct node *node);
 
+/* Has the driver killed inside one of its next calls to src/os. node_start may follow once its
+ * process is dead. */
+void node_doom(struct node *node);
+
 /* Something in the node's shared memory has changed: wakes whoever would be polling it. */
 void node_stir(struct node *node);
 
 /* SIGSTOP now and SIGCONT then. */
 void node_stall(struct node *node, int64_t until_ns);
+
+static inline bool node_is_running(const struct node *node)
+{
+    return node->ready && node->process.alive;
+}
 
 int64_t node_counter(const struct node *node, enum system_counter counter);
 
@@ -168,6 +178,8 @@ struct actor {
     char channel[CHANNEL_CAPACITY];
     char destinations[MAX_DESTINATIONS][CHANNEL_CAPACITY];
     int destination_count;
+    /* For response channels: the reader whose subscription, or else image, the channel names. */
+    const struct actor *correlate;
     bool exclusive, spies, untethered;
     bool anchor; /* A reader that comes before its flow's other readers, and stays. */
     int64_t start_ns, depart_ns;
@@ -176,11 +188,14 @@ struct actor {
     int32_t burst;                  /* The most messages offered or polled at a time. */
     int32_t quota;                  /* Messages still to offer. */
     int32_t min_length, max_length; /* Of messages. */
+    bool renews_destination;        /* Once: removes its last destination and adds it again. */
+    bool rejects_image;             /* Once. */
     bool steady;                    /* Whole bursts of plain offers, at exactly the pace. */
 
     struct process process;
     struct task *task;
     struct skua_client *client;
+    int cold_starts;                      /* Of its node, when it connected. */
     struct skua_destination *destination; /* The one added last. */
     int destinations_added;
     bool ready;
@@ -207,6 +222,9 @@ void actor_dismiss(struct actor *actor, enum departure departure);
 
 /* In the actor's own task: SIGKILL. */
 void actor_die(struct actor *actor);
+
+/* The counters of the driver that it is connected to; NULL if that one has gone. */
+const struct counters *actor_counters(const struct actor *actor);
 
 void log_probe_open(struct log_probe *probe, const struct node *node, const char *folder,
                     int64_t id);
@@ -258,6 +276,7 @@ struct flow *world_add_flow(void);
 bool world_await(const char *goal, const char *(*complaint)(void), int64_t budget_ns);
 
 bool world_start_drivers(void);
+bool world_await_drivers(void);
 
 /* Closes every client, waits for the drivers to release all that they had, and stops them. */
 bool world_wind_down(int64_t budget_ns);
