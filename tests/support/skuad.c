@@ -232,6 +232,12 @@ void skuad_await_empty(struct skuad *driver)
     AWAIT(skuad_descriptor_count(driver) <= driver->first_descriptor_count);
 }
 
+void skuad_await_status_messages(const struct skuad *driver, int count)
+{
+    int64_t enough = skuad_system(driver, SYSTEM_STATUS_MESSAGES_RECEIVED) + count;
+    AWAIT(skuad_system(driver, SYSTEM_STATUS_MESSAGES_RECEIVED) >= enough);
+}
+
 static void forget_all(void)
 {
     while (driver_count > 0) {

@@ -64,6 +64,9 @@ void skuad_disconnect(struct skuad *driver, struct skua_client *client);
 /* Closes the clients and waits until no counter, log or socket of a stream is left. */
 void skuad_await_empty(struct skuad *driver);
 
+/* Waits until it has received that many more: the measure of "nothing happens meanwhile". */
+void skuad_await_status_messages(const struct skuad *driver, int count);
+
 /* The end of a test, for all drivers: orderly, with every check, or else with a report. */
 void skuads_finish(void);
 void skuads_abandon(void);

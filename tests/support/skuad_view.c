@@ -1,5 +1,7 @@
 /* Reads what a driver shows: its counters, error log, loss report, files and output. */
+#include <dirent.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "shm/error_log.h"
 #include "shm/loss_report.h"
@@ -71,9 +73,21 @@ int skuad_log_count(const struct skuad *driver)
            directory_count(format("%s/images", driver->dir));
 }
 
+/* Wake-up descriptors are left out: they belong to bounded pools, which grow on demand and stay. */
 int skuad_descriptor_count(const struct skuad *driver)
 {
-    return directory_count(format("/proc/%d/fd", driver->pid));
+    DIR *descriptors = opendir(format("/proc/%d/fd", driver->pid));
+    int count = 0;
+
+    if (!descriptors)
+        FAIL("the driver is gone");
+    for (const struct dirent *entry; (entry = readdir(descriptors));) {
+        char target[256] = {0};
+        if (readlinkat(dirfd(descriptors), entry->d_name, target, sizeof target - 1) > 0)
+            count += !strstr(target, "[eventfd]") && !strstr(target, ".fifo");
+    }
+    closedir(descriptors);
+    return count;
 }
 
 int64_t skuad_bytes_lost(const struct skuad *driver)

@@ -129,6 +129,20 @@ bool reader_sees(const struct reader *reader, const struct writer *writer)
     return found;
 }
 
+struct skua_image *reader_image(const struct reader *reader)
+{
+    struct skua_image *image = NULL;
+    AWAIT((image = skua_subscription_retain_image(reader->subscription, 0)) != NULL);
+    return image;
+}
+
+const char *reader_address(const struct reader *reader)
+{
+    char address[SKUA_ADDRESS_CAPACITY];
+    AWAIT(skua_subscription_local_address(reader->subscription, 0, address) == 1);
+    return format("%s", address);
+}
+
 bool writer_is_connected(const struct writer *writer)
 {
     return skua_publication_is_connected(writer->publication);

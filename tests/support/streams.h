@@ -50,6 +50,12 @@ bool reader_has_all(struct reader *reader, const struct writer *writer);
 /* Whether it has an image of the writer's session. */
 bool reader_sees(const struct reader *reader, const struct writer *writer);
 
+/* Its oldest image, once there is one. It stays valid until the client closes. */
+struct skua_image *reader_image(const struct reader *reader);
+
+/* The address to which its first socket is bound. It lasts as a text of format() does. */
+const char *reader_address(const struct reader *reader);
+
 bool writer_is_connected(const struct writer *writer);
 
 /* Waits until every reader sees the writer, sends `count` messages, and waits until every reader

@@ -11,6 +11,7 @@
 
 #include "support/expect.h"
 #include "support/peer.h"
+#include "support/raw_client.h"
 #include "support/sandbox.h"
 #include "support/skuad.h"
 #include "support/streams.h"

@@ -1,8 +1,6 @@
 /* Messages arrive, over every medium and in every way that the driver can be run. */
 #include "support/system.h"
 
-#include <stdio.h>
-
 static void ipc_reaches_every_subscriber(void)
 {
     struct skuad *driver = SKUAD(NULL);
@@ -38,9 +36,8 @@ static void udp_works_over_ipv6_and_by_name(void)
     struct skuad *to = SKUAD(NULL);
     struct pair pair = pair_start(from, to, "aeron:udp?endpoint=[::1]:4000", 1);
 
-    struct skua_image *image = skua_subscription_retain_image(pair.reader->subscription, 0);
+    struct skua_image *image = reader_image(pair.reader);
     assert_contains(skua_image_source(image), "[::1]:");
-    skua_image_release(image);
     pair_start(from, to, "aeron:udp?endpoint=localhost:4002", 1);
 }
 
@@ -82,10 +79,9 @@ static void a_stream_starts_at_a_given_position_and_its_term_id_wraps(void)
         const char *channel =
             format("%sinit-term-id=2147483640|term-id=2147483646|term-offset=4096", channels[i]);
         struct pair pair = pair_start(driver, driver, channel, 1);
-        struct skua_image *image = skua_subscription_retain_image(pair.reader->subscription, 0);
+        struct skua_image *image = reader_image(pair.reader);
         assert_int_equal(skua_image_join_position(image), 6 * 64 * KIB + 4096);
         assert_true(skua_image_position(image) > 9 * 64 * KIB);
-        skua_image_release(image);
     }
 }
 
