@@ -74,10 +74,12 @@ void image_provide_storage(struct conductor *c, struct image *image)
         storage_defer(c, image->source.file);
 
     int64_t limit = backed_to == WHOLE_LOG ? INT64_MAX : backed_to - FRAME_ALIGNMENT;
-    if (limit == counter_get(&image->link.storage_limit))
+    int64_t trip = backed_to == WHOLE_LOG ? INT64_MAX : max_i64(hwm, backed_to - window - reach);
+    /* The receiver asks once for each trip, so it needs a new one even if nothing was due yet. */
+    if (limit == counter_get(&image->link.storage_limit) &&
+        (image->source.file->busy || trip == counter_get(&image->link.storage_trip)))
         return;
-    counter_set(&image->link.storage_trip,
-                backed_to == WHOLE_LOG ? INT64_MAX : max_i64(hwm, backed_to - window - reach));
+    counter_set(&image->link.storage_trip, trip);
     counter_set(&image->link.storage_limit, limit);
     tell(c, image, RECEIVER_STORAGE_GROWN);
 }

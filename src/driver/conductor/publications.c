@@ -197,7 +197,15 @@ static void revoke(struct conductor *c, struct publication *publication)
 
 static bool unblock(struct conductor *c, const struct publication *publication, int64_t position)
 {
-    bool repaired = log_unblock(&publication->source.log, position);
+    const struct log *log = &publication->source.log;
+    bool repaired = log_unblock(log, position);
+    /* A blank claim at the very tail may be a live publisher's, but not once they have all gone. */
+    if (!repaired && publication->record.source.state == SOURCE_DRAINING &&
+        frame_length(log_frame(log, position)) == 0 &&
+        log_term_count(log, position) == log_term_count(log, publication->position)) {
+        log_write_padding(log, position, (int32_t)(publication->position - position));
+        repaired = true;
+    }
     if (repaired)
         count_event(c, SYSTEM_UNBLOCKED_PUBLICATIONS);
     return repaired;
