@@ -82,7 +82,7 @@ static void each_stream_past_what_fits_is_refused_or_keeps_running(void)
     for (int i = 0; i < count; i++)
         assert_flows(pairs[i]);
     if (count > 5)
-        assert_contains(skuad_output(driver), "overcommit");
+        assert_contains(skuad_output(driver), "more than its file system holds");
 }
 
 static void a_log_that_is_not_sparse_is_reserved_whole_or_refused(void)
