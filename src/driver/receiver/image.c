@@ -222,7 +222,7 @@ void image_on_storage(struct receiver *receiver, struct image *image)
     window_on_storage(receiver, image);
 }
 
-/* Beyond half a term from the slowest subscriber, a sender has not been held back by this image. */
+/* A sender whose `end` is beyond the window's bound has not been held back by this image. */
 static bool is_overrun(struct receiver *receiver, struct image *image, int64_t start, int64_t end)
 {
     if (LIKELY(end <= window_bound(image)))
@@ -296,8 +296,10 @@ void image_on_heartbeat(struct receiver *receiver, struct image *image, const st
 {
     const struct log *log = &image->rebuild.log;
     int64_t position = log_position(log, heartbeat->term_id, heartbeat->term_offset);
+    /* Only the header of padding must fit in the window, so a sender that keeps to it can stand
+     * beyond it by the longest message with its headers. */
     if (image->rejection || !image->window.is_settled ||
-        is_overrun(receiver, image, position, position))
+        is_overrun(receiver, image, position, position - log->term_length / 4))
         return;
     if (position < max_i64(image->window.reported_position - log->term_length, 0)) {
         receiver_count(receiver, SYSTEM_FLOW_CONTROL_UNDER_RUNS, 1);

@@ -123,6 +123,18 @@ static void frames_outside_the_window_are_counted_and_dropped(void **state)
     assert_int_equal(f->counts[SYSTEM_FLOW_CONTROL_UNDER_RUNS], 2);
 }
 
+static void heartbeat_beyond_the_window_by_a_padding_frame_reveals_the_loss(void **state)
+{
+    struct receiver_fixture *f = *state;
+    f->image.params.window = FIXTURE_TERM / 2;
+    fixture_connect(f);
+    fixture_send_heartbeat(f, FIXTURE_TERM / 2 + FIXTURE_TERM / 8, 0);
+    assert_int_equal(fixture_replies(f).naks, 1);
+    assert_int_equal(f->counts[SYSTEM_FLOW_CONTROL_OVER_RUNS], 0);
+    fixture_send_heartbeat(f, FIXTURE_TERM, 0);
+    assert_int_equal(f->counts[SYSTEM_FLOW_CONTROL_OVER_RUNS], 1);
+}
+
 static void nothing_is_granted_or_written_beyond_the_storage(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -166,6 +178,7 @@ int main(void)
         FIXTURE_TEST(resumed_image_grants_from_its_subscriber_not_from_its_own_position),
         FIXTURE_TEST(corrupt_subscriber_position_cannot_move_the_window_past_the_data),
         FIXTURE_TEST(frames_outside_the_window_are_counted_and_dropped),
+        FIXTURE_TEST(heartbeat_beyond_the_window_by_a_padding_frame_reveals_the_loss),
         FIXTURE_TEST(nothing_is_granted_or_written_beyond_the_storage),
         FIXTURE_TEST(cubic_narrows_the_window_as_soon_as_there_is_loss),
     };
