@@ -11,7 +11,7 @@ final class DestinationsTest extends Suite {
     void manualDestinationsComeAndGo(Direction direction) {
         Driver sender = sender(direction);
         Driver receiver = receiver(direction);
-        Writer writer = sender.publish(MANUAL + "|fc=min,t:500ms");
+        Writer writer = sender.publish(MANUAL + "|fc=min,t:2s");
         Reader first = receiver.subscribe(FIRST);
         writer.publication.addDestination(FIRST);
         writer.carry(Messages.ROUND, first);
@@ -22,6 +22,8 @@ final class DestinationsTest extends Suite {
         writer.carry(Messages.ROUND, first, second);
 
         writer.publication.removeDestination(FIRST);
+        // Its status messages would still count, and hold the stream back.
+        network.drop("udp sport 4001");
         // The driver answers before its sender has let go; a further message shows that it has.
         writer.carry(1, second);
         int received = first.poll();
