@@ -1,0 +1,12 @@
+# The skua tool, run as a user runs it, against real drivers (support/system.h).
+
+add_library(tool_testing STATIC run.c ${PROJECT_SOURCE_DIR}/apps/skua/histogram.c)
+target_include_directories(tool_testing PUBLIC ${PROJECT_SOURCE_DIR}/apps/skua)
+target_link_libraries(tool_testing PUBLIC skua_testing PkgConfig::tool_libraries)
+
+skua_executables(tool_tests *_test.c tool_testing)
+foreach(name ${tool_tests})
+    add_dependencies(${name} skua skuad)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES LABELS system SKIP_RETURN_CODE 77)
+endforeach()
