@@ -35,17 +35,15 @@ static int refuse(const struct interface_query *query, struct error *err)
 {
     const char *family = query->family == ADDRESS_IPV6 ? "IPv6" : "IPv4";
     if (has_name(query))
-        return error_refuse(err, ERROR_INVALID_CHANNEL,
-                            "unknown interface %s, or it has no %s address; see `ip address`",
-                            query->name, family);
+        return error_set(err, 0, "unknown interface %s, or it has no %s address; see `ip address`",
+                         query->name, family);
     if (query->address.family == ADDRESS_NONE)
-        return error_refuse(err, ERROR_INVALID_CHANNEL,
-                            "no interface is up with an %s address and multicast; see `ip address`",
-                            family);
-    return error_refuse(err, ERROR_INVALID_CHANNEL,
-                        "no %sinterface is up with an address in %s/%d; see `ip address`",
-                        query->is_multicast ? "multicast " : "",
-                        address_host_text(&query->address).text, query->prefix);
+        return error_set(err, 0,
+                         "no interface is up with an %s address and multicast; see `ip address`",
+                         family);
+    return error_set(err, 0, "no %sinterface is up with an address in %s/%d; see `ip address`",
+                     query->is_multicast ? "multicast " : "",
+                     address_host_text(&query->address).text, query->prefix);
 }
 
 static int search(const struct interface_query *query, struct interface_choice *choice,
