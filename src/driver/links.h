@@ -69,6 +69,16 @@ struct send_params {
     uint8_t spare;
 };
 
+/* How far behind snd-pos a receiver may still be missing data: the largest window, and the padding
+ * that carried the sender past it, which is shorter than the frames of the longest message. The
+ * sender repairs nothing older, and the conductor cleans nothing newer. */
+static inline int64_t send_retention(int32_t term_length, int32_t mtu)
+{
+    int64_t message = log_max_message_length(term_length);
+    int64_t frames = message / max_i32(mtu - FRAME_HEADER_LENGTH, FRAME_ALIGNMENT) + 1;
+    return term_length / 2 + message + frames * FRAME_HEADER_LENGTH;
+}
+
 #define NO_SPY INT64_MIN
 
 struct publication_link {

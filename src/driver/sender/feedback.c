@@ -103,10 +103,12 @@ static void on_status(struct send_stream *stream, const struct flow_report *repo
                                                        .id = stream->link->id});
 }
 
+/* Padding can carry the position past the limit, which is no fault of the receiver's. */
 static bool is_near(const struct send_stream *stream, int64_t position)
 {
     int32_t reach = stream->log.term_length / 2;
-    return position >= stream->position - reach && position <= stream->position + reach;
+    int64_t granted = min_i64(stream->position, stream->flow.limit);
+    return position >= granted - reach && position <= stream->position + reach;
 }
 
 /* This and the following return false for an invalid frame. */

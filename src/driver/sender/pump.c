@@ -13,8 +13,7 @@
 
 int64_t pump_oldest_position(const struct send_stream *stream)
 {
-    int32_t term_length = stream->log.term_length;
-    return stream->position - term_length / 2 - log_max_message_length(term_length);
+    return stream->position - stream->retention;
 }
 
 static struct pack_source source_of(const struct send_stream *stream)

@@ -87,6 +87,7 @@ void send_stream_open(struct publication_link *link)
         .key = key_of(channel, link->session_id, link->stream_id),
         .place = channel->streams.count,
         .position = align_down(counter_get(link->position), FRAME_ALIGNMENT),
+        .retention = send_retention(link->log.term_length, link->mtu),
         /* Timestamps go into the first frame of a datagram, which a slice does not have. */
         .offers_slices = config->wire_extensions && !send_channel_is_group(channel) &&
                          link->mtu >= PACK_SLICE_MTU_MIN &&

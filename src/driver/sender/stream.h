@@ -32,6 +32,7 @@ struct send_stream {
     struct map_key key;
     size_t place; /* In the channel's array. */
     int64_t position;
+    int64_t retention; /* How far back it can repair. */
 
     /* On a dynamic channel, those that have named this stream; on a response channel, its one
      * destination. */

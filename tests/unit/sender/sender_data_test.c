@@ -123,6 +123,22 @@ static void a_stream_stops_at_its_limit_and_padding_carries_it_into_the_next_ter
     assert_int_equal(rig_count(RIG_PORT, WIRE_PAD), 1);
 }
 
+static void a_receiver_that_padding_left_behind_is_still_heard_and_repaired(void **state)
+{
+    (void)state;
+    struct rig_stream *stream = connected_stream();
+    rig_publish(stream, 511, 992);
+    rig_write(stream, FRAME_TYPE_PADDING, log_max_message_length(RIG_TERM_LENGTH) + 2048);
+    rig_settle();
+    assert_true(stream->position > stream->limit);
+
+    rig_forget();
+    rig_nak(stream, 0, 1024);
+    rig_send_status(RIG_PORT, rig_status(stream, RIG_PORT, 0));
+    assert_int_equal(rig.counters[SYSTEM_STATUS_MESSAGES_REJECTED], 0);
+    rig_assert_got(stream, RIG_PORT, 0, 1024);
+}
+
 static void many_ranges_are_repaired_in_one_call_and_repeats_are_ignored(void **state)
 {
     (void)state;
@@ -245,6 +261,8 @@ int main(void)
         cmocka_unit_test_teardown(a_failing_send_is_reported_once_and_tried_again, rig_close),
         cmocka_unit_test_teardown(
             a_stream_stops_at_its_limit_and_padding_carries_it_into_the_next_term, rig_close),
+        cmocka_unit_test_teardown(a_receiver_that_padding_left_behind_is_still_heard_and_repaired,
+                                  rig_close),
         cmocka_unit_test_teardown(many_ranges_are_repaired_in_one_call_and_repeats_are_ignored,
                                   rig_close),
         cmocka_unit_test_teardown(a_large_repair_does_not_starve_new_data, rig_close),
