@@ -93,11 +93,11 @@ int connection_send(struct connection *connection, struct command *command)
     if (length > max_length)
         return failure(SKUA_ERROR_USAGE,
                        "'%s' would be %" PRId64 " bytes long; the driver takes %d",
-                       command_name(command->type), length, max_length);
+                       command_name((int32_t)command->type), length, max_length);
     struct queued_command *queued = malloc(sizeof *queued + (size_t)length);
     if (!queued)
         return failure_of_memory();
-    queued->type = command->type;
+    queued->type = (int32_t)command->type;
     queued->length = (int32_t)length;
     command_encode(command, queued->payload, queued->length);
     list_append(&connection->backlog, &queued->node);

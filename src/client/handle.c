@@ -152,7 +152,7 @@ static int send_request(struct handle *handle, struct request *request)
     if (client_in_callback(client) && !(request->flags & SKUA_NO_WAIT))
         return failure(SKUA_ERROR_USAGE,
                        "a callback cannot wait for the driver to %s; use SKUA_NO_WAIT",
-                       command_name(handle->request_type));
+                       command_name((int32_t)handle->request_type));
     request->command.correlation_id = handle->entry.id;
     request->command.channel = field_of(handle->channel);
     return connection_send(&client->connection, &request->command);
@@ -249,11 +249,11 @@ void handles_expire(struct skua_client *client, int64_t now_ns)
     while ((handle = LIST_FIRST_OF(&client->unanswered, struct handle, unanswered_node)) &&
            now_ns >= handle->deadline_ns) {
         list_pop(&client->unanswered);
-        settle(handle,
-               failure(SKUA_ERROR_TIMEOUT,
-                       "the driver did not answer '%s' within %" PRId64 " ms\n"
-                       "check that it is running, and look at its errors",
-                       command_name(handle->request_type), client->options.driver_timeout_ms));
+        settle(handle, failure(SKUA_ERROR_TIMEOUT,
+                               "the driver did not answer '%s' within %" PRId64 " ms\n"
+                               "check that it is running, and look at its errors",
+                               command_name((int32_t)handle->request_type),
+                               client->options.driver_timeout_ms));
     }
 }
 

@@ -48,7 +48,7 @@ struct fake {
 static inline void fake_send(struct fake *f, struct event event)
 {
     uint8_t payload[EVENT_MAX_LENGTH];
-    broadcast_write(&f->cnc.broadcast, event.type, payload, event_encode(&event, payload));
+    broadcast_write(&f->cnc.broadcast, (int32_t)event.type, payload, event_encode(&event, payload));
 }
 
 static inline int32_t fake_counter(struct fake *f, const struct counter_params *params)

@@ -107,7 +107,8 @@ static void every_command_has_its_layout_and_is_refused_when_short(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(command_layouts); i++) {
         struct command command = any_command;
-        int32_t type = command.type = command_layouts[i].type;
+        command.type = command_layouts[i].type;
+        int32_t type = (int32_t)command.type;
         int32_t length = command_layouts[i].length;
         uint8_t payload[64] = {0};
         uint8_t again[64] = {0};
@@ -132,7 +133,8 @@ static void every_event_has_its_layout_and_is_refused_when_short(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(event_layouts); i++) {
         struct event event = any_event;
-        int32_t type = event.type = event_layouts[i].type;
+        event.type = event_layouts[i].type;
+        int32_t type = (int32_t)event.type;
         int32_t length = event_layouts[i].length;
         uint8_t payload[EVENT_MAX_LENGTH];
         uint8_t again[EVENT_MAX_LENGTH];
@@ -179,8 +181,11 @@ static void no_text_makes_an_event_longer_than_old_clients_can_take(void **state
     static const char text[3 * EVENT_MAX_LENGTH];
     for (int32_t type = EVENT_ERROR; type <= EVENT_NEXT_SESSION_ID; type++) {
         struct field field = {text, sizeof text};
-        struct event event = {
-            .type = type, .log_path = field, .source = field, .channel = field, .text = field};
+        struct event event = {.type = (enum event_type)type,
+                              .log_path = field,
+                              .source = field,
+                              .channel = field,
+                              .text = field};
         uint8_t payload[EVENT_MAX_LENGTH];
         struct error err;
         int32_t length = event_encode(&event, payload);

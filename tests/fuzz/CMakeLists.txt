@@ -1,0 +1,9 @@
+# The fuzzers of a whole driver run on the simulated machine in the place of src/os.
+foreach(name commands_fuzz network_fuzz resolver_fuzz)
+    if(TARGET ${name})
+        set_property(TARGET ${name} PROPERTY LINK_LIBRARIES sim_world -fsanitize=fuzzer)
+    endif()
+endforeach()
+if(TARGET fuzz_objects)
+    target_include_directories(fuzz_objects PRIVATE ../sim)
+endif()
