@@ -150,8 +150,10 @@ struct skuad *skuad_start(const struct skuad_options *options)
     struct skuad *driver = skuad_spawn(options);
     AWAIT(try_to_attach(driver));
     AWAIT(skuad_said(driver, "ready") || has_ended(driver));
-    driver->first_descriptor_count = skuad_descriptor_count(driver);
     driver->client = skuad_connect(driver, NULL);
+    /* Once it has answered a command, it has opened all that it keeps open. */
+    assert_ok(skua_client_next_session_id(driver->client, 0, &(int32_t){0}));
+    driver->first_descriptor_count = skuad_descriptor_count(driver);
     return driver;
 }
 

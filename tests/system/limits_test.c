@@ -194,6 +194,12 @@ static void read_stream_id(void *context, const void *data, size_t length,
         memcpy(context, data, length);
 }
 
+static bool is_taken(struct skua_publication *publication, int32_t message)
+{
+    assert_ok(skua_publication_ready(publication));
+    return skua_publication_offer(publication, &message, sizeof message) > 0;
+}
+
 static void ten_thousand_streams_each_deliver(void)
 {
     static struct skua_publication *publications[STREAM_COUNT];
@@ -212,7 +218,7 @@ static void ten_thousand_streams_each_deliver(void)
             AWAIT(skua_publication_ready(publications[i]) != 0);
     }
     for (int32_t i = 0; i < STREAM_COUNT; i++)
-        AWAIT(skua_publication_offer(publications[i], &i, sizeof i) > 0);
+        AWAIT(is_taken(publications[i], i));
     for (int32_t i = 0; i < STREAM_COUNT; i++) {
         int32_t received = -1;
         AWAIT(skua_subscription_poll(subscriptions[i], read_stream_id, &received, 1) == 1);
