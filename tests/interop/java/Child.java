@@ -37,6 +37,13 @@ final class Child {
         }
     }
 
+    void awaitOutput(String text) {
+        Await.until(name + " has printed '" + text + "'", () -> {
+            assertAlive();
+            return output().contains(text);
+        });
+    }
+
     boolean isAlive() {
         return process.isAlive();
     }

@@ -1,6 +1,10 @@
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertSame;
+
 import io.aeron.cluster.client.AeronCluster;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.agrona.CloseHelper;
 import org.agrona.concurrent.UnsafeBuffer;
@@ -53,6 +57,22 @@ final class ClusterTest extends Suite {
             return client.leadershipTermId() > term;
         });
         serve(1000);
+    }
+
+    @Test
+    void keepsItsLeaderWhileEachDriverIsTakenOver() {
+        ClusterNode leader = awaitLeader();
+        long term = client.leadershipTermId();
+        for (ClusterNode node : nodes) {
+            CompletableFuture<Void> replaced = CompletableFuture.runAsync(node.driver::takeOver);
+            do {
+                serve(100);
+            } while (!replaced.isDone());
+            replaced.join();
+            serve(100);
+        }
+        assertSame(leader, awaitLeader());
+        assertEquals(term, client.leadershipTermId());
     }
 
     private ClusterNode awaitLeader() {

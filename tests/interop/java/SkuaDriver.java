@@ -1,6 +1,6 @@
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import java.io.File;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -12,28 +12,22 @@ final class SkuaDriver extends Driver {
     /** Each setting is "name=value". */
     SkuaDriver(List<String> settings) {
         this.settings = settings;
-        process = launch();
-        Await.until("skuad has made cnc.dat", () -> {
-            process.assertAlive();
-            return new File(directory, "cnc.dat").length() > 0;
-        });
+        launch();
     }
 
-    /** Replaces the live process, and returns once the old one has left. */
+    /** Replaces the live process. */
     void takeOver() {
         Child old = process;
-        process = launch("--take-over");
-        Await.until("the old skuad has left", () -> {
-            process.assertAlive();
-            return !old.isAlive();
-        });
+        launch("--take-over");
+        assertTrue(process.output().contains("took over from"), process::output);
         old.assertSucceeds();
     }
 
     /** Kills the process outright, and starts one that recovers from it. */
     void crashAndRecover() {
         process.kill();
-        process = launch("--take-over");
+        launch("--take-over");
+        assertTrue(process.output().contains("recovered the state"), process::output);
     }
 
     @Override
@@ -47,11 +41,12 @@ final class SkuaDriver extends Driver {
         return super.describe() + process.output();
     }
 
-    private Child launch(String... flags) {
+    private void launch(String... flags) {
         List<String> command = new ArrayList<>(List.of(System.getProperty("interop.skuad")));
         command.addAll(List.of(flags));
         command.add("-Daeron.dir=" + directory);
         settings.forEach(setting -> command.add("-D" + setting));
-        return new Child(command.toArray(String[]::new));
+        process = new Child(command.toArray(String[]::new));
+        process.awaitOutput(" is ready in ");
     }
 }

@@ -18,11 +18,8 @@ final class WireTest extends Suite {
     @Test
     void dissectorDecodesAllThatSkuaSendsToAStockPeer() {
         network.unbatch();
-        Child capture = new Child("dumpcap", "-q", "-i", "lo", "-B", "32", "-f", "udp", "-w", CAPTURE);
-        Await.until("the capture has started", () -> {
-            capture.assertAlive();
-            return capture.output().contains("File:");
-        });
+        Child capture = new Child("dumpcap", "-q", "-i", "lo", "-B", "32", "-f", "udp port 4000", "-w", CAPTURE);
+        capture.awaitOutput("File:");
         exchangeEveryKindOfFrame();
         assertEquals(0, capture.terminate(), capture::output);
 
