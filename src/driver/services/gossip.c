@@ -158,6 +158,13 @@ static void learn_name(struct gossip *gossip, const char *name, const struct nei
     }
 }
 
+/* Sending to any other address would fail every second, or reach more than one driver. */
+static bool can_be_neighbor(const struct gossip *gossip, const struct address *address)
+{
+    return address->family == gossip->local.family && address->port != 0 &&
+           !address_is_wildcard(address) && !address_is_multicast(address);
+}
+
 static void learn(struct gossip *gossip, const struct wire_res_entry *entry,
                   const struct address *source, int64_t now_ns)
 {
@@ -177,6 +184,8 @@ static void learn(struct gossip *gossip, const struct wire_res_entry *entry,
         return;
 
     learn_name(gossip, name, &heard);
+    if (!can_be_neighbor(gossip, &heard.address))
+        return;
     struct neighbor *neighbor = find_neighbor(gossip, &heard.address);
     if (!neighbor && gossip->neighbors.count < GOSSIP_MAX_NEIGHBORS) {
         ARRAY_PUSH(&gossip->neighbors, heard);

@@ -220,6 +220,8 @@ static void a_flood_of_names_is_bounded_and_junk_is_counted(void **state)
 
     static uint8_t datagram[60000];
     size_t length = 0;
+    struct wire_res_entry portless = {.address = {127, 0, 0, 1}, .name = "x", .name_length = 1};
+    assert_true(wire_res_append(datagram, sizeof datagram, &length, &portless));
     for (int i = 0; i < 2 * GOSSIP_MAX_NAMES; i++) {
         char name[8];
         struct wire_res_entry entry = {
@@ -233,6 +235,7 @@ static void a_flood_of_names_is_bounded_and_junk_is_counted(void **state)
     await_with(counter_get(counters_value(&node->counters, SYSTEM_INVALID_PACKETS)) == 1,
                step_all(&node, 1));
     assert_int_equal(counter_of(node, COUNTER_TYPE_RESOLVER_CACHE_ENTRIES).value, GOSSIP_MAX_NAMES);
+    assert_int_equal(counter_of(node, COUNTER_TYPE_RESOLVER_NEIGHBORS).value, 1);
     os_socket_close(socket);
     close_node(node);
 }
