@@ -63,15 +63,15 @@ static void prepare_process(void)
 }
 
 /* Runs the host until it stops, and sees to a successor if that is why. */
-static enum hand_over_result run(struct host *host, struct error *err)
+static enum hand_over_result run(struct host *host, struct hand_over *hand_over, struct error *err)
 {
-    struct hand_over hand_over;
-    if (hand_over_listen(&hand_over, host, err) < 0)
-        hooks_log(&host->params.hooks, "warning: this driver cannot be taken over: %s", err->text);
+    notify_ready();
+    host_release_predecessor(host, true);
+    hand_over_watch(hand_over);
     mask_signals(SIG_UNBLOCK);
     host_run(host);
     mask_signals(SIG_BLOCK);
-    return hand_over_serve(&hand_over, err);
+    return hand_over_serve(hand_over, err);
 }
 
 static int serve(const struct host_params *params, struct error *err)
@@ -86,14 +86,14 @@ static int serve(const struct host_params *params, struct error *err)
 
     enum hand_over_result result = HAND_OVER_ABANDONED;
     while (result == HAND_OVER_ABANDONED) {
+        struct hand_over hand_over;
+        hand_over_listen(&hand_over, host);
         if (host_start(host, true, err) < 0) {
             /* Clients that came with the directory can still be saved by the next start. */
             (params->takes_over ? host_detach : host_close)(host);
             return -1;
         }
-        notify_ready();
-        host_release_predecessor(host, true);
-        result = run(host, err);
+        result = run(host, &hand_over, err);
         if (result == HAND_OVER_ABANDONED)
             hooks_log(&params->hooks,
                       "warning: a take-over was abandoned, and this driver carries on: %s",

@@ -2,7 +2,8 @@
  *
  * Shared memory signals nothing, so it must be looked at. An item that did work lately is hot, and
  * is visited in every cycle. The others are visited in turn, at a pace that gets round all of them
- * once per SWEEP_PERIOD_NS: a few in each cycle of a busy agent, all of them after a nap.
+ * once per SWEEP_PERIOD_NS: a few in each cycle of a busy agent, all of them after a nap. With
+ * thousands the round takes longer, so that looking never fills more than a small part of the time.
  *
  * Threads:   one.
  * Ownership: each item is embedded in its owner, who removes it before going away. */
@@ -12,6 +13,7 @@
 #include "base/bits.h"
 
 #define SWEEP_PERIOD_NS (500 * MICROSECOND_NS)
+#define SWEEP_PACE_NS 500 /* At least this long per cold item: many times what a visit takes. */
 #define SWEEP_COOLING_NS (20 * MILLISECOND_NS)
 #define SWEEP_LEAST_COLD_VISITS 4
 
@@ -25,6 +27,7 @@ struct sweep {
     size_t hot_count;
     size_t cold_cursor;
     int64_t last_ns;
+    bool is_hurried;
 };
 
 /* Adds the item if it is new, and makes it hot. */
@@ -47,7 +50,7 @@ size_t sweep_cold_quota(struct sweep *sweep, int64_t now_ns);
 /* Makes the next run visit every item, as an agent must before it sleeps for long. */
 static inline void sweep_hurry(struct sweep *sweep)
 {
-    sweep->last_ns -= SWEEP_PERIOD_NS;
+    sweep->is_hurried = true;
 }
 
 /* One cycle. Always inlined, so that `visit` is a direct call. */

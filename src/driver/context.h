@@ -8,6 +8,7 @@
 #include "driver/mailbox.h"
 
 struct bell;
+struct findings_file;
 struct trace;
 
 struct driver_context {
@@ -29,6 +30,8 @@ struct driver_context {
     /* The mapped loss-report.dat, which may already have entries. The receiver writes it. */
     void *loss_report;
     size_t loss_report_length;
+
+    struct findings_file *findings; /* Each agent writes its own table. NULL in some unit tests. */
 
     uint64_t seed; /* Each agent mixes in a number of its own. */
 };

@@ -100,7 +100,7 @@ struct publication_link {
 
 /* A remote receiver of one publication, known by its id. The sender reports each one that comes,
  * changes or goes, and gets them back after a take-over. */
-struct peer {
+struct peer_identity {
     int64_t receiver_id;
     struct address address; /* Source of its status messages. */
     uint8_t tracked;        /* By min or tagged flow control. */

@@ -36,7 +36,7 @@ struct sender_message {
     struct publication_link *publication;
     int64_t destination_id;
     struct address address;
-    struct peer peer;
+    struct peer_identity peer;
 };
 
 enum receiver_message_kind {
@@ -56,6 +56,8 @@ enum receiver_message_kind {
     /* channel, stream_id, session_id: ends a cool-down, or declines IMAGE_WANTED. A later frame may
      * ask for set-up again. A session with an image that has not ended is left alone. */
     RECEIVER_FORGET_SESSION,
+    /* transport, address, stream_id, session_id, text: tell a Skua sender why it gets no image. */
+    RECEIVER_EXPLAIN_REFUSAL,
     /* image; answers IMAGE_WANTED, or resumes one after a take-over. The log may be dirty at and
      * beyond rcv-pos, where frames may also be published that the counter does not cover yet. It
      * replaces an ended image of the same session, which falls silent. Paths and readers follow. */
@@ -154,7 +156,7 @@ struct conductor_message {
         int32_t session_id;
         enum image_end end;
         struct address address;
-        struct peer peer;
+        struct peer_identity peer;
         struct peer_error error;
         struct image_request request;
     };

@@ -2,6 +2,7 @@
 
 #include "driver/conductor/publications.h"
 #include "driver/conductor/receive_endpoints.h"
+#include "driver/conductor/relookups.h"
 #include "driver/conductor/report.h"
 #include "driver/conductor/send_endpoints.h"
 #include "driver/conductor/subscriptions.h"
@@ -76,9 +77,11 @@ int destinations_add_send(struct conductor *c, struct request *request, struct e
         rc = resolve_send(request, &record.address, err);
     if (rc != 0)
         return rc;
-    if (record.address.family == ADDRESS_NONE)
+    if (record.address.family == ADDRESS_NONE) {
         report_warning(c, "a destination is kept without an address until its name resolves: %s",
                        err->text);
+        relookups_note_failure(c, endpoint->record.id, err);
+    }
 
     record.endpoint_id = endpoint->record.id;
     destination_attach(c, &record, request->uri);

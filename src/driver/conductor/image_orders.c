@@ -32,6 +32,35 @@ static const struct subscription *first_taker(const struct conductor *c, int64_t
     return NULL;
 }
 
+static void explain(struct conductor *c, const struct endpoint *endpoint,
+                    const struct image_request *request, const struct error *err)
+{
+    /* Without session or port, so that a sender that keeps trying makes one entry in the log. */
+    report_failure(c, err->code, "no image for stream %d from %s: %s\nchannel=%s",
+                   request->stream_id, address_host_text(&request->source).text, err->text,
+                   endpoint->uri);
+    report_finding(c,
+                   (struct finding){.kind = FINDING_IMAGE_REFUSED,
+                                    .subject_id = endpoint->record.id,
+                                    .stream_id = request->stream_id,
+                                    .session_id = request->session_id,
+                                    .address = request->source},
+                   err->text, FINDING_REFRESH_NS);
+
+    struct transport *transport = index_get(c, INDEX_TRANSPORT, request->transport_id);
+    /* The wire learns of a full disk, but not of its paths and sizes. */
+    const char *text = err->code == ERROR_STORAGE_SPACE
+                           ? "it has no storage for the log; free space there, or lower term-length"
+                           : err->text;
+    if (transport && request->wire_version > 0)
+        tell_receiver(c, (struct receiver_message){.kind = RECEIVER_EXPLAIN_REFUSAL,
+                                                   .transport = &transport->link,
+                                                   .address = request->reply,
+                                                   .stream_id = request->stream_id,
+                                                   .session_id = request->session_id,
+                                                   .text = memory_text(text, strlen(text))});
+}
+
 /* `err` is NULL if nobody wants the image any more. */
 static void decline(struct conductor *c, int64_t endpoint_id, const struct image_request *request,
                     const struct error *err)
@@ -39,11 +68,8 @@ static void decline(struct conductor *c, int64_t endpoint_id, const struct image
     struct endpoint *endpoint = index_get(c, INDEX_ENDPOINT, endpoint_id);
     if (!endpoint)
         return;
-    /* Without session or port, so that a sender that keeps trying makes one entry in the log. */
     if (err)
-        report_failure(c, err->code, "no image for stream %d from %s: %s\nchannel=%s",
-                       request->stream_id, address_host_text(&request->source).text, err->text,
-                       endpoint->uri);
+        explain(c, endpoint, request, err);
     tell_receiver(c, (struct receiver_message){.kind = RECEIVER_FORGET_SESSION,
                                                .channel = &endpoint->receive,
                                                .stream_id = request->stream_id,

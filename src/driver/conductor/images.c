@@ -221,6 +221,8 @@ static bool is_drained(const struct image *image)
 static void image_tick(struct conductor *c, struct image *image)
 {
     struct source *source = &image->source;
+    if (is_receiving(image))
+        readers_note_findings(c, source, counter_get(image->link.position));
     if (!is_receiving(image)) {
         if (has_elapsed(c, source->state_ns, c->config->image_liveness_timeout_ns))
             image_remove(c, image);

@@ -13,7 +13,8 @@ static struct known_peer *find(const struct publication *publication, int64_t re
     return NULL;
 }
 
-void peers_set(struct conductor *c, struct publication *publication, const struct peer *peer)
+void peers_set(struct conductor *c, struct publication *publication,
+               const struct peer_identity *peer)
 {
     struct known_peer *known = find(publication, peer->receiver_id);
     if (!known) {

@@ -12,7 +12,8 @@ struct known_peer {
     struct list_node node;
 };
 
-void peers_set(struct conductor *c, struct publication *publication, const struct peer *peer);
+void peers_set(struct conductor *c, struct publication *publication,
+               const struct peer_identity *peer);
 void peers_remove(struct conductor *c, struct publication *publication, int64_t receiver_id);
 void peers_remove_all(struct conductor *c, struct publication *publication);
 void peer_restore(struct conductor *c, const struct peer_record *record);

@@ -263,9 +263,23 @@ static bool has_lingered(const struct conductor *c, const struct publication *pu
     return receiver_left && !send_endpoint_is_group(&publication->source.endpoint->record);
 }
 
+static void note_findings(struct conductor *c, struct publication *publication)
+{
+    int32_t needed = publication->record.send.flow.group_min_size;
+    readers_note_findings(c, &publication->source, publication->position);
+    if (publication->link.tracked_count && counter_get(publication->link.tracked_count) < needed)
+        report_finding(c,
+                       (struct finding){.kind = FINDING_GROUP_TOO_SMALL,
+                                        .subject_id = publication->record.source.id,
+                                        .other_id = needed},
+                       NULL, FINDING_REFRESH_NS / 4);
+}
+
 static void publication_tick(struct conductor *c, struct publication *publication)
 {
     const struct source_record *record = &publication->record.source;
+    if (record->state != SOURCE_LINGERING)
+        note_findings(c, publication);
     if (record->state == SOURCE_LINGERING) {
         if (publication->handle_count == 0 && has_lingered(c, publication))
             publication_remove(c, publication);
@@ -386,6 +400,8 @@ static void reject(struct conductor *c, struct source *source, struct field reas
                                               .receiver_id = -1,
                                               .group_tag = -1,
                                               .address = {127, 0, 0, 1}}});
+    report_failure(c, ERROR_IMAGE_REJECTED, "a subscriber rejected stream %d: %.*s\nchannel=%s",
+                   source->log.stream_id, reason.length, reason.data, publication->uri);
     readers_announce_loss(c, source);
     LIST_EACH (struct reader, reader, &source->readers, source_node)
         reader_drop(c, reader);

@@ -197,3 +197,23 @@ void readers_check_untethered(struct conductor *c, struct source *source, int64_
             check_untethered(c, reader, lag_position);
     }
 }
+
+void readers_note_findings(struct conductor *c, struct source *source, int64_t available_position)
+{
+    struct finding finding = {.kind = FINDING_NO_STORAGE,
+                              .subject_id = source->record->id,
+                              .stream_id = source->log.stream_id,
+                              .session_id = source->log.session_id};
+    if (source->file->starving)
+        report_finding(c, finding, source->file->path, FINDING_REFRESH_NS / 4);
+
+    finding.kind = FINDING_STALLED_READER;
+    LIST_EACH (struct reader, reader, &source->readers, source_node) {
+        int64_t position = counter_get(reader->position);
+        finding.other_id = reader->record.counter_id;
+        if (reader_counts(reader) && position == reader->tick_position &&
+            position < available_position)
+            report_finding(c, finding, NULL, FINDING_REFRESH_NS / 4);
+        reader->tick_position = position;
+    }
+}

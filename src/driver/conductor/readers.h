@@ -15,7 +15,8 @@ struct reader {
     struct subscription *subscription;
     struct list_node source_node, subscription_node;
     _Atomic int64_t *position;
-    int64_t since_ns; /* When it last kept up, or else entered its state. */
+    int64_t tick_position; /* As of the last tick. */
+    int64_t since_ns;      /* When it last kept up, or else entered its state. */
 };
 
 static inline bool reader_counts(const struct reader *reader)
@@ -63,6 +64,10 @@ void reader_drop(struct conductor *c, struct reader *reader);
 /* Moves untethered readers through their states. Those at or below `lag_position` are behind.
  * The caller sees to the consequences. */
 void readers_check_untethered(struct conductor *c, struct source *source, int64_t lag_position);
+
+/* Notes for `skua why` what holds the source up here: a lack of storage, or readers that have stood
+ * still for a tick with data waiting, which ends at `available_position`. */
+void readers_note_findings(struct conductor *c, struct source *source, int64_t available_position);
 
 /* Behind is three quarters of a window or more from the front. */
 static inline int64_t readers_lag_position(int64_t front, int64_t window)

@@ -5,6 +5,9 @@
 #include "driver/conductor/send_endpoints.h"
 #include "driver/services/names.h"
 
+/* How long the agents let an address be silent before they ask again. */
+#define SILENCE_NS (5 * SECOND_NS)
+
 struct relookup {
     struct conductor *conductor;
     enum index_kind kind;
@@ -58,6 +61,20 @@ static void relookup_free(struct conductor *c, struct relookup *relookup)
     free(relookup);
 }
 
+void relookups_note_failure(struct conductor *c, int64_t endpoint_id, const struct error *err)
+{
+    report_finding(c, (struct finding){.kind = FINDING_UNRESOLVED, .subject_id = endpoint_id},
+                   err->text, saturating_add(SILENCE_NS, c->config->reresolution_interval_ns));
+}
+
+static int64_t endpoint_id_of(enum index_kind kind, const void *resource)
+{
+    if (kind == INDEX_TRANSPORT)
+        return ((const struct transport *)resource)->record.endpoint_id;
+    return kind == INDEX_ENDPOINT ? ((const struct endpoint *)resource)->record.id
+                                  : ((const struct destination *)resource)->record.endpoint_id;
+}
+
 static void on_name(void *context, const struct address *address, const struct error *err)
 {
     struct relookup *relookup = context;
@@ -68,6 +85,7 @@ static void on_name(void *context, const struct address *address, const struct e
         found.port = relookup->name.port;
         follow(c, relookup->kind, resource, found);
     } else if (resource) {
+        relookups_note_failure(c, endpoint_id_of(relookup->kind, resource), err);
         report_failure(c, err->code, "%s=%s is silent, and keeps its address: %s",
                        relookup->kind == INDEX_TRANSPORT ? "control" : "endpoint",
                        relookup->name.text, err->text);

@@ -91,3 +91,10 @@ void report_warning(struct conductor *c, const char *format, ...)
     if (is_news(c, text))
         c->host.on_warning(c->host.user, text);
 }
+
+void report_finding(struct conductor *c, struct finding finding, const char *text,
+                    int64_t interval_ns)
+{
+    findings_note(&c->host.context->findings->conductor, finding, text, c->now_ns,
+                  max_i64(interval_ns, c->config->timer_interval_ns));
+}

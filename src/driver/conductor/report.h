@@ -5,6 +5,7 @@
 #pragma once
 
 #include "driver/conductor/state.h"
+#include "shm/findings.h"
 
 void report_error(struct conductor *c, const struct error *err);
 
@@ -13,3 +14,7 @@ void report_failure(struct conductor *c, enum error_code code, const char *forma
 
 /* Never goes to the shared error log. */
 PRINTF_LIKE(2) void report_warning(struct conductor *c, const char *format, ...);
+
+/* For `skua why`. It is to be noted again within `interval_ns`, or a tick if that is longer. */
+void report_finding(struct conductor *c, struct finding finding, const char *text,
+                    int64_t interval_ns);

@@ -156,6 +156,7 @@ static void fill_context(struct agents *agents)
         .from_receiver = &agents->from_receiver,
         .loss_report = directory->loss_report.bytes,
         .loss_report_length = directory->loss_report.length,
+        .findings = (struct findings_file *)directory->findings.bytes,
         .seed = os_random_seed(),
     };
 }

@@ -4,6 +4,7 @@
 #include "driver/host/sizing.h"
 #include "os/clock.h"
 #include "os/process.h"
+#include "shm/findings.h"
 #include "shm/loss_report.h"
 
 #include <errno.h>
@@ -160,9 +161,20 @@ static int create_cnc(struct directory *directory, const struct config *config, 
     return 0;
 }
 
+static int attach_findings(struct directory *directory, struct error *err)
+{
+    struct directory_entry file = directory_entry(directory->path, FINDINGS_FILE_NAME);
+    if (os_file_map(file.path, OS_READ_WRITE, &directory->findings, err) < 0)
+        return -1;
+    return directory->findings.length >= sizeof(struct findings_file)
+               ? 0
+               : error_set(err, 0, "%s is too short", file.path);
+}
+
 static int attach_small_files(struct directory *directory, struct error *err)
 {
-    if (os_file_map(directory_entry(directory->path, LOSS_REPORT_FILE_NAME).path, OS_READ_WRITE,
+    if (attach_findings(directory, err) < 0 ||
+        os_file_map(directory_entry(directory->path, LOSS_REPORT_FILE_NAME).path, OS_READ_WRITE,
                     &directory->loss_report, err) < 0)
         return -1;
     return bell_attach(&directory->bell, directory->path, err);
@@ -179,9 +191,15 @@ int directory_create(struct directory *directory, const struct config *config, s
     }
     if (create_reserved(directory_entry(path, LOSS_REPORT_FILE_NAME).path,
                         sizing_loss_report_length(config), err) < 0 ||
-        bell_create(path, err) < 0 || create_cnc(directory, config, err) < 0)
+        create_reserved(directory_entry(path, FINDINGS_FILE_NAME).path,
+                        sizeof(struct findings_file), err) < 0 ||
+        bell_create(path, err) < 0 || create_cnc(directory, config, err) < 0 ||
+        attach_small_files(directory, err) < 0)
         return -1;
-    return attach_small_files(directory, err);
+    struct findings_file *findings = (struct findings_file *)directory->findings.bytes;
+    findings->magic = FINDINGS_MAGIC;
+    findings->version = FINDINGS_VERSION;
+    return 0;
 }
 
 int directory_attach(struct directory *directory, struct error *err)
@@ -197,6 +215,7 @@ int directory_attach(struct directory *directory, struct error *err)
 void directory_detach(struct directory *directory)
 {
     bell_detach(&directory->bell);
+    os_file_unmap(&directory->findings);
     os_file_unmap(&directory->loss_report);
     os_file_unmap(&directory->cnc_file);
     directory->cnc = (struct cnc){0};

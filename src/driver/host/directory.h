@@ -18,7 +18,7 @@
 struct directory {
     char path[OS_PATH_CAPACITY]; /* Absolute. */
     int lock;                    /* Negative unless held. */
-    struct os_mapping cnc_file, loss_report;
+    struct os_mapping cnc_file, loss_report, findings;
     struct cnc cnc;
     struct bell bell;
 };

@@ -41,20 +41,33 @@ static void stop_listening(struct hand_over *hand_over)
     hand_over->listener = hand_over->waker = -1;
 }
 
-int hand_over_listen(struct hand_over *hand_over, struct host *host, struct error *err)
+static void do_without(struct hand_over *hand_over, const struct error *err)
 {
-    *hand_over =
-        (struct hand_over){.host = host, .listener = -1, .waker = os_waker_open(err), .caller = -1};
-    if (hand_over->waker >= 0)
-        hand_over->listener = os_local_listen(
-            directory_entry(host->directory.path, SUCCESSION_SOCKET_NAME).path, err);
-    struct os_thread_params params = {"take-over", &host->affinity.worker_cpus, await_caller,
-                                      hand_over};
-    if (hand_over->listener >= 0 && os_thread_start(&params, &hand_over->thread, err) == 0)
-        return 0;
+    hooks_log(&hand_over->host->params.hooks,
+              "warning: this driver cannot be taken over while it runs: %s", err->text);
     hand_over->thread = NULL;
     stop_listening(hand_over);
-    return -1;
+}
+
+void hand_over_listen(struct hand_over *hand_over, struct host *host)
+{
+    struct error err;
+    *hand_over = (struct hand_over){
+        .host = host, .listener = -1, .waker = os_waker_open(&err), .caller = -1};
+    if (hand_over->waker >= 0)
+        hand_over->listener = os_local_listen(
+            directory_entry(host->directory.path, SUCCESSION_SOCKET_NAME).path, &err);
+    if (hand_over->listener < 0)
+        do_without(hand_over, &err);
+}
+
+void hand_over_watch(struct hand_over *hand_over)
+{
+    struct error err;
+    struct os_thread_params params = {"take-over", &hand_over->host->affinity.worker_cpus,
+                                      await_caller, hand_over};
+    if (hand_over->listener >= 0 && os_thread_start(&params, &hand_over->thread, &err) < 0)
+        do_without(hand_over, &err);
 }
 
 /* The streams keep moving meanwhile, in case a large file takes its time. */

@@ -13,8 +13,11 @@ struct hand_over {
     _Atomic int caller; /* A connection that has been greeted, or negative. */
 };
 
-/* When a successor calls, the host's threads stop, and host_run returns. */
-int hand_over_listen(struct hand_over *hand_over, struct host *host, struct error *err);
+/* Before host_start, so that whoever sees the ready line can call. A failure is only logged. */
+void hand_over_listen(struct hand_over *hand_over, struct host *host);
+
+/* After it. When a successor calls, the host's threads stop, and host_run returns. */
+void hand_over_watch(struct hand_over *hand_over);
 
 enum hand_over_result {
     HAND_OVER_NOBODY,    /* The host stopped for another reason. */

@@ -218,7 +218,7 @@ struct publication_record {
 
 struct peer_record {
     int64_t publication_id;
-    struct peer peer;
+    struct peer_identity peer;
 };
 
 /* One client's hold on a publication. */

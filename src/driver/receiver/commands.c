@@ -118,6 +118,8 @@ static void on_message(struct receiver *receiver, const struct receiver_message 
     case RECEIVER_REMOVE_TRANSPORT:
         remove_transport(receiver, message->transport->agent_state);
         break;
+    case RECEIVER_EXPLAIN_REFUSAL:
+        break;
     case RECEIVER_MOVE_CONTROL:
         transport_move_control(receiver, message->transport->agent_state, &message->address);
         break;

@@ -139,7 +139,7 @@ void send_stream_resume(struct send_stream *stream, const struct address *respon
     announce_probe_now(stream);
 }
 
-void send_stream_resume_peer(struct send_stream *stream, const struct peer *peer)
+void send_stream_resume_peer(struct send_stream *stream, const struct peer_identity *peer)
 {
     int64_t now_ns = send_stream_agent(stream)->now_ns;
     struct flow_receiver known = {

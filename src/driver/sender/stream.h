@@ -71,7 +71,7 @@ struct send_stream *send_stream_find(const struct send_channel *channel, int32_t
                                      int32_t stream_id);
 
 void send_stream_resume(struct send_stream *stream, const struct address *response_address);
-void send_stream_resume_peer(struct send_stream *stream, const struct peer *peer);
+void send_stream_resume_peer(struct send_stream *stream, const struct peer_identity *peer);
 void send_stream_end(struct send_stream *stream);
 void send_stream_revoke(struct send_stream *stream);
 
