@@ -11,6 +11,9 @@
 
 #define ALERT_SPAN_NS (2 * MILLISECOND_NS)
 
+/* Signals and time-outs are noticed between waits. */
+#define LONGEST_WAIT_NS (50 * MILLISECOND_NS)
+
 static void note_rejection(void *context, const struct skua_publication_error *error)
 {
     struct session *session = context;
@@ -86,6 +89,13 @@ int64_t session_idle(struct session *session, int64_t work_count)
     else
         timing_sleep(MILLISECOND_NS);
     return now_ns - session->busy_ns;
+}
+
+int64_t session_await_message(struct session *session, struct skua_subscription *subscription)
+{
+    int64_t idle_ns = timing_now_ns() - session->busy_ns;
+    skua_subscription_wait(subscription, LONGEST_WAIT_NS);
+    return idle_ns;
 }
 
 int32_t session_stream_id(const struct invocation *call, const char *text)

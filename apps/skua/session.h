@@ -34,5 +34,8 @@ enum status session_check(const struct session *session);
  * sleeps after that. Returns for how long there has been none. */
 int64_t session_idle(struct session *session, int64_t work_count);
 
+/* As session_idle after no work, but sleeps only until the subscription has something. */
+int64_t session_await_message(struct session *session, struct skua_subscription *subscription);
+
 /* The STREAM_ID operand. */
 int32_t session_stream_id(const struct invocation *call, const char *text);

@@ -1,6 +1,6 @@
 /* run.h: runs the tool, or any program, and reads what it printed.
  *
- * Ownership: a run and its JSON last for the next 15 runs; a text until the next is read. */
+ * Ownership: a run and its JSON last for the next 20 runs; a text until the next is read. */
 #pragma once
 
 #include <jansson.h>

@@ -38,8 +38,10 @@ static enum status serve(struct session *session, int32_t stream_id)
         int count = skua_subscription_controlled_poll(subscription, answer, publication, 64);
         if (count < 0)
             return session_fail(session, count);
-        if (count > 0 || timing_now_ns() - session->busy_ns > ALERT_SPAN_NS)
+        if (count > 0)
             session_idle(session, count);
+        else if (timing_now_ns() - session->busy_ns > ALERT_SPAN_NS)
+            session_await_message(session, subscription);
         sched_yield();
         status = session_check(session);
     }

@@ -130,10 +130,10 @@ static enum status print_stream(struct subscriber *self)
         int count = skua_subscription_poll(self->subscription, print_message, self, limit);
         if (count < 0)
             return session_fail(&self->session, count);
-        if (session_idle(&self->session, count) > self->timeout_ns)
-            return fail(self, "nothing came within the time-out");
-        if (count > 0)
+        if (count > 0) {
+            session_idle(&self->session, count);
             continue;
+        }
         fflush(stdout);
         if (ended && !self->cut_short)
             return STATUS_OK;
@@ -142,6 +142,8 @@ static enum status print_stream(struct subscriber *self)
             return status;
         if (ended)
             return fail(self, "the stream was cut short");
+        if (session_await_message(&self->session, self->subscription) > self->timeout_ns)
+            return fail(self, "nothing came within the time-out");
     }
     return STATUS_OK;
 }
