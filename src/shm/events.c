@@ -71,7 +71,7 @@ static void walk(struct cursor *cursor, struct event *event)
     switch (event->type) {
     case EVENT_ERROR:
         cursor_i32(cursor, &event->error_code);
-        walk_text(cursor, &event->text, EVENT_MAX_LENGTH);
+        walk_text(cursor, &event->text, cursor->capacity);
         break;
     case EVENT_IMAGE_AVAILABLE:
         cursor_i32(cursor, &event->session_id);
@@ -116,12 +116,20 @@ static void walk(struct cursor *cursor, struct event *event)
     }
 }
 
+static int32_t encode(struct event event, struct cursor cursor)
+{
+    walk(&cursor, &event);
+    return (int32_t)cursor.offset;
+}
+
 int32_t event_encode(const struct event *event, uint8_t payload[EVENT_MAX_LENGTH])
 {
-    struct event copy = *event;
-    struct cursor cursor = {.out = payload, .capacity = EVENT_MAX_LENGTH};
-    walk(&cursor, &copy);
-    return (int32_t)cursor.offset;
+    return encode(*event, (struct cursor){.out = payload, .capacity = EVENT_MAX_LENGTH});
+}
+
+int32_t event_encode_long(const struct event *event, uint8_t payload[EVENT_LONG_LENGTH])
+{
+    return encode(*event, (struct cursor){.out = payload, .capacity = EVENT_LONG_LENGTH});
 }
 
 int event_decode(struct event *event, int32_t type, const void *payload, int32_t length,

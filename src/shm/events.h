@@ -28,6 +28,9 @@ enum event_type {
 /* A longer event, even one meant for somebody else, ends clients up to 1.46. */
 enum { EVENT_MAX_LENGTH = 4096 };
 
+/* For an error that has to quote more, when no such client is known. */
+enum { EVENT_LONG_LENGTH = 6144 };
+
 /* Where the error frame behind a publication error came from. */
 struct event_origin {
     int64_t destination_id, receiver_id, group_tag; /* Each -1 if there is none. */
@@ -57,6 +60,7 @@ struct event {
 
 /* Writes the payload, cutting the last text so that it fits, and returns its length. */
 int32_t event_encode(const struct event *event, uint8_t payload[EVENT_MAX_LENGTH]);
+int32_t event_encode_long(const struct event *event, uint8_t payload[EVENT_LONG_LENGTH]);
 
 /* Fails with ERROR_UNKNOWN_COMMAND for an unknown type, or ERROR_MALFORMED_COMMAND. */
 int event_decode(struct event *event, int32_t type, const void *payload, int32_t length,

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 #define HEARTBEAT_CLOSED 0
+#define FIRST_MINOR_WITH_LONG_EVENTS 47
 
 struct client *client_attach(struct conductor *c, const struct client_record *record)
 {
@@ -54,6 +55,21 @@ int clients_check_stream_limit(const struct conductor *c, struct error *err)
                      "the driver has its limit of %" PRId64
                      " publications and subscriptions; close some, or raise skua.limit.streams",
                      c->config->limit_streams);
+}
+
+bool clients_take_long_events(const struct conductor *c)
+{
+    static const char prefix[] = " version=1.";
+    LIST_EACH (struct client, client, &c->clients, node) {
+        struct counter_info heartbeat;
+        const char *version =
+            counters_read(&c->cnc->counters, client->record.counter_id, &heartbeat)
+                ? strstr(heartbeat.label, prefix)
+                : NULL;
+        if (version && strtol(version + strlen(prefix), NULL, 10) < FIRST_MINOR_WITH_LONG_EVENTS)
+            return false;
+    }
+    return true;
 }
 
 static void set_heartbeat(struct conductor *c, int64_t id, int64_t value)

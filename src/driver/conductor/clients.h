@@ -19,6 +19,9 @@ struct client *clients_register(struct conductor *c, int64_t id, struct error *e
 struct client *client_attach(struct conductor *c, const struct client_record *record);
 
 int clients_check_stream_limit(const struct conductor *c, struct error *err);
+
+/* False if some client says that it is older than 1.47, and so would die of one. */
+bool clients_take_long_events(const struct conductor *c);
 void clients_keep_alive(struct conductor *c, int64_t id);
 
 /* The clean-up follows at the next tick. */

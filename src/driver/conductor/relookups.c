@@ -47,6 +47,12 @@ static void follow(struct conductor *c, enum index_kind kind, void *resource,
                                                    .address = address});
     } else {
         struct transport *transport = resource;
+        struct endpoint *endpoint = transport->endpoint;
+        /* A later URI with the endpoint's tag is compared with where the name points now. */
+        if (transport->record.id == endpoint->record.id) {
+            endpoint->record.route.control = address;
+            journal_touch(&c->journal, &endpoint->durable);
+        }
         if (move(c, &transport->durable, &transport->record.route.control, &address))
             tell_receiver(c, (struct receiver_message){.kind = RECEIVER_MOVE_CONTROL,
                                                        .transport = &transport->link,

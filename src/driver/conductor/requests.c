@@ -1,5 +1,6 @@
 #include "driver/conductor/requests.h"
 
+#include "driver/conductor/clients.h"
 #include "driver/conductor/dispatch.h"
 #include "driver/conductor/report.h"
 #include "driver/conductor/transaction.h"
@@ -112,10 +113,15 @@ static void refuse(struct conductor *c, const struct request *request, const str
 {
     if (err->code != ERROR_TRY_AGAIN)
         report_error(c, err);
-    stage_event(c, &(struct event){.type = EVENT_ERROR,
-                                   .id = request->command.correlation_id,
-                                   .error_code = (int32_t)err->code,
-                                   .text = field_of(err->text)});
+    struct event reply = {.type = EVENT_ERROR,
+                          .id = request->command.correlation_id,
+                          .error_code = (int32_t)err->code,
+                          .text = field_of(err->text)};
+    /* Callers expect a URI that is too long to be quoted up to the limit. */
+    if (request->command.channel.length > URI_MAX_LENGTH && clients_take_long_events(c))
+        stage_long_event(c, &reply);
+    else
+        stage_event(c, &reply);
 }
 
 /* Returns true if the command is answered. */

@@ -4,13 +4,24 @@
 #include "driver/conductor/report.h"
 #include "os/clock.h"
 
+static void stage(struct conductor *c, const struct event *event, const uint8_t *payload,
+                  int32_t length)
+{
+    struct staged_event header = {.type = (int32_t)event->type, .length = length};
+    bytes_append(&c->transaction.events, &header, sizeof header);
+    bytes_append(&c->transaction.events, payload, (size_t)length);
+}
+
 void stage_event(struct conductor *c, const struct event *event)
 {
     uint8_t payload[EVENT_MAX_LENGTH];
-    struct staged_event header = {.type = (int32_t)event->type,
-                                  .length = event_encode(event, payload)};
-    bytes_append(&c->transaction.events, &header, sizeof header);
-    bytes_append(&c->transaction.events, payload, (size_t)header.length);
+    stage(c, event, payload, event_encode(event, payload));
+}
+
+void stage_long_event(struct conductor *c, const struct event *event)
+{
+    uint8_t payload[EVENT_LONG_LENGTH];
+    stage(c, event, payload, event_encode_long(event, payload));
 }
 
 void stage_success(struct conductor *c, int64_t correlation_id)

@@ -26,6 +26,7 @@ void transaction_redo(struct conductor *c, const struct journal_effects *effects
 void transaction_free(struct conductor *c);
 
 void stage_event(struct conductor *c, const struct event *event);
+void stage_long_event(struct conductor *c, const struct event *event);
 void stage_success(struct conductor *c, int64_t correlation_id);
 
 void tell_sender(struct conductor *c, struct sender_message message);

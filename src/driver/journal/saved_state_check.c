@@ -213,7 +213,7 @@ static bool are_events(const struct saved_record *effects)
             return false;
         memcpy(&event, effects->text + at, sizeof event);
         at += sizeof event;
-        if (event.length < 0 || event.length > EVENT_MAX_LENGTH ||
+        if (event.length < 0 || event.length > EVENT_LONG_LENGTH ||
             (size_t)event.length > effects->text_length - at || event.type < EVENT_ERROR ||
             event.type > EVENT_NEXT_SESSION_ID)
             return false;
