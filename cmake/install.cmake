@@ -38,7 +38,8 @@ configure_file(packaging/skuad.service.in ${generated}/skuad.service @ONLY)
 install(FILES ${generated}/skuad.service DESTINATION lib/systemd/system)
 install(FILES packaging/skua.sysusers RENAME skua.conf DESTINATION lib/sysusers.d)
 install(PROGRAMS packaging/skuad-reload DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/skua)
-install(FILES packaging/skuad.properties DESTINATION ${CMAKE_INSTALL_DATADIR}/skua)
+install(FILES packaging/skuad.properties packaging/skua-alerts.yml
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/skua)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
