@@ -9,16 +9,28 @@ foreach(name malloc calloc realloc aligned_alloc strdup strndup free)
     target_compile_options(sim_world PUBLIC -fno-builtin-${name})
 endforeach()
 
+# For the search, the code that works on shared memory is compiled once more, with a call in every
+# basic block at which it can be overtaken or killed. These objects hide their twins in the archive.
+# Code that holds a lock is left out, as is all that the simulated machine itself calls.
+set(src ${PROJECT_SOURCE_DIR}/src)
+file(GLOB_RECURSE interruptible_sources CONFIGURE_DEPENDS
+    ${src}/driver/*.c ${src}/shm/*.c ${src}/bell/*.c)
+list(FILTER interruptible_sources EXCLUDE REGEX "/driver/services/")
+add_library(sim_interruptible OBJECT ${interruptible_sources})
+target_compile_options(sim_interruptible PRIVATE -fsanitize-coverage=trace-pc)
+set_target_properties(sim_interruptible PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 file(GLOB search_sources CONFIGURE_DEPENDS search/*.c)
 add_library(sim_search OBJECT ${search_sources})
 target_link_libraries(sim_search PUBLIC sim_world)
 
 add_executable(sim main.c)
-target_link_libraries(sim sim_search sim_world)
+target_link_libraries(sim sim_search sim_interruptible sim_world)
 
 foreach(name sim_search_test sim_scenario_test)
     add_executable(${name} ${name}.c)
-    target_link_libraries(${name} sim_search sim_world cmocka)
+    target_link_libraries(${name} sim_world cmocka)
     add_test(NAME ${name} COMMAND ${name})
     set_property(TEST ${name} PROPERTY LABELS system)
 endforeach()
+target_link_libraries(sim_search_test sim_search sim_interruptible)

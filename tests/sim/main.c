@@ -72,15 +72,22 @@ static int search(uint64_t first, uint64_t count)
     uint64_t digest = 0;
     int64_t steps = 0;
     int64_t messages = 0;
+    int64_t take_overs = 0;
+    int64_t recoveries = 0;
     for (; done < count && failures < MAX_FAILURES; done++) {
         failures += !run(first + done);
         digest ^= machine.digest;
         steps += machine.switches;
         EACH_ACTOR (actor)
             messages += actor->delivered;
+        EACH_NODE (node) {
+            take_overs += node->take_overs;
+            recoveries += node->recoveries;
+        }
     }
-    printf("%lu seeds from %lu, %lu failed: %ld steps, %ld messages checked, digest %016lx\n", done,
-           first, failures, steps, messages, digest);
+    printf("%lu seeds from %lu, %lu failed: %ld steps, %ld messages checked, %ld take-overs, "
+           "%ld recoveries, digest %016lx\n",
+           done, first, failures, steps, messages, take_overs, recoveries, digest);
     machine_reset(0);
     return failures > 0;
 }

@@ -55,14 +55,13 @@ static void a_driver_killed_at_any_point_of_its_start_is_replaced(void **state)
     struct node *node = &world.nodes[0];
     for (int64_t calls = 1;; calls++) {
         world_reset(1, 1);
-        node_start(node);
-        node->process.calls_until_death = calls;
+        node_launch(node, false)->process.steps_until_death = calls;
         assert_true(machine_run(machine.now_ns + MS));
-        if (node->ready) {
+        if (node_is_running(node)) {
             assert_true(calls > 10);
             break;
         }
-        assert_false(node->process.alive);
+        assert_int_equal(node_daemon_count(node), 0);
         if (!world_start_drivers() || !world_wind_down(SECONDS))
             fail_msg("after a death in call %ld: %s", calls, machine.failure);
     }

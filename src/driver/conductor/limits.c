@@ -14,7 +14,7 @@ int64_t limits_retention(const struct source_record *record)
     int32_t term_length = record->geometry.term_length;
     return record->endpoint_id == NO_ENDPOINT
                ? 0
-               : term_length / 2 + log_max_message_length(term_length);
+               : send_retention(term_length, record->geometry.mtu_length);
 }
 
 int64_t limits_front_position(const struct publication *publication)

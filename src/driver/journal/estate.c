@@ -121,7 +121,7 @@ struct os_mapping estate_take_log(struct estate *estate, int64_t id)
 
 void estate_add_socket(struct estate *estate, struct passed_socket socket)
 {
-    int replaced = estate_take_socket(estate, socket.role, socket.id);
+    int replaced = estate_take_socket(estate, (enum socket_role)socket.role, socket.id);
     if (replaced >= 0)
         os_socket_close(replaced);
     map_put(&estate->sockets, map_key(socket.role, socket.id), memory_copy(&socket, sizeof socket));

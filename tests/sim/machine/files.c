@@ -18,6 +18,15 @@ struct mapping {
 
 static struct list mappings;
 
+struct file *file_mapped(const struct process *process, const char *path)
+{
+    LIST_EACH (struct mapping, record, &mappings, node) {
+        if (record->owner == process && strcmp(record->file->path, path) == 0)
+            return record->file;
+    }
+    return NULL;
+}
+
 uint8_t *file_bytes(const struct file *file)
 {
     return file->bytes;

@@ -12,7 +12,10 @@ void *kernel_alloc(size_t size);
 void heap_release(const struct process *process);
 
 /* Begins each call to src/os, and gives the caller, unless this is where it dies. */
-struct process *kernel_enter(void);
+static inline struct process *kernel_enter(void)
+{
+    return process_step();
+}
 
 /* The same for a call that takes long enough for other threads to get ahead. */
 struct process *kernel_enter_slowly(void);
@@ -57,7 +60,6 @@ int handle_open(struct object *object);
 
 /* A failure unless the caller holds that handle and it is of that kind (or `kind` is NULL). */
 void *handle_object(int handle, const struct object_kind *kind);
-bool handle_has_input(int handle);
 void handles_release(const struct process *process);
 void handles_reset(void);
 

@@ -53,7 +53,9 @@ struct process {
     struct computer *host;
     int64_t pid;
     bool alive;
-    int64_t calls_until_death; /* If positive, it is killed on entering that call to src/os. */
+    /* If positive, it is killed after that many steps: calls to src/os, and basic blocks of tasks
+     * that are interruptible. */
+    int64_t steps_until_death;
     int64_t heap_blocks, handles, sockets, mappings;
 };
 
@@ -64,8 +66,10 @@ struct task {
     void *argument;
     int64_t latency_ns; /* It wakes up to this much late. */
     int64_t stalled_until_ns;
+    bool interruptible; /* Others may overtake it in any basic block that the build has marked. */
 
     int64_t due_ns;
+    int64_t blocks_left; /* Of its time slice. */
     bool pokeable;
     const int *waits;
     int32_t wait_count;
@@ -83,6 +87,7 @@ struct machine {
     struct computer hosts[MAX_HOSTS];
     struct task *running; /* NULL while the harness itself runs. */
     double preemption;    /* The rate of socket and file calls at which other tasks get ahead. */
+    int64_t time_slice;   /* The mean number of basic blocks between interruptions; 0 for none. */
     int64_t switches;
 
     /* Sees each datagram as it is sent, and returns false to lose it. May be NULL. */
@@ -146,8 +151,13 @@ void task_sleep(int64_t deadline_ns);
 void task_wait(const int *handles, int32_t count, int64_t deadline_ns, bool pokeable);
 void task_poke(struct task *task);
 
+/* Counts a step of the running process, which may be its last. */
+struct process *process_step(void);
+
 /* Keeps a task from running, wherever it is, until then. */
 void task_stall(struct task *task, int64_t until_ns);
+
+bool handle_has_input(int handle);
 
 /* Puts a datagram on the network as if from its source, which need not exist. */
 void network_inject(const struct datagram *datagram);
@@ -155,6 +165,7 @@ void network_inject(const struct datagram *datagram);
 /* A file as the harness sees it, without mapping it. */
 struct file;
 struct file *file_find(const struct computer *host, const char *path);
+struct file *file_mapped(const struct process *process, const char *path);
 uint8_t *file_bytes(const struct file *file);
 int64_t file_length(const struct file *file);
 bool file_has_storage(const struct file *file, int64_t offset, int64_t length);

@@ -1,6 +1,7 @@
 /* The simulated os/clock.h, os/process.h, os/thread.h, os/names.h and os/guard.h. */
 #include "kernel.h"
 
+#include "base/memory.h"
 #include "os/clock.h"
 #include "os/guard.h"
 #include "os/names.h"
@@ -90,22 +91,46 @@ void os_cpus_of_cgroup(struct os_cpus *cpus)
     os_cpus_allowed(cpus);
 }
 
-/* A thread of the product's would block on real locks, which would stop every task. */
+/* A thread must hold no lock across a call to src/os, since waiting for it would stop every task.
+ */
+struct os_thread {
+    struct os_thread_params params;
+    struct task *joiner;
+    bool has_ended;
+};
+
+static void run_thread(void *argument)
+{
+    struct os_thread *thread = argument;
+    thread->params.run(thread->params.argument);
+    thread->has_ended = true;
+    task_poke(thread->joiner);
+}
+
 int os_thread_start(const struct os_thread_params *params, struct os_thread **thread,
                     struct error *err)
 {
-    *thread = NULL;
-    return error_set(err, ENOSYS, "the simulator cannot start the thread %s", params->name);
+    (void)err;
+    struct process *process = kernel_enter();
+    *thread = NEW(struct os_thread);
+    (*thread)->params = *params;
+    task_start(process, params->name, run_thread, *thread);
+    return 0;
 }
 
 void os_thread_join(struct os_thread *thread)
 {
-    (void)thread;
+    while (thread && !thread->has_ended) {
+        thread->joiner = machine.running;
+        task_wait(NULL, 0, NEVER_NS, true);
+    }
+    free(thread);
 }
 
 void os_thread_detach(struct os_thread *thread)
 {
-    (void)thread;
+    if (thread)
+        machine_fail("detaches a thread, which the simulator cannot do");
 }
 
 int os_thread_pin(int32_t cpu, struct error *err)

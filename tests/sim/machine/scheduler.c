@@ -256,10 +256,10 @@ bool os_pid_alive(int64_t pid)
     return false;
 }
 
-struct process *kernel_enter(void)
+struct process *process_step(void)
 {
     struct process *process = machine.running->process;
-    if (process->calls_until_death > 0 && --process->calls_until_death == 0) {
+    if (process->steps_until_death > 0 && --process->steps_until_death == 0) {
         NOTE("is killed");
         process_kill(process);
     }

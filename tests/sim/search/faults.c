@@ -63,22 +63,32 @@ static struct actor *some_actor(void)
     return &world.actors[between(0, world.actor_count - 1)];
 }
 
+/* NULL if the one that chance picks is down, or is being taken over. */
+static struct node *some_settled_node(void)
+{
+    struct node *node = some_node();
+    return node_is_running(node) && node_daemon_count(node) == 1 ? node : NULL;
+}
+
 static void stall_agent(const struct spell *spell)
 {
-    const struct node *node = some_node();
-    task_stall(node->agents[between(0, ROLE_COUNT - 1)].task, spell->end_ns);
+    const struct node *node = some_settled_node();
+    if (node)
+        task_stall(node->daemon->agents[between(0, ROLE_COUNT - 1)].task, spell->end_ns);
 }
 
 static void stall_workers(const struct spell *spell)
 {
-    const struct node *node = some_node();
-    for (int i = 0; i < WORKER_COUNT; i++)
-        task_stall(node->worker_tasks[i], spell->end_ns);
+    const struct node *node = some_settled_node();
+    for (int i = 0; node && i < WORKER_COUNT; i++)
+        task_stall(node->daemon->worker_tasks[i], spell->end_ns);
 }
 
 static void stall_driver(const struct spell *spell)
 {
-    node_stall(some_node(), spell->end_ns);
+    struct node *node = some_settled_node();
+    if (node)
+        node_stall(node, spell->end_ns);
 }
 
 static void stall_client(const struct spell *spell)
@@ -117,10 +127,43 @@ static void reject_image(const struct spell *spell)
 
 static void kill_driver(const struct spell *spell)
 {
-    if (!spell->plan->harsh || spell->plan->driver_deaths == 2)
+    struct node *node = some_settled_node();
+    if (node && spell->plan->may_kill)
+        node->daemon->doom = (enum doom)between(DOOM_ANY_CYCLE, DOOM_DATAGRAM);
+}
+
+static struct daemon *launch(const struct plan *plan, struct node *node, bool takes_over)
+{
+    NOTE("host%d starts a driver%s", node->host->index, takes_over ? " with --take-over" : "");
+    struct daemon *daemon = node_launch(node, takes_over);
+    daemon->expects_state = !plan->harsh;
+    daemon->may_give_up = plan->harsh;
+    return daemon;
+}
+
+static void take_over(const struct spell *spell)
+{
+    const struct plan *plan = spell->plan;
+    struct node *node = some_settled_node();
+    if (!node)
         return;
-    spell->plan->driver_deaths++;
-    node_doom(some_node());
+    struct daemon *old = node->daemon;
+    struct daemon *successor = launch(plan, node, true);
+    /* If the old one dies, the new one recovers, and a death then rightly ends in a cold start. */
+    bool old_is_doomed = old->doom != DOOM_NONE || old->process.steps_until_death > 0;
+    if (!plan->may_kill || (old_is_doomed && !plan->harsh) || chance(0.5))
+        return;
+    (chance(0.5) ? old : successor)->process.steps_until_death =
+        between(1, ONE_OF(int64_t, 1000, 4000, 10000));
+}
+
+/* What a service manager does. */
+static void restart_drivers(const struct plan *plan)
+{
+    EACH_NODE (node) {
+        if (node_daemon_count(node) == 0)
+            launch(plan, node, !plan->harsh || chance(0.7));
+    }
 }
 
 static void refuse_sends(const struct spell *spell)
@@ -185,7 +228,8 @@ static const struct fault {
     {"a reader that stops polling", 0.1, NULL, pause_reader},
     {"a destination removed and added", 0.3, NULL, renew_destination},
     {"a rejected image", 0.15, NULL, reject_image},
-    {"a killed driver", 0.25, NULL, kill_driver},
+    {"a killed driver", 0.35, NULL, kill_driver},
+    {"a take-over", 0.35, NULL, take_over},
     {"scarce storage", 0.15, NULL, shrink_storage},
     {"refused sends", 0.3, NULL, refuse_sends},
     {"a refused offload", 0.1, NULL, refuse_offload},
@@ -201,16 +245,40 @@ static void lift_faults(const struct plan *plan)
         struct computer *host = node->host;
         host->send_refusal = host->send_failure = host->offload_refusal = 0;
         host->storage_full = false;
-        node->process.calls_until_death = 0;
-        if (!node->process.alive) {
-            host->storage_capacity = 16384 * MIB;
-            node_start(node);
-        }
         for (int to = 0; to < world.node_count; to++)
             host->links[to] =
                 (struct link){.delay_ns = to == host->index ? 10 * US : plan->delay_ns,
                               .last_arrival_ns = host->links[to].last_arrival_ns};
     }
+}
+
+static bool drivers_are_settled(void)
+{
+    EACH_NODE (node) {
+        if (!node_is_running(node) || node_daemon_count(node) != 1)
+            return false;
+    }
+    return true;
+}
+
+static bool end_faults(const struct plan *plan)
+{
+    EACH_ACTOR (actor)
+        actor->rejects_image = actor->renews_destination = false;
+    EACH_NODE (node) {
+        node->host->storage_capacity = 16384 * MIB;
+        for (int i = 0; i < DAEMONS_PER_NODE; i++) {
+            node->daemons[i].doom = DOOM_NONE;
+            node->daemons[i].process.steps_until_death = 0;
+        }
+    }
+    int64_t deadline_ns = machine.now_ns + (plan->harsh ? 10 * SECONDS : 500 * MS);
+    while (!drivers_are_settled() && machine_run(machine.now_ns + 5 * MS)) {
+        restart_drivers(plan);
+        if (machine.now_ns > deadline_ns)
+            machine_fail("some host is without a driver, or has two");
+    }
+    return !machine.failed;
 }
 
 bool plan_run_faults(struct plan *plan)
@@ -219,6 +287,13 @@ bool plan_run_faults(struct plan *plan)
     bool in_plan[FAULT_COUNT];
     for (int i = 0; i < FAULT_COUNT; i++)
         in_plan[i] = chance(faults[i].rate);
+    /* Without storage there is no journal, and a step of the clock makes it look stale. */
+    plan->may_kill = true;
+    for (int i = 0; i < FAULT_COUNT && !plan->harsh; i++) {
+        void (*fault)(const struct spell *) = in_plan[i] ? faults[i].on_world : NULL;
+        if (fault == fill_storage || fault == shrink_storage || fault == step_wall_clock)
+            plan->may_kill = false;
+    }
 
     while (!machine.failed && machine.now_ns < plan->end_ns) {
         int64_t longest_ns = (plan->end_ns - plan->start_ns) / ONE_OF(int64_t, 2, 5, 20, 200);
@@ -235,11 +310,7 @@ bool plan_run_faults(struct plan *plan)
         }
         machine_run(spell.end_ns);
         lift_faults(plan);
-        world_await_drivers();
+        restart_drivers(plan);
     }
-    EACH_NODE (node)
-        node->host->storage_capacity = 16384 * MIB;
-    EACH_ACTOR (actor)
-        actor->rejects_image = actor->renews_destination = false;
-    return !machine.failed;
+    return end_faults(plan);
 }

@@ -83,7 +83,7 @@ static void choose_host(struct node *node, const struct plan *plan)
             host->links[to].delay_ns = plan->delay_ns;
     }
     for (int role = 0; role < ROLE_COUNT; role++)
-        node->agents[role].latency_ns = choose_latency();
+        node->agent_latencies_ns[role] = choose_latency();
     node->worker_latency_ns = 5 * choose_latency();
     node->mailbox_capacity = ONE_OF(size_t, 0, 0, 0, 1, 2);
 }
@@ -93,6 +93,7 @@ void plan_nodes(struct plan *plan)
     choose_timeouts(plan);
     plan->delay_ns = ONE_OF(int64_t, 10 * US, 100 * US, MS, 10 * MS);
     machine.preemption = ONE_OF(double, 0, 0.02, 0.3);
+    machine.time_slice = ONE_OF(int64_t, 0, 0, 200, 2000);
     EACH_NODE (node) {
         set_timeouts(node, plan);
         choose_settings(node);

@@ -129,7 +129,7 @@ static bool recover(const struct plan *plan)
     int64_t repair_ns = 2500 * MS + 400 * plan->delay_ns;
     if (plan->has_deaths || plan->harsh)
         repair_ns += plan->client_timeout_ns + plan->unblock_timeout_ns + 4 * plan->tick_ns;
-    if (plan->driver_deaths > 0)
+    if (plan->harsh)
         repair_ns += world.driver_timeout_ms * MS;
     if (plan->has_untethered)
         repair_ns += 3 * (plan->untethered_ns + plan->tick_ns);

@@ -14,7 +14,7 @@ struct plan {
     int64_t tick_ns, client_timeout_ns, unblock_timeout_ns;
     int64_t image_timeout_ns, linger_ns, untethered_ns;
     bool has_deaths, has_blocked_ring, has_untethered;
-    int driver_deaths;
+    bool may_kill;           /* Drivers. */
     int64_t paused_until_ns; /* Some reader does not poll until then. */
 };
 

@@ -18,9 +18,8 @@ struct actor *actor_new(struct node *node, struct flow *flow, bool publishes)
 
 const struct counters *actor_counters(const struct actor *actor)
 {
-    const struct node *node = actor->node;
-    return node_is_running(node) && node->cold_starts == actor->cold_starts ? &node->cnc.counters
-                                                                            : NULL;
+    const struct file *file = file_find(actor->node->host, DRIVER_DIRECTORY "/" CNC_FILE_NAME);
+    return file && file_bytes(file) == (uint8_t *)actor->cnc.header ? &actor->cnc.counters : NULL;
 }
 
 void log_probe_open(struct log_probe *probe, const struct node *node, const char *folder,
@@ -49,11 +48,12 @@ static bool connect_client(struct actor *actor)
     skua_client_options_set_connect_timeout_ms(options, 0);
     skua_client_options_set_driver_timeout_ms(options, world.driver_timeout_ms);
     skua_client_options_on_error(options, on_client_error, actor);
-    actor->cold_starts = actor->node->cold_starts;
     int rc = skua_connect_with(options, &actor->client);
     skua_client_options_free(options);
     if (rc < 0)
         NOTE("cannot connect: %s", skua_last_error());
+    else
+        audit_view_cnc(&actor->cnc);
     return rc >= 0;
 }
 
@@ -172,8 +172,8 @@ void actor_die(struct actor *actor)
 /* What ring_write has done when its caller dies just after winning room for a command. */
 static void claim_command(const struct actor *actor)
 {
-    const struct ring *ring = &actor->node->cnc.ring;
-    if (actor_counters(actor) && ring_tail(ring) % ring->capacity + 64 < ring->capacity &&
+    const struct ring *ring = &actor->cnc.ring;
+    if (actor->client && ring_tail(ring) % ring->capacity + 64 < ring->capacity &&
         ring_tail(ring) + 64 - ring_head(ring) < ring->capacity)
         ring->trailer->tail += 64;
 }
@@ -185,7 +185,7 @@ static void depart(struct actor *actor)
     if (actor->departure == DEPART_DIE_IN_COMMAND)
         claim_command(actor);
     if (actor->departure == DEPART_DIE_IN_CALL)
-        actor->process.calls_until_death = between(1, 8);
+        actor->process.steps_until_death = between(1, 8);
     else if (actor->departure != DEPART_CLOSE && actor->departure != DEPART_REVOKE)
         actor_die(actor);
     disconnect(actor);

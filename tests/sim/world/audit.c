@@ -23,18 +23,29 @@ int64_t node_counter(const struct node *node, enum system_counter counter)
     return counter_get(counters_value(&node->cnc.counters, (int32_t)counter));
 }
 
-void audit_start(struct node *node)
+const struct file *audit_view_cnc(struct cnc *cnc)
 {
     struct error err;
-    const struct file *file = file_find(node->host, DRIVER_DIRECTORY "/" CNC_FILE_NAME);
-    if (cnc_attach(&node->cnc, file_bytes(file), file_length(file), &err) != 0)
+    const struct file *file =
+        file_mapped(machine.running->process, DRIVER_DIRECTORY "/" CNC_FILE_NAME);
+    if (cnc_attach(cnc, file_bytes(file), file_length(file), &err) != 0)
         machine_fail("%s", err.text);
+    return file;
+}
+
+void audit_start(struct node *node, bool is_cold)
+{
+    const struct file *file = audit_view_cnc(&node->cnc);
     if (!file_has_storage(file, 0, file_length(file)))
         machine_fail("cnc.dat lacks storage");
+    if (is_cold)
+        memset(node->watermarks, 0, sizeof node->watermarks);
+    if (node->idle_mappings > 0)
+        return;
     int32_t last_id;
     node->idle_counters = count_counters(node, &last_id);
-    node->idle_sockets = node->process.sockets;
-    node->idle_mappings = node->process.mappings;
+    node->idle_sockets = node->daemon->process.sockets;
+    node->idle_mappings = node->daemon->process.mappings;
 }
 
 static bool is_position(int32_t type_id)
@@ -78,10 +89,10 @@ const char *audit_leftover(const struct node *node)
     const char *log = file_with_suffix(node->host, ".logbuffer");
     if (log)
         return phrase("host%d has %s", index, log);
-    if (node->process.sockets != node->idle_sockets)
-        return phrase("host%d has %ld sockets", index, node->process.sockets);
-    if (node->process.mappings != node->idle_mappings)
-        return phrase("host%d has %ld mappings", index, node->process.mappings);
+    if (node->daemon->process.sockets != node->idle_sockets)
+        return phrase("host%d has %ld sockets", index, node->daemon->process.sockets);
+    if (node->daemon->process.mappings != node->idle_mappings)
+        return phrase("host%d has %ld mappings", index, node->daemon->process.mappings);
     return NULL;
 }
 

@@ -1,14 +1,11 @@
-/* A driver's process: each agent and each worker is a task. */
+/* The life of a driver's process, as skuad leads it: start or take over, serve, and close or hand
+ * over. */
 #include "world/world.h"
 
-#include "driver/sender/sender.h"
-#include "driver/services/workers.h"
+#include "driver/host/hand_over.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-
-#define FIRST_NAP_NS (20 * US)
-#define MAX_FRUITLESS_CYCLES 1000
 
 void node_set(struct node *node, const char *name, const char *format, ...)
 {
@@ -20,243 +17,132 @@ void node_set(struct node *node, const char *name, const char *format, ...)
     va_end(args);
 }
 
-static struct agents *agents_of(const struct node *node)
+static void on_error(void *daemon, const char *text)
 {
-    return &node->driver->agents;
-}
-
-static bool has_mail(const struct agents *agents, enum role role)
-{
-    if (role == ROLE_CONDUCTOR)
-        return !queue_is_empty(&agents->from_sender.queue) ||
-               !queue_is_empty(&agents->from_receiver.queue);
-    return !queue_is_empty(role == ROLE_SENDER ? &agents->to_sender.queue
-                                               : &agents->to_receiver.queue);
-}
-
-static void stir_agent(struct agent *agent)
-{
-    agent->stirred = true;
-    task_poke(agent->task);
-}
-
-/* The conductor and the sender always poll, as they do for stock clients. A receiver that says that
- * it need not is left asleep, so that a false claim stalls a stream. */
-void node_stir(struct node *node)
-{
-    if (!node_is_running(node))
-        return;
-    for (enum role role = 0; role < ROLE_COUNT && !node->uses_runners; role++) {
-        if (node->agents[role].task != machine.running &&
-            (role != ROLE_RECEIVER || agent_must_poll(agents_of(node), role)))
-            stir_agent(&node->agents[role]);
-    }
-    EACH_ACTOR (actor) {
-        if (actor->node == node && actor->process.alive)
-            task_poke(actor->task);
-    }
-}
-
-static void poke_workers(const struct node *node)
-{
-    for (int i = 0; i < WORKER_COUNT; i++)
-        task_poke(node->worker_tasks[i]);
-}
-
-static void after_cycle(struct node *node, int work)
-{
-    if (work > 0) {
-        audit_positions(node);
-        node_stir(node);
-    }
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
-        if (has_mail(agents_of(node), role))
-            stir_agent(&node->agents[role]);
-    }
-    if (workers_queued(agents_of(node)->workers) > 0)
-        poke_workers(node);
-}
-
-static void run_by_hand(struct agent *agent)
-{
-    struct node *node = agent->node;
-    struct agents *agents = agents_of(node);
-    int poller = agent_poller(agents, agent->role);
-    int64_t nap_ns = FIRST_NAP_NS;
-    for (int fruitless = 0; !node->stopping;) {
-        if (agent->role == ROLE_SENDER && agent->stirred)
-            sender_hurry(agents->sender);
-        agent->stirred = false;
-        int work = agent_do_work(agents, agent->role, machine.now_ns);
-        after_cycle(node, work);
-
-        int64_t deadline_ns = agent_next_deadline(agents, agent->role);
-        fruitless = work > 0 || deadline_ns > machine.now_ns ? 0 : fruitless + 1;
-        if (fruitless > MAX_FRUITLESS_CYCLES)
-            machine_fail("spins on a deadline that has passed");
-        nap_ns = work > 0 ? FIRST_NAP_NS : min_i64(8 * nap_ns, world.longest_nap_ns);
-        if (agent_must_poll(agents, agent->role))
-            deadline_ns = min_i64(deadline_ns, machine.now_ns + nap_ns);
-        task_wait(&poller, 1, work > 0 || agent->stirred ? machine.now_ns : deadline_ns, true);
-    }
-}
-
-static void run_by_runner(struct agent *agent)
-{
-    struct node *node = agent->node;
-    struct runner *runner = &node->driver->runners[agent->role];
-    while (!node->stopping) {
-        int64_t start_ns = machine.now_ns;
-        after_cycle(node, runner_cycle(runner));
-        runner_idle(runner);
-        /* A cycle takes time, in which others may run. */
-        if (machine.now_ns == start_ns)
-            task_sleep(start_ns);
-    }
-}
-
-static void run_agent(struct agent *agent)
-{
-    (agent->node->uses_runners ? run_by_runner : run_by_hand)(agent);
-}
-
-static void run_network_agent(void *argument)
-{
-    struct agent *agent = argument;
-    run_agent(agent);
-    agent->node->helpers_running--;
-}
-
-static void run_worker(void *argument)
-{
-    struct node *node = argument;
-    struct workers *workers = agents_of(node)->workers;
-    while (!node->stopping) {
-        int64_t queued = (int64_t)workers_queued(workers);
-        if (queued > 0) {
-            workers_run_one(workers, (size_t)between(0, queued - 1));
-            stir_agent(&node->agents[ROLE_CONDUCTOR]);
-        }
-        task_wait(NULL, 0, queued > 0 ? machine.now_ns : NEVER_NS, true);
-    }
-    node->helpers_running--;
-}
-
-static struct task *start_task(struct node *node, const char *role, void (*run)(void *),
-                               void *argument)
-{
-    return task_start(&node->process, phrase("%s%d", role, node->host->index), run, argument);
-}
-
-static void start_helpers(struct node *node)
-{
-    node->helpers_running = WORKER_COUNT;
-    for (int i = 0; i < WORKER_COUNT; i++) {
-        node->worker_tasks[i] = start_task(node, "worker", run_worker, node);
-        node->worker_tasks[i]->latency_ns = node->worker_latency_ns;
-    }
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
-        struct agent *agent = &node->agents[role];
-        agent->node = node;
-        agent->role = role;
-        if (role != ROLE_CONDUCTOR) {
-            agent->task = NULL;
-            if (node->uses_runners && !node->driver->runners[role].roles)
-                continue;
-            const char *name = role == ROLE_SENDER ? "sender" : "receiver";
-            agent->task = start_task(node, name, run_network_agent, agent);
-            node->helpers_running++;
-        }
-        agent->task->latency_ns = agent->latency_ns;
-    }
-}
-
-static void on_error(void *node, const char *text)
-{
-    (void)node;
+    (void)daemon;
     if (!world.errors_expected || (!world.garbage_expected && strstr(text, "is damaged")))
         machine_fail("logs the error: %s", text);
 }
 
-static void on_log(void *node, const char *text)
+static void on_log(void *context, const char *text)
 {
-    (void)node;
+    const struct daemon *daemon = context;
     NOTE("prints: %s", text);
+    /* Whatever a crash has torn, what it leaves must be valid if it is there at all. */
+    if (strstr(text, "starting cold") &&
+        (daemon->expects_state || (!world.garbage_expected && strstr(text, "fails validation") &&
+                                   !strstr(text, "No such file"))))
+        machine_fail("%s", text);
 }
 
-/* Nothing has been sent yet, so a queue can be made to use only its first slots. */
+/* An empty queue can be made to use only its first slots. */
 static void shrink_mailboxes(struct agents *agents, size_t capacity)
 {
-    agents->to_sender.queue.capacity = capacity;
-    agents->to_receiver.queue.capacity = capacity;
-    agents->from_sender.queue.capacity = capacity;
-    agents->from_receiver.queue.capacity = capacity;
+    struct mailbox *all[] = {&agents->to_sender, &agents->to_receiver, &agents->from_sender,
+                             &agents->from_receiver};
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        struct queue *queue = &all[i]->queue;
+        if (queue_is_empty(queue)) {
+            queue->capacity = capacity;
+            queue->head_seen = queue->head;
+        }
+    }
 }
 
-static void open_driver(struct node *node)
+static void configure(struct daemon *daemon)
 {
+    const struct node *node = daemon->node;
     struct error err;
-    config_init(&node->config, on_error, node);
+    config_init(&daemon->config, on_error, daemon);
     for (int i = 0; i < node->setting_count; i++) {
         const char *name = node->settings[i].name;
-        NOTE("%s=%s", name, node->settings[i].value);
-        if (config_set(&node->config, name, node->settings[i].value, "the plan", &err) < 0)
+        if (!node->daemon)
+            NOTE("%s=%s", name, node->settings[i].value);
+        if (config_set(&daemon->config, name, node->settings[i].value, "the plan", &err) < 0)
             machine_fail("%s", err.text);
     }
-    struct host_params params = {.config = &node->config,
-                                 .hooks = {.error = {on_error, node}, .log = {on_log, node}},
-                                 .has_manual_workers = true};
-    if (config_finish(&node->config, &err) < 0 || !(node->driver = host_open(&params, &err)))
-        machine_fail("does not start: %s", err.text);
-    if (node->mailbox_capacity > 0)
-        shrink_mailboxes(agents_of(node), node->mailbox_capacity);
+    if (config_finish(&daemon->config, &err) < 0)
+        machine_fail("%s", err.text);
 }
 
-static void run_driver(void *argument)
+static bool open_driver(struct daemon *daemon)
 {
-    struct node *node = argument;
-    open_driver(node);
-    audit_start(node);
-    start_helpers(node);
-    node->ready = true;
-    run_agent(&node->agents[ROLE_CONDUCTOR]);
-
-    host_stop(node->driver);
-    while (node->helpers_running > 0) {
-        poke_workers(node);
-        task_sleep(machine.now_ns + MS);
+    struct node *node = daemon->node;
+    struct error err;
+    struct host_params params = {.config = &daemon->config,
+                                 .hooks = {.error = {on_error, daemon}, .log = {on_log, daemon}},
+                                 .has_manual_workers = true,
+                                 .takes_over = daemon->takes_over};
+    machine.running->interruptible = daemon->takes_over;
+    daemon->driver = host_open(&params, &err);
+    machine.running->interruptible = false;
+    if (!daemon->driver) {
+        NOTE("does not start: %s", err.text);
+        if (!daemon->may_give_up)
+            machine_fail("does not start: %s", err.text);
+        return false;
     }
-    host_close(node->driver);
-    config_free(&node->config);
-    process_exit(&node->process);
+
+    bool has_predecessor = daemon->driver->predecessor.finish != NULL;
+    node->take_overs += has_predecessor;
+    node->recoveries += daemon->driver->has_recovered;
+    if (node_is_running(node))
+        machine_fail("is in charge while another driver still runs");
+    node->daemon = daemon;
+    audit_start(node, !has_predecessor && !daemon->driver->has_recovered);
+    if (node->mailbox_capacity > 0)
+        shrink_mailboxes(&daemon->driver->agents, node->mailbox_capacity);
+    host_release_predecessor(daemon->driver, true);
+    return true;
 }
 
-void node_start(struct node *node)
+static enum hand_over_result serve(struct daemon *daemon)
 {
-    node->ready = node->stopping = false;
-    node->cold_starts++;
-    memset(node->watermarks, 0, sizeof node->watermarks);
-    process_start(&node->process, node->host);
-    node->agents[ROLE_CONDUCTOR].task = start_task(node, "conductor", run_driver, node);
+    struct hand_over hand_over;
+    struct error err;
+    atomic_store(&daemon->driver->is_stopping, false);
+    if (hand_over_listen(&hand_over, daemon->driver, &err) < 0)
+        machine_fail("%s", err.text);
+    daemon_serve(daemon);
+
+    machine.running->interruptible = true;
+    enum hand_over_result result = hand_over_serve(&hand_over, &err);
+    machine.running->interruptible = false;
+    if (result != HAND_OVER_NOBODY)
+        NOTE("hand-over: %s", result == HAND_OVER_DONE ? "done" : err.text);
+    return result;
 }
 
-void node_stop(struct node *node)
+static void run_daemon(void *argument)
 {
-    node->ready = false;
-    node->stopping = true;
-    for (enum role role = 0; role < ROLE_COUNT; role++)
-        stir_agent(&node->agents[role]);
+    struct daemon *daemon = argument;
+    configure(daemon);
+    if (open_driver(daemon)) {
+        enum hand_over_result result;
+        while ((result = serve(daemon)) == HAND_OVER_ABANDONED) {
+        }
+        (result == HAND_OVER_NOBODY ? host_close : host_detach)(daemon->driver);
+    }
+    config_free(&daemon->config);
+    process_exit(&daemon->process);
 }
 
-void node_doom(struct node *node)
+struct daemon *node_launch(struct node *node, bool takes_over)
 {
-    node->process.calls_until_death = between(1, 30);
+    struct daemon *daemon = node->daemons;
+    while (daemon->process.alive || daemon == node->daemon)
+        daemon++;
+    *daemon = (struct daemon){.node = node, .takes_over = takes_over};
+    node->stopping = false;
+    process_start(&daemon->process, node->host);
+    task_start(&daemon->process, phrase("conductor%d", node->host->index), run_daemon, daemon);
+    return daemon;
 }
 
-void node_stall(struct node *node, int64_t until_ns)
+int node_daemon_count(const struct node *node)
 {
-    for (enum role role = 0; role < ROLE_COUNT; role++)
-        task_stall(node->agents[role].task, until_ns);
-    for (int i = 0; i < WORKER_COUNT; i++)
-        task_stall(node->worker_tasks[i], until_ns);
+    int count = 0;
+    for (int i = 0; i < DAEMONS_PER_NODE; i++)
+        count += node->daemons[i].process.alive;
+    return count;
 }

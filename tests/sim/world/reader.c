@@ -122,9 +122,9 @@ static void check_unread_frame(const struct view *view, int64_t position)
 
 static void check_unread(const struct actor *actor, const struct view *view)
 {
-    const struct counters *counters = actor_counters(actor);
+    const struct counters *counters = &actor->cnc.counters;
     int64_t position = skua_image_position(view->image);
-    if (!counters || !view->probe.file || view->session->revoked)
+    if (!view->probe.file || view->session->revoked)
         return;
     if (view->is_local) {
         const struct message *owed = view_owed(view);

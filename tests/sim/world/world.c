@@ -70,7 +70,7 @@ void world_reset(uint64_t seed, int node_count)
         node->host = &machine.hosts[node - world.nodes];
         node->worker_latency_ns = US;
         for (int role = 0; role < ROLE_COUNT; role++)
-            node->agents[role].latency_ns = US;
+            node->agent_latencies_ns[role] = US;
         set_small_lengths(node);
     }
 }
@@ -106,16 +106,11 @@ static const char *driver_not_ready(void)
     return NULL;
 }
 
-bool world_await_drivers(void)
-{
-    return !driver_not_ready() || world_await("the drivers to start", driver_not_ready, SECONDS);
-}
-
 bool world_start_drivers(void)
 {
     EACH_NODE (node)
-        node_start(node);
-    return world_await_drivers();
+        node_launch(node, false);
+    return world_await("the drivers to start", driver_not_ready, SECONDS);
 }
 
 static const char *client_remains(void)
@@ -148,7 +143,7 @@ static const char *driver_remains(void)
 {
     EACH_NODE (node) {
         const char *log = file_with_suffix(node->host, ".logbuffer");
-        if (node->process.alive || log)
+        if (node_daemon_count(node) > 0 || log)
             return phrase("host%d has %s", node->host->index, log ? log : "its driver");
     }
     return NULL;

@@ -31,14 +31,34 @@ enum {
 
 /* ---- Drivers ---- */
 
-enum { WORKER_COUNT = 3 };
+enum { WORKER_COUNT = 3, DAEMONS_PER_NODE = 3 };
 
 struct agent {
-    struct node *node;
+    struct daemon *daemon;
     enum role role;
-    struct task *task; /* NULL if another agent's thread runs it. */
-    int64_t latency_ns;
-    bool stirred; /* Shared memory has changed since it last looked. */
+    struct task *task;         /* NULL if another agent's thread runs it. */
+    bool stirred;              /* It has been woken since its last cycle began. */
+    bool polls, missed_change; /* It watches shared memory; that has changed since then. */
+};
+
+/* What a doomed daemon dies soon after. */
+enum doom { DOOM_NONE, DOOM_ANY_CYCLE, DOOM_COMMAND, DOOM_MAIL, DOOM_DATAGRAM };
+
+/* A process that does what skuad does. */
+struct daemon {
+    struct node *node;
+    struct process process;
+    bool takes_over;
+    bool expects_state; /* Starting cold is a failure. */
+    bool may_give_up;   /* Not starting at all is none. */
+    bool is_serving;
+    enum doom doom;
+
+    struct config config;
+    struct host *driver;
+    struct agent agents[ROLE_COUNT];
+    struct task *worker_tasks[WORKER_COUNT];
+    int helpers_running;
 };
 
 /* What a position counter held when it was last seen. */
@@ -48,40 +68,41 @@ struct watermark {
 
 struct node {
     struct computer *host;
-    struct process process;
     struct {
         const char *name;
         char value[32];
     } settings[MAX_SETTINGS];
     int setting_count;
+    int64_t agent_latencies_ns[ROLE_COUNT], worker_latency_ns;
     size_t mailbox_capacity; /* 0 for the driver's own. */
     /* The driver's own runners, bells and idle strategy take the place of one task for each agent
      * that wakes only when there is something to see. It covers more and costs more. */
     bool uses_runners;
 
-    struct config config;
-    struct host *driver;
-    struct agent agents[ROLE_COUNT];
-    struct task *worker_tasks[WORKER_COUNT];
-    int64_t worker_latency_ns;
-    int helpers_running;
-    bool ready, stopping;
-    int cold_starts;
+    struct daemon daemons[DAEMONS_PER_NODE];
+    struct daemon *daemon; /* The one that was last in charge; it may be dead. */
+    bool stopping;
+    int64_t take_overs, recoveries;
 
     struct cnc cnc;
     struct watermark watermarks[MAX_COUNTERS];
-    int64_t idle_counters, idle_sockets, idle_mappings; /* As of the start. */
+    int64_t idle_counters, idle_sockets, idle_mappings; /* As of the first start. */
 };
 
 PRINTF_LIKE(3) void node_set(struct node *node, const char *name, const char *format, ...);
-void node_start(struct node *node);
+
+/* Starts a daemon, with --take-over or without. It first runs when the machine does. */
+struct daemon *node_launch(struct node *node, bool takes_over);
+
+int node_daemon_count(const struct node *node);
+
+static inline bool node_is_running(const struct node *node)
+{
+    return node->daemon && node->daemon->process.alive && node->daemon->is_serving;
+}
 
 /* Begins an orderly close; the process exits when that is done. */
 void node_stop(struct node *node);
-
-/* Has the driver killed inside one of its next calls to src/os. node_start may follow once its
- * process is dead. */
-void node_doom(struct node *node);
 
 /* Something in the node's shared memory has changed: wakes whoever would be polling it. */
 void node_stir(struct node *node);
@@ -89,16 +110,17 @@ void node_stir(struct node *node);
 /* SIGSTOP now and SIGCONT then. */
 void node_stall(struct node *node, int64_t until_ns);
 
-static inline bool node_is_running(const struct node *node)
-{
-    return node->ready && node->process.alive;
-}
-
 int64_t node_counter(const struct node *node, enum system_counter counter);
+
+/* In the daemon's first task: runs the agents and workers until the driver is told to stop. */
+void daemon_serve(struct daemon *daemon);
 
 /* ---- Invariants of a driver (audit.c) ---- */
 
-void audit_start(struct node *node);
+/* Views the cnc.dat that the running process has mapped, whether or not it still has that name. */
+const struct file *audit_view_cnc(struct cnc *cnc);
+
+void audit_start(struct node *node, bool is_cold);
 void audit_positions(struct node *node);
 
 /* NULL if the driver holds no more than it did at its start; else what it does hold. */
@@ -195,7 +217,7 @@ struct actor {
     struct process process;
     struct task *task;
     struct skua_client *client;
-    int cold_starts;                      /* Of its node, when it connected. */
+    struct cnc cnc;
     struct skua_destination *destination; /* The one added last. */
     int destinations_added;
     bool ready;
@@ -223,7 +245,7 @@ void actor_dismiss(struct actor *actor, enum departure departure);
 /* In the actor's own task: SIGKILL. */
 void actor_die(struct actor *actor);
 
-/* The counters of the driver that it is connected to; NULL if that one has gone. */
+/* The counters that it is connected to; NULL if a cold start has replaced them. */
 const struct counters *actor_counters(const struct actor *actor);
 
 void log_probe_open(struct log_probe *probe, const struct node *node, const char *folder,
@@ -276,7 +298,6 @@ struct flow *world_add_flow(void);
 bool world_await(const char *goal, const char *(*complaint)(void), int64_t budget_ns);
 
 bool world_start_drivers(void);
-bool world_await_drivers(void);
 
 /* Closes every client, waits for the drivers to release all that they had, and stops them. */
 bool world_wind_down(int64_t budget_ns);
