@@ -114,5 +114,6 @@ struct os_slot {
 };
 
 /* Returns how many slots it filled (at most OS_BATCH_CAPACITY), 0 if nothing waits, or a negated
- * errno. ICMP errors are consumed and not reported. */
+ * errno. ICMP errors are consumed, and only "port unreachable" is reported: by a connected
+ * socket with nothing else to read, as -ECONNREFUSED. */
 int32_t os_socket_receive(int handle, struct os_slot *slots, int32_t count);

@@ -153,8 +153,11 @@ int32_t os_socket_receive(int handle, struct os_slot *slots, int32_t count)
 
     int received = recvmmsg(handle, headers, (unsigned)count, 0, NULL);
     /* A pending error comes out ahead of any datagrams, once. */
+    bool is_refused = received < 0 && errno == ECONNREFUSED;
     if (received < 0 && is_icmp_error(errno))
         received = recvmmsg(handle, headers, (unsigned)count, 0, NULL);
+    if (received < 0 && is_refused)
+        return -ECONNREFUSED;
     if (received < 0)
         return errno == EAGAIN || errno == EINTR || is_icmp_error(errno) ? 0 : -errno;
 

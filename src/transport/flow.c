@@ -108,8 +108,10 @@ static void remember(struct flow *flow, const struct flow_report *report, int64_
     receiver->round_trip_ns = report->round_trip_ns;
 
     bool joins = !receiver->is_member && is_admitted(flow, report, receiver->edge);
-    if (joins)
+    if (joins) {
         flow->is_held = false;
+        flow->is_joiner_asking &= receiver->id != flow->joiner_id;
+    }
     set_standing(flow, receiver, true, receiver->is_member || joins);
     tell(flow, &before, receiver);
 }
@@ -129,7 +131,12 @@ void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t
 
 void flow_on_setup_request(struct flow *flow, const struct flow_report *report)
 {
-    flow->is_joiner_asking |= may_be_member(flow, report);
+    /* A member's own edge holds the limit, and no later join would end a hold made for it. */
+    const struct flow_receiver *known = find(flow, report->receiver_id);
+    if (!may_be_member(flow, report) || (known && known->is_member))
+        return;
+    flow->is_joiner_asking = true;
+    flow->joiner_id = report->receiver_id;
 }
 
 void flow_on_setup_sent(struct flow *flow, int64_t now_ns)
@@ -182,6 +189,19 @@ void flow_expire(struct flow *flow, int64_t now_ns)
 void flow_skip_to(struct flow *flow, int64_t position)
 {
     flow->limit = max_i64(flow->limit, position);
+}
+
+const struct flow_receiver *flow_pacesetter(const struct flow *flow)
+{
+    const struct flow_receiver *slowest_member = NULL;
+    const struct flow_receiver *fastest = NULL;
+    ARRAY_EACH (struct flow_receiver, receiver, &flow->receivers) {
+        if (receiver->is_member && (!slowest_member || receiver->edge < slowest_member->edge))
+            slowest_member = receiver;
+        if (!fastest || receiver->edge > fastest->edge)
+            fastest = receiver;
+    }
+    return slowest_member ? slowest_member : fastest;
 }
 
 int64_t flow_round_trip_ns(const struct flow *flow)

@@ -66,6 +66,7 @@ struct flow {
     bool is_held;
     int64_t held_limit, held_until_ns;
     bool is_joiner_asking;
+    int64_t joiner_id;
 };
 
 void flow_init(struct flow *flow, const struct flow_options *options, int64_t limit);
@@ -78,7 +79,7 @@ void flow_restore(struct flow *flow, const struct flow_receiver *known, int64_t 
 void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t now_ns);
 
 /* A receiver that asked for set-up joins at the position in the SETUP, and must not be outrun
- * before its first report. Only the tag of `report` matters. */
+ * before its first report. Only the id and tag of `report` matter. */
 void flow_on_setup_request(struct flow *flow, const struct flow_report *report);
 void flow_on_setup_sent(struct flow *flow, int64_t now_ns);
 
@@ -90,6 +91,9 @@ void flow_expire(struct flow *flow, int64_t now_ns);
 
 /* Moves the limit up to a position that was reached without receivers. */
 void flow_skip_to(struct flow *flow, int64_t position);
+
+/* The receiver whose edge the limit follows, or NULL if none is live. */
+const struct flow_receiver *flow_pacesetter(const struct flow *flow);
 
 /* The longest round trip among the live receivers; negative if one of them does not measure it. */
 int64_t flow_round_trip_ns(const struct flow *flow);

@@ -1,8 +1,8 @@
 #include "wire/control.h"
 
-#include <string.h>
+#include "base/bits.h"
 
-#define NS_PER_US 1000
+#include <string.h>
 
 bool wire_type_is_known(int type)
 {
@@ -31,13 +31,14 @@ static struct wire_extension read_trailer(const uint8_t *bytes, size_t length, s
     if (length - frame_length < sizeof(trailer))
         return (struct wire_extension){0};
     memcpy(&trailer, bytes + frame_length, sizeof(trailer));
-    if (trailer.magic != WIRE_TRAILER_MAGIC || trailer.version < WIRE_TRAILER_VERSION ||
-        trailer.length < sizeof(trailer) || trailer.length > length - frame_length)
+    if (trailer.magic != WIRE_TRAILER_MAGIC || trailer.type != WIRE_TRAILER_TYPE ||
+        trailer.version < WIRE_TRAILER_VERSION || trailer.length < sizeof(trailer) ||
+        trailer.length > length - frame_length)
         return (struct wire_extension){0};
     return (struct wire_extension){
         .present = true,
         .features = trailer.features,
-        .round_trip_ns = (int64_t)trailer.round_trip_us * NS_PER_US,
+        .round_trip_ns = (int64_t)trailer.round_trip_us * MICROSECOND_NS,
     };
 }
 
@@ -98,6 +99,24 @@ bool wire_rsp_setup_decode(const uint8_t *bytes, size_t length, struct wire_rsp_
     return copy_frame(bytes, length, rsp_setup, sizeof(*rsp_setup));
 }
 
+bool wire_refusal_decode(const uint8_t *bytes, size_t length, struct wire_refusal *refusal)
+{
+    struct wire_rttm frame;
+    if (!wire_rttm_decode(bytes, length, &frame) || frame.header.flags != 0)
+        return false;
+    size_t at = (size_t)frame.header.frame_length;
+    if (!(read_trailer(bytes, length, at).features & WIRE_FEATURE_REFUSAL))
+        return false;
+    at += bytes[at + offsetof(struct wire_trailer, length)];
+    *refusal = (struct wire_refusal){
+        .session_id = frame.session_id,
+        .stream_id = frame.stream_id,
+        .text = (const char *)bytes + at,
+        .text_length = min_size(length - at, WIRE_REFUSAL_TEXT_MAX),
+    };
+    return true;
+}
+
 bool wire_sm_fits(const struct wire_sm *sm, int32_t term_length)
 {
     return (sm->header.flags & WIRE_SM_SEND_SETUP) != 0 ||
@@ -126,11 +145,12 @@ static size_t append_trailer(uint8_t *out, size_t length, const struct wire_exte
     if (!extension->present)
         return length;
     int64_t round_trip_us =
-        extension->round_trip_ns <= 0 ? 0 : (extension->round_trip_ns - 1) / NS_PER_US + 1;
+        extension->round_trip_ns <= 0 ? 0 : (extension->round_trip_ns - 1) / MICROSECOND_NS + 1;
     struct wire_trailer trailer = {
         .magic = WIRE_TRAILER_MAGIC,
         .length = sizeof(trailer),
         .version = WIRE_TRAILER_VERSION,
+        .type = WIRE_TRAILER_TYPE,
         .features = extension->features,
         .round_trip_us = round_trip_us > UINT32_MAX ? UINT32_MAX : (uint32_t)round_trip_us,
     };
@@ -183,4 +203,15 @@ size_t wire_err_encode(uint8_t out[WIRE_ERR_CAPACITY], const struct wire_err_mes
     if (frame.text_length > 0)
         memcpy(out + sizeof(frame), err->text, (size_t)frame.text_length);
     return seal(out, WIRE_ERR, sizeof(frame) + (size_t)frame.text_length);
+}
+
+size_t wire_refusal_encode(uint8_t out[WIRE_REFUSAL_CAPACITY], const struct wire_refusal *refusal)
+{
+    struct wire_rttm frame = {.session_id = refusal->session_id, .stream_id = refusal->stream_id};
+    struct wire_extension mark = {.present = true, .features = WIRE_FEATURE_REFUSAL};
+    size_t length = append_trailer(out, wire_rttm_encode(out, &frame), &mark);
+    size_t text_length = min_size(refusal->text_length, WIRE_REFUSAL_TEXT_MAX);
+    if (text_length > 0)
+        memcpy(out + length, refusal->text, text_length);
+    return length + text_length;
 }

@@ -17,6 +17,8 @@
 #define WIRE_CONTROL_CAPACITY 64
 #define WIRE_ERR_CAPACITY (sizeof(struct wire_err) + WIRE_ERR_TEXT_MAX)
 
+#define WIRE_REFUSAL_CAPACITY (WIRE_CONTROL_CAPACITY + WIRE_REFUSAL_TEXT_MAX)
+
 /* What a trailer says. All zero for a stock peer; a malformed trailer counts as none. */
 struct wire_extension {
     bool present;
@@ -41,6 +43,14 @@ struct wire_err_message {
     const char *text; /* frame.text_length untrusted bytes, with no terminator. */
 };
 
+/* Why a Skua receiver makes no image of a stream whose SETUP had the trailer. It travels as an RTTM
+ * answer, which a stock sender would discard. */
+struct wire_refusal {
+    int32_t session_id, stream_id;
+    const char *text; /* Untrusted, with no terminator. Cut to WIRE_REFUSAL_TEXT_MAX. */
+    size_t text_length;
+};
+
 /* False for types that no driver should send us; those count as invalid packets. A known type that
  * is meant for the other side is ignored without a count. */
 bool wire_type_is_known(int type);
@@ -51,6 +61,9 @@ bool wire_nak_decode(const uint8_t *bytes, size_t length, struct wire_nak *nak);
 bool wire_err_decode(const uint8_t *bytes, size_t length, struct wire_err_message *err);
 bool wire_rttm_decode(const uint8_t *bytes, size_t length, struct wire_rttm *rttm);
 bool wire_rsp_setup_decode(const uint8_t *bytes, size_t length, struct wire_rsp_setup *rsp_setup);
+
+/* False for any other RTTM. */
+bool wire_refusal_decode(const uint8_t *bytes, size_t length, struct wire_refusal *refusal);
 
 /* The checks that need the term length of the stream that a decoded frame names. */
 bool wire_sm_fits(const struct wire_sm *sm, int32_t term_length);
@@ -63,5 +76,6 @@ size_t wire_nak_encode(uint8_t out[WIRE_CONTROL_CAPACITY], const struct wire_nak
 size_t wire_rttm_encode(uint8_t out[WIRE_CONTROL_CAPACITY], const struct wire_rttm *rttm);
 size_t wire_rsp_setup_encode(uint8_t out[WIRE_CONTROL_CAPACITY],
                              const struct wire_rsp_setup *rsp_setup);
+size_t wire_refusal_encode(uint8_t out[WIRE_REFUSAL_CAPACITY], const struct wire_refusal *refusal);
 /* A text above WIRE_ERR_TEXT_MAX is cut. */
 size_t wire_err_encode(uint8_t out[WIRE_ERR_CAPACITY], const struct wire_err_message *err);

@@ -108,17 +108,21 @@ struct wire_rsp_setup {
     int32_t response_session_id;
 };
 
-/* Skua's trailer, after the frame_length bytes of a SETUP or SM, where stock drivers do not look.
- * A later version may only append to it. See docs/wire-extension.md. */
+/* Skua's trailer, after the frame_length bytes of a SETUP, SM or RTTM, where stock drivers do not
+ * look. A later version may only append to it. See docs/wire-extension.md. */
 #define WIRE_TRAILER_MAGIC 0x61756B53U /* "Skua" */
 #define WIRE_TRAILER_VERSION 1
+#define WIRE_TRAILER_TYPE 0xFFFF
 #define WIRE_FEATURE_SLICES 0x1U
+#define WIRE_FEATURE_REFUSAL 0x2U /* Marks an RTTM as a refusal notice; never negotiated. */
+#define WIRE_REFUSAL_TEXT_MAX 256
 
 struct wire_trailer {
     uint32_t magic;
-    uint16_t length; /* Of the whole trailer. */
-    uint16_t version;
-    uint32_t features;      /* Offered in a SETUP, accepted in an SM. */
+    uint8_t length; /* Of the whole trailer. */
+    uint8_t version;
+    uint16_t type;     /* WIRE_TRAILER_TYPE, where a dissector that expects another frame stops. */
+    uint32_t features; /* Offered in a SETUP, accepted in an SM. */
     uint32_t round_trip_us; /* In an SM, the receiver's smoothed figure; 0 when unknown. */
 };
 

@@ -9,6 +9,7 @@
 #include "os/poller.h"
 #include "os/process.h"
 #include "os/socket.h"
+#include "shm/findings.h"
 #include "shm/system_counters.h"
 #include "wire/control.h"
 #include "wire/data.h"
@@ -44,6 +45,7 @@ static struct rig {
     struct mailbox to_sender, from_sender;
     _Atomic int64_t counters[SYSTEM_COUNTER_COUNT];
     _Atomic int64_t *counter_pointers[SYSTEM_COUNTER_COUNT];
+    struct findings_file findings;
     struct sender *sender;
     int64_t now_ns;
 
@@ -169,6 +171,7 @@ static inline void rig_open(enum send_mode mode)
     mailbox_init(&rig.from_sender, sizeof(struct conductor_message), &rig.wakeup, &rig.counters[4]);
     rig.sender = sender_open(&(struct driver_context){.config = &rig.config,
                                                       .system_counters = rig.counter_pointers,
+                                                      .findings = &rig.findings,
                                                       .segmentation_offload = true,
                                                       .to_sender = &rig.to_sender,
                                                       .from_sender = &rig.from_sender},

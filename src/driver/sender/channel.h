@@ -35,6 +35,7 @@ struct send_channel {
     size_t first_destination; /* Takes turns. */
     struct send_debt debt;
     int64_t quiet_until_ns; /* No error is reported before this. */
+    int64_t finding_due_ns; /* Nor a finding noted. */
 };
 
 void send_channel_open(struct sender *sender, struct send_channel_link *link);

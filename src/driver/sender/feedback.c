@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "driver/sender/announce.h"
+#include "driver/sender/diagnosis.h"
 #include "driver/sender/pump.h"
 #include "driver/sender/transmit.h"
 #include "wire/control.h"
@@ -225,7 +226,10 @@ static bool on_rttm(struct send_channel *channel, const struct datagram *in)
     struct wire_rttm rttm;
     if (!wire_rttm_decode(in->bytes, in->length, &rttm))
         return false;
-    const struct send_stream *stream = send_stream_find(channel, rttm.session_id, rttm.stream_id);
+    struct send_stream *stream = send_stream_find(channel, rttm.session_id, rttm.stream_id);
+    struct wire_refusal refusal;
+    if (stream && wire_refusal_decode(in->bytes, in->length, &refusal))
+        diagnosis_on_refusal(stream, &refusal, in->source);
     if (!stream || !(rttm.header.flags & WIRE_RTTM_REQUEST))
         return true;
 

@@ -148,11 +148,12 @@ static int flush(struct send_stream *stream, enum scan_stop stop, int64_t packed
     }
 
     bool is_all_sent = stream->position == packed_position;
+    stream->is_at_limit = is_all_sent && stop == SCAN_LIMIT;
     if (result.stop == OS_SEND_BAD_MEMORY)
         send_stream_abandon(stream, "was truncated");
     else if (is_all_sent && stop == SCAN_INVALID)
         send_stream_abandon(stream, "holds an invalid frame");
-    else if (is_all_sent && stop == SCAN_LIMIT)
+    else if (stream->is_at_limit)
         count_stall(stream);
     else if (result.stop == OS_SEND_FAILED)
         stream->paused_until_ns = send_stream_agent(stream)->now_ns + FAILURE_PAUSE_NS;
@@ -160,8 +161,7 @@ static int flush(struct send_stream *stream, enum scan_stop stop, int64_t packed
     if (result.stop == OS_SEND_WOULD_BLOCK || result.stop == OS_SEND_REFUSED ||
         waits_for_spy(stream))
         keep_polling(stream);
-    plan_next_visit(stream,
-                    stream->phase == SEND_PHASE_OPEN && !(is_all_sent && stop == SCAN_LIMIT));
+    plan_next_visit(stream, stream->phase == SEND_PHASE_OPEN && !stream->is_at_limit);
     return result.datagram_count + (result.stop == OS_SEND_OFFLOAD_REFUSED);
 }
 

@@ -1,10 +1,13 @@
 #include "driver/sender/sender.h"
 
+#include "driver/sender/diagnosis.h"
 #include "driver/sender/feedback.h"
 #include "driver/sender/pump.h"
 #include "driver/sender/transmit.h"
 #include "os/poller.h"
 #include "os/process.h"
+
+#include <errno.h>
 
 /* What one visit sends of one stream, unless the settings say. */
 #define DATA_MESSAGES 64
@@ -131,6 +134,10 @@ static int read_channel(struct sender *sender, struct send_channel *channel)
 {
     int32_t count =
         os_socket_receive(channel->link->control_socket, sender->slots, sender->slot_count);
+    if (count == -ECONNREFUSED) {
+        diagnosis_on_unreachable(channel);
+        return 0;
+    }
     if (count < 0) {
         struct error err;
         (void)error_set(&err, -count, "cannot read control frames for %s", channel->link->uri);

@@ -1,6 +1,7 @@
 #include "driver/sender/stream.h"
 
 #include "driver/sender/announce.h"
+#include "driver/sender/diagnosis.h"
 #include "driver/sender/pack.h"
 #include "driver/sender/transmit.h"
 
@@ -221,6 +222,7 @@ void send_stream_tick(struct send_stream *stream)
     if (stream->channel->link->mode == SEND_DYNAMIC)
         destinations_expire(&stream->audience, now_ns);
     announce_repeat_setup(stream);
+    diagnosis_on_tick(stream);
 }
 
 void send_stream_on_timer(struct send_stream *stream)

@@ -42,6 +42,7 @@ struct send_stream {
     struct retransmit retransmit;
     int64_t round_trip_ns; /* As receivers report it; 0 or less when unknown. */
     bool is_flowing;       /* It has sent since it last met its limit. */
+    bool is_at_limit;      /* As of its last visit. */
     bool is_connected;     /* As the conductor was last told. */
     bool is_resumed;       /* The conductor has yet to be told. */
 
@@ -58,7 +59,8 @@ struct send_stream {
     int64_t paused_until_ns; /* After a send that failed. */
     int64_t probe_ns;        /* When the early heartbeat is due, or NEVER_NS. */
     int64_t probe_delay_ns;
-    int64_t setup_due_ns; /* When one is due ahead of the tick, or NEVER_NS. */
+    int64_t setup_due_ns;                 /* When one is due ahead of the tick, or NEVER_NS. */
+    int64_t refusal_due_ns, stall_due_ns; /* These findings are not noted again before then. */
     struct deadline timer;
 };
 

@@ -1,5 +1,7 @@
 #include "driver/sender/transmit.h"
 
+#include "driver/sender/diagnosis.h"
+
 /* A refusal reports an ICMP error that an earlier datagram drew, and clears it. */
 #define REFUSAL_RETRIES 2
 
@@ -59,6 +61,8 @@ static enum os_send_stop send_copies(struct send_channel *channel, const struct 
         *next += (size_t)result.accepted;
         if (result.stop == OS_SEND_COMPLETE)
             break;
+        if (result.stop == OS_SEND_REFUSED)
+            diagnosis_on_unreachable(channel);
         refusals = result.accepted > 0 ? 0 : refusals;
         if (result.stop == OS_SEND_REFUSED && refusals++ < REFUSAL_RETRIES)
             continue;

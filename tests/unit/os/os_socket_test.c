@@ -1,5 +1,7 @@
 #include "os_testing.h"
 
+#include <errno.h>
+
 #include "os/clock.h"
 #include "os/names.h"
 #include "os/poller.h"
@@ -129,6 +131,7 @@ static void icmp_refuses_one_send_and_is_no_error_to_a_receive(void **state)
     assert_int_equal(os_socket_send_one(from.handle, NULL, "x", 1).accepted, 1);
     assert_int_equal(os_wait(&from.handle, 1, PATIENCE_NS), 1);
     struct os_slot slot = {.spans = &(struct os_span){inbox, 1}, .span_count = 1};
+    assert_int_equal(os_socket_receive(from.handle, &slot, 1), -ECONNREFUSED);
     assert_int_equal(os_socket_receive(from.handle, &slot, 1), 0);
 
     assert_succeeds(os_socket_connect(from.handle, &peer.local, &err));

@@ -138,6 +138,47 @@ static void a_rejection_is_reported_once_and_a_round_trip_request_is_answered(vo
     assert_false(rig.is_connected);
 }
 
+static bool has_finding(enum finding_kind kind, struct finding *finding)
+{
+    for (size_t slot = 0; slot < FINDINGS_PER_TABLE; slot++)
+        if (findings_read(&rig.findings.sender, slot, rig.now_ns, finding) &&
+            finding->kind == (int32_t)kind && finding->address.port == RIG_PORT)
+            return true;
+    return false;
+}
+
+static void what_holds_a_stream_up_is_noted_for_as_long_as_it_does(void **state)
+{
+    (void)state;
+    struct finding finding = {0};
+    uint8_t bytes[WIRE_REFUSAL_CAPACITY];
+    rig_open(SEND_UNICAST);
+    struct rig_stream *stream = rig_add_stream();
+    rig.failing_port = RIG_PORT;
+    rig.fault = OS_SEND_REFUSED;
+    rig_settle();
+    assert_true(has_finding(FINDING_NOBODY_LISTENS, &finding));
+
+    rig.failing_port = 0;
+    struct wire_refusal refusal = {RIG_SESSION, 0, "no\033room", 7};
+    rig_arrive(RIG_PORT, bytes, wire_refusal_encode(bytes, &refusal));
+    rig_settle();
+    assert_true(has_finding(FINDING_REFUSED_BY_PEER, &finding));
+    assert_string_equal(finding.text, "no?room");
+
+    rig_connect(stream, RIG_PORT);
+    rig_pass(SECOND_NS);
+    assert_false(has_finding(FINDING_SLOW_RECEIVER, &finding));
+    rig_publish(stream, 400, 1376);
+    rig_pass(SECOND_NS);
+    assert_true(has_finding(FINDING_SLOW_RECEIVER, &finding));
+
+    rig_connect(stream, RIG_PORT);
+    rig_pass(4 * SECOND_NS);
+    assert_false(has_finding(FINDING_SLOW_RECEIVER, &finding));
+    assert_false(has_finding(FINDING_NOBODY_LISTENS, &finding));
+}
+
 static void a_silent_name_is_looked_up_and_followed_there_and_back(void **state)
 {
     (void)state;
@@ -233,6 +274,8 @@ int main(void)
         cmocka_unit_test_teardown(the_end_is_signalled_confirmed_and_still_repaired, rig_close),
         cmocka_unit_test_teardown(a_revoked_stream_sends_nothing_but_its_revocation, rig_close),
         cmocka_unit_test_teardown(a_rejection_is_reported_once_and_a_round_trip_request_is_answered,
+                                  rig_close),
+        cmocka_unit_test_teardown(what_holds_a_stream_up_is_noted_for_as_long_as_it_does,
                                   rig_close),
         cmocka_unit_test_teardown(a_silent_name_is_looked_up_and_followed_there_and_back,
                                   rig_close),

@@ -133,6 +133,20 @@ static void a_joiner_is_waited_for_until_it_reports_or_the_time_is_up(void **sta
     flow_free(&flow);
 }
 
+static void a_setup_request_from_a_member_holds_nothing(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(FLOW_SLOWEST, 0);
+    struct flow_report request = status(1, 0);
+    flow_on_setup_request(&flow, &request);
+    report(&flow, 1, 0, 0);
+    flow_on_setup_request(&flow, &request);
+    flow_on_setup_sent(&flow, 0);
+    report(&flow, 1, 900, 0);
+    assert_int_equal(flow.limit, 1900);
+    flow_free(&flow);
+}
+
 static void a_restored_member_is_not_abandoned_for_a_faster_one(void **state)
 {
     (void)state;
@@ -177,6 +191,7 @@ int main(void)
         cmocka_unit_test(a_group_below_its_minimum_is_frozen_and_unconnected),
         cmocka_unit_test(untagged_receivers_set_the_pace_only_while_no_tagged_one_does),
         cmocka_unit_test(a_joiner_is_waited_for_until_it_reports_or_the_time_is_up),
+        cmocka_unit_test(a_setup_request_from_a_member_holds_nothing),
         cmocka_unit_test(a_restored_member_is_not_abandoned_for_a_faster_one),
         cmocka_unit_test(invented_receiver_ids_cannot_grow_the_table_without_bound),
     };

@@ -1,0 +1,16 @@
+/* diagnosis.h: notes what the sender sees holding a stream up, for `skua why`.
+ *
+ * Threads: sender only. None of it is on the data path. */
+#pragma once
+
+#include "driver/sender/stream.h"
+#include "wire/control.h"
+
+/* The channel's datagrams have drawn "port unreachable". */
+void diagnosis_on_unreachable(struct send_channel *channel);
+
+void diagnosis_on_refusal(struct send_stream *stream, const struct wire_refusal *refusal,
+                          const struct address *source);
+
+/* Looks for a receiver whose window has stopped the stream. */
+void diagnosis_on_tick(struct send_stream *stream);
