@@ -262,6 +262,65 @@ static void a_destination_that_nobody_holds_fails_to_the_error_handler(void **st
     assert_string_equal(f->error_text, "not today");
 }
 
+struct sightings {
+    int available, unavailable, visited;
+};
+
+static void count_counter(void *context, int64_t registration_id, int32_t counter_id,
+                          bool available)
+{
+    struct sightings *sightings = context;
+    if (registration_id == 55 && counter_id == 7)
+        ++*(available ? &sightings->available : &sightings->unavailable);
+}
+
+static bool visit_until_ours(void *context, const struct skua_counter_info *info)
+{
+    ((struct sightings *)context)->visited++;
+    return !(info->type_id == 1001 && info->value == 42 && strcmp(info->label, "ours") == 0);
+}
+
+static void other_clients_counters_are_announced_and_can_be_visited(void **state)
+{
+    struct fake *f = *state;
+    struct sightings sightings = {0};
+    skua_client_options_on_counter(f->options, count_counter, &sightings);
+    fake_reconnect(f);
+    fake_send(f, (struct event){.type = EVENT_COUNTER_READY, .id = 55, .counter_id = 7});
+    fake_send(f, (struct event){.type = EVENT_COUNTER_UNAVAILABLE, .id = 55, .counter_id = 7});
+    fake_settle(f);
+    assert_true(sightings.available == 1 && sightings.unavailable == 1);
+
+    struct counter_params params = {.type_id = 1001, .value = 42};
+    counter_params_label(&params, "ours");
+    int32_t id = fake_counter(f, &params);
+    fake_counter(f, &params);
+    skua_client_visit_counters(f->client, visit_until_ours, &sightings);
+    assert_int_equal(sightings.visited, id + 1);
+}
+
+static void one_image_can_be_polled_alone_until_it_is_unavailable(void **state)
+{
+    struct fake *f = *state;
+    struct skua_publication *publication = fake_publish(f, 0);
+    struct skua_subscription *subscription = fake_subscribe(f, 0);
+    assert_int_equal(skua_publication_stream_id(publication), STREAM);
+    assert_int_equal(skua_subscription_stream_id(subscription), STREAM);
+    assert_string_equal(skua_publication_channel(publication), "aeron:ipc");
+    assert_int_equal(skua_publication_max_message_length(publication), TERM / 8);
+    _Atomic int64_t *first = fake_add_image(f, subscription, LOG_ID, 0);
+    _Atomic int64_t *second = fake_add_image(f, subscription, LOG_ID + 1, 0);
+    for (int i = 0; i < 2; i++)
+        skua_publication_offer(publication, "", 0);
+
+    /* Never released: closing the client frees it. */
+    struct skua_image *image = skua_subscription_retain_image(subscription, 1);
+    assert_int_equal(skua_image_poll(image, ignore, NULL, 1), 1);
+    fake_remove_image(f, subscription, LOG_ID + 1);
+    assert_int_equal(skua_image_poll(image, ignore, NULL, 1), 0);
+    assert_true(*first == 0 && *second == 32);
+}
+
 struct poller {
     struct skua_subscription *subscription;
     _Atomic bool stop;
@@ -320,6 +379,8 @@ int main(void)
         TEST(a_callback_may_add_and_close_but_not_wait),
         TEST(an_old_driver_gets_only_commands_that_it_knows),
         TEST(a_destination_that_nobody_holds_fails_to_the_error_handler),
+        TEST(other_clients_counters_are_announced_and_can_be_visited),
+        TEST(one_image_can_be_polled_alone_until_it_is_unavailable),
         TEST(images_come_and_go_under_a_running_poller),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
