@@ -74,6 +74,7 @@ int fixture_set_up(void **state)
         .segmentation_offload = true,
         .to_receiver = &f->to_receiver,
         .from_receiver = &f->from_receiver,
+        .findings = &f->findings,
         .loss_report = f->loss_report,
         .loss_report_length = sizeof f->loss_report,
     };
@@ -226,6 +227,7 @@ void fixture_send_setup(struct receiver_fixture *f, int32_t session_id)
                                                  .active_term_id = FIXTURE_FIRST_TERM_ID,
                                                  .term_length = FIXTURE_TERM,
                                                  .mtu = FIXTURE_FRAME}};
+    setup.extension.present = f->offers_extension;
     fixture_send(f, bytes, wire_setup_encode(bytes, &setup));
 }
 
@@ -250,6 +252,10 @@ static void note_reply(const struct receiver_fixture *f, struct fixture_replies 
                        const uint8_t *bytes, size_t length)
 {
     int type = wire_type_of(bytes, length);
+    if (type == WIRE_RTTM && wire_refusal_decode(bytes, length, &(struct wire_refusal){0})) {
+        replies->refusals++;
+        return;
+    }
     if (type == WIRE_SM)
         note_status(f, replies, bytes, length);
     if (type == WIRE_NAK) {

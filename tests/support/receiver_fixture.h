@@ -7,6 +7,7 @@
 #include "driver/messages.h"
 #include "driver/receiver/receiver.h"
 #include "driver/services/trace.h"
+#include "shm/findings.h"
 #include "shm/system_counters.h"
 #include "wire/control.h"
 #include "wire/data.h"
@@ -28,6 +29,7 @@ struct receiver_fixture {
     _Atomic int64_t counts[SYSTEM_COUNTER_COUNT];
     _Atomic int64_t *count_pointers[SYSTEM_COUNTER_COUNT];
     alignas(64) uint8_t loss_report[4096];
+    struct findings_file findings;
     struct driver_context context;
     struct receiver *receiver;
     int64_t now_ns;
@@ -39,6 +41,7 @@ struct receiver_fixture {
 
     struct address addresses[2]; /* Of the transports. */
     size_t target;               /* Which of them the sender sends to. */
+    bool offers_extension;
     int sender;
     struct address sender_address;
     _Atomic int64_t position, high_water_mark, nak_count, subscriber_position;
@@ -70,7 +73,7 @@ void fixture_send_heartbeat(struct receiver_fixture *f, int64_t position, unsign
 void fixture_send_setup(struct receiver_fixture *f, int32_t session_id);
 
 struct fixture_replies {
-    int statuses, setup_requests, naks, errors, probes, response_setups;
+    int statuses, setup_requests, naks, errors, probes, response_setups, refusals;
     /* The last of each. */
     struct wire_sm_message status, setup_request;
     struct wire_nak nak;

@@ -45,6 +45,18 @@ static void remove_transport(struct receiver *receiver, struct transport *transp
     release(receiver, link);
 }
 
+static void explain_refusal(struct receiver *receiver, const struct receiver_message *message)
+{
+    struct refusal refusal = {
+        .transport = message->transport->agent_state,
+        .stream_id = message->stream_id,
+        .session_id = message->session_id,
+        .source = &message->address,
+        .tells_sender = true,
+    };
+    refusal_explain(receiver, &refusal, message->text);
+}
+
 static void on_channel_message(struct receiver *receiver, struct receive_channel *channel,
                                const struct receiver_message *message)
 {
@@ -119,6 +131,7 @@ static void on_message(struct receiver *receiver, const struct receiver_message 
         remove_transport(receiver, message->transport->agent_state);
         break;
     case RECEIVER_EXPLAIN_REFUSAL:
+        explain_refusal(receiver, message);
         break;
     case RECEIVER_MOVE_CONTROL:
         transport_move_control(receiver, message->transport->agent_state, &message->address);

@@ -80,8 +80,8 @@ static void prune_stream(struct receive_channel *channel, struct stream *stream)
 /* Frees the session if it says nothing. Leaves its stream, which the caller may be walking. */
 static void prune_session(struct receiver *receiver, struct session *session)
 {
-    bool is_wanted = session->subscription_count > 0 || session->stream->subscription_count > 0;
-    if (!is_wanted && !counts_as_image(session->state))
+    bool has_interest = session->subscription_count > 0 || session->stream->subscription_count > 0;
+    if (!has_interest && !counts_as_image(session->state))
         set_state(receiver, session, SESSION_UNKNOWN);
     if (session->state != SESSION_UNKNOWN || session->subscription_count > 0 || session->image)
         return;
@@ -153,40 +153,71 @@ static void expire_requests(struct receiver *receiver)
     }
 }
 
-/* The state of a session that a subscription wants; BLOCKED for any other. */
-static enum session_state wanted_state(const struct receive_channel *channel, struct session_id id)
+static bool is_wanted(const struct receive_channel *channel, struct session_id id)
 {
     const struct stream *stream = find_stream(channel, id.stream_id);
     const struct session *session = find_session(channel, id);
-    if (!stream || (stream->subscription_count == 0 && !(session && session->subscription_count)))
-        return SESSION_BLOCKED;
+    return (stream && stream->subscription_count > 0) ||
+           (session && session->subscription_count > 0);
+}
+
+static enum session_state state_of(const struct receive_channel *channel, struct session_id id)
+{
+    const struct session *session = find_session(channel, id);
     return session ? session->state : SESSION_UNKNOWN;
 }
 
 void sessions_on_stranger(struct receiver *receiver, struct transport *transport,
                           struct session_id id, const struct address *source)
 {
+    if (!is_wanted(transport->channel, id)) {
+        refuse_unwanted(receiver, &(struct refusal){.transport = transport,
+                                                    .stream_id = id.stream_id,
+                                                    .session_id = id.session_id,
+                                                    .source = source});
+        return;
+    }
     expire_requests(receiver);
-    if (wanted_state(transport->channel, id) != SESSION_UNKNOWN ||
+    if (state_of(transport->channel, id) != SESSION_UNKNOWN ||
         receiver->unanswered.count >= MAX_REQUESTED)
         return;
     set_state(receiver, get_session(transport->channel, id), SESSION_REQUESTED);
     transport_request_setup(receiver, transport, id, transport_reply_address(transport, source));
 }
 
-static bool is_at_session_limit(struct receiver *receiver, const struct receive_channel *channel,
-                                int32_t stream_id)
+static bool offers_extension(const struct receiver *receiver,
+                             const struct wire_setup_message *setup)
 {
-    int64_t limit = receiver->config->stream_session_limit;
-    if (find_stream(channel, stream_id)->image_count < limit)
+    return setup->extension.present && receiver->config->wire_extensions;
+}
+
+static bool may_create(struct receiver *receiver, const struct transport *transport,
+                       const struct wire_setup_message *setup, const struct address *source)
+{
+    const struct receive_channel *channel = transport->channel;
+    struct session_id id = {.stream_id = setup->frame.stream_id,
+                            .session_id = setup->frame.session_id};
+    struct refusal refusal = {
+        .transport = transport,
+        .stream_id = id.stream_id,
+        .session_id = id.session_id,
+        .source = source,
+        .tells_sender = offers_extension(receiver, setup),
+    };
+    if (!is_wanted(channel, id)) {
+        /* A member of a group is free to take only some of its streams. */
+        refusal.tells_sender &= !(setup->frame.header.flags & WIRE_SETUP_GROUP);
+        refuse_unwanted(receiver, &refusal);
         return false;
-    struct error err;
-    error_record(&err, ERROR_GENERIC, 0,
-                 "stream %d on %s has reached its session limit of %jd, so a further sender is "
-                 "ignored; raise aeron.driver.stream.session.limit",
-                 stream_id, channel->link->uri, (intmax_t)limit);
-    receiver_report(receiver, &err);
-    return true;
+    }
+    enum session_state state = state_of(channel, id);
+    if (state != SESSION_UNKNOWN && state != SESSION_REQUESTED)
+        return false;
+    if (find_stream(channel, id.stream_id)->image_count >= receiver->config->stream_session_limit) {
+        refuse_at_session_limit(receiver, &refusal);
+        return false;
+    }
+    return receiver->creating_count < MAX_CREATING;
 }
 
 void sessions_on_setup(struct receiver *receiver, struct transport *transport,
@@ -195,10 +226,7 @@ void sessions_on_setup(struct receiver *receiver, struct transport *transport,
     const struct wire_setup *frame = &setup->frame;
     struct receive_channel *channel = transport->channel;
     struct session_id id = {.stream_id = frame->stream_id, .session_id = frame->session_id};
-    enum session_state state = wanted_state(channel, id);
-    if ((state != SESSION_UNKNOWN && state != SESSION_REQUESTED) ||
-        receiver->creating_count >= MAX_CREATING ||
-        is_at_session_limit(receiver, channel, id.stream_id))
+    if (!may_create(receiver, transport, setup, source))
         return;
     if (wrapping_sub(frame->active_term_id, frame->initial_term_id) < 0) {
         receiver_count_invalid(receiver);
@@ -212,7 +240,7 @@ void sessions_on_setup(struct receiver *receiver, struct transport *transport,
     /* The old image's farewells would tell the new sender that its receiver is leaving. */
     if (session->image)
         session->image->is_silent = true;
-    bool is_skua = setup->extension.present && receiver->config->wire_extensions;
+    bool is_skua = offers_extension(receiver, setup);
     receiver_tell(receiver, &(struct conductor_message){
                                 .kind = CONDUCTOR_IMAGE_WANTED,
                                 .id = channel->link->id,

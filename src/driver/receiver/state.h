@@ -15,6 +15,7 @@
 #include "driver/messages.h"
 #include "driver/receiver/outbox.h"
 #include "driver/receiver/receiver.h"
+#include "driver/receiver/refusals.h"
 #include "driver/services/interceptors.h"
 #include "driver/services/trace.h"
 #include "shm/loss_report.h"
@@ -71,6 +72,7 @@ struct receiver {
 
     struct loss_report loss_report;
     int64_t next_error_ns;
+    struct refusals refusals;
     struct outbox outbox;
 };
 

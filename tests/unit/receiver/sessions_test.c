@@ -67,6 +67,46 @@ static void session_limit_refuses_with_an_error_until_an_image_ends(void **state
     assert_true(setup_is_taken(f, 1));
 }
 
+static int count_findings(const struct receiver_fixture *f, enum finding_kind kind)
+{
+    struct finding finding;
+    int count = 0;
+    for (size_t i = 0; i < FINDINGS_PER_TABLE; i++)
+        count += findings_read(&f->findings.receiver, i, f->now_ns, &finding) &&
+                 finding.kind == (int32_t)kind;
+    return count;
+}
+
+static void unwanted_stream_is_noted_and_only_skua_is_told(void **state)
+{
+    struct receiver_fixture *f = *state;
+    fixture_subscribe(f);
+    command(f, RECEIVER_REMOVE_INTEREST, false);
+    fixture_send_setup(f, FIXTURE_SESSION);
+    assert_int_equal(count_findings(f, FINDING_UNWANTED_STREAM), 1);
+    assert_int_equal(fixture_replies(f).refusals, 0);
+
+    f->offers_extension = true;
+    fixture_send_setup(f, FIXTURE_SESSION);
+    fixture_send_setup(f, FIXTURE_SESSION);
+    assert_int_equal(fixture_replies(f).refusals, 1);
+    fixture_advance(f, SECOND_NS);
+    for (int32_t session_id = 0; session_id < 200; session_id++)
+        fixture_send_setup(f, session_id);
+    assert_in_range(fixture_replies(f).refusals, 1, 64);
+}
+
+static void sender_is_told_of_the_session_limit(void **state)
+{
+    struct receiver_fixture *f = *state;
+    f->config.stream_session_limit = 1;
+    f->offers_extension = true;
+    fixture_connect(f);
+    fixture_send_setup(f, 1);
+    assert_int_equal(count_findings(f, FINDING_IMAGE_REFUSED), 1);
+    assert_int_equal(fixture_replies(f).refusals, 1);
+}
+
 static void session_returns_at_once_after_a_clean_end(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -194,6 +234,8 @@ int main(void)
         FIXTURE_TEST(later_setup_tries_again_after_creation_failed),
         FIXTURE_TEST(named_session_outlives_the_any_session_subscription),
         FIXTURE_TEST(session_limit_refuses_with_an_error_until_an_image_ends),
+        FIXTURE_TEST(unwanted_stream_is_noted_and_only_skua_is_told),
+        FIXTURE_TEST(sender_is_told_of_the_session_limit),
         FIXTURE_TEST(session_returns_at_once_after_a_clean_end),
         FIXTURE_TEST(silent_session_cools_down_until_it_is_forgotten),
         FIXTURE_TEST(revocation_ends_the_stream_despite_a_gap),
