@@ -19,7 +19,7 @@ CHECK := scripts/check --build $(BUILD)
 all:
 	@command -v cmake >/dev/null && command -v ninja >/dev/null || \
 	    { echo "CMake or Ninja is missing; on Debian, run: scripts/require build" >&2; exit 1; }
-	@test -f $(BUILD)/build.ninja -a -z "$(CMAKE_FLAGS)" || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+	@test -f $(BUILD)/build.ninja -a -z "$(strip $(CMAKE_FLAGS))" || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
 	@cmake --build $(BUILD)
 
 demo: require-build all
@@ -45,10 +45,15 @@ fuzz: require-test
 format:
 	git ls-files -z --cached --others --exclude-standard '*.c' '*.h' | xargs -0 clang-format -i
 
-install: CMAKE_FLAGS += -DCMAKE_INSTALL_PREFIX=$(PREFIX)
+# The service's paths hold the prefix, so CMake runs again if that has changed.
+with_prefix = $(if $(shell grep -sx 'CMAKE_INSTALL_PREFIX:PATH=$(1)' $(BUILD)/CMakeCache.txt),,\
+    -DCMAKE_INSTALL_PREFIX=$(1))
+
+install: override CMAKE_FLAGS += $(call with_prefix,$(PREFIX))
 install: all
 	cmake --install $(BUILD)
 
+package: override CMAKE_FLAGS += $(call with_prefix,/usr)
 package: require-package all
 	@cd $(BUILD) && cpack
 
