@@ -1,6 +1,5 @@
 #include "bell/bell.h"
 
-#include "base/text.h"
 #include "os/local.h"
 #include "os/process.h"
 
@@ -10,22 +9,13 @@
 
 enum { MASK_BITS = 64, PATH_CAPACITY = OS_PATH_CAPACITY + 32 };
 
-static void pipe_path(char path[PATH_CAPACITY], const char *directory, int pipe)
+static void door_path(char path[PATH_CAPACITY], const struct bell *bell, int door)
 {
-    if (pipe < BELL_WAITERS)
-        snprintf(path, PATH_CAPACITY, "%s/skua-waiter-%d.fifo", directory, pipe);
+    if (door < BELL_WAITERS)
+        snprintf(path, PATH_CAPACITY, "%s/skua-waiter-%d.sock", bell->directory, door);
     else
-        snprintf(path, PATH_CAPACITY, "%s/skua-%s.fifo", directory,
-                 pipe == BELL_SENDER_PIPE ? "sender" : "conductor");
-}
-
-static int make_pipe(const char *directory, int pipe, struct error *err)
-{
-    char path[PATH_CAPACITY];
-    pipe_path(path, directory, pipe);
-    int handle = os_doorbell_create(path, err);
-    os_close(handle);
-    return handle < 0 ? -1 : 0;
+        snprintf(path, PATH_CAPACITY, "%s/skua-%s.sock", bell->directory,
+                 door == BELL_SENDER_DOOR ? "sender" : "conductor");
 }
 
 int bell_create(const char *directory, struct error *err)
@@ -33,9 +23,7 @@ int bell_create(const char *directory, struct error *err)
     char path[PATH_CAPACITY];
     snprintf(path, sizeof path, "%s/" BELL_FILE_NAME, directory);
     struct os_mapping mapping;
-    if (make_pipe(directory, BELL_SENDER_PIPE, err) < 0 ||
-        make_pipe(directory, BELL_CONDUCTOR_PIPE, err) < 0 ||
-        os_file_create(path, sizeof(struct bell_file), err) < 0 ||
+    if (os_file_create(path, sizeof(struct bell_file), err) < 0 ||
         os_file_reserve(path, 0, sizeof(struct bell_file), err) < 0 ||
         os_file_map(path, OS_READ_WRITE, &mapping, err) < 0)
         return -1;
@@ -46,79 +34,66 @@ int bell_create(const char *directory, struct error *err)
     return 0;
 }
 
-/* Pipes stay in the directory for as long as the driver does, so a handle never goes stale. */
-static int open_pipe(struct bell *bell, int pipe, struct error *err)
+static int check_file(const struct os_mapping *mapping, const char *path, struct error *err)
 {
-    int known = atomic_load(&bell->pipes[pipe]);
-    if (known)
-        return known - 1;
-    char path[PATH_CAPACITY];
-    pipe_path(path, bell->directory, pipe);
-    int handle = os_doorbell_open(path, err);
-    if (handle < 0 || atomic_compare_exchange_strong(&bell->pipes[pipe], &known, handle + 1))
-        return handle;
-    os_close(handle);
-    return known - 1;
-}
-
-int bell_pipe(struct bell *bell, int pipe)
-{
-    struct error ignored;
-    return open_pipe(bell, pipe, &ignored);
+    const struct bell_file *file = (const void *)mapping->bytes;
+    if (mapping->length < sizeof *file || file->magic != BELL_MAGIC ||
+        file->version != BELL_VERSION)
+        return error_set(err, 0, "%s is damaged or of another version than %d", path, BELL_VERSION);
+    return 0;
 }
 
 int bell_attach(struct bell *bell, const char *directory, struct error *err)
 {
     char path[PATH_CAPACITY];
     snprintf(path, sizeof path, "%s/" BELL_FILE_NAME, directory);
-    if (os_file_map(path, OS_READ_WRITE, &bell->mapping, err) < 0)
-        return -1;
-    text_copy(bell->directory, sizeof bell->directory, directory, strlen(directory));
-
-    struct bell_file *file = (void *)bell->mapping.bytes;
-    int rc = 0;
-    if (bell->mapping.length < sizeof *file || file->magic != BELL_MAGIC ||
-        file->version != BELL_VERSION)
-        rc = error_set(err, 0, "%s is damaged or of another version than %d", path, BELL_VERSION);
-    else if (open_pipe(bell, BELL_SENDER_PIPE, err) < 0 ||
-             open_pipe(bell, BELL_CONDUCTOR_PIPE, err) < 0)
-        rc = -1;
-    if (rc < 0)
+    /* Absolute, since doorbells are rung by name, and the process may change directory. */
+    if (os_path_absolute(directory, bell->directory, err) < 0 ||
+        os_file_map(path, OS_READ_WRITE, &bell->mapping, err) < 0 ||
+        check_file(&bell->mapping, path, err) < 0 || (bell->ringer = os_ringer_open(err)) < 0) {
         bell_detach(bell);
-    else
-        bell->file = file;
-    return rc;
+        return -1;
+    }
+    bell->file = (void *)bell->mapping.bytes;
+    return 0;
 }
 
 void bell_detach(struct bell *bell)
 {
-    for (int pipe = 0; pipe < BELL_PIPES; pipe++)
-        os_close(atomic_load(&bell->pipes[pipe]) - 1);
+    if (bell->file)
+        os_close(bell->ringer);
     os_file_unmap(&bell->mapping);
     memset(bell, 0, sizeof *bell);
 }
 
-static void ring_pipe(struct bell *bell, int pipe)
+int bell_listen(const struct bell *bell, int door, struct error *err)
 {
-    int handle = bell_pipe(bell, pipe);
-    if (handle >= 0)
-        os_doorbell_ring(handle);
+    char path[PATH_CAPACITY];
+    door_path(path, bell, door);
+    return os_doorbell_open(path, err);
+}
+
+static void ring_door(const struct bell *bell, int door)
+{
+    char path[PATH_CAPACITY];
+    door_path(path, bell, door);
+    os_doorbell_ring(bell->ringer, path);
 }
 
 void bell_ring_agents(struct bell *bell, uint32_t reasons)
 {
     uint32_t answered = atomic_fetch_and(&bell->file->sleepers, ~reasons) & reasons;
     if (answered & BELL_SEND)
-        ring_pipe(bell, BELL_SENDER_PIPE);
+        ring_door(bell, BELL_SENDER_DOOR);
     if (answered & (BELL_LIMIT | BELL_COMMAND))
-        ring_pipe(bell, BELL_CONDUCTOR_PIPE);
+        ring_door(bell, BELL_CONDUCTOR_DOOR);
 }
 
 void bell_wake_waiter(struct bell *bell, int slot)
 {
     _Atomic int32_t *is_armed = &bell->file->waiters[slot].is_armed;
     if (atomic_load(is_armed) && atomic_exchange(is_armed, 0))
-        ring_pipe(bell, slot);
+        ring_door(bell, slot);
 }
 
 /* Clearing the bucket takes away the bits of every stream in it, so all of them are woken. */
@@ -182,10 +157,6 @@ int bell_add_waiter(struct bell *bell, int64_t client_id, int64_t subscription_i
         int64_t free_id = 0;
         if (!atomic_compare_exchange_strong(&waiter->client_id, &free_id, client_id))
             continue;
-        if (make_pipe(bell->directory, slot, err) < 0 || open_pipe(bell, slot, err) < 0) {
-            bell_remove_waiter(bell, slot, client_id);
-            return -1;
-        }
         atomic_store(&waiter->subscription_id, subscription_id);
         atomic_store(&waiter->stream_id, stream_id);
         return slot;
@@ -201,18 +172,24 @@ void bell_remove_waiter(struct bell *bell, int slot, int64_t client_id)
         return;
     /* Its poller may be asleep, and nobody would ring for it any more. */
     bell_wake_waiter(bell, slot);
+    char path[PATH_CAPACITY];
+    struct error ignored;
+    door_path(path, bell, slot);
+    os_file_unlink(path, &ignored);
     atomic_compare_exchange_strong(&bell->file->waiters[slot].client_id, &client_id, 0);
 }
 
-void bell_arm_waiter(struct bell *bell, int slot)
+bool bell_arm_waiter(struct bell *bell, int slot, int64_t client_id)
 {
     struct bell_waiter *waiter = &bell->file->waiters[slot];
-    os_doorbell_drain(bell_pipe(bell, slot));
+    if (atomic_load(&waiter->client_id) != client_id)
+        return false;
     atomic_store(&waiter->is_armed, 1);
     atomic_fetch_or(bell_bucket(bell->file, atomic_load(&waiter->stream_id)),
                     UINT64_C(1) << slot % MASK_BITS);
     /* Pairs with the fence in bell_received: the caller's next look comes after these stores. */
     atomic_thread_fence(memory_order_seq_cst);
+    return true;
 }
 
 void bell_disarm_waiter(struct bell *bell, int slot)

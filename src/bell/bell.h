@@ -1,12 +1,12 @@
 /* bell.h: how Skua's driver and clients wake each other, through files that stock clients ignore.
  *
- * skua-bell.dat says who sleeps, and each sleeper has a named pipe beside it. A producer makes its
- * work visible and then loads a word. There is no fence between the two, so it can miss a sleeper
- * that is just lying down: an agent therefore looks again after a short first nap, and the
+ * skua-bell.dat says who sleeps, and each sleeper has a doorbell (a socket) beside it. A producer
+ * makes its work visible and then loads a word. There is no fence between the two, so it can miss a
+ * sleeper that is just lying down: an agent therefore looks again after a short first nap, and the
  * conductor does that on behalf of subscribers (bell_wake_subscription).
  *
  * Threads:   any, in any process. Zeroed memory is a bell that nobody hears.
- * Ownership: owns its mapping and the pipes that it has opened.
+ * Ownership: owns its mapping and its ringer; each doorbell is its sleeper's.
  * Restart:   shared state; a new driver attaches to the same files. */
 #pragma once
 
@@ -29,8 +29,8 @@ enum bell_reason {
     BELL_COMMAND = 4, /* The conductor: a command. */
 };
 
-/* Pipes 0 to BELL_WAITERS - 1 are the waiters'. */
-enum { BELL_SENDER_PIPE = BELL_WAITERS, BELL_CONDUCTOR_PIPE, BELL_PIPES };
+/* Doors 0 to BELL_WAITERS - 1 are the waiters'. */
+enum { BELL_SENDER_DOOR = BELL_WAITERS, BELL_CONDUCTOR_DOOR };
 
 struct bell_waiter {
     _Atomic int64_t client_id; /* 0 while the slot is free. */
@@ -62,15 +62,18 @@ struct bell {
     struct bell_file *file; /* NULL with a stock driver. */
     struct os_mapping mapping;
     char directory[OS_PATH_CAPACITY];
-    _Atomic int pipes[BELL_PIPES]; /* Handle plus one; 0 until first needed. */
+    int ringer; /* Open while there is a file. */
 };
 
-/* Makes the files, for bell_attach to open. */
+/* Makes the file, for bell_attach to open. */
 int bell_create(const char *directory, struct error *err);
 
 /* `bell` is zeroed, and stays so on failure, as when the driver is not Skua. */
 int bell_attach(struct bell *bell, const char *directory, struct error *err);
 void bell_detach(struct bell *bell);
+
+/* Opens a doorbell, in place of any earlier sleeper's at that door, and returns its handle. */
+int bell_listen(const struct bell *bell, int door, struct error *err);
 
 /* ---- Producers. ---- */
 
@@ -138,20 +141,18 @@ void bell_wake_subscription(struct bell *bell, int32_t stream_id, int64_t subscr
 void bell_register(struct bell *bell, int64_t client_id);
 bool bell_is_registered(const struct bell *bell, int64_t client_id);
 
-/* Takes a slot and returns it, with its pipe open, or a negative value. */
+/* Takes a slot and returns it, or a negative value. The slot is also the door to listen at. */
 int bell_add_waiter(struct bell *bell, int64_t client_id, int64_t subscription_id,
                     int32_t stream_id, struct error *err);
 void bell_remove_waiter(struct bell *bell, int slot, int64_t client_id);
 
-/* Empties the slot's pipe and asks for one ring. Look for messages once more before sleeping. */
-void bell_arm_waiter(struct bell *bell, int slot);
+/* Asks for one ring. Drain the doorbell before, and look for messages once more after. False if the
+ * driver has taken the slot away from this client. */
+bool bell_arm_waiter(struct bell *bell, int slot, int64_t client_id);
 void bell_disarm_waiter(struct bell *bell, int slot);
 
 /* Rings the slot if it is armed. */
 void bell_wake_waiter(struct bell *bell, int slot);
-
-/* The handle of a pipe, opened on first use; negative if it cannot be. */
-int bell_pipe(struct bell *bell, int pipe);
 
 /* ---- The driver. ---- */
 

@@ -18,6 +18,7 @@ struct skua_subscription {
     struct list images;
     _Atomic int image_count;
     _Atomic int bell_place; /* Its slot in the bell plus one; 0 until it first waits. */
+    int doorbell;           /* The poller's; open while it has a slot. */
 
     alignas(CACHE_LINE) _Atomic bool images_changed;
     struct list polled; /* The poller's; the image whose turn it is comes first. */

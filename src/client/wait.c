@@ -2,7 +2,9 @@
 
 #include "client/subscription.h"
 #include "os/clock.h"
+#include "os/local.h"
 #include "os/poller.h"
+#include "os/process.h"
 #include "os/thread.h"
 
 /* For a wait that no bell can end. */
@@ -30,9 +32,11 @@ void wait_interrupt(struct skua_subscription *subscription)
 
 void wait_release(struct skua_subscription *subscription)
 {
-    if (slot_of(subscription) >= 0)
-        bell_remove_waiter(bell_of(subscription), slot_of(subscription),
-                           skua_client_id(subscription->handle.client));
+    if (slot_of(subscription) < 0)
+        return;
+    bell_remove_waiter(bell_of(subscription), slot_of(subscription),
+                       skua_client_id(subscription->handle.client));
+    os_close(subscription->doorbell);
 }
 
 /* Returns the slot, or a negative enum skua_result. */
@@ -49,6 +53,11 @@ static int take_slot(struct skua_subscription *subscription)
                                handle->entry.id, handle->stream_id, &err);
     if (slot < 0)
         return failure(SKUA_ERROR_SYSTEM, "%s", err.text);
+    subscription->doorbell = bell_listen(bell_of(subscription), slot, &err);
+    if (subscription->doorbell < 0) {
+        bell_remove_waiter(bell_of(subscription), slot, skua_client_id(handle->client));
+        return failure(SKUA_ERROR_SYSTEM, "%s", err.text);
+    }
     atomic_store(&subscription->bell_place, slot + 1);
     return slot;
 }
@@ -74,7 +83,7 @@ static int look(struct skua_subscription *subscription)
 int skua_subscription_descriptor(struct skua_subscription *subscription)
 {
     int slot = take_slot(subscription);
-    return slot < 0 ? slot : bell_pipe(bell_of(subscription), slot);
+    return slot < 0 ? slot : subscription->doorbell;
 }
 
 int skua_subscription_arm(struct skua_subscription *subscription)
@@ -85,7 +94,9 @@ int skua_subscription_arm(struct skua_subscription *subscription)
     int slot = take_slot(subscription);
     if (slot < 0)
         return slot;
-    bell_arm_waiter(bell_of(subscription), slot);
+    os_doorbell_drain(subscription->doorbell);
+    if (!bell_arm_waiter(bell_of(subscription), slot, skua_client_id(subscription->handle.client)))
+        return failure(SKUA_ERROR_CLOSED, "the driver has timed this client out\nconnect again");
     found = look(subscription);
     if (found != 0)
         bell_disarm_waiter(bell_of(subscription), slot);
@@ -107,8 +118,7 @@ static int sleep_on_bell(struct skua_subscription *subscription, int64_t duratio
         return found;
     if (!subscription->handle.client->options.own_thread)
         duration_ns = min_i64(duration_ns, HOUSEKEEPING_INTERVAL_NS);
-    int descriptor = skua_subscription_descriptor(subscription);
-    os_wait(&descriptor, 1, duration_ns);
+    os_wait(&subscription->doorbell, 1, duration_ns);
     bell_disarm_waiter(bell_of(subscription), slot_of(subscription));
     return 0;
 }

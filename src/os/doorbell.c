@@ -1,43 +1,68 @@
 #include "os/local.h"
 
+#include "os/file.h"
 #include "os/kernel.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-int os_doorbell_create(const char *path, struct error *err)
+/* More than a socket's queue holds, unless net.unix.max_dgram_qlen has been raised. */
+#define RINGS_PER_DRAIN 16
+
+static int open_datagram_socket(void)
 {
-    if (mkfifo(path, 0666) < 0 && errno != EEXIST)
-        return error_set(err, errno, "cannot make the named pipe %s", path);
-    return os_doorbell_open(path, err);
+    return socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+static int bind_name(int fd, const struct sockaddr_un *name)
+{
+    return bind(fd, (const struct sockaddr *)name, sizeof *name) < 0 ? errno : 0;
+}
+
+static int send_ring(int fd, const struct sockaddr_un *name)
+{
+    return sendto(fd, "", 1, MSG_NOSIGNAL, (const struct sockaddr *)name, sizeof *name) < 0 ? errno
+                                                                                            : 0;
 }
 
 int os_doorbell_open(const char *path, struct error *err)
 {
-    /* Each handle is a reader and a writer, so the pipe never breaks and never hangs up. */
-    int fd = open(path, O_RDWR | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC);
-    if (fd < 0)
-        return error_set(err, errno, "cannot open %s%s", path, kernel_descriptor_remedy(errno));
-    struct stat facts;
-    if (fstat(fd, &facts) < 0 || !S_ISFIFO(facts.st_mode)) {
+    if (os_file_unlink(path, err) < 0)
+        return -1;
+    int fd = open_datagram_socket();
+    int cause = fd < 0 ? errno : kernel_use_local_name(fd, path, bind_name);
+    if (cause == 0)
+        return fd;
+    if (fd >= 0)
         close(fd);
-        return error_set(err, EINVAL, "%s is not a named pipe; remove it", path);
-    }
-    return fd;
-}
-
-void os_doorbell_ring(int doorbell)
-{
-    /* A pipe too full to take the byte is ringing already. */
-    ssize_t ignored = write(doorbell, "", 1);
-    (void)ignored;
+    return error_set(err, cause, "cannot make the socket %s%s", path,
+                     kernel_descriptor_remedy(cause));
 }
 
 void os_doorbell_drain(int doorbell)
 {
-    /* Bounded by the pipe's capacity, so that a ringer that never stops cannot hold the caller. */
-    char rings[4096];
-    for (int i = 0; i < 16 && read(doorbell, rings, sizeof rings) == (ssize_t)sizeof rings; i++) {
+    /* Without buffers the datagrams are dropped, and one call takes them all. */
+    struct mmsghdr rings[RINGS_PER_DRAIN] = {0};
+    recvmmsg(doorbell, rings, RINGS_PER_DRAIN, 0, NULL);
+}
+
+int os_ringer_open(struct error *err)
+{
+    int fd = open_datagram_socket();
+    if (fd < 0)
+        return error_set(err, errno, "cannot open a local socket%s",
+                         kernel_descriptor_remedy(errno));
+    return fd;
+}
+
+void os_doorbell_ring(int ringer, const char *path)
+{
+    if (kernel_use_local_name(ringer, path, send_ring) != EAGAIN)
+        return;
+    /* Either that doorbell is full, and so ringing already, or the ringer is: rings count against
+     * its buffer until they are drained, which a busy subscriber puts off. */
+    int spare = open_datagram_socket();
+    if (spare >= 0) {
+        kernel_use_local_name(spare, path, send_ring);
+        close(spare);
     }
 }

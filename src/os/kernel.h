@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <time.h>
 
 union kernel_address {
@@ -51,6 +52,10 @@ static inline struct timespec kernel_duration_of(int64_t duration_ns)
 {
     return (struct timespec){duration_ns / 1000000000, duration_ns % 1000000000};
 }
+
+/* Calls `use` with the socket name for a path of any length. Both return 0 or an errno. */
+int kernel_use_local_name(int fd, const char *path,
+                          int (*use)(int fd, const struct sockaddr_un *name));
 
 /* What to add to the text of a failure that any call which makes a descriptor can have. */
 static inline const char *kernel_descriptor_remedy(int os_errno)

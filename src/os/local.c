@@ -14,23 +14,26 @@
 
 #define HANDLES_PER_CHUNK 250 /* The kernel passes at most 253 in one message. */
 
-/* Returns 0 or an errno. */
-static int attach_by_name(int fd, const struct sockaddr_un *name, bool listens)
+static int connect_name(int fd, const struct sockaddr_un *name)
+{
+    return connect(fd, (const struct sockaddr *)name, sizeof *name) < 0 ? errno : 0;
+}
+
+static int listen_at_name(int fd, const struct sockaddr_un *name)
 {
     const struct sockaddr *any = (const struct sockaddr *)name;
-    if (!listens)
-        return connect(fd, any, sizeof *name) < 0 ? errno : 0;
     /* The file takes the socket's mode, so there is no moment at which others could connect. */
     return fchmod(fd, 0600) < 0 || bind(fd, any, sizeof *name) < 0 || listen(fd, 8) < 0 ? errno : 0;
 }
 
 /* A socket's name holds 107 bytes, so a longer path goes through a descriptor of its directory. */
-static int attach(int fd, const char *path, bool listens)
+int kernel_use_local_name(int fd, const char *path,
+                          int (*use)(int fd, const struct sockaddr_un *name))
 {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     const int capacity = sizeof name.sun_path;
     if (snprintf(name.sun_path, sizeof name.sun_path, "%s", path) < capacity)
-        return attach_by_name(fd, &name, listens);
+        return use(fd, &name);
 
     const char *slash = strrchr(path, '/');
     char parent[OS_PATH_CAPACITY];
@@ -43,7 +46,7 @@ static int attach(int fd, const char *path, bool listens)
     int cause = ENAMETOOLONG;
     if (snprintf(name.sun_path, sizeof name.sun_path, "/proc/self/fd/%d%s", directory, slash) <
         capacity)
-        cause = attach_by_name(fd, &name, listens);
+        cause = use(fd, &name);
     close(directory);
     return cause;
 }
@@ -51,7 +54,8 @@ static int attach(int fd, const char *path, bool listens)
 static int open_socket(const char *path, bool listens, struct error *err)
 {
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    int cause = fd < 0 ? errno : attach(fd, path, listens);
+    int cause =
+        fd < 0 ? errno : kernel_use_local_name(fd, path, listens ? listen_at_name : connect_name);
     if (cause == 0)
         return fd;
     if (fd >= 0)

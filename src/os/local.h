@@ -41,11 +41,14 @@ int os_local_send_handles(int connection, const int *handles, size_t count, int6
 int os_local_receive_handles(int connection, int *handles, size_t count, int64_t timeout_ns,
                              struct error *err);
 
-/* A doorbell is a named pipe that has input from a ring until the next drain. Ringers and the
- * sleeper hold the same kind of handle; neither blocks or gets a signal when the other is gone. */
+/* A doorbell is a datagram socket that has input from a ring until the next drain. It is not a
+ * named pipe, on which a program that copies the directory would hang. */
 
-/* Opens the doorbell, making it first if there is none. */
-int os_doorbell_create(const char *path, struct error *err);
+/* For the sleeper. Replaces whatever has that name; the umask says who may ring. */
 int os_doorbell_open(const char *path, struct error *err);
-void os_doorbell_ring(int doorbell);
 void os_doorbell_drain(int doorbell);
+
+/* One ringer serves any number of doorbells and threads. A ring never blocks, and is lost if the
+ * sleeper has gone. */
+int os_ringer_open(struct error *err);
+void os_doorbell_ring(int ringer, const char *path);

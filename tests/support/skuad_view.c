@@ -73,7 +73,7 @@ int skuad_log_count(const struct skuad *driver)
            directory_count(format("%s/images", driver->dir));
 }
 
-/* Wake-up descriptors are left out: they belong to bounded pools, which grow on demand and stay. */
+/* Wakers are left out: they belong to a bounded pool, which grows on demand and stays. */
 int skuad_descriptor_count(const struct skuad *driver)
 {
     DIR *descriptors = opendir(format("/proc/%d/fd", driver->pid));
@@ -84,7 +84,7 @@ int skuad_descriptor_count(const struct skuad *driver)
     for (const struct dirent *entry; (entry = readdir(descriptors));) {
         char target[256] = {0};
         if (readlinkat(dirfd(descriptors), entry->d_name, target, sizeof target - 1) > 0)
-            count += !strstr(target, "[eventfd]") && !strstr(target, ".fifo");
+            count += !strstr(target, "[eventfd]");
     }
     closedir(descriptors);
     return count;

@@ -18,8 +18,8 @@ enum { MAX_PATH_LENGTH = 3800 };
 static const char *const log_folders[] = {"publications", "images"};
 static const char *const log_patterns[] = {"*.logbuffer", "*.logbuffer.*", NULL};
 static const char *const file_patterns[] = {
-    CNC_FILE_NAME, LOSS_REPORT_FILE_NAME, "skua-*.dat",  "skua-*.new",
-    "skua-*.tmp",  "skua-*.fifo",         "skua-*.sock", NULL,
+    CNC_FILE_NAME, LOSS_REPORT_FILE_NAME, "skua-*.dat", "skua-*.new",
+    "skua-*.tmp",  "skua-*.sock",         NULL,
 };
 
 struct directory_entry directory_entry(const char *folder, const char *name)
@@ -194,7 +194,7 @@ int directory_create(struct directory *directory, const struct config *config, s
         create_reserved(directory_entry(path, FINDINGS_FILE_NAME).path,
                         sizeof(struct findings_file), err) < 0 ||
         bell_create(path, err) < 0 || create_cnc(directory, config, err) < 0 ||
-        attach_small_files(directory, err) < 0)
+        attach_small_files(directory, err) < 0 || directory_listen(directory, err) < 0)
         return -1;
     struct findings_file *findings = (struct findings_file *)directory->findings.bytes;
     findings->magic = FINDINGS_MAGIC;
@@ -212,8 +212,29 @@ int directory_attach(struct directory *directory, struct error *err)
     return attach_small_files(directory, err);
 }
 
+int directory_listen(struct directory *directory, struct error *err)
+{
+    if (directory->is_listening)
+        return 0;
+    directory->sender_doorbell = bell_listen(&directory->bell, BELL_SENDER_DOOR, err);
+    if (directory->sender_doorbell < 0)
+        return -1;
+    directory->conductor_doorbell = bell_listen(&directory->bell, BELL_CONDUCTOR_DOOR, err);
+    if (directory->conductor_doorbell < 0) {
+        os_close(directory->sender_doorbell);
+        return -1;
+    }
+    directory->is_listening = true;
+    return 0;
+}
+
 void directory_detach(struct directory *directory)
 {
+    if (directory->is_listening) {
+        os_close(directory->sender_doorbell);
+        os_close(directory->conductor_doorbell);
+        directory->is_listening = false;
+    }
     bell_detach(&directory->bell);
     os_file_unmap(&directory->findings);
     os_file_unmap(&directory->loss_report);

@@ -21,6 +21,8 @@ struct directory {
     struct os_mapping cnc_file, loss_report, findings;
     struct cnc cnc;
     struct bell bell;
+    bool is_listening;
+    int sender_doorbell, conductor_doorbell; /* Open while listening. */
 };
 
 /* Returned by value. */
@@ -48,6 +50,10 @@ int directory_create(struct directory *directory, const struct config *config, s
 
 /* Maps the files that an earlier process created and published. */
 int directory_attach(struct directory *directory, struct error *err);
+
+/* Has clients ring this process from now on: so only once it is in charge. directory_create does it
+ * too, and a repeat does nothing. */
+int directory_listen(struct directory *directory, struct error *err);
 
 /* Clears it, and removes the lock and, if nothing else is in it, the folder. Needs the lock. */
 void directory_destroy(const struct directory *directory);

@@ -49,6 +49,10 @@ void sleeper_init(struct sleeper *sleeper, struct agents *agents, const struct i
         .pace.stirred_ns = now_ns,
         .clients_active_ns = now_ns,
     };
+    struct error err;
+    if (has(roles, ROLE_CONDUCTOR) && directory_listen(agents->params.directory, &err) < 0)
+        hooks_log(agents->params.hooks, "warning: clients cannot wake the driver, which polls: %s",
+                  err.text);
 }
 
 void sleeper_rise(struct sleeper *sleeper)
@@ -169,7 +173,8 @@ static bool raise_flags(struct sleeper *sleeper, int64_t now_ns)
 static int64_t choose_wake_time(const struct sleeper *sleeper, int64_t now_ns)
 {
     bool serves_clients = sleeper->roles != 1U << ROLE_RECEIVER;
-    bool polls = (serves_clients && has_stock_clients(sleeper)) ||
+    bool polls = (serves_clients && (has_stock_clients(sleeper) ||
+                                     !sleeper->agents->params.directory->is_listening)) ||
                  (has(sleeper->roles, ROLE_CONDUCTOR) && clients_are_active(sleeper, now_ns));
     int64_t wake_ns = now_ns + sleeper->longest_wait_ns;
     for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -192,16 +197,16 @@ static int64_t choose_wake_time(const struct sleeper *sleeper, int64_t now_ns)
 static int64_t wait_in_kernel(struct sleeper *sleeper, int64_t now_ns)
 {
     struct agents *agents = sleeper->agents;
-    struct bell *bell = agents->context.bell;
+    const struct directory *directory = agents->params.directory;
     int handles[HANDLE_COUNT] = {sleeper->wakeup->waker, -1, -1, -1, -1};
-    if (has(sleeper->roles, ROLE_SENDER)) {
+    if (has(sleeper->roles, ROLE_SENDER))
         handles[SENDER_POLLER] = agent_poller(agents, ROLE_SENDER);
-        handles[SENDER_BELL] = bell_pipe(bell, BELL_SENDER_PIPE);
-    }
     if (has(sleeper->roles, ROLE_RECEIVER))
         handles[RECEIVER_POLLER] = agent_poller(agents, ROLE_RECEIVER);
-    if (has(sleeper->roles, ROLE_CONDUCTOR))
-        handles[CONDUCTOR_BELL] = bell_pipe(bell, BELL_CONDUCTOR_PIPE);
+    if (has(sleeper->roles, ROLE_SENDER) && directory->is_listening)
+        handles[SENDER_BELL] = directory->sender_doorbell;
+    if (has(sleeper->roles, ROLE_CONDUCTOR) && directory->is_listening)
+        handles[CONDUCTOR_BELL] = directory->conductor_doorbell;
 
     int64_t wake_ns = choose_wake_time(sleeper, now_ns);
     int64_t start_ns = os_monotonic_ns();

@@ -59,6 +59,7 @@ static void channel_destroy(struct object *object)
 static const struct object_kind listener_kind = {"listener", channel_has_input, channel_destroy};
 static const struct object_kind stream_kind = {"connection", channel_has_input, channel_destroy};
 static const struct object_kind doorbell_kind = {"doorbell", channel_has_input, channel_destroy};
+static const struct object_kind ringer_kind = {"ringer", channel_has_input, channel_destroy};
 
 static void post(struct channel *to, struct object *object, const void *bytes, size_t length)
 {
@@ -212,26 +213,29 @@ int os_local_receive_handles(int connection, int *handles, size_t count, int64_t
     return 0;
 }
 
-int os_doorbell_create(const char *path, struct error *err)
-{
-    if (!file_find(kernel_enter()->host, path) && !file_new(path, FILE_SPECIAL, err))
-        return -1;
-    return os_doorbell_open(path, err);
-}
-
 int os_doorbell_open(const char *path, struct error *err)
 {
-    struct file *file = file_find(kernel_enter()->host, path);
-    if (!file || file->kind != FILE_SPECIAL)
-        return error_set(err, file ? EINVAL : ENOENT, "cannot open %s", path);
-    return open_special(file, &doorbell_kind);
+    struct file *file = os_file_unlink(path, err) < 0 ? NULL : file_new(path, FILE_SPECIAL, err);
+    return file ? open_special(file, &doorbell_kind) : -1;
 }
 
-void os_doorbell_ring(int doorbell)
+int os_ringer_open(struct error *err)
 {
-    const struct computer *host = kernel_enter()->host;
-    ((struct channel *)handle_object(doorbell, &doorbell_kind))->signalled = true;
-    kernel_notify(host);
+    (void)err;
+    kernel_enter();
+    struct channel *ringer = object_new(&ringer_kind, sizeof *ringer);
+    return handle_open(&ringer->object);
+}
+
+void os_doorbell_ring(int ringer, const char *path)
+{
+    struct computer *host = kernel_enter()->host;
+    handle_object(ringer, &ringer_kind);
+    const struct file *file = file_find(host, path);
+    if (file && file->object && file->object->kind == &doorbell_kind) {
+        ((struct channel *)file->object)->signalled = true;
+        kernel_notify(host);
+    }
 }
 
 void os_doorbell_drain(int doorbell)

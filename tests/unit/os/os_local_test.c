@@ -91,21 +91,40 @@ static void a_silent_or_vanished_peer_is_an_error_that_leaves_no_handle(void **s
 
 static void a_doorbell_never_blocks_and_outlives_either_side(void **state)
 {
-    struct path path = path_in(state, "bell");
-    assert_fails_with(os_doorbell_open(path.text, &err), ENOENT);
-    int sleeper = os_doorbell_create(path.text, &err);
-    int ringer = os_doorbell_open(path.text, &err);
+    char name[100] = {0};
+    struct path path = path_in(state, memset(name, 'b', 85));
+    int ringer = os_ringer_open(&err);
+    os_doorbell_ring(ringer, path.text);
+    int replaced = os_doorbell_open(path.text, &err);
+    int sleeper = os_doorbell_open(path.text, &err);
     assert_int_equal(os_wait(&sleeper, 1, 0), 0);
-    os_close(sleeper);
-    for (int i = 0; i < 70000; i++)
-        os_doorbell_ring(ringer);
+    for (int i = 0; i < 1000; i++)
+        os_doorbell_ring(ringer, path.text);
 
-    sleeper = os_doorbell_create(path.text, &err);
     os_close(ringer);
-    assert_int_equal(os_wait(&sleeper, 1, 0), 1);
+    assert_int_equal(os_wait((int[]){sleeper, replaced}, 2, 0), 1);
     while (os_wait(&sleeper, 1, 0) != 0)
         os_doorbell_drain(sleeper);
     os_close(sleeper);
+    os_close(replaced);
+}
+
+static void rings_that_nobody_drains_do_not_silence_the_ringer(void **state)
+{
+    int ringer = os_ringer_open(&err);
+    int sleepers[100];
+    for (int i = 0; i < 100; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "%d", i);
+        sleepers[i] = os_doorbell_open(path_in(state, name).text, &err);
+        for (int ring = 0; ring < 10; ring++)
+            os_doorbell_ring(ringer, path_in(state, name).text);
+    }
+    for (int i = 0; i < 100; i++) {
+        assert_int_equal(os_wait(&sleepers[i], 1, 0), 1);
+        os_close(sleepers[i]);
+    }
+    os_close(ringer);
 }
 
 static void a_line_to_a_closed_pipe_raises_no_signal(void **state)
@@ -178,6 +197,7 @@ int main(void)
         scratch_test(handles_cross_in_chunks_between_bytes_and_keep_their_lock),
         scratch_test(a_silent_or_vanished_peer_is_an_error_that_leaves_no_handle),
         scratch_test(a_doorbell_never_blocks_and_outlives_either_side),
+        scratch_test(rings_that_nobody_drains_do_not_silence_the_ringer),
         cmocka_unit_test(a_line_to_a_closed_pipe_raises_no_signal),
         cmocka_unit_test(a_thread_does_not_inherit_its_parents_pinning),
         cmocka_unit_test(a_pid_that_names_a_group_is_not_alive),
