@@ -101,8 +101,7 @@ static enum hand_over_result serve(struct daemon *daemon)
     struct hand_over hand_over;
     struct error err;
     atomic_store(&daemon->driver->is_stopping, false);
-    if (hand_over_listen(&hand_over, daemon->driver, &err) < 0)
-        machine_fail("%s", err.text);
+    hand_over_listen(&hand_over, daemon->driver);
     daemon_serve(daemon);
 
     machine.running->interruptible = true;
