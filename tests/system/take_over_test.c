@@ -4,6 +4,7 @@
 
 #include "driver/host/succession.h"
 #include "os/local.h"
+#include "os/poller.h"
 #include "os/process.h"
 
 #include <fcntl.h>
@@ -344,6 +345,22 @@ static void with_nothing_usable_it_starts_cold_and_says_why(void)
     assert_starts_cold(TAKE_OVER(driver, NULL), "crashed while recovering, or right after");
 }
 
+static void a_waiting_subscriber_is_woken_by_the_successor(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    struct pair pair = pair_start(driver, driver, UDP, 1);
+    int descriptor = skua_subscription_descriptor(pair.reader->subscription);
+    for (enum how how = LIVE; how <= KILLED; how++) {
+        AWAIT(reader_has_all(pair.reader, pair.writer) &&
+              skua_subscription_arm(pair.reader->subscription) == 0);
+        replace(driver, how, TAKE_OVER(driver, NULL));
+        assert_false(skuad_said(driver, "cannot wake"));
+        AWAIT(writer_offer(pair.writer, 1) == 1);
+        AWAIT(os_wait(&descriptor, 1, 0));
+    }
+    assert_flows(pair);
+}
+
 /* A stock driver holds no lock, and shows only by its heartbeat. */
 static void a_live_stock_driver_is_refused(void)
 {
@@ -364,4 +381,5 @@ SYSTEM_MAIN(TEST(streams_and_counters_survive), TEST(destinations_and_wildcard_p
             TEST(the_old_driver_carries_on_if_its_successor_fails),
             TEST(another_user_cannot_take_over), TEST(a_newer_state_is_refused_and_left_alone),
             TEST(with_nothing_usable_it_starts_cold_and_says_why),
+            TEST(a_waiting_subscriber_is_woken_by_the_successor),
             TEST(a_live_stock_driver_is_refused))
