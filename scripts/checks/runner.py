@@ -1,7 +1,7 @@
 """Runs commands side by side, keeps their logs and adds up their results.
 
 Work comes in two kinds. Tests with real processes mostly wait, but must be served promptly.
-Compilers, linters and searches only burn CPU, so they run at the lowest priority and fill the gaps.
+Compilers, linters and searches only burn CPU, so they run at a low priority and fill the gaps.
 """
 
 import contextlib
@@ -20,6 +20,9 @@ from checks.tally import Tally, count
 
 CPUS = len(os.sched_getaffinity(0))
 LOG_LINES_SHOWN = 60
+# Builds give way to tests, but go ahead of work that nothing waits for.
+NICE_BUILD = 10
+NICE_LAST = 19
 
 Item = TypeVar("Item")
 
@@ -60,7 +63,7 @@ class Runner:
         """Runs a test or check, and counts its cases."""
         with self._lanes[job.background]:
             started = time.monotonic()
-            status, output = self._execute(job)
+            status, output = self._execute(job, NICE_LAST if job.background else 0)
         tally = count(output, status)
         if self._skips_fail:
             tally.failed += [f"{name} (skipped, which CI forbids)" for name in tally.skipped]
@@ -70,7 +73,7 @@ class Runner:
 
     def prepare(self, job: Job) -> None:
         """Runs something that tests depend on, such as a build. It counts only if it fails."""
-        status, output = self._execute(job)
+        status, output = self._execute(job, NICE_BUILD if job.background else 0)
         if status != 0:
             self._say("FAIL", job.name + self._excerpt(job, output))
             raise StepFailed(f"{job.name} failed")
@@ -100,11 +103,11 @@ class Runner:
         shown = [*lines[-LOG_LINES_SHOWN:], f"(all of it: {self._log(job)})"]
         return "".join(f"\n    {line}" for line in shown)
 
-    def _execute(self, job: Job) -> tuple[int, str]:
+    def _execute(self, job: Job, niceness: int) -> tuple[int, str]:
         self._logs.mkdir(parents=True, exist_ok=True)
         with self._log(job).open("wb") as log:
             process = subprocess.Popen(
-                ["nice", "-n", "19" if job.background else "0", *job.command],
+                ["nice", "-n", str(niceness), *job.command],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
