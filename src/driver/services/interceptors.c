@@ -103,6 +103,11 @@ static bool drops_by_place(struct interceptor_chain *chain, enum interceptor_kin
         frame.term_id != (is_fixed ? config->fixed.term_id : config->multi_gap.term_id))
         return false;
 
+    /* A heartbeat holds none of the term. Dropping it would move the mark, and so spare the data
+     * that follows it at the same offset. */
+    if (frame.header.frame_length == 0)
+        return false;
+
     struct extent extent = {frame.term_offset, frame.term_offset + (int64_t)length};
     if (frame.header.type == WIRE_SLICE)
         extent.end -= WIRE_DATA_HEADER_LENGTH;

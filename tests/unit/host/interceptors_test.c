@@ -20,6 +20,7 @@ static bool drops(struct interceptors *interceptors, int type, struct wire_place
 {
     struct wire_data header = wire_heartbeat(at, 0);
     header.header.type = (uint16_t)type;
+    header.header.frame_length = (int32_t)length;
     return interceptors_drop(interceptors, &header, length);
 }
 
@@ -72,12 +73,26 @@ static void each_gap_is_lost_once(void **state)
     interceptors_free(&interceptors);
 }
 
+static void heartbeat_at_a_gap_does_not_spare_the_data_behind_it(void **state)
+{
+    (void)state;
+    struct interceptors interceptors = open_interceptors(
+        NAMES "multi-gap-loss",
+        ARGS("multi.gap.loss") "term-id=0|gap-radix=4096|gap-length=128|total-gaps=100");
+    struct wire_place at = {.term_offset = 4096};
+    struct wire_data heartbeat = wire_heartbeat(at, 0);
+    assert_false(interceptors_drop(&interceptors, &heartbeat, sizeof heartbeat));
+    assert_true(drops(&interceptors, WIRE_DATA, at, 1024));
+    interceptors_free(&interceptors);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_loss_follows_erand48_for_the_types_in_its_mask),
         cmocka_unit_test(fixed_loss_strikes_each_stream_once_from_the_start_of_its_term),
         cmocka_unit_test(each_gap_is_lost_once),
+        cmocka_unit_test(heartbeat_at_a_gap_does_not_spare_the_data_behind_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
