@@ -328,6 +328,8 @@ void image_resume(struct conductor *c, struct image *image)
             tell_session(c, image, RECEIVER_BLOCK_SESSION);
     }
     image->source.behaviour->readers_changed(c, &image->source);
+    /* If it was waiting for storage, no more data will come to make the receiver ask. */
+    image_provide_storage(c, image);
 }
 
 /* ---- As a source. ---- */

@@ -329,7 +329,10 @@ int32_t os_socket_receive(int handle, struct os_slot *slots, int32_t count)
 {
     kernel_enter_slowly();
     struct socket *socket = handle_object(handle, &socket_kind);
+    bool was_refused = socket->icmp_pending;
     socket->icmp_pending = false;
+    if (was_refused && socket->queue.count == 0)
+        return -ECONNREFUSED;
     int32_t filled = 0;
     for (; filled < count && filled < OS_BATCH_CAPACITY && socket->queue.count > 0; filled++) {
         const struct packet *first = LIST_FIRST_OF(&socket->queue, struct packet, node);

@@ -102,6 +102,7 @@ static enum hand_over_result serve(struct daemon *daemon)
     struct error err;
     atomic_store(&daemon->driver->is_stopping, false);
     hand_over_listen(&hand_over, daemon->driver);
+    hand_over_watch(&hand_over);
     daemon_serve(daemon);
 
     machine.running->interruptible = true;
