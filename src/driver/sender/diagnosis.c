@@ -21,7 +21,7 @@ static void note(const struct sender *sender, struct finding finding, const char
 static struct finding about(const struct send_stream *stream, enum finding_kind kind,
                             const struct address *address)
 {
-    return (struct finding){.kind = kind,
+    return (struct finding){.kind = (int32_t)kind,
                             .stream_id = stream->log.stream_id,
                             .session_id = stream->log.session_id,
                             .subject_id = stream->link->id,
