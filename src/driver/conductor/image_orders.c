@@ -194,6 +194,19 @@ static int check(const struct conductor *c, const struct endpoint_record *endpoi
     return 0;
 }
 
+/* Padding can carry a sender past the window by the longest message, an eighth of a term, and a
+ * stock sender drops status messages from more than half a term behind. An automatic window must
+ * not bring that about where the stock default would not. */
+static int32_t window_of(const struct conductor *c, const struct endpoint_record *endpoint,
+                         const struct image_request *request)
+{
+    int32_t window = min_i32(endpoint->window, request->term_length / 2);
+    if (!endpoint->window_is_automatic || request->wire_version > 0)
+        return window;
+    return min_i32(
+        window, max_i32((int32_t)c->config->receiver_window_length, request->term_length / 8 * 3));
+}
+
 static int place(struct conductor *c, const struct subscription *taker,
                  const struct image_request *request, struct error *err)
 {
@@ -217,7 +230,7 @@ static int place(struct conductor *c, const struct subscription *taker,
                                             .session_id = request->session_id,
                                             .stream_id = request->stream_id},
                                .untether = endpoint->untether,
-                               .window = min_i32(endpoint->window, request->term_length / 2)};
+                               .window = window_of(c, endpoint, request)};
 
     struct log_file_params params = source_file_params(&order->source, true);
     params.sparse = taker->record.sparse;

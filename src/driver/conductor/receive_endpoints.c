@@ -66,7 +66,8 @@ static struct endpoint_record record_of(const struct conductor *c,
     record.untether = untether_timeouts_of(config, channel);
     record.window =
         optional_or(channel->receiver_window_length, (int32_t)config->receiver_window_length);
-    if (!window_is_given(c, channel))
+    record.window_is_automatic = !window_is_given(c, channel);
+    if (record.window_is_automatic)
         record.window =
             max_i32(granted_length(c, &record), min_i32(record.window, record.asked.receive));
     return record;
@@ -163,7 +164,7 @@ int receive_endpoint_create(struct conductor *c, const struct endpoint_query *qu
     int rc = record.mode == MODE_MANUAL ? 0 : open_for(c, &record, query, &opened, err);
     if (rc != 0)
         return rc;
-    if (record.window > granted_length(c, &record) && window_is_given(c, query->channel))
+    if (record.window > granted_length(c, &record) && !record.window_is_automatic)
         report_warning(c,
                        "a receiver window of %s is larger than the kernel lets a socket buffer "
                        "(%s), so bursts will be dropped; "

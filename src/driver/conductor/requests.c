@@ -319,7 +319,8 @@ int request_log(struct request *request, const struct log_file_params *params, s
 int request_await_close(struct request *request, struct error *err)
 {
     struct conductor *c = request->conductor;
-    if (c->closing_socket_count == 0 || (err->os_errno != EADDRINUSE && err->os_errno != EMFILE))
+    bool may_close = c->closing_socket_count > 0 || c->now_ns < c->shared_sockets_until_ns;
+    if (!may_close || (err->os_errno != EADDRINUSE && err->os_errno != EMFILE))
         return -1;
     if (request->close_deadline_ns == 0)
         request->close_deadline_ns = c->now_ns + CLOSE_PATIENCE_NS;

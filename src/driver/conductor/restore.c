@@ -13,6 +13,9 @@
 #include "driver/conductor/user_counters.h"
 #include "driver/services/names.h"
 
+/* A port that this driver closes is free only once its predecessor has exited too. */
+#define PREDECESSOR_EXIT_NS (2 * SECOND_NS)
+
 static int bind_send_sockets(struct conductor *c, struct estate *estate,
                              struct endpoint_record record, struct error *err)
 {
@@ -195,6 +198,7 @@ void restore_resources(struct conductor *c, struct estate *estate)
     const struct saved_state *state = &estate->state;
     const struct saved_record *last = state->effects;
     transaction_redo(c, &(struct journal_effects){last->effects, last->text, last->text_length});
+    c->shared_sockets_until_ns = c->now_ns + PREDECESSOR_EXIT_NS;
     c->next_session_id = last->effects.next_session_id;
 
     ARRAY_EACH (struct saved_record *const, saved, &state->records)

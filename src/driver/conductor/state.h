@@ -99,6 +99,7 @@ struct conductor {
     struct sweep publication_sweep;
     size_t backlog_count; /* Publications that wait for their consumers. */
     size_t stream_count, closing_socket_count;
+    int64_t shared_sockets_until_ns; /* The driver before this one may still have copies. */
     int64_t image_count, image_bytes;
 
     int32_t next_session_id;

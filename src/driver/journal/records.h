@@ -107,7 +107,8 @@ struct endpoint_record {
     int64_t receiver_id, group_tag, nak_delay_ns;
     struct untether_timeouts untether;
     int32_t window;
-    int32_t spare;
+    uint8_t window_is_automatic;
+    uint8_t spare[3];
 };
 
 /* A socket of a receive endpoint. Text: the URI that made it. */
