@@ -10,8 +10,8 @@ struct raw_client {
     const struct cnc *cnc;
     int64_t id;
     struct broadcast_reader events;
-    struct event event; /* The latest. Its texts lie in `payload`. */
-    uint8_t payload[EVENT_MAX_LENGTH];
+    struct event event;                    /* The latest. Its texts lie in `payload`. */
+    uint8_t payload[2 * EVENT_MAX_LENGTH]; /* The refusal of a long URI quotes it. */
 };
 
 void raw_open(struct raw_client *client, const struct skuad *driver);

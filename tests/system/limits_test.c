@@ -184,7 +184,7 @@ static void running_out_of_descriptors_is_a_refusal(void)
     pair_start(driver, driver, OTHER_UDP, 1);
 }
 
-enum { STREAM_COUNT = 10000, STREAM_BATCH = 250 };
+enum { STREAM_COUNT = 10000, STREAM_BATCH = 50 };
 
 static void read_stream_id(void *context, const void *data, size_t length,
                            const struct skua_header *header)
