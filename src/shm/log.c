@@ -143,6 +143,9 @@ int64_t log_clean(const struct log *log, int64_t from_position, int64_t to_posit
     struct frame *frame = log_frame(log, from);
     memset((uint8_t *)frame + sizeof frame->length, 0, length - sizeof frame->length);
     frame_publish(frame, 0);
+#ifdef __SANITIZE_THREAD__
+    __tsan_release(log->metadata); /* See log_follow_cleaning. */
+#endif
     return from + (int64_t)length;
 }
 

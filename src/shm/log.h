@@ -12,6 +12,10 @@
 
 #include <stdbool.h>
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 enum {
     LOG_PARTITIONS = 3,
     LOG_METADATA_LENGTH = 4096,
@@ -244,6 +248,17 @@ static inline void log_set_active_source_count(const struct log *log, int32_t co
 /* Zeroes from `from_position` toward `to_position`, but not past the end of that term, and returns
  * how far it came. Positions are rounded down to a frame boundary. */
 int64_t log_clean(const struct log *log, int64_t from_position, int64_t to_position);
+
+/* For a thread that reads what clients write into cleaned ranges. Cleaning happens before such a
+ * read by way of the client's process, where ThreadSanitizer cannot follow; this tells it so. */
+static inline void log_follow_cleaning(const struct log *log)
+{
+#ifdef __SANITIZE_THREAD__
+    __tsan_acquire(log->metadata);
+#else
+    (void)log;
+#endif
+}
 
 /* Writes a padding frame of `length` bytes at `position`, publishing its length last. */
 void log_write_padding(const struct log *log, int64_t position, int32_t length);

@@ -73,6 +73,7 @@ void scan_frames(const struct log *log, const struct scan_params *params, struct
         .limit_offset = start + (int32_t)align_down(room, FRAME_ALIGNMENT),
     };
 
+    log_follow_cleaning(log);
     scan->count = 0;
     scan->stop = SCAN_MORE;
     while (scan->stop == SCAN_MORE && at.offset < log->term_length && scan->count < SCAN_CAPACITY &&
