@@ -4,9 +4,6 @@
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 #define OUT_OF_LINE __attribute__((noinline)) static
 
-/* The lines ahead were last written by the driver's cleaning, so each would miss the cache. */
-enum { PREFETCH_DISTANCE = 1024 };
-
 /* One rotation and one lost race for it are normal; beyond that, let the caller decide. */
 enum { RESERVE_ATTEMPTS = 4 };
 
@@ -155,7 +152,6 @@ ALWAYS_INLINE struct frame *begin_frame(const struct log *log, const struct plac
                                         int32_t length, uint8_t flags)
 {
     struct frame *frame = frame_at(place->term, place->term_offset);
-    __builtin_prefetch((uint8_t *)frame + PREFETCH_DISTANCE, 1);
     frame_publish(frame, -length);
     /* If the process dies here, the driver must find the extent before any other byte. */
     atomic_signal_fence(memory_order_seq_cst);

@@ -1,14 +1,13 @@
 /* The subscriber's data path: walk the frames, put fragments together, call the handler. The plain
- * and the controlled poll are one inlined loop, from which the compiler drops what each lacks. */
+ * and the controlled poll are one inlined loop, from which the compiler drops what each lacks.
+ * It does not prefetch: a reader that keeps up would take the lines that are about to be written.
+ */
 #include "client/subscription.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
-
-/* Each frame's length says where the next one is, so without help the misses come one by one. */
-enum { PREFETCH_DISTANCE = 1024 };
 
 enum { ASSEMBLY_MIN_CAPACITY = 4096 };
 
@@ -142,7 +141,6 @@ ALWAYS_INLINE bool poll_term(struct skua_image *image, struct delivery *delivery
                 delivery->failure = on_damage(image, position, length);
             break;
         }
-        __builtin_prefetch(at + PREFETCH_DISTANCE);
         int32_t occupied = frame_align(length);
         header.position = position + occupied;
         enum skua_action action = UNLIKELY(frame->type == FRAME_TYPE_PADDING)
