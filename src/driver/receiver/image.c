@@ -297,9 +297,10 @@ void image_on_heartbeat(struct receiver *receiver, struct image *image, const st
     const struct log *log = &image->rebuild.log;
     int64_t position = log_position(log, heartbeat->term_id, heartbeat->term_offset);
     /* Only the header of padding must fit in the window, so a sender that keeps to it can stand
-     * beyond it by the longest message with its headers. */
+     * beyond it by the longest message with its headers. One further ahead can repair no more. */
+    int64_t slack = send_retention(log->term_length, image->link->mtu) - log->term_length / 2;
     if (image->rejection || !image->window.is_settled ||
-        is_overrun(receiver, image, position, position - log->term_length / 4))
+        is_overrun(receiver, image, position, position - slack))
         return;
     if (position < max_i64(image->window.reported_position - log->term_length, 0)) {
         receiver_count(receiver, SYSTEM_FLOW_CONTROL_UNDER_RUNS, 1);
