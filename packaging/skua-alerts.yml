@@ -16,14 +16,14 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: Stream {{ $labels.stream_id }} has data that is not being taken; see skua streams.
+          summary: Stream {{ $labels.stream_id }} has data that is not being taken; see skua why.
 
       - alert: SkuaStreamUnconnected
         expr: skua_stream_unconnected == 1
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Nobody receives stream {{ $labels.stream_id }}.
+          summary: Stream {{ $labels.stream_id }} is not connected; see skua why.
 
       - alert: SkuaStreamLosing
         expr: rate(skua_stream_lost_bytes_total[5m]) > 0.01 * rate(skua_stream_bytes_total[5m])

@@ -22,23 +22,23 @@
 
 #define GOOD_DESCRIPTOR_LIMIT 4096
 
-struct finding *checkup_note(struct checkup *checkup, const char *topic, enum verdict verdict,
-                             const char *format, ...)
+struct remark *checkup_note(struct checkup *checkup, const char *topic, enum verdict verdict,
+                            const char *format, ...)
 {
-    ARRAY_PUSH(&checkup->findings, (struct finding){.topic = topic, .verdict = verdict});
-    struct finding *finding = &checkup->findings.items[checkup->findings.count - 1];
+    ARRAY_PUSH(&checkup->remarks, (struct remark){.topic = topic, .verdict = verdict});
+    struct remark *remark = &checkup->remarks.items[checkup->remarks.count - 1];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(finding->text, sizeof finding->text, format, arguments);
+    vsnprintf(remark->text, sizeof remark->text, format, arguments);
     va_end(arguments);
-    return finding;
+    return remark;
 }
 
-PRINTF_LIKE(2) static void advise(struct finding *finding, const char *format, ...)
+PRINTF_LIKE(2) static void advise(struct remark *remark, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(finding->remedy, sizeof finding->remedy, format, arguments);
+    vsnprintf(remark->remedy, sizeof remark->remedy, format, arguments);
     va_end(arguments);
 }
 
@@ -54,10 +54,10 @@ static void check_buffer(struct checkup *checkup, const char *topic, const char 
         checkup_note(checkup, topic, VERDICT_OK, "%s allows %s", sysctl, has.text);
         return;
     }
-    struct finding *finding = checkup_note(
+    struct remark *remark = checkup_note(
         checkup, topic, VERDICT_WARNING, "%s allows only %s, and %s needs %s", sysctl, has.text,
         is_set ? config_name(config, setting) : "a stream at full speed", wants.text);
-    advise(finding, "sysctl -w %s=%jd", sysctl, (intmax_t)wanted);
+    advise(remark, "sysctl -w %s=%jd", sysctl, (intmax_t)wanted);
 }
 
 static void check_buffers(struct checkup *checkup)
@@ -117,11 +117,11 @@ static struct path mount_point_of(struct path path)
             return path;
 }
 
-static void advise_more_space(struct finding *finding, struct path existing, int64_t length)
+static void advise_more_space(struct remark *remark, struct path existing, int64_t length)
 {
     struct path mount_point = mount_point_of(existing);
     if (!strchr(mount_point.text, '\''))
-        advise(finding, "mount -o remount,size=%jdm '%s'  # in Docker: --shm-size",
+        advise(remark, "mount -o remount,size=%jdm '%s'  # in Docker: --shm-size",
                (intmax_t)(align_up(length, 512 * MIB) / MIB), mount_point.text);
 }
 
@@ -148,14 +148,14 @@ static void check_space(struct checkup *checkup, struct path existing, bool in_m
     enum verdict verdict = room < min_i64(udp, ipc)             ? VERDICT_ERROR
                            : shrunk || room < max_i64(udp, ipc) ? VERDICT_WARNING
                                                                 : VERDICT_OK;
-    struct finding *finding = checkup_note(
+    struct remark *remark = checkup_note(
         checkup, "storage", verdict,
         "%s is free: %s for the driver, then %jd busy UDP streams of %s or %jd IPC streams of %s%s",
         text_rounded_size(free_length).text, text_rounded_size(fixed).text, (intmax_t)(room / udp),
         text_rounded_size(udp).text, (intmax_t)(room / ipc), text_rounded_size(ipc).text,
         shrunk ? "; unset lengths will be reduced to fit" : "");
     if (verdict != VERDICT_OK && in_memory)
-        advise_more_space(finding, existing,
+        advise_more_space(remark, existing,
                           storage.capacity_length - free_length + fixed + 4 * max_i64(udp, ipc));
 }
 
@@ -240,23 +240,23 @@ static void check_cpus(struct checkup *checkup)
 
     int spinning = count_spinning_threads(&checkup->config);
     bool starves = spinning > 0 && spinning >= usable;
-    struct finding *finding =
+    struct remark *remark =
         checkup_note(checkup, "cpus", starves ? VERDICT_WARNING : VERDICT_OK,
                      "CPUs to use: %g; threads that never sleep: %d%s", usable, spinning,
                      starves ? ", which leaves no CPU for the clients" : "");
     if (starves)
-        advise(finding, "skuad -Daeron.threading.mode=SHARED -Daeron.shared.idle.strategy=backoff");
+        advise(remark, "skuad -Daeron.threading.mode=SHARED -Daeron.shared.idle.strategy=backoff");
 }
 
 static void check_limits(struct checkup *checkup)
 {
     int64_t descriptors = os_raise_descriptor_limit();
     bool few = descriptors < GOOD_DESCRIPTOR_LIMIT;
-    struct finding *finding =
+    struct remark *remark =
         checkup_note(checkup, "descriptors", few ? VERDICT_WARNING : VERDICT_OK,
                      "%jd may be open, and each endpoint takes one or two", (intmax_t)descriptors);
     if (few)
-        advise(finding, "ulimit -n 65536  # as root; under systemd: LimitNOFILE=65536");
+        advise(remark, "ulimit -n 65536  # as root; under systemd: LimitNOFILE=65536");
 }
 
 void checkup_run(struct checkup *checkup)

@@ -12,7 +12,7 @@ enum verdict {
     VERDICT_ERROR,   /* It does not start, or cannot carry a stream. */
 };
 
-struct finding {
+struct remark {
     const char *topic; /* A promise to scripts. */
     enum verdict verdict;
     char text[1024];
@@ -23,13 +23,13 @@ struct checkup {
     struct config config;
     const char *directory;
     int64_t left_length; /* Of the cnc.dat that is in it now. */
-    ARRAY(struct finding) findings;
+    ARRAY(struct remark) remarks;
 };
 
-/* The finding is valid until the next is added. */
+/* The remark is valid until the next is added. */
 PRINTF_LIKE(4)
-struct finding *checkup_note(struct checkup *checkup, const char *topic, enum verdict verdict,
-                             const char *format, ...);
+struct remark *checkup_note(struct checkup *checkup, const char *topic, enum verdict verdict,
+                            const char *format, ...);
 
 /* The config must be finished. */
 void checkup_run(struct checkup *checkup);

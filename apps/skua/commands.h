@@ -18,3 +18,4 @@ extern const struct command stop_command;
 extern const struct command streams_command;
 extern const struct command sub_command;
 extern const struct command top_command;
+extern const struct command why_command;

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 int driver_files_view(const char *path, const char *name, struct viewed_file *file,
@@ -74,6 +75,23 @@ static void identify(const struct driver_files *files, struct driver_status *sta
     status->is_skua = strcasestr(info.label, "skua") != NULL;
     snprintf(status->version, sizeof status->version, "%d.%d.%d", (int)(info.value >> 16 & 0xFF),
              (int)(info.value >> 8 & 0xFF), (int)(info.value & 0xFF));
+}
+
+bool driver_files_are_mapped_by(const char *path, int64_t pid)
+{
+    char resolved[OS_PATH_CAPACITY], line[OS_PATH_CAPACITY + 128];
+    snprintf(line, sizeof line, "/proc/%jd/maps", (intmax_t)pid);
+    FILE *maps = realpath(path, resolved) ? fopen(line, "re") : NULL;
+    if (!maps)
+        return false;
+    bool found = false;
+    while (!found && fgets(line, sizeof line, maps)) {
+        const char *file = strchr(line, '/');
+        found = file && text_starts_with(file, resolved) &&
+                strcmp(file + strlen(resolved), "/" CNC_FILE_NAME "\n") == 0;
+    }
+    fclose(maps);
+    return found;
 }
 
 bool driver_files_is_locked(const char *path)

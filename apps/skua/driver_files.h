@@ -48,6 +48,10 @@ int driver_files_view(const char *path, const char *name, struct viewed_file *fi
                       struct error *err);
 void viewed_file_close(struct viewed_file *file);
 
+/* Whether that process is seen to have cnc.dat mapped. The pid in the file alone proves nothing: it
+ * may be from another namespace, or have passed to another process. */
+bool driver_files_are_mapped_by(const char *path, int64_t pid);
+
 /* Whether a Skua process owns the directory. Stock drivers take no lock. */
 bool driver_files_is_locked(const char *path);
 

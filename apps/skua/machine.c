@@ -47,3 +47,34 @@ double machine_cpu_quota(void)
     fclose(file);
     return period > 0 ? quota / period : 0;
 }
+
+/* A line is "slot: address:port ... drops", with the port in hexadecimal. */
+static int64_t drops_in(const char *path, uint16_t port)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return 0;
+    int64_t drops = 0;
+    for (char line[512]; fgets(line, sizeof line, file);) {
+        const char *slot_end = strchr(line, ':');
+        const char *address_end = slot_end ? strchr(slot_end + 1, ':') : NULL;
+        if (!address_end || strtol(address_end + 1, NULL, 16) != port)
+            continue;
+        size_t end = strlen(line);
+        while (strchr(" \n", line[end - 1]))
+            end--;
+        const char *last = memrchr(line, ' ', end);
+        drops += last ? strtoll(last, NULL, 10) : 0;
+    }
+    fclose(file);
+    return drops;
+}
+
+int64_t machine_udp_drops(int64_t pid, uint16_t port)
+{
+    char v4[64] = "/proc/self/net/udp", v6[72];
+    if (pid != 0)
+        snprintf(v4, sizeof v4, "/proc/%jd/net/udp", (intmax_t)pid);
+    snprintf(v6, sizeof v6, "%s6", v4);
+    return drops_in(v4, port) + drops_in(v6, port);
+}

@@ -1,7 +1,7 @@
 #include "report.h"
 
 #include "base/memory.h"
-#include "describe.h"
+#include "model/describe.h"
 #include "output.h"
 
 enum status report_finish(const struct invocation *call, const struct driver_status *status,

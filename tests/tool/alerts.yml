@@ -48,4 +48,4 @@ tests:
         eval_time: 15m
         exp_alerts:
           - exp_labels: {instance: ill, stream_id: "2", severity: warning}
-            exp_annotations: {summary: Nobody receives stream 2.}
+            exp_annotations: {summary: Stream 2 is not connected; see skua why.}

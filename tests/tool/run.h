@@ -7,7 +7,7 @@
 
 #include "support/system.h"
 
-#define SKUA_PROGRAM SKUA_BINARY_DIR "/skua"
+#define SKUA_PROGRAM (SKUA_BINARY_DIR "/skua")
 
 /* A client name that would colour a terminal, and break out of JSON or a metric's label. */
 #define AWKWARD_NAME "a\x1b[31m\"\\\n\xff"

@@ -113,17 +113,18 @@ static void an_interrupted_run_cleans_up(void)
 
 static void the_comparison_has_medians_ratios_and_a_chart(void)
 {
-    struct run *run = RUN(SKUA_SOURCE_DIR "/bench/run", SKUA_BINARY_DIR, "--svg=/dev/shm/chart.svg",
-                          "--load=" SKUA_SOURCE_DIR "/tests/tool/samples.json");
+    struct run *run =
+        RUN((SKUA_SOURCE_DIR "/bench/run"), SKUA_BINARY_DIR, "--svg=/dev/shm/chart.svg",
+            ("--load=" SKUA_SOURCE_DIR "/tests/tool/samples.json"));
     assert_status(run, 0);
     const char *table = run_output(RUN("sed", "s/  */ /g", run->output_path));
     assert_contains(table, "| UDP 1376 B, MB/s | 2,000 | 300 | 400 | 5.00 | ≥ 5 | yes |");
     assert_contains(table, "| Round trip, p50, µs | 27.0 | 30.0 | 40.0 | 0.90 | ≤ 0.8 | NO |");
     assert_contains(file_read("/dev/shm/chart.svg"), "5.0 times, 2,000 MB/s");
 
-    run = RUN("env", "-u", "AERON_JAR", "-u", "AERON_LIBRARY", "AERONMD=" SKUA_BINARY_DIR "/skuad",
-              SKUA_SOURCE_DIR "/bench/run", SKUA_BINARY_DIR, "--rounds=1", "--duration=0.05",
-              "--warmup=0", "rtt");
+    run = RUN("env", "-u", "AERON_JAR", "-u", "AERON_LIBRARY",
+              ("AERONMD=" SKUA_BINARY_DIR "/skuad"), (SKUA_SOURCE_DIR "/bench/run"),
+              SKUA_BINARY_DIR, "--rounds=1", "--duration=0.05", "--warmup=0", "rtt");
     assert_status(run, 0);
     assert_contains(run_output(run), "Round trip, p99");
 }

@@ -47,7 +47,7 @@ static void json_has_text_as_text_and_other_bytes_as_hex(void)
     struct skuad *driver = SKUAD(NULL);
     struct run *text = SUB(driver, IPC, "1", "--json", "--count=1");
     struct run *bytes = SUB(driver, IPC, "2", "--json", "--count=1");
-    assert_status(PUB(driver, "\"gr\xc3\xbc\xc3\x9f\"\n", IPC "?session-id=57", "1"), 0);
+    assert_status(PUB(driver, "\"gr\xc3\xbc\xc3\x9f\"\n", (IPC "?session-id=57"), "1"), 0);
     assert_status(PUB(driver, "\x1b\xff\n", IPC, "2"), 0);
 
     assert_string_equal(run_text(run_await(text), "text"), "\"gr\xc3\xbc\xc3\x9f\"");
@@ -112,8 +112,8 @@ static void a_rejected_publisher_is_told_the_reason(void)
 {
     struct skuad *driver = SKUAD(NULL);
     struct run *sub = SUB(driver, UDP, "1", "--reject", "wrong desk");
-    struct run *pub =
-        RUN("sh", "-c", format("yes | " SKUA_PROGRAM " pub --dir %s '" UDP "' 1", driver->dir));
+    struct run *pub = RUN(
+        "sh", "-c", format("yes | " SKUA_BINARY_DIR "/skua pub --dir %s '" UDP "' 1", driver->dir));
     assert_status(pub, 1);
     assert_contains(run_errors(pub), "rejected the stream: wrong desk");
     assert_status(run_stop(sub, SIGTERM), 0);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define RULES SKUA_SOURCE_DIR "/packaging/skua-alerts.yml"
+#define RULES (SKUA_SOURCE_DIR "/packaging/skua-alerts.yml")
 #define PORT 9464
 
 /* The value of the first sample that starts so. */
@@ -86,7 +86,7 @@ static void the_manual_and_the_rules_use_the_real_names(void)
 static void the_alerts_fire_when_they_should(void)
 {
     assert_status(RUN("promtool", "check", "rules", RULES), 0);
-    assert_status(RUN("promtool", "test", "rules", SKUA_SOURCE_DIR "/tests/tool/alerts.yml"), 0);
+    assert_status(RUN("promtool", "test", "rules", (SKUA_SOURCE_DIR "/tests/tool/alerts.yml")), 0);
 }
 
 static void the_server_outlives_drivers(void)

@@ -33,6 +33,15 @@ static void the_tool_works_on_a_stock_driver(void)
     AWAIT(strstr(run_output(TOOL(stock, "errors")), "pigeon"));
     assert_string_equal(run_output(TOOL(stock, "loss")), "No loss.\n");
 
+    struct run *narrow =
+        TOOL_START(stock, NULL, "sub", "aeron:udp?endpoint=127.0.0.1:4004|rcv-wnd=4k", "1");
+    struct run *wide =
+        TOOL_START(stock, "x\n", "pub", "aeron:udp?endpoint=127.0.0.1:4004|mtu=8k", "1");
+    AWAIT(strstr(run_output(TOOL(stock, "why", "--interval=20ms")),
+                 "8192 > initialWindowLength=4096"));
+    run_stop(narrow, SIGTERM);
+    run_stop(wide, SIGTERM);
+
     assert_status(run_stop(pong, SIGTERM), 0);
     assert_status(TOOL(stock, "stop"), 0);
     run_await(java);

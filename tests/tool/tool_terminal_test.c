@@ -13,10 +13,10 @@ static void open_terminal(const char *arguments)
     server = run_start(
         NULL, (const char *[]){"tmux", "-S", "/dev/shm/tmux", "-f", "/dev/null", "-u", "-D", NULL});
     AWAIT(TMUX("-N", "set-option", "-g", "status", "off")->status == 0);
-    assert_status(
-        TMUX("-N", "new-session", "-d", "-x", "80", "-y", "24", "sh", "-c",
-             format("LC_ALL=C.UTF-8 " SKUA_PROGRAM " %s; echo status $?; read x", arguments)),
-        0);
+    assert_status(TMUX("-N", "new-session", "-d", "-x", "80", "-y", "24", "sh", "-c",
+                       format("LC_ALL=C.UTF-8 " SKUA_BINARY_DIR "/skua %s; echo status $?; read x",
+                              arguments)),
+                  0);
 }
 
 static void close_terminal(void)
@@ -44,7 +44,8 @@ static void the_stream_in_trouble_is_marked_and_comes_first(void)
     open_terminal(format("top --interval 50ms --dir %s", driver->dir));
 
     AWAIT(shows_in_order("! ipc         222 stalled", "  ipc         111 connected"));
-    AWAIT(shows_in_order("streams 2  in trouble 1", "subscriber: " AWKWARD_NAME_CLEANED));
+    AWAIT(shows_in_order("streams 2  in trouble 1", AWKWARD_NAME_CLEANED));
+    AWAIT(shows_in_order("holds the stream", "Make that client poll"));
     AWAIT(shows_in_order("BACKLOG  LOST CHANNEL", "q quit"));
 
     AWAIT(reader_has_all(stalled.reader, stalled.writer));

@@ -5,7 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *const readers[] = {"streams", "stat", "errors", "loss", "health", "metrics"};
+static const char *const readers[] = {"why",  "streams", "stat",   "errors",
+                                      "loss", "health",  "metrics"};
 
 /* Calls `visit` for each command that `skua --help` lists. */
 static void each_command(void (*visit)(const char *name))
@@ -39,7 +40,7 @@ static void check_manuals(const char *name)
 {
     char *help = strdup(run_output(RUN(SKUA_PROGRAM, name, "--help")));
     char *manual =
-        strdup(run_output(RUN("sed", "s/\\\\-/-/g", SKUA_SOURCE_DIR "/packaging/skua.1")));
+        strdup(run_output(RUN("sed", "s/\\\\-/-/g", (SKUA_SOURCE_DIR "/packaging/skua.1"))));
     assert_contains(manual, format("\"skua %s", name));
     assert_contains(file_read(SKUA_SOURCE_DIR "/docs/tool.md"), format("`skua %s", name));
     for (const char *at = help; (at = strstr(at, "\n  --")); at++) {
@@ -62,7 +63,7 @@ static const char *complete(const char *words)
     return run_output(
         RUN("bash", "-c",
             format(". " SKUA_SOURCE_DIR "/packaging/skua.bash; "
-                   "COMP_WORDS=(" SKUA_PROGRAM " %s); "
+                   "COMP_WORDS=(" SKUA_BINARY_DIR "/skua %s); "
                    "COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _skua; echo ${COMPREPLY[*]}",
                    words)));
 }
@@ -137,7 +138,7 @@ static void the_directory_is_found_as_clients_find_it(void)
 static void looking_needs_no_write_access(void)
 {
     struct skuad *driver = SKUAD(NULL);
-    pair_start(driver, driver, UDP, 1);
+    pair_start(driver, driver, IPC, 1);
     assert_return_code(mkdir("/dev/shm/view", 0755), 0);
     assert_status(RUN("mount", "-n", "--bind", "-o", "ro", driver->dir, "/dev/shm/view"), 0);
     assert_int_not_equal(access("/dev/shm/view/cnc.dat", W_OK), 0);
@@ -149,7 +150,7 @@ static void looking_needs_no_write_access(void)
 
 static void output_that_cannot_be_written_is_a_failure(void)
 {
-    struct run *run = RUN("sh", "-c", SKUA_PROGRAM " bench --list >/dev/full");
+    struct run *run = RUN("sh", "-c", format("%s bench --list >/dev/full", SKUA_PROGRAM));
     assert_status(run, 1);
     assert_contains(run_errors(run), "cannot write the output");
 }

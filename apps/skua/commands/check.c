@@ -38,18 +38,18 @@ static enum verdict report(const struct invocation *call, const struct checkup *
     static const char *const verdicts[] = {"ok", "warning", "error"};
     enum verdict worst = VERDICT_OK;
     json_t *items = json_array();
-    ARRAY_EACH (const struct finding, finding, &checkup->findings) {
-        worst = finding->verdict > worst ? finding->verdict : worst;
+    ARRAY_EACH (const struct remark, remark, &checkup->remarks) {
+        worst = remark->verdict > worst ? remark->verdict : worst;
         json_array_append_new(
             items,
-            json_pack("{ss ss so so?}", "topic", finding->topic, "verdict",
-                      verdicts[finding->verdict], "text", output_json_text(finding->text), "remedy",
-                      finding->remedy[0] ? output_json_text(finding->remedy) : NULL));
+            json_pack("{ss ss so so?}", "topic", remark->topic, "verdict",
+                      verdicts[remark->verdict], "text", output_json_text(remark->text), "remedy",
+                      remark->remedy[0] ? output_json_text(remark->remedy) : NULL));
         if (call->json)
             continue;
-        printf("%-8s %-16s ", verdicts[finding->verdict], finding->topic);
-        output_lines(stdout, "", finding->text);
-        output_lines(stdout, "                            $ ", finding->remedy);
+        printf("%-8s %-16s ", verdicts[remark->verdict], remark->topic);
+        output_lines(stdout, "", remark->text);
+        output_lines(stdout, "                            $ ", remark->remedy);
     }
     if (call->json)
         output_json(json_pack("{ss so}", "verdict", verdicts[worst], "findings", items));
@@ -72,7 +72,7 @@ static enum status run(struct invocation *call)
     if (read_settings(call, &checkup.config, &err) < 0) {
         checkup_note(&checkup, "settings", VERDICT_ERROR, "%s", err.text);
     } else {
-        if (checkup.findings.count == 0)
+        if (checkup.remarks.count == 0)
             checkup_note(&checkup, "settings", VERDICT_OK, "all are known and valid");
         if (!call->dir_is_given && checkup.config.dir[0])
             checkup.directory = checkup.config.dir;
@@ -80,7 +80,7 @@ static enum status run(struct invocation *call)
     }
     enum verdict worst = report(call, &checkup);
     config_free(&checkup.config);
-    ARRAY_FREE(&checkup.findings);
+    ARRAY_FREE(&checkup.remarks);
     return worst >= (strict ? VERDICT_WARNING : VERDICT_ERROR) ? STATUS_FAILED : STATUS_OK;
 }
 

@@ -1,6 +1,6 @@
 /* skua health: a liveness probe. */
 #include "commands.h"
-#include "describe.h"
+#include "model/describe.h"
 #include "output.h"
 #include "timing.h"
 

@@ -7,39 +7,17 @@
 #include <skua/client.h>
 
 #include <errno.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static FILE *open_about(int64_t pid, const char *name)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%jd/%s", (intmax_t)pid, name);
-    return fopen(path, "re");
-}
-
-/* The pid in cnc.dat may be from another namespace, or have passed to another process. */
-static bool maps_the_file(int64_t pid, const char *cnc_path)
-{
-    FILE *maps = open_about(pid, "maps");
-    if (!maps)
-        return false;
-    bool found = false;
-    for (char line[PATH_MAX + 128]; !found && fgets(line, sizeof line, maps);) {
-        line[strcspn(line, "\n")] = '\0';
-        const char *path = strchr(line, '/');
-        found = path && strcmp(path, cnc_path) == 0;
-    }
-    fclose(maps);
-    return found;
-}
-
 /* A driver may also live inside an application, which a signal would end with it. */
 static bool is_only_a_driver(int64_t pid)
 {
-    FILE *command_line = open_about(pid, "cmdline");
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%jd/cmdline", (intmax_t)pid);
+    FILE *command_line = fopen(path, "re");
     if (!command_line)
         return false;
     bool found = false;
@@ -57,18 +35,14 @@ static bool is_only_a_driver(int64_t pid)
 struct target {
     const struct driver_files *files;
     int64_t pid;
-    char cnc_path[PATH_MAX + 16];
     bool signalled;
 };
 
 static int ask(struct target *target, const char *token, struct error *err)
 {
     const char *dir = target->files->path;
-    char resolved[PATH_MAX];
-    snprintf(target->cnc_path, sizeof target->cnc_path, "%s/" CNC_FILE_NAME,
-             realpath(dir, resolved) ? resolved : dir);
     target->signalled =
-        !token && maps_the_file(target->pid, target->cnc_path) && is_only_a_driver(target->pid);
+        !token && driver_files_are_mapped_by(dir, target->pid) && is_only_a_driver(target->pid);
     if (target->signalled && kill((pid_t)target->pid, SIGTERM) != 0)
         return error_set(err, errno, "cannot signal the driver (pid %jd)", (intmax_t)target->pid);
     if (!target->signalled && skua_terminate_driver(dir, token, token ? strlen(token) : 0) < 0)
@@ -79,7 +53,7 @@ static int ask(struct target *target, const char *token, struct error *err)
 static bool has_gone(const struct target *target)
 {
     if (target->signalled)
-        return !maps_the_file(target->pid, target->cnc_path);
+        return !driver_files_are_mapped_by(target->files->path, target->pid);
     return cnc_heartbeat_ms(&target->files->cnc) == CNC_HEARTBEAT_CLOSED &&
            !driver_files_is_locked(target->files->path);
 }

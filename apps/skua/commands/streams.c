@@ -1,8 +1,9 @@
 /* skua streams: every stream, with its clients, state, rates, backlog and loss. */
 #include "base/bits.h"
 #include "commands.h"
-#include "describe.h"
+#include "model/describe.h"
 #include "report.h"
+#include "why/why.h"
 
 #define COLUMNS "%c %-7s %7s %11s  %-14s %5s %5s %7s %5s %5s  %s\n"
 
@@ -16,7 +17,8 @@ static struct short_text decimal(int32_t value)
 static void print_stream(const struct snapshot *snapshot, const struct stream *stream)
 {
     printf(COLUMNS, stream->trouble ? '!' : ' ', describe_kind(stream->kind),
-           decimal(stream->stream_id).text, decimal(stream->session_id).text,
+           decimal(stream->stream_id).text,
+           stream->kind == STREAM_WAITING ? "-" : decimal(stream->session_id).text,
            describe_condition(stream), describe_amount(stream->in_bytes_per_second).text,
            describe_amount(stream->out_bytes_per_second).text,
            describe_amount(stream->backlog_length).text, describe_amount(stream->lost_length).text,
@@ -29,8 +31,10 @@ static void print_stream(const struct snapshot *snapshot, const struct stream *s
                describe_client(snapshot, reader->client_id).text);
         if (lag_length > 0)
             printf(", %s behind", text_rounded_size(lag_length).text);
-        putchar('\n');
+        puts(reader->is_resting ? ", resting" : "");
     }
+    if (stream->diagnosis)
+        printf("      why         %s\n", stream->diagnosis->text);
 }
 
 static enum status run(struct invocation *call)
@@ -47,6 +51,7 @@ static enum status run(struct invocation *call)
     if (snapshot_take_over(&snapshot, call->dir, interval_ns, &err) < 0)
         return cli_fail(call, STATUS_NO_DRIVER, &err);
 
+    why_explain(&snapshot, call->dir);
     json_t *items = json_array();
     if (!call->json && snapshot.streams.count == 0)
         puts("No streams.");
@@ -70,7 +75,7 @@ const struct command streams_command = {
     .description =
         "Lists what this driver sends, receives and passes over IPC. IN is what is\n"
         "published or received, and OUT what the slowest reader or the sender takes, in\n"
-        "bytes. A '!' marks a stream that is unconnected, stalled or losing datagrams.",
+        "bytes. A '!' marks a stream in trouble; skua why has the remedy.",
     .example = "skua streams --json | jq '.streams[] | select(.trouble)'",
     .takes_dir = true,
     .takes_json = true,

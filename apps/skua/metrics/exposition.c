@@ -1,7 +1,7 @@
 #include "metrics/exposition.h"
 
 #include "base/bits.h"
-#include "describe.h"
+#include "model/describe.h"
 
 /* A name gives the type and the unit: _total is a counter, and _seconds is read as nanoseconds. */
 static const struct system_metric {
@@ -117,7 +117,8 @@ static void write_driver(FILE *out, const struct snapshot *snapshot)
     write_single(out, "heartbeat_age_seconds", "Time since the driver's last sign of life.",
                  driver->heartbeat_age_ms * MILLISECOND_NS);
     write_single(out, "clients", "Clients that hold something.", (int64_t)snapshot->clients.count);
-    write_single(out, "streams", "Publications and images.", (int64_t)snapshot->streams.count);
+    write_single(out, "streams", "Publications, images and waiting subscriptions.",
+                 (int64_t)snapshot->streams.count);
     write_single(out, "counters_used", "Slots in use in the counters file.",
                  snapshot->counters_used);
     write_single(out, "counters_capacity", "Slots in the counters file.",
@@ -174,7 +175,8 @@ static struct stream_metric stream_metric(const struct stream *stream, size_t in
         {"stream_consumed_bytes_total", "Position of the slowest of the readers and the sender.",
          stream->consumed_position},
         {"stream_backlog_bytes", "Bytes not yet consumed.", stream->backlog_length},
-        {"stream_unconnected", "1 if nobody receives an open publication.",
+        {"stream_unconnected",
+         "1 if a publication has no receiver, or a subscription no publisher.",
          stream->state == STREAM_UNCONNECTED},
         {"stream_back_pressured", "1 if the publisher is at its limit.",
          stream->state == STREAM_BACK_PRESSURED},

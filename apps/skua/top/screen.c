@@ -1,7 +1,7 @@
 #include "top/screen.h"
 
 #include "base/bits.h"
-#include "describe.h"
+#include "model/describe.h"
 #include "output.h"
 
 #define NCURSES_WIDECHAR 1
@@ -12,10 +12,10 @@
 #include <unistd.h>
 #include <wchar.h>
 
-/* From the top: two lines on the driver, a blank one and the headings. From the bottom: the keys,
- * and the selected stream under a rule. */
+/* From the top: two lines on the driver, one for trouble that no stream has, and the headings. From
+ * the bottom: the keys, and the selected stream under a rule. */
 #define HEADING_Y 3
-#define DETAIL_LINES 6
+#define DETAIL_LINES 7
 
 enum colour { PLAIN, RED, YELLOW };
 
@@ -90,6 +90,13 @@ static void draw_driver(const struct view *view)
     size_t troubled = 0;
     ARRAY_EACH (const struct stream, stream, &snapshot->streams)
         troubled += stream->trouble != TROUBLE_NONE;
+    ARRAY_EACH (const struct diagnosis, diagnosis, &snapshot->diagnoses) {
+        if (diagnosis->stream)
+            continue;
+        move(2, 0);
+        put(style_of(diagnosis->trouble), "! See skua why: %s", diagnosis->text);
+        break;
+    }
     move(1, 0);
     put(A_NORMAL, "streams %zu  ", snapshot->streams.count);
     put(style_of(troubled > 0 ? TROUBLE_STALLED : TROUBLE_NONE), "in trouble %zu", troubled);
@@ -138,37 +145,57 @@ static void draw_row(const struct stream *stream, bool selected)
         describe_amount(stream->lost_length).text, short_channel(stream->channel), COLS, "");
 }
 
+/* Breaks the text at blanks, over the lines from `y` up to `end_y`. Returns the next free one. */
+static int draw_wrapped(attr_t style, const char *text, int y, int end_y)
+{
+    for (; *text && y < end_y; y++) {
+        size_t length = strlen(text), width = (size_t)max_i32(COLS - 1, 1);
+        const char *blank = length > width ? memrchr(text, ' ', width + 1) : NULL;
+        length = blank ? (size_t)(blank - text) : min_size(length, width);
+        move(y, 0);
+        put(style, "%.*s", (int)length, text);
+        text += length + (blank != NULL);
+    }
+    return y;
+}
+
+static void draw_clients(const struct snapshot *snapshot, const struct stream *stream, int y)
+{
+    move(y, 0);
+    put(A_NORMAL, "position %s  NAKs %s", output_grouped(stream->position).text,
+        describe_amount(stream->naks).text);
+    if (stream->publisher_id != ABSENT) {
+        move(++y, 0);
+        put(A_NORMAL, "publisher: %s", describe_client(snapshot, stream->publisher_id).text);
+    }
+    for (size_t i = 0; i < stream->readers.count && ++y < LINES - 1; i++) {
+        const struct reader *reader = &stream->readers.items[i];
+        move(y, 0);
+        put(A_NORMAL, "%s: %s, %s behind", reader->is_spy ? "spy" : "subscriber",
+            describe_client(snapshot, reader->client_id).text,
+            text_rounded_size(reader_lag_length(stream, reader)).text);
+    }
+}
+
 static void draw_details(const struct snapshot *snapshot, const struct stream *stream, int y)
 {
     mvhline(y, 0, ACS_HLINE, COLS - 1);
     move(y + 1, 0);
-    put(A_BOLD, "%s", stream->channel);
-    move(y + 2, 0);
-    put(A_NORMAL, "stream %d  session %d  position %s  NAKs %s", stream->stream_id,
-        stream->session_id, output_grouped(stream->position).text,
-        describe_amount(stream->naks).text);
-    move(y + 3, 0);
-    if (stream->publisher_id != ABSENT)
-        put(A_NORMAL, "publisher: %s", describe_client(snapshot, stream->publisher_id).text);
-
-    const struct reader *slowest = stream->readers.items;
-    ARRAY_EACH (const struct reader, reader, &stream->readers)
-        if (reader->position < slowest->position)
-            slowest = reader;
-    if (!slowest)
+    put(A_BOLD, "stream %d ", stream->stream_id);
+    if (stream->kind != STREAM_WAITING)
+        put(A_BOLD, "session %d ", stream->session_id);
+    put(A_BOLD, "on %s", stream->channel);
+    if (!stream->diagnosis) {
+        draw_clients(snapshot, stream, y + 2);
         return;
-    move(y + 3 + (stream->publisher_id != ABSENT), 0);
-    if (stream->readers.count > 1)
-        put(A_NORMAL, "slowest of %zu: ", stream->readers.count);
-    else
-        put(A_NORMAL, "%s: ", slowest->is_spy ? "spy" : "subscriber");
-    put(A_NORMAL, "%s, %s behind", describe_client(snapshot, slowest->client_id).text,
-        text_rounded_size(reader_lag_length(stream, slowest)).text);
+    }
+    y = draw_wrapped(style_of(stream->trouble), stream->diagnosis->text, y + 2, LINES - 1);
+    draw_wrapped(A_NORMAL, stream->diagnosis->remedy, y, LINES - 1);
 }
 
 static bool has_room_for_details(void)
 {
-    return LINES >= HEADING_Y + 3 * DETAIL_LINES;
+    return LINES >= HEADING_Y + 2 * DETAIL_LINES;
 }
 
 static size_t page_rows(void)

@@ -1,6 +1,7 @@
 #include "top/view.h"
 
 #include "base/bits.h"
+#include "why/why.h"
 
 const char *column_name(enum column column)
 {
@@ -16,13 +17,11 @@ bool column_descends(enum column column)
 
 static int64_t sort_key(const struct stream *stream, enum column column)
 {
-    static const int64_t urgency[] = {
-        [TROUBLE_UNCONNECTED] = 1, [TROUBLE_LOSING] = 2, [TROUBLE_STALLED] = 3};
     const int64_t keys[COLUMNS] = {
         [COLUMN_KIND] = stream->kind,
         [COLUMN_STREAM] = stream->stream_id,
         [COLUMN_STATE] =
-            stream->state == STREAM_CLOSING && !stream->trouble ? -1 : urgency[stream->trouble],
+            stream->state == STREAM_CLOSING && !stream->trouble ? -1 : (int64_t)stream->trouble,
         [COLUMN_IN] = stream->in_bytes_per_second,
         [COLUMN_OUT] = stream->out_bytes_per_second,
         [COLUMN_BACKLOG] = stream->backlog_length,
@@ -72,7 +71,9 @@ void view_refresh(struct view *view)
     view->has_driver =
         snapshot_take(&view->snapshot, view->directory, &before, &view->problem) == 0 &&
         driver_status_check(&view->snapshot.driver, view->directory, &view->problem) == 0;
-    if (!view->has_driver)
+    if (view->has_driver)
+        why_explain(&view->snapshot, view->directory);
+    else
         snapshot_free(&view->snapshot);
     view->sent_per_second = system_rate(&view->snapshot, &before, SYSTEM_BYTES_SENT);
     view->received_per_second = system_rate(&view->snapshot, &before, SYSTEM_BYTES_RECEIVED);

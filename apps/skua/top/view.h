@@ -5,7 +5,7 @@
  * Ownership: owns its snapshot, into which the rows point. */
 #pragma once
 
-#include "snapshot.h"
+#include "model/snapshot.h"
 
 enum column {
     COLUMN_KIND,

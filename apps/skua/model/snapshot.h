@@ -1,6 +1,6 @@
 /* snapshot.h: the streams and clients in a driver's directory at one moment: the model that every
  * command which reports on streams shares. Built from the counters, the logs' metadata and the
- * loss report, so it holds for stock drivers too.
+ * loss report, so it holds for stock drivers too; a Skua's journal adds what those lack.
  *
  * Threads:   one per snapshot.
  * Ownership: a private copy that keeps no file open. Every text in it is sanitised. */
@@ -12,7 +12,12 @@
 /* In place of a number that this stream or this driver does not have. */
 #define ABSENT (-1)
 
-enum stream_kind { STREAM_IPC, STREAM_SEND, STREAM_RECEIVE };
+enum stream_kind {
+    STREAM_IPC,
+    STREAM_SEND,
+    STREAM_RECEIVE,
+    STREAM_WAITING, /* A subscription that no publisher has reached. It has no session. */
+};
 
 enum stream_state {
     STREAM_CONNECTED,
@@ -21,11 +26,35 @@ enum stream_state {
     STREAM_CLOSING,        /* Its publisher or its last subscriber has gone. */
 };
 
+/* In rising order of urgency. */
 enum trouble {
     TROUBLE_NONE,
+    TROUBLE_AT_RISK, /* It flows, but a burst would lose datagrams. */
     TROUBLE_UNCONNECTED,
+    TROUBLE_BACK_PRESSURED, /* It moves, but was at its limit in the previous snapshot too. */
+    TROUBLE_LOSING,         /* Datagrams were lost in the last seconds, repaired or not. */
     TROUBLE_STALLED, /* Data has waited since the previous snapshot, and none of it was taken. */
-    TROUBLE_LOSING,  /* Datagrams were lost in the last seconds, repaired or not. */
+};
+
+/* One cause of trouble, as why/why.h finds it. */
+struct diagnosis {
+    const char *cause; /* A word for scripts. */
+    enum trouble trouble;
+    const struct stream *stream; /* NULL if the trouble is that there is no stream. */
+    bool has_stream_id;
+    int32_t stream_id;
+    const char *channel; /* NULL if it is not known. */
+    char text[768], remedy[384];
+};
+
+struct endpoint_entry {
+    int64_t id; /* The registration id of its status counter. */
+    int32_t status_counter_id;
+    bool receives;
+    bool is_group;         /* Multicast, or one of several destinations. */
+    int64_t buffer_length; /* Asked of the kernel for receiving; 0 if unknown. */
+    char channel[COUNTER_LABEL_CAPACITY];
+    ARRAY(uint16_t) ports;
 };
 
 struct client_entry {
@@ -38,7 +67,9 @@ struct client_entry {
 struct reader {
     int64_t subscription_id, client_id;
     int64_t position;
+    int32_t counter_id;
     bool is_spy;
+    bool is_resting; /* Untethered and left behind, so it holds nothing up. */
 };
 
 struct stream {
@@ -49,7 +80,9 @@ struct stream {
     int32_t session_id, stream_id;
     char channel[COUNTER_LABEL_CAPACITY];
     int64_t publisher_id; /* The client that created it; ABSENT for a received stream. */
+    const struct endpoint_entry *endpoint; /* NULL for IPC, or if it is not known. */
     ARRAY(struct reader) readers;
+    const struct diagnosis *diagnosis; /* The first of its own, once why_explain has run. */
 
     int64_t position;          /* Published, or received without a gap. */
     int64_t consumed_position; /* Of the slowest of the sender and the readers. */
@@ -58,6 +91,12 @@ struct stream {
     int64_t back_pressure_events, naks; /* NAKs received by a sender, sent by a receiver. */
     int64_t lost_length, last_loss_ms;  /* From the loss report, so for received streams only. */
 
+    int64_t tracked_receivers; /* With min or tagged flow control. */
+    bool awaits_commit;        /* The next message is claimed, but not yet written. */
+
+    /* Of a received stream, from its log; each 0 if the driver does not say. */
+    int64_t window_length, buffer_length, buffer_limit;
+
     /* Since the previous snapshot, frame headers included; ABSENT if it was not in that one. */
     int64_t in_bytes_per_second, out_bytes_per_second;
     int64_t new_naks;
@@ -65,11 +104,15 @@ struct stream {
 
 struct snapshot {
     int64_t taken_ns, taken_ms; /* Monotonic and wall-clock. */
+    int64_t interval_ns;        /* Since the previous snapshot, or 0. */
     struct driver_status driver;
     int64_t system[SYSTEM_COUNTER_COUNT]; /* ABSENT where the driver is too old to have one. */
     int32_t counters_used, counter_capacity;
+    bool knows_subscriptions;           /* Those that wait are among the streams. */
     ARRAY(struct client_entry) clients; /* By id. */
     ARRAY(struct stream) streams;       /* By registration id. */
+    ARRAY(struct endpoint_entry) endpoints;
+    ARRAY(struct diagnosis) diagnoses;
 };
 
 /* Opens the directory afresh, so a series of snapshots follows the driver through restarts.
@@ -86,6 +129,8 @@ void snapshot_free(struct snapshot *snapshot);
 
 /* Each NULL if there is none. */
 struct stream *snapshot_stream(const struct snapshot *snapshot, int64_t registration_id);
+struct endpoint_entry *snapshot_endpoint(const struct snapshot *snapshot, int64_t id,
+                                         bool receives);
 const struct client_entry *snapshot_client(const struct snapshot *snapshot, int64_t id);
 
 /* How far the reader is behind the stream. */

@@ -1,11 +1,13 @@
-#include "describe.h"
+#include "model/describe.h"
 
 #include "output.h"
 
 const char *describe_kind(enum stream_kind kind)
 {
-    static const char *const names[] = {
-        [STREAM_IPC] = "ipc", [STREAM_SEND] = "send", [STREAM_RECEIVE] = "receive"};
+    static const char *const names[] = {[STREAM_IPC] = "ipc",
+                                        [STREAM_SEND] = "send",
+                                        [STREAM_RECEIVE] = "receive",
+                                        [STREAM_WAITING] = "waiting"};
     return names[kind];
 }
 
@@ -20,7 +22,9 @@ const char *describe_state(enum stream_state state)
 
 const char *describe_trouble(enum trouble trouble)
 {
-    static const char *const names[] = {[TROUBLE_UNCONNECTED] = "unconnected",
+    static const char *const names[] = {[TROUBLE_AT_RISK] = "at-risk",
+                                        [TROUBLE_BACK_PRESSURED] = "back-pressured",
+                                        [TROUBLE_UNCONNECTED] = "unconnected",
                                         [TROUBLE_STALLED] = "stalled",
                                         [TROUBLE_LOSING] = "losing"};
     return names[trouble];
@@ -93,6 +97,7 @@ static json_t *readers_json(const struct snapshot *snapshot, const struct stream
         json_object_set_new(object, "subscription_id", json_integer(reader->subscription_id));
         json_object_set_new(object, "client", client_json(snapshot, reader->client_id));
         json_object_set_new(object, "spy", json_boolean(reader->is_spy));
+        json_object_set_new(object, "resting", json_boolean(reader->is_resting));
         json_object_set_new(object, "position", json_integer(reader->position));
         json_object_set_new(object, "lag_bytes", json_integer(reader_lag_length(stream, reader)));
         json_array_append_new(readers, object);
@@ -124,6 +129,10 @@ json_t *describe_stream_json(const struct snapshot *snapshot, const struct strea
     };
     for (size_t i = 0; i < sizeof numbers / sizeof numbers[0]; i++)
         json_object_set_new(object, numbers[i].name, number_or_null(numbers[i].value));
+    if (stream->kind == STREAM_WAITING)
+        json_object_set_new(object, "session_id", json_null());
+    json_object_set_new(object, "cause",
+                        stream->diagnosis ? json_string(stream->diagnosis->cause) : json_null());
     json_object_set_new(object, "publisher", client_json(snapshot, stream->publisher_id));
     json_object_set_new(object, "subscribers", readers_json(snapshot, stream));
     return object;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "snapshot.h"
+#include "model/snapshot.h"
 
 #include <jansson.h>
 

@@ -1,10 +1,11 @@
-#include "snapshot.h"
+#include "model/snapshot.h"
 
 #include "base/text.h"
+#include "model/parts.h"
+#include "model/trouble.h"
 #include "shm/log.h"
 #include "shm/loss_report.h"
 #include "timing.h"
-#include "trouble.h"
 
 #include <stdio.h>
 
@@ -70,36 +71,53 @@ static void add_client(struct snapshot *snapshot, const struct counter_info *inf
     ARRAY_PUSH(&snapshot->clients, client);
 }
 
-/* The label has more of the channel than the key: "<name>: <id> <session> <stream> <channel>". */
-static void add_stream(struct snapshot *snapshot, const struct counter_info *info)
+struct stream stream_blank(enum stream_kind kind)
 {
-    bool received = info->type_id == COUNTER_TYPE_RECEIVER_HWM;
-    struct stream stream = {
-        .kind = received ? STREAM_RECEIVE : STREAM_SEND,
-        .registration_id = info->key.stream.registration_id,
-        .session_id = info->key.stream.session_id,
-        .stream_id = info->key.stream.stream_id,
-        .publisher_id = received ? ABSENT : info->owner_id,
-        .publisher_limit = received ? ABSENT : non_negative(info->value),
-        .highest_position = received ? non_negative(info->value) : ABSENT,
+    return (struct stream){
+        .kind = kind,
+        .publisher_id = ABSENT,
+        .publisher_limit = ABSENT,
         .sender_position = ABSENT,
         .sender_limit = ABSENT,
+        .highest_position = ABSENT,
         .back_pressure_events = ABSENT,
         .naks = ABSENT,
-        .lost_length = received ? 0 : ABSENT,
+        .lost_length = kind == STREAM_RECEIVE ? 0 : ABSENT,
         .last_loss_ms = ABSENT,
+        .tracked_receivers = ABSENT,
         .in_bytes_per_second = ABSENT,
         .out_bytes_per_second = ABSENT,
         .new_naks = ABSENT,
     };
+}
+
+/* The label has more of the channel than the key: "<name>: <id> <session> <stream> <channel>". */
+static void add_stream(struct snapshot *snapshot, const struct counter_info *info)
+{
+    bool received = info->type_id == COUNTER_TYPE_RECEIVER_HWM;
     const char *channel = strstr(info->label, "aeron");
-    size_t length = channel ? strlen(channel) : 0;
+    channel = channel ? channel : "";
+    size_t length = strlen(channel);
     while (length > 0 && channel[length - 1] == ' ')
         length--;
-    text_sanitize(stream.channel, sizeof stream.channel, channel ? channel : "", length);
-    if (!received && text_starts_with(stream.channel, "aeron:ipc"))
-        stream.kind = STREAM_IPC;
+    struct stream stream = stream_blank(received                                 ? STREAM_RECEIVE
+                                        : text_starts_with(channel, "aeron:ipc") ? STREAM_IPC
+                                                                                 : STREAM_SEND);
+    text_sanitize(stream.channel, sizeof stream.channel, channel, length);
+    stream.registration_id = info->key.stream.registration_id;
+    stream.session_id = info->key.stream.session_id;
+    stream.stream_id = info->key.stream.stream_id;
+    *(received ? &stream.highest_position : &stream.publisher_limit) = non_negative(info->value);
+    if (!received)
+        stream.publisher_id = info->owner_id;
     ARRAY_PUSH(&snapshot->streams, stream);
+}
+
+void snapshot_sort_streams(struct snapshot *snapshot)
+{
+    if (snapshot->streams.count > 0)
+        qsort(snapshot->streams.items, snapshot->streams.count, sizeof(struct stream),
+              compare_streams);
 }
 
 static void add_reader(struct snapshot *snapshot, const struct counter_info *info)
@@ -109,6 +127,7 @@ static void add_reader(struct snapshot *snapshot, const struct counter_info *inf
         ARRAY_PUSH(&stream->readers, (struct reader){.subscription_id = info->registration_id,
                                                      .client_id = info->owner_id,
                                                      .position = non_negative(info->value),
+                                                     .counter_id = info->id,
                                                      .is_spy = stream->kind == STREAM_SEND});
 }
 
@@ -127,6 +146,8 @@ static int64_t *field_for(struct stream *stream, int32_t counter_type)
     case COUNTER_TYPE_NAKS_RECEIVED:
     case COUNTER_TYPE_NAKS_SENT:
         return &stream->naks;
+    case COUNTER_TYPE_FLOW_CONTROL_RECEIVERS:
+        return &stream->tracked_receivers;
     default:
         return NULL;
     }
@@ -146,9 +167,7 @@ static void read_counters(struct snapshot *snapshot, const struct counters *coun
     if (snapshot->clients.count > 0)
         qsort(snapshot->clients.items, snapshot->clients.count, sizeof(struct client_entry),
               compare_clients);
-    if (snapshot->streams.count == 0)
-        return;
-    qsort(snapshot->streams.items, snapshot->streams.count, sizeof(struct stream), compare_streams);
+    snapshot_sort_streams(snapshot);
 
     /* Ids are reused, so a stream's other counters may come before the one that announced it. */
     for (int32_t id = 0; counters_next(counters, id, &info); id = info.id + 1) {
@@ -180,13 +199,48 @@ static void read_losses(struct snapshot *snapshot, const char *path, struct erro
     viewed_file_close(&file);
 }
 
-/* Only the log says whether a stream is connected or has ended, and its tail is fresher than the
- * counter, which drivers sample. A log that cannot be read leaves what the counters imply. */
+static void find_backlog(struct stream *stream)
+{
+    int64_t consumed = stream->position;
+    if (stream->sender_position != ABSENT)
+        consumed = min_i64(consumed, stream->sender_position);
+    ARRAY_EACH (const struct reader, reader, &stream->readers)
+        if (!reader->is_resting)
+            consumed = min_i64(consumed, reader->position);
+    stream->consumed_position = consumed;
+    stream->backlog_length = max_i64(stream->position, stream->highest_position) - consumed;
+}
+
+/* The tail is fresher than the position's counter, which drivers only sample. */
+static void read_publication_log(struct stream *stream, const struct log *log)
+{
+    stream->position = max_i64(stream->position, log_publisher_position(log));
+    find_backlog(stream);
+    const struct frame *next =
+        log_frame(log, align_down(stream->consumed_position, FRAME_ALIGNMENT));
+    stream->awaits_commit = stream->backlog_length > 0 && next->length <= 0;
+}
+
+static void read_image_log(struct stream *stream, const struct log_metadata *metadata)
+{
+    int64_t asked = stream->endpoint ? stream->endpoint->buffer_length : 0;
+    if (asked == 0)
+        asked = metadata->socket_rcvbuf_length > 0 ? metadata->socket_rcvbuf_length
+                                                   : metadata->os_default_rcvbuf_length;
+    stream->buffer_limit = non_negative(metadata->os_max_rcvbuf_length);
+    stream->buffer_length =
+        non_negative(stream->buffer_limit > 0 ? min_i64(asked, stream->buffer_limit) : asked);
+    stream->window_length = non_negative(metadata->receiver_window_length);
+}
+
+/* Only the log says whether a stream is connected or has ended. One that cannot be read leaves what
+ * the counters imply. */
 static void read_state(struct stream *stream, const char *path, struct error *err)
 {
     bool received = stream->kind == STREAM_RECEIVE;
     bool connected = stream->readers.count > 0 || stream->sender_limit > stream->sender_position;
     bool ended = received && stream->readers.count == 0;
+    find_backlog(stream);
 
     char name[64];
     snprintf(name, sizeof name, "%s/%jd.logbuffer", received ? "images" : "publications",
@@ -196,10 +250,11 @@ static void read_state(struct stream *stream, const char *path, struct error *er
     if (driver_files_view(path, name, &file, err) == 0 &&
         log_attach(&log, file.mapping.bytes, (int64_t)file.mapping.length, err) == 0) {
         ended |= log_end_of_stream(&log) != INT64_MAX;
-        if (!received) {
-            connected = log_is_connected(&log);
-            stream->position = max_i64(stream->position, log_publisher_position(&log));
-        }
+        connected = received || log_is_connected(&log);
+        if (received)
+            read_image_log(stream, log.metadata);
+        else
+            read_publication_log(stream, &log);
     }
     viewed_file_close(&file);
 
@@ -209,17 +264,6 @@ static void read_state(struct stream *stream, const char *path, struct error *er
         stream->state = STREAM_UNCONNECTED;
     else if (!received && stream->position >= stream->publisher_limit)
         stream->state = STREAM_BACK_PRESSURED;
-}
-
-static void find_backlog(struct stream *stream)
-{
-    int64_t consumed = stream->position;
-    if (stream->sender_position != ABSENT)
-        consumed = min_i64(consumed, stream->sender_position);
-    ARRAY_EACH (const struct reader, reader, &stream->readers)
-        consumed = min_i64(consumed, reader->position);
-    stream->consumed_position = consumed;
-    stream->backlog_length = max_i64(stream->position, stream->highest_position) - consumed;
 }
 
 int64_t snapshot_rate(int64_t growth, int64_t elapsed_ns)
@@ -252,18 +296,24 @@ int snapshot_take(struct snapshot *snapshot, const char *path, const struct snap
         if (!driver_files_system_counter(&files, id, &snapshot->system[id]))
             snapshot->system[id] = ABSENT;
     read_counters(snapshot, &files.cnc.counters);
+    snapshot_read_endpoints(snapshot, &files.cnc.counters);
     driver_files_close(&files);
+    if (snapshot->driver.is_skua)
+        snapshot_read_journal(snapshot, path);
+    else
+        snapshot_guess_endpoints(snapshot);
     read_losses(snapshot, path, err);
 
     /* A driver that started cold hands out the same ids again. */
     bool continues = previous && previous->driver.start_time_ms == snapshot->driver.start_time_ms;
+    snapshot->interval_ns = continues ? snapshot->taken_ns - previous->taken_ns : 0;
     ARRAY_EACH (struct stream, stream, &snapshot->streams) {
         const struct stream *before =
             continues ? snapshot_stream(previous, stream->registration_id) : NULL;
-        read_state(stream, path, err);
-        find_backlog(stream);
-        if (before)
-            find_rates(stream, before, snapshot->taken_ns - previous->taken_ns);
+        if (stream->kind != STREAM_WAITING)
+            read_state(stream, path, err);
+        if (before && stream->kind != STREAM_WAITING)
+            find_rates(stream, before, snapshot->interval_ns);
         stream->trouble = trouble_of(stream, before, snapshot->taken_ms);
     }
     return 0;
@@ -287,6 +337,10 @@ void snapshot_free(struct snapshot *snapshot)
 {
     ARRAY_EACH (struct stream, stream, &snapshot->streams)
         ARRAY_FREE(&stream->readers);
+    ARRAY_EACH (struct endpoint_entry, endpoint, &snapshot->endpoints)
+        ARRAY_FREE(&endpoint->ports);
+    free(snapshot->endpoints.items);
+    free(snapshot->diagnoses.items);
     free(snapshot->streams.items);
     free(snapshot->clients.items);
     *snapshot = (struct snapshot){0};

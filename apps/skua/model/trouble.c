@@ -1,4 +1,4 @@
-#include "trouble.h"
+#include "model/trouble.h"
 
 /* A loss keeps its stream marked for this long, so that a person has time to see it. */
 #define RECENT_LOSS_MS 5000
@@ -18,5 +18,10 @@ enum trouble trouble_of(const struct stream *stream, const struct stream *before
     if (stream->new_naks > 0 ||
         (stream->last_loss_ms != ABSENT && now_ms - stream->last_loss_ms < RECENT_LOSS_MS))
         return TROUBLE_LOSING;
+    if (before && before->state == STREAM_BACK_PRESSURED && stream->state == before->state)
+        return TROUBLE_BACK_PRESSURED;
+    if (stream->state == STREAM_CONNECTED && stream->buffer_limit > 0 &&
+        stream->window_length > stream->buffer_limit)
+        return TROUBLE_AT_RISK;
     return TROUBLE_NONE;
 }

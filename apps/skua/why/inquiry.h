@@ -1,0 +1,44 @@
+/* inquiry.h: the evidence beside a snapshot, and the means to write a diagnosis. Private to why/.
+ *
+ * The words that name causes are promises to scripts; the sentences are not. */
+#pragma once
+
+#include "base/text.h"
+#include "model/snapshot.h"
+#include "shm/findings.h"
+
+struct clue {
+    struct finding finding; /* With its text on one line. */
+    bool is_told;           /* A diagnosis has used it. */
+};
+
+struct inquiry {
+    struct snapshot *snapshot;
+    const char *path;
+    ARRAY(struct clue) clues;
+    int64_t network_pid; /* Whose network has the driver's sockets; ABSENT until it is needed. */
+};
+
+/* The result is valid until the next diagnosis is made. `stream` may be NULL. */
+PRINTF_LIKE(4)
+struct diagnosis *diagnose(struct inquiry *inquiry, const struct stream *stream, const char *cause,
+                           const char *format, ...);
+PRINTF_LIKE(2) void prescribe(struct diagnosis *diagnosis, const char *format, ...);
+
+/* The first clue of that kind about that stream or endpoint, or NULL. */
+struct clue *inquiry_clue(const struct inquiry *inquiry, enum finding_kind kind,
+                          int64_t subject_id);
+
+/* For how long the clue has held, as "3.0 s". Without one, for how long the tool has watched. */
+struct short_text inquiry_age(const struct inquiry *inquiry, const struct clue *clue);
+
+/* unconnected.c */
+void explain_unconnected(struct inquiry *inquiry, const struct stream *stream);
+void explain_endpoints(struct inquiry *inquiry); /* After all streams. */
+
+/* flow.c */
+void explain_held_up(struct inquiry *inquiry, const struct stream *stream);
+void explain_loss(struct inquiry *inquiry, const struct stream *stream);
+
+/* refusals.c */
+void explain_logged_refusals(struct inquiry *inquiry);
