@@ -38,13 +38,8 @@ int64_t raw_add(struct raw_client *client, enum command_type type, const char *c
 
 static bool skip_to(struct raw_client *client, enum event_type type)
 {
-<<<<<<< Updated upstream
     struct broadcast_record record = {.payload = client->payload,
                                       .capacity = sizeof client->payload};
-=======
-    struct broadcast_record record = {.payload = client->payload,
-                                      .capacity = sizeof client->payload};
->>>>>>> Stashed changes
     struct event *event = &client->event;
     struct error err;
 

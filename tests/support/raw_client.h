@@ -10,11 +10,7 @@ struct raw_client {
     const struct cnc *cnc;
     int64_t id;
     struct broadcast_reader events;
-<<<<<<< Updated upstream
     struct event event;                    /* The latest. Its texts lie in `payload`. */
-=======
-    struct event event; /* The latest. Its texts lie in `payload`. */
->>>>>>> Stashed changes
     uint8_t payload[2 * EVENT_MAX_LENGTH]; /* The refusal of a long URI quotes it. */
 };
 
