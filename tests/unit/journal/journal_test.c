@@ -1,0 +1,119 @@
+/* The journal: what is committed is read back, and what a crash cut short never happened. */
+#include "support/expect.h"
+
+#include "base/random.h"
+#include "driver/journal/journal.h"
+#include "driver/journal/saved_state.h"
+#include "os/file.h"
+
+#include <unistd.h>
+
+enum { CLIENTS = 40 };
+
+struct resource {
+    struct durable durable;
+    struct client_record record;
+    bool is_live;
+};
+
+struct fixture {
+    char directory[32];
+    struct journal journal;
+    struct resource clients[CLIENTS];
+    struct journal_effects effects;
+    struct random random;
+    struct error err;
+};
+
+static int set_up(void **state)
+{
+    struct fixture *f = *state = NEW(struct fixture);
+    memcpy(f->directory, "/tmp/skua-journal-XXXXXX", sizeof "/tmp/skua-journal-XXXXXX");
+    journal_init(&f->journal, mkdtemp(f->directory), 1234);
+    return journal_rewrite(&f->journal, &f->effects, &f->err);
+}
+
+static int tear_down(void **state)
+{
+    struct fixture *f = *state;
+    journal_remove_file(&f->journal);
+    journal_free(&f->journal);
+    int rc = rmdir(f->directory);
+    free(f);
+    return rc;
+}
+
+static void commit_random_changes(struct fixture *f)
+{
+    for (int change = 0; change < 5; change++) {
+        int64_t id = random_below(&f->random, CLIENTS);
+        struct resource *client = &f->clients[id];
+        bool was_live = client->is_live;
+        client->record = (struct client_record){.id = id, .counter_id = random_i32(&f->random)};
+        client->is_live = !was_live || random_below(&f->random, 3) > 0;
+        if (!was_live)
+            JOURNAL_ADD(&f->journal, client, RECORD_CLIENT, "text");
+        else if (client->is_live)
+            journal_touch(&f->journal, &client->durable);
+        else
+            journal_forget(&f->journal, &client->durable);
+    }
+    f->effects.record.ring_head += 8;
+    assert_int_equal(journal_commit(&f->journal, &f->effects, &f->err), 0);
+}
+
+static void the_file_follows_every_commit_and_stays_small(void **state)
+{
+    struct fixture *f = *state;
+    for (int commit = 1; commit <= 3000; commit++) {
+        commit_random_changes(f);
+        if (commit % 300 != 0)
+            continue;
+        struct saved_state saved = {0};
+        assert_int_equal(saved_state_read(&saved, f->directory, &f->err), 0);
+        assert_int_equal(saved.cnc_start_time_ms, 1234);
+        assert_int_equal(saved.effects->effects.ring_head, 8 * commit);
+        for (int id = 0; id < CLIENTS; id++) {
+            const struct saved_record *found = saved_state_find(&saved, RECORD_CLIENT, id);
+            assert_int_equal(found != NULL, f->clients[id].is_live);
+            assert_true(!found || (found->client.counter_id == f->clients[id].record.counter_id &&
+                                   strcmp(found->text, "text") == 0));
+        }
+        saved_state_free(&saved);
+        assert_true(f->journal.file_length < 300 * KIB);
+    }
+}
+
+static void a_torn_transaction_is_left_out_and_a_damaged_one_refused(void **state)
+{
+    struct fixture *f = *state;
+    commit_random_changes(f);
+    size_t first_end = f->journal.file_length, length = 0;
+    commit_random_changes(f);
+    char *bytes = NULL;
+    assert_int_equal(os_file_read(f->journal.path, MIB, &bytes, &length, &f->err), 0);
+
+    for (size_t cut = first_end; cut <= length; cut++) {
+        struct saved_state saved = {0};
+        assert_int_equal(saved_state_parse(&saved, bytes, cut, &f->err), 0);
+        assert_int_equal(saved.effects->effects.ring_head, cut < length ? 8 : 16);
+        saved_state_free(&saved);
+    }
+    for (size_t at = first_end + sizeof(struct journal_frame); at < length; at++) {
+        bytes[at] ^= 0x10;
+        assert_int_equal(saved_state_parse(&(struct saved_state){0}, bytes, length, &f->err), -1);
+        bytes[at] ^= 0x10;
+    }
+    free(bytes);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(the_file_follows_every_commit_and_stays_small, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_torn_transaction_is_left_out_and_a_damaged_one_refused,
+                                        set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
