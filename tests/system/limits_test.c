@@ -184,7 +184,13 @@ static void running_out_of_descriptors_is_a_refusal(void)
     pair_start(driver, driver, OTHER_UDP, 1);
 }
 
-enum { STREAM_COUNT = 10000, STREAM_BATCH = 50 };
+/* A sanitizer makes each mapping so slow that the full number would take minutes. */
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#define STREAM_COUNT 500
+#else
+#define STREAM_COUNT 10000
+#endif
+#define STREAM_BATCH 50
 
 static void read_stream_id(void *context, const void *data, size_t length,
                            const struct skua_header *header)
