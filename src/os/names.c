@@ -12,7 +12,7 @@ int os_host_lookup(const char *name, struct address *address, struct error *err)
     struct addrinfo hints = {.ai_family = AF_UNSPEC, .ai_socktype = SOCK_DGRAM};
     struct addrinfo *found = NULL;
     int rc = getaddrinfo(name, NULL, &hints, &found);
-    if (rc != 0)
+    if (rc != 0 || !found)
         return error_refuse(err, ERROR_UNKNOWN_HOST,
                             "unknown host %s: %s; check the name, /etc/hosts and DNS", name,
                             gai_strerror(rc));

@@ -1,30 +1,14 @@
 /* Situations in which drivers have failed their users, staged in virtual time so that slowness
- * fails too. An argument names the one to run, with its trace. */
-#include "world/world.h"
+ * fails too. */
+#include "stage.h"
 
 #include "shm/loss_report.h"
 #include "wire/control.h"
 #include "wire/data.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
-
-#include <stdio.h>
-#include <stdlib.h>
-
 #define UNICAST "aeron:udp?endpoint=10.0.0.2:40000|term-length=1m"
 #define MULTICAST "aeron:udp?endpoint=239.1.1.1:40000"
-#define FULL_LENGTH 1376 /* A message that fills a datagram. */
 #define SEEDS 10
-
-/* A call that returns false when the world has failed. */
-#define must(call)                           \
-    do {                                     \
-        if (!(call))                         \
-            fail_msg("%s", machine.failure); \
-    } while (0)
 
 /* Publisher on host 0, reader on host 1, and what the tap knows. */
 static struct stage {
@@ -37,38 +21,10 @@ static struct stage {
     int64_t lost_length;
 } stage;
 
-static struct actor *add_actor(int node, struct flow *flow, bool publishes, const char *channel)
-{
-    struct actor *actor = actor_new(&world.nodes[node], flow, publishes);
-    snprintf(actor->channel, sizeof actor->channel, "%s", channel);
-    actor->steady = true;
-    actor->min_length = actor->max_length = FULL_LENGTH;
-    actor_start(actor);
-    return actor;
-}
-
 static void set_up_world(uint64_t seed, int node_count, int64_t round_trip_ns)
 {
-    world_reset(seed, node_count);
     stage = (struct stage){.round_trip_ns = round_trip_ns};
-    EACH_NODE (node) {
-        for (int to = 0; to < node_count; to++)
-            node->host->links[to].delay_ns = round_trip_ns / 2;
-    }
-    must(world_start_drivers());
-}
-
-static void run_for(int64_t duration_ns)
-{
-    must(machine_run(machine.now_ns + duration_ns));
-}
-
-static void offer(struct actor *publisher, int32_t count, int64_t interval_ns)
-{
-    publisher->quota = count;
-    publisher->burst = interval_ns > 0 ? 1 : count;
-    publisher->pace_ns = interval_ns;
-    task_poke(publisher->task);
+    start_world(seed, node_count, round_trip_ns);
 }
 
 static const char *message_is_missing(void)
@@ -441,10 +397,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(nobody_waits_while_a_huge_log_is_created_or_deleted),
         cmocka_unit_test(nobody_waits_while_a_look_up_hangs),
     };
-    if (argc > 1) {
-        cmocka_set_test_filter(argv[1]);
-        machine.tracing = true;
-    }
+    choose_test(argc, argv);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     machine_reset(0);
     return failures;

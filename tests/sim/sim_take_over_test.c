@@ -1,0 +1,69 @@
+/* Moments for a take-over that the search comes upon too rarely to guard. */
+#include "stage.h"
+
+#define CHANNEL "aeron:udp?endpoint=10.0.0.2:40000"
+
+static void take_over(struct node *node)
+{
+    const struct daemon *successor = node_launch(node, true);
+    for (int i = 0; i < 100000 && node->daemon != successor; i++)
+        run_for(US);
+    assert_int_equal(node->take_overs, 1);
+}
+
+static void an_image_that_waits_for_storage_resumes_under_the_new_driver(void **state)
+{
+    (void)state;
+    start_world(1, 2, MS);
+    world.errors_expected = true;
+    struct node *node = &world.nodes[1];
+    struct flow *flow = world_add_flow();
+    const struct actor *reader = add_actor(1, flow, false, CHANNEL);
+    struct actor *publisher = add_actor(0, flow, true, CHANNEL);
+    run_for(200 * MS);
+
+    node->host->storage_full = true;
+    offer(publisher, 100, 0);
+    run_for(100 * MS);
+    take_over(node);
+    run_for(100 * MS);
+    assert_in_range(reader->delivered, 1, 99);
+
+    node->host->storage_full = false;
+    run_for(300 * MS);
+    assert_int_equal(reader->delivered, 100);
+}
+
+static void an_add_waits_for_a_port_that_only_the_old_driver_still_holds(void **state)
+{
+    (void)state;
+    start_world(1, 2, MS);
+    struct node *node = &world.nodes[1];
+    struct flow *flow = world_add_flow();
+    struct actor *first = add_actor(1, flow, false, CHANNEL);
+    run_for(10 * MS);
+
+    struct task *old = node->daemon->agents[ROLE_CONDUCTOR].task;
+    old->latency_ns = MS;
+    take_over(node);
+    task_stall(old, machine.now_ns + 100 * MS);
+    actor_dismiss(first, DEPART_CLOSE);
+    run_for(10 * MS);
+    const struct actor *second = add_actor(1, flow, false, CHANNEL);
+    run_for(10 * MS);
+    assert_false(second->ready);
+    run_for(1100 * MS);
+    assert_true(second->ready);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_image_that_waits_for_storage_resumes_under_the_new_driver),
+        cmocka_unit_test(an_add_waits_for_a_port_that_only_the_old_driver_still_holds),
+    };
+    choose_test(argc, argv);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    machine_reset(0);
+    return failures;
+}
