@@ -25,7 +25,7 @@
 #define RIG_SESSION (-7)
 #define RIG_FIRST_TERM INT32_MAX /* So that term ids wrap at the first rotation. */
 #define RIG_PORT 1000
-#define RIG_STREAMS 200
+#define RIG_STREAMS 1000
 
 struct rig_datagram {
     uint16_t port;

@@ -7,6 +7,10 @@
 /* Requests are answered at once, but a crowd of joiners shares one answer. */
 #define SETUP_SPACING_NS (10 * MILLISECOND_NS)
 
+/* A channel repeats unanswered set-up frames no faster than this in all, so that thousands of
+ * streams with nobody to hear them do not fill the agent's time. */
+#define SETUP_REPEAT_COST_NS (200 * MICROSECOND_NS)
+
 #define PROBE_DELAY_MIN_NS (200 * MICROSECOND_NS)
 #define PROBE_DELAY_BLIND_NS MILLISECOND_NS /* While the round trip is unknown. */
 #define PROBE_DELAY_MAX_NS (SEND_TICK_NS / 2)
@@ -60,8 +64,10 @@ void announce_on_setup_request(struct send_stream *stream)
 
 void announce_repeat_setup(struct send_stream *stream)
 {
-    if (wants_setup(stream) &&
-        send_stream_agent(stream)->now_ns - stream->setup_sent_ns >= SETUP_SPACING_NS)
+    int64_t crowd_ns =
+        stream->is_set_up ? 0 : (int64_t)stream->channel->unanswered_count * SETUP_REPEAT_COST_NS;
+    int64_t silence_ns = send_stream_agent(stream)->now_ns - stream->setup_sent_ns;
+    if (wants_setup(stream) && silence_ns >= max_i64(SETUP_SPACING_NS, crowd_ns))
         send_setup(stream);
 }
 

@@ -189,13 +189,18 @@ void send_channel_tick(struct send_channel *channel)
 {
     if (channel->tick_cursor >= channel->streams.count)
         channel->tick_cursor = 0;
-    if (channel->tick_cursor == 0)
+    if (channel->tick_cursor == 0) {
         tend_destinations(channel);
+        channel->unanswered_count = channel->unanswered_tally;
+        channel->unanswered_tally = 0;
+    }
 
     size_t first = channel->tick_cursor;
     size_t end = min_size(first + TICK_STEP, channel->streams.count);
-    for (size_t i = first; i < end; i++)
+    for (size_t i = first; i < end; i++) {
+        channel->unanswered_tally += !channel->streams.items[i]->is_set_up;
         send_stream_tick(channel->streams.items[i]);
+    }
 
     transmit_begin(channel);
     for (size_t i = first; i < end; i++)

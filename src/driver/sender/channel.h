@@ -30,6 +30,8 @@ struct send_channel {
 
     struct deadline tick;
     size_t tick_cursor;
+    size_t unanswered_count; /* Streams that no receiver had answered in the last round of ticks, */
+    size_t unanswered_tally; /* and so far in this one. */
 
     int32_t longest_segment;  /* That segmentation offload has not refused; 0 without it. */
     size_t first_destination; /* Takes turns. */

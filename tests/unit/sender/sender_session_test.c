@@ -41,6 +41,20 @@ static void setup_repeats_until_answered_and_heartbeats_then_take_its_place(void
     assert_int_equal(rig.told[CONDUCTOR_PEER_GONE], 1);
 }
 
+static void a_crowd_of_unanswered_streams_repeats_its_setup_less_often(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    for (int i = 0; i < RIG_STREAMS; i++) {
+        rig_add_stream();
+        rig_settle();
+    }
+    rig_pass(SECOND_NS);
+    rig_forget();
+    rig_pass(SECOND_NS);
+    assert_in_range(rig.sent.count, 3000, 5000);
+}
+
 static void a_burst_is_followed_by_a_heartbeat_but_a_ping_pong_is_not(void **state)
 {
     (void)state;
@@ -267,6 +281,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(setup_repeats_until_answered_and_heartbeats_then_take_its_place,
+                                  rig_close),
+        cmocka_unit_test_teardown(a_crowd_of_unanswered_streams_repeats_its_setup_less_often,
                                   rig_close),
         cmocka_unit_test_teardown(a_burst_is_followed_by_a_heartbeat_but_a_ping_pong_is_not,
                                   rig_close),
