@@ -11,7 +11,6 @@
 #define READ_LENGTH (256 * KIB)
 /* A longer run is published in parts, so that subscribers need not wait for its end. */
 #define RUN_LENGTH (32 * KIB)
-#define LEAST_SLOTS 4
 
 struct run {
     struct image *image; /* NULL if there is no run. */
@@ -226,7 +225,7 @@ static void report_failure(struct receiver *receiver, const struct transport *tr
 int intake_read(struct intake *intake, struct transport *transport)
 {
     struct receiver *receiver = intake->receiver;
-    int32_t wanted = min_i32(max_i32(transport->slot_count, LEAST_SLOTS), intake->max_slots);
+    int32_t wanted = min_i32(max_i32(transport->slot_count, 1), intake->max_slots);
     int32_t count = os_socket_receive(transport->link->socket, intake->slots, wanted);
     if (count <= 0) {
         if (UNLIKELY(count < 0))
@@ -242,7 +241,8 @@ int intake_read(struct intake *intake, struct transport *transport)
     end_run(intake);
     receiver_count(receiver, SYSTEM_BYTES_RECEIVED, length);
     transport->heard_ns = receiver->now_ns;
-    /* Each slot that is offered costs a little, so offer many only while small messages queue. */
+    /* A lone datagram should not wait while the kernel looks for a second, so more than one slot is
+     * offered only while messages queue. */
     if (count == wanted)
         transport->slot_count =
             (int32_t)min_i64(READ_LENGTH * count / max_i64(length, 1), OS_BATCH_CAPACITY);

@@ -128,7 +128,8 @@ int64_t receiver_last_data_ns(const struct receiver *receiver)
     return receiver->last_data_ns;
 }
 
-int receiver_poller(const struct receiver *receiver)
+int receiver_poller(struct receiver *receiver)
 {
+    transports_prepare_to_sleep(receiver);
     return receiver->poller;
 }

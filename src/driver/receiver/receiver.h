@@ -27,5 +27,5 @@ bool receiver_must_poll(const struct receiver *receiver);
 /* The time of the last cycle that stored stream data. */
 int64_t receiver_last_data_ns(const struct receiver *receiver);
 
-/* A handle that has input when one of the sockets has. */
-int receiver_poller(const struct receiver *receiver);
+/* A handle that has input when one of the sockets has, until the next cycle. */
+int receiver_poller(struct receiver *receiver);

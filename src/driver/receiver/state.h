@@ -60,6 +60,8 @@ struct receiver {
     int poller;
     size_t transport_count;
     struct transport *favourite; /* Read without asking the poller; may be NULL. */
+    int32_t favourite_reads;     /* That found input, since it was chosen or the agent slept. */
+    bool is_favourite_detached;  /* From the poller. */
     int64_t polled_ns;
     struct intake *intake;
     struct interceptors interceptors;

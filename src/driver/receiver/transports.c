@@ -6,6 +6,10 @@
 #define SOLICIT_PERIOD_NS SECOND_NS
 /* How long the other sockets may go unasked while the last one that had input is read directly. */
 #define FAVOUR_NS (5 * MICROSECOND_NS)
+/* The kernel wakes the poller for every datagram on a socket in it. So a socket that has been read
+ * this often without a sleep is taken out, until the next sleep or until it falls quiet. */
+#define DETACH_READS 256
+#define FAVOURITE_SILENCE_NS MILLISECOND_NS
 
 struct wire_sm_message transport_status_message(const struct receive_channel *channel,
                                                 struct session_id id, unsigned flags)
@@ -78,6 +82,16 @@ void transport_move_control(struct receiver *receiver, struct transport *transpo
     solicit(receiver, transport, (struct session_id){0});
 }
 
+static void attach(struct receiver *receiver, struct transport *transport)
+{
+    struct error err;
+    if (os_poller_add(receiver->poller, transport->link->socket, transport, &err) >= 0)
+        return;
+    error_append(&err, "\nnothing will be received on %s", transport->link->uri);
+    receiver->next_error_ns = 0;
+    receiver_report(receiver, &err);
+}
+
 void transport_open(struct receiver *receiver, struct transport_link *link)
 {
     struct transport *transport = NEW(struct transport);
@@ -91,17 +105,13 @@ void transport_open(struct receiver *receiver, struct transport_link *link)
     list_append(&transport->channel->transports, &transport->node);
     receiver->transport_count++;
 
-    struct error err;
-    if (os_poller_add(receiver->poller, link->socket, transport, &err) < 0) {
-        error_append(&err, "\nnothing will be received on %s", link->uri);
-        receiver->next_error_ns = 0;
-        receiver_report(receiver, &err);
-    }
+    attach(receiver, transport);
     transport_on_timer(receiver, transport);
 }
 
 void transport_close(struct receiver *receiver, struct transport *transport)
 {
+    transports_prepare_to_sleep(receiver);
     os_poller_remove(receiver->poller, transport->link->socket);
     deadlines_cancel(&receiver->transport_timers, &transport->timer);
     list_remove(&transport->channel->transports, &transport->node);
@@ -111,6 +121,44 @@ void transport_close(struct receiver *receiver, struct transport *transport)
     free(transport);
 }
 
+void transports_prepare_to_sleep(struct receiver *receiver)
+{
+    if (receiver->is_favourite_detached)
+        attach(receiver, receiver->favourite);
+    receiver->is_favourite_detached = false;
+    receiver->favourite_reads = 0;
+}
+
+static int read_favourite(struct receiver *receiver)
+{
+    int count = intake_read(receiver->intake, receiver->favourite);
+    if (count > 0 && !receiver->is_favourite_detached &&
+        ++receiver->favourite_reads == DETACH_READS) {
+        os_poller_remove(receiver->poller, receiver->favourite->link->socket);
+        receiver->is_favourite_detached = true;
+    }
+    return count;
+}
+
+static int read_ready(struct receiver *receiver)
+{
+    void *ready[OS_POLL_CAPACITY];
+    int32_t count = os_poller_poll(receiver->poller, ready, OS_POLL_CAPACITY);
+    int work = 0;
+    for (int32_t i = 0; i < count; i++)
+        work += intake_read(receiver->intake, ready[i]);
+    receiver->polled_ns = receiver->now_ns;
+
+    bool is_favourite_quiet =
+        !receiver->is_favourite_detached ||
+        receiver->now_ns - receiver->favourite->heard_ns > FAVOURITE_SILENCE_NS;
+    if (count > 0 && ready[0] != receiver->favourite && is_favourite_quiet) {
+        transports_prepare_to_sleep(receiver);
+        receiver->favourite = ready[0];
+    }
+    return work;
+}
+
 int transports_poll(struct receiver *receiver)
 {
     if (receiver->transport_count == 0)
@@ -118,15 +166,7 @@ int transports_poll(struct receiver *receiver)
     /* Reading the likely socket at once saves a datagram the call that would find it. */
     if (receiver->favourite &&
         (receiver->transport_count == 1 || receiver->now_ns - receiver->polled_ns < FAVOUR_NS))
-        return intake_read(receiver->intake, receiver->favourite);
-
-    void *ready[OS_POLL_CAPACITY];
-    int32_t count = os_poller_poll(receiver->poller, ready, OS_POLL_CAPACITY);
-    int work = 0;
-    for (int32_t i = 0; i < count; i++)
-        work += intake_read(receiver->intake, ready[i]);
-    if (count > 0)
-        receiver->favourite = count == 1 ? ready[0] : NULL;
-    receiver->polled_ns = receiver->now_ns;
-    return work;
+        return read_favourite(receiver);
+    int work = receiver->is_favourite_detached ? read_favourite(receiver) : 0;
+    return work + read_ready(receiver);
 }

@@ -17,6 +17,9 @@ void transport_on_timer(struct receiver *receiver, struct transport *transport);
  * at most one system call. */
 int transports_poll(struct receiver *receiver);
 
+/* Makes the poller cover every socket. */
+void transports_prepare_to_sleep(struct receiver *receiver);
+
 static inline const struct address *transport_reply_address(const struct transport *transport,
                                                             const struct address *source)
 {
