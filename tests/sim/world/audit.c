@@ -63,9 +63,9 @@ void audit_positions(struct node *node)
         const struct counter_metadata *metadata = &counters->metadata[id];
         if (!is_position(metadata->type_id))
             continue;
-        struct watermark now = {(record->registration_id << 32) + (record->reference_id << 8) +
-                                    metadata->type_id,
-                                record->value};
+        uint64_t identity = ((uint64_t)record->registration_id << 32) +
+                            ((uint64_t)record->reference_id << 8) + (uint64_t)metadata->type_id;
+        struct watermark now = {(int64_t)identity, record->value};
         struct watermark *before = &node->watermarks[id];
         if (now.identity == before->identity && now.value < before->value)
             machine_fail("a position fell from %ld to %ld: %.*s", before->value, now.value,
