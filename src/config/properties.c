@@ -15,7 +15,7 @@ struct lines {
 static struct chars take_line(struct lines *lines)
 {
     struct chars line = {lines->rest.at, 0};
-    while (line.length < lines->rest.length && line.at[line.length] != '\n' &&
+    while (line.at && line.length < lines->rest.length && line.at[line.length] != '\n' &&
            line.at[line.length] != '\r')
         line.length++;
     lines->rest = (struct chars){line.at + line.length, lines->rest.length - line.length};

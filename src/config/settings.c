@@ -5,12 +5,11 @@
 /* Every row gives the name, the field and the default, then what is particular to its kind, then
  * the help, which other members may follow. The compiler checks each field's type. */
 /* clang-format off */
-/* NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): neither a type nor a member can stand in them. */
 #define ROW(setting, kind_, type, field, default_, ...)                                          \
     {.name = (setting), .kind = (kind_), .fallback = (default_),                                 \
      .offset = _Generic(((struct config *)0)->field, type: offsetof(struct config, field)),      \
      .help = __VA_ARGS__}
-/* NOLINTEND(bugprone-macro-parentheses) */
 #define BOOL(setting, field, ...) ROW(setting, SETTING_BOOL, bool, field, __VA_ARGS__)
 #define TEXT(setting, field, ...) ROW(setting, SETTING_TEXT, const char *, field, __VA_ARGS__)
 #define PORTS(setting, field, ...)                                                               \
@@ -32,6 +31,7 @@
     TEXT(prefix ".idle.strategy", field.name, "backoff",                                         \
          "What " thread " does when it has no work.", .choices = idle_choices),                  \
     TEXT(prefix ".idle.strategy.init.args", field.args, "", "The argument of that strategy.")
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define DEBUG_LOSS(prefix)                                                                       \
     INERT(prefix ".loss.rate", NULL, "Use the loss interceptor."),                               \
     INERT(prefix ".loss.seed", NULL, "Use the loss interceptor.")
