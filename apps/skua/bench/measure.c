@@ -233,7 +233,9 @@ static void add_rates(struct figures *figures, const struct run *run)
     double relayed_length = (double)run->board->relay.offered_length;
     if (run->row->round_trip_ns > 0)
         add_figure(figures, (struct figure){"wire_overhead_percent", "", "% more on the wire",
-                                            100 * (relayed_length / stream_length - 1)});
+                                            100 * (relayed_length > stream_length
+                                                       ? relayed_length / stream_length - 1
+                                                       : 0)});
 }
 
 static void collect(const struct run *run, struct figures *figures)
