@@ -20,7 +20,8 @@ static void lines_arrive_as_they_were_written(void)
         end = stpcpy(end + length, "\n");
     }
     struct skuad *driver = SKUAD(NULL);
-    const char *const channels[] = {IPC, UDP};
+    /* The end of a stream is signalled only while it lingers, which the harness cuts short. */
+    const char *const channels[] = {IPC, (UDP "|linger=10s")};
     for (size_t i = 0; i < COUNT_OF(channels); i++) {
         struct run *sub = SUB(driver, channels[i], "-7", "--until-end");
         assert_status(PUB(driver, lines, channels[i], "-7"), 0);
