@@ -200,6 +200,7 @@ const struct setting settings[] = {
     BOOL("skua.udp.gso", udp_gso, "true",
          "Send with UDP segmentation offload, where the kernel has it."),
     BOOL("skua.udp.gro", udp_gro, "true", "Receive with UDP GRO, where the kernel has it."),
+    BOOL("skua.udp.splice", udp_splice, "true", "Hand long unicast batches to the kernel by reference instead of copying them, from Linux 6.5."),
     BOOL("skua.wire.extensions", wire_extensions, "true",
          "Use Skua's additions to the wire protocol with peers that are Skua too."),
 

@@ -74,11 +74,27 @@ struct os_span {
     size_t length;
 };
 
+/* Lets the kernel refer to a message's pages instead of copying them. It reads them whenever the
+ * device or a local receiver gets that far, so they must not change while the message is queued.
+ * The owner closes both ends of `pipe` with os_close if it `is_open`. */
+struct os_lender {
+    int pipe[2];
+    bool is_open;
+    bool is_usable; /* Otherwise messages are copied. */
+};
+
+/* Cannot fail: where the system does not allow it, the lender is not usable. */
+void os_lender_open(struct os_lender *lender);
+
+/* The longest message that can be lent: it touches no more pages than one splice passes at once. */
+#define OS_MAX_LEND_LENGTH (15 * 4096)
+
 struct os_message {
     const struct address *destination; /* NULL for the connected peer. */
     const struct os_span *spans;
     int32_t span_count;
-    int32_t segment_length; /* Cut into datagrams this long (the last may be short); 0 for one. */
+    int32_t segment_length;   /* Cut into datagrams this long (the last may be short); 0 for one. */
+    struct os_lender *lender; /* NULL to copy. Only for a segmented message of one span. */
 };
 
 enum os_send_stop {

@@ -3,8 +3,11 @@
 
 #include "os/kernel.h"
 
+#include <fcntl.h>
 #include <netinet/udp.h>
 #include <stdalign.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 /* Spans go to the kernel as they are. */
 _Static_assert(sizeof(struct os_span) == sizeof(struct iovec), "span size");
@@ -65,15 +68,67 @@ static enum os_send_stop stop_for(int os_errno, bool segmented)
     }
 }
 
+static void drain_lender(const struct os_lender *lender)
+{
+    int os_errno = errno;
+    char waste[16 * 1024];
+    while (read(lender->pipe[0], waste, sizeof waste) > 0)
+        continue;
+    errno = os_errno;
+}
+
+/* Puts the message's pages into the pipe. A failure here has not touched the socket. */
+static bool load_lender(const struct os_message *message)
+{
+    struct os_lender *lender = message->lender;
+    ssize_t taken =
+        vmsplice(lender->pipe[1], (const struct iovec *)message->spans, 1, SPLICE_F_NONBLOCK);
+    if (taken == (ssize_t)message->spans->length)
+        return true;
+    /* A truncated file gives a short count or EFAULT, and the copy will report it. */
+    if (taken < 0 && (errno == EPERM || errno == ENOSYS))
+        lender->is_usable = false;
+    drain_lender(lender);
+    return false;
+}
+
+/* A splice carries neither an address nor a segment length, so an empty send opens the message
+ * with those. If the splice then fails, the kernel discards the whole message. */
+static int send_lent(int handle, const struct os_message *message)
+{
+    struct msghdr header;
+    struct send_extras extras;
+    describe_message(message, &header, &extras);
+    header.msg_iovlen = 0;
+    ssize_t sent = sendmsg(handle, &header, MSG_MORE);
+    if (sent == 0) {
+        do {
+            sent = splice(message->lender->pipe[0], NULL, handle, NULL, message->spans->length,
+                          SPLICE_F_NONBLOCK);
+        } while (sent < 0 && errno == EINTR);
+    }
+    if (sent == (ssize_t)message->spans->length)
+        return 1;
+    drain_lender(message->lender);
+    return -1;
+}
+
+static bool is_lent(const struct os_message *message)
+{
+    return message->lender && message->lender->is_usable;
+}
+
 /* Returns how many the kernel took, or -1 with errno set if it took none. */
 static int send_some(int handle, const struct os_message *messages, int32_t count)
 {
     struct mmsghdr headers[OS_BATCH_CAPACITY];
     struct send_extras extras[OS_BATCH_CAPACITY];
-    if (count > OS_BATCH_CAPACITY)
-        count = OS_BATCH_CAPACITY;
-    for (int32_t i = 0; i < count; i++)
-        describe_message(&messages[i], &headers[i].msg_hdr, &extras[i]);
+    if (is_lent(messages) && load_lender(messages))
+        return send_lent(handle, messages);
+
+    int32_t most = count < OS_BATCH_CAPACITY ? count : OS_BATCH_CAPACITY;
+    for (count = 0; count < most && (count == 0 || !is_lent(&messages[count])); count++)
+        describe_message(&messages[count], &headers[count].msg_hdr, &extras[count]);
 
     /* A lone datagram is the case where latency counts, and sendto has the least to copy in. */
     if (count == 1 && messages->span_count == 1 && messages->segment_length == 0) {

@@ -13,7 +13,7 @@ static bool send_segments(int handle, const struct address *self, int32_t count)
 {
     uint8_t bytes[MOST_SEGMENTS * SEGMENT_LENGTH] = {0};
     struct os_span span = {bytes, (size_t)count * SEGMENT_LENGTH};
-    struct os_message message = {self, &span, 1, SEGMENT_LENGTH};
+    struct os_message message = {self, &span, 1, SEGMENT_LENGTH, NULL};
     return os_socket_send(handle, &message, 1).accepted == 1;
 }
 

@@ -34,6 +34,7 @@ struct sender {
 
     struct send_budget data_budget;
     struct send_batch batch;
+    struct os_lender lender;
 
     int poller;
     int64_t polled_ns;

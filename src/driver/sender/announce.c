@@ -25,9 +25,9 @@ static bool wants_setup(const struct send_stream *stream)
            send_stream_hearers(stream)->count > 0;
 }
 
-static void send_setup(struct send_stream *stream)
+static void add_setup(struct send_stream *stream)
 {
-    const struct sender *sender = send_stream_agent(stream);
+    struct sender *sender = send_stream_agent(stream);
     const struct log *log = &stream->log;
     unsigned flags = (stream->link->params.wants_response ? WIRE_SETUP_SEND_RESPONSE : 0) |
                      (send_channel_is_group(stream->channel) ? WIRE_SETUP_GROUP : 0);
@@ -45,8 +45,8 @@ static void send_setup(struct send_stream *stream)
                       .features = stream->offers_slices ? WIRE_FEATURE_SLICES : 0},
     };
     uint8_t bytes[WIRE_CONTROL_CAPACITY];
-    transmit_signal(stream->channel, send_stream_hearers(stream), bytes,
-                    wire_setup_encode(bytes, &setup));
+    send_batch_add_signal(&sender->batch, send_stream_hearers(stream), bytes,
+                          wire_setup_encode(bytes, &setup));
 
     stream->setup_sent_ns = sender->now_ns;
     flow_on_setup_sent(&stream->flow, sender->now_ns);
@@ -62,13 +62,13 @@ void announce_on_setup_request(struct send_stream *stream)
     send_stream_set_timer(stream, stream->setup_due_ns);
 }
 
-void announce_repeat_setup(struct send_stream *stream)
+void announce_add_repeated_setup(struct send_stream *stream)
 {
     int64_t crowd_ns =
         stream->is_set_up ? 0 : (int64_t)stream->channel->unanswered_count * SETUP_REPEAT_COST_NS;
     int64_t silence_ns = send_stream_agent(stream)->now_ns - stream->setup_sent_ns;
     if (wants_setup(stream) && silence_ns >= max_i64(SETUP_SPACING_NS, crowd_ns))
-        send_setup(stream);
+        add_setup(stream);
 }
 
 static void add_heartbeat(struct send_stream *stream, const struct send_destinations *to)
@@ -134,8 +134,10 @@ void announce_on_timer(struct send_stream *stream)
     int64_t now_ns = send_stream_agent(stream)->now_ns;
     if (now_ns >= stream->setup_due_ns) {
         stream->setup_due_ns = NEVER_NS;
+        transmit_begin(stream->channel);
         if (wants_setup(stream))
-            send_setup(stream);
+            add_setup(stream);
+        transmit_flush(stream->channel);
     }
     if (now_ns >= stream->probe_ns)
         send_probe(stream);

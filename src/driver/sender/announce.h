@@ -11,8 +11,8 @@
 /* A receiver has asked for set-up. */
 void announce_on_setup_request(struct send_stream *stream);
 
-/* On the tick: sends a SETUP if one is wanted. The batch must not be in use. */
-void announce_repeat_setup(struct send_stream *stream);
+/* On the tick: adds a SETUP to the batch, if one is wanted. */
+void announce_add_repeated_setup(struct send_stream *stream);
 
 /* On the tick: adds a heartbeat to the batch, unless data has taken its place. */
 void announce_add_idle_heartbeat(struct send_stream *stream);

@@ -1,5 +1,7 @@
 #include "driver/sender/batch.h"
 
+#include <assert.h>
+
 void send_batch_free(struct send_batch *batch)
 {
     ARRAY_FREE(&batch->copies);
@@ -9,11 +11,13 @@ void send_batch_free(struct send_batch *batch)
 void send_batch_begin(struct send_batch *batch, int32_t longest_segment)
 {
     batch->longest_segment = longest_segment;
+    batch->lender = NULL;
     batch->is_open = false;
     batch->length = 0;
     batch->message_count = 0;
     batch->span_count = 0;
     batch->header_count = 0;
+    batch->signals_length = 0;
 }
 
 void send_batch_aim(struct send_batch *batch, const struct send_destinations *to,
@@ -33,7 +37,7 @@ static struct send_message *message_for(struct send_batch *batch, int32_t length
     if (batch->is_open) {
         struct send_message *last = &batch->messages[batch->message_count - 1];
         if (length <= last->segment_length && last->datagram_count < BATCH_SEGMENTS &&
-            last->length + length <= OS_MAX_SEND_LENGTH)
+            last->length + length <= send_batch_longest_message(batch))
             return last;
     }
     if (!send_batch_has_room(batch))
@@ -81,4 +85,15 @@ bool send_batch_add(struct send_batch *batch, const struct wire_data *header, co
     batch->is_open =
         datagram_length == message->segment_length && datagram_length <= batch->longest_segment;
     return true;
+}
+
+void send_batch_add_signal(struct send_batch *batch, const struct send_destinations *to,
+                           const void *bytes, size_t length)
+{
+    uint8_t *copy = batch->signals + batch->signals_length;
+    assert((size_t)batch->signals_length + length <= sizeof(batch->signals));
+    memcpy(copy, bytes, length);
+    batch->signals_length += (int32_t)length;
+    send_batch_aim(batch, to, SEND_SIGNAL, (struct send_budget){1, 1});
+    send_batch_add(batch, NULL, copy, (int32_t)length);
 }

@@ -9,7 +9,7 @@
 
 #include "driver/sender/destinations.h"
 #include "os/socket.h"
-#include "wire/frames.h"
+#include "wire/control.h"
 
 #define BATCH_MESSAGES 128
 #define BATCH_SPANS 2560
@@ -32,7 +32,8 @@ struct send_message {
 };
 
 struct send_batch {
-    int32_t longest_segment; /* Longer datagrams travel alone. */
+    int32_t longest_segment;  /* Longer datagrams travel alone. */
+    struct os_lender *lender; /* For long messages of new data; NULL to copy them. */
 
     /* Of the datagrams that are being added. */
     const struct send_destinations *to;
@@ -45,6 +46,8 @@ struct send_batch {
     struct send_message messages[BATCH_MESSAGES];
     struct os_span spans[BATCH_SPANS];
     struct wire_data headers[BATCH_HEADERS];
+    int32_t signals_length;
+    uint8_t signals[BATCH_SEGMENTS * WIRE_CONTROL_CAPACITY];
 
     /* Each message once for each of its destinations, and the index of that message. */
     ARRAY(struct os_message) copies;
@@ -79,14 +82,24 @@ static inline void send_batch_break(struct send_batch *batch)
 bool send_batch_add(struct send_batch *batch, const struct wire_data *header, const void *bytes,
                     int32_t length);
 
+/* Adds a copy of a control frame. A batch has room for BATCH_SEGMENTS of them. */
+void send_batch_add_signal(struct send_batch *batch, const struct send_destinations *to,
+                           const void *bytes, size_t length);
+
 /* Says how far the stream has come once the last message is sent. */
 static inline void send_batch_mark(struct send_batch *batch, int64_t end_position)
 {
     batch->messages[batch->message_count - 1].end_position = end_position;
 }
 
-/* How many datagrams of this length fit in one message. */
-static inline int32_t send_batch_segments(int32_t segment_length)
+static inline int32_t send_batch_longest_message(const struct send_batch *batch)
 {
-    return min_i32(BATCH_SEGMENTS, OS_MAX_SEND_LENGTH / segment_length);
+    return batch->lender ? OS_MAX_LEND_LENGTH : OS_MAX_SEND_LENGTH;
+}
+
+/* How many datagrams of this length fit in one message. */
+static inline int32_t send_batch_segments(const struct send_batch *batch, int32_t segment_length)
+{
+    return (int32_t)clamp_i64(send_batch_longest_message(batch) / segment_length, 1,
+                              BATCH_SEGMENTS);
 }

@@ -204,6 +204,8 @@ void send_channel_tick(struct send_channel *channel)
 
     transmit_begin(channel);
     for (size_t i = first; i < end; i++)
+        announce_add_repeated_setup(channel->streams.items[i]);
+    for (size_t i = first; i < end; i++)
         announce_add_idle_heartbeat(channel->streams.items[i]);
     transmit_flush(channel);
 

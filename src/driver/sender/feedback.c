@@ -241,7 +241,9 @@ static bool on_rttm(struct send_channel *channel, const struct datagram *in)
     uint8_t bytes[WIRE_CONTROL_CAPACITY];
     rttm.header.flags = 0;
     rttm.reception_delta_ns = 0;
-    transmit_signal(channel, &to, bytes, wire_rttm_encode(bytes, &rttm));
+    transmit_begin(channel);
+    send_batch_add_signal(&channel->sender->batch, &to, bytes, wire_rttm_encode(bytes, &rttm));
+    transmit_flush(channel);
     return true;
 }
 

@@ -173,6 +173,8 @@ int pump_stream(struct send_stream *stream)
     int work = is_spied_for(stream) ? follow_spies(stream) : 0;
 
     transmit_begin(stream->channel);
+    if (stream->may_lend && sender->lender.is_usable)
+        sender->batch.lender = &sender->lender;
     if (UNLIKELY(retransmit_due_ns(&stream->retransmit) <= sender->now_ns))
         work += add_repairs(stream);
 

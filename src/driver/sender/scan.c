@@ -1,5 +1,8 @@
 #include "driver/sender/scan.h"
 
+#define PREFETCH_DATAGRAMS 6
+#define PREFETCH_STEP 64
+
 /* A receiver routes a datagram by its first header, so a wrong one would harm another stream. */
 static bool is_of_stream(const struct frame *frame, const struct log *log, int32_t term_id)
 {
@@ -60,6 +63,19 @@ static enum scan_stop fill_datagram(struct cursor *at, struct scan *scan)
     return offset == start && stop == SCAN_MORE ? SCAN_INVALID : stop;
 }
 
+/* Each header says where the next one is, so a backlog that has left the cache would cost a full
+ * miss per frame. Even datagrams tell where later ones start; for the rest, fetch every line. */
+static void prefetch_ahead(const struct cursor *at, const struct scan *scan)
+{
+    int32_t length = scan->lengths[scan->count - 1];
+    int32_t from = at->offset + PREFETCH_DATAGRAMS * length;
+    bool is_lone_frame =
+        frame_align(frame_length(frame_at(at->term, at->offset - length))) == length;
+    int32_t to = is_lone_frame && length == scan->lengths[0] ? from + 1 : from + length;
+    for (to = min_i32(to, at->limit_offset); from < to; from += PREFETCH_STEP)
+        __builtin_prefetch(at->term + from);
+}
+
 void scan_frames(const struct log *log, const struct scan_params *params, struct scan *scan)
 {
     const int32_t start = log_term_offset(log, params->position);
@@ -79,6 +95,8 @@ void scan_frames(const struct log *log, const struct scan_params *params, struct
     while (scan->stop == SCAN_MORE && at.offset < log->term_length && scan->count < SCAN_CAPACITY &&
            at.offset - start <= params->longest - log->mtu_length) {
         int32_t before = at.offset;
+        if (scan->count > 0)
+            prefetch_ahead(&at, scan);
         scan->stop = before == at.limit_offset ? SCAN_LIMIT : fill_datagram(&at, scan);
         if (at.offset > before)
             scan->lengths[scan->count++] = at.offset - before;

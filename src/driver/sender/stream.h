@@ -46,6 +46,7 @@ struct send_stream {
     bool is_connected;     /* As the conductor was last told. */
     bool is_resumed;       /* The conductor has yet to be told. */
 
+    bool may_lend; /* Its pages cannot change while a datagram that refers to them is queued. */
     bool offers_slices;
     bool has_slice_receiver; /* The receiver below has accepted them. */
     bool has_receiver_id;

@@ -5,6 +5,15 @@
 /* A refusal reports an ICMP error that an earlier datagram drew, and clears it. */
 #define REFUSAL_RETRIES 2
 
+/* Lending takes three system calls, which only a long message pays for. */
+#define LEND_LENGTH_MIN (16 * 1024)
+
+static bool is_worth_lending(const struct send_message *message)
+{
+    return message->kind == SEND_NEW_DATA && message->span_count == 1 &&
+           message->datagram_count > 1 && message->length >= LEND_LENGTH_MIN;
+}
+
 /* Lists every message once for each destination, starting with another destination each time. */
 static void make_copies(struct send_channel *channel, struct send_batch *batch)
 {
@@ -24,6 +33,7 @@ static void make_copies(struct send_channel *channel, struct send_batch *batch)
                 .spans = &batch->spans[message->first_span],
                 .span_count = message->span_count,
                 .segment_length = message->datagram_count > 1 ? message->segment_length : 0,
+                .lender = is_worth_lending(message) ? batch->lender : NULL,
             };
             ARRAY_PUSH(&batch->copies, copy);
             ARRAY_PUSH(&batch->originals, i);
@@ -172,16 +182,6 @@ struct transmit_result transmit_flush(struct send_channel *channel)
     struct transmit_result result = account(sender, sent_count);
     result.stop = stop;
     return result;
-}
-
-void transmit_signal(struct send_channel *channel, const struct send_destinations *to,
-                     const void *bytes, size_t length)
-{
-    struct send_batch *batch = &channel->sender->batch;
-    transmit_begin(channel);
-    send_batch_aim(batch, to, SEND_SIGNAL, (struct send_budget){1, 1});
-    send_batch_add(batch, NULL, bytes, (int32_t)length);
-    transmit_flush(channel);
 }
 
 /* False if the socket is still full. */

@@ -20,10 +20,6 @@ static inline void transmit_begin(struct send_channel *channel)
 /* A message with no destination counts as sent. So does one that fails for some of several. */
 struct transmit_result transmit_flush(struct send_channel *channel);
 
-/* Sends one control frame at once. The batch must not be in use. */
-void transmit_signal(struct send_channel *channel, const struct send_destinations *to,
-                     const void *bytes, size_t length);
-
 static inline bool transmit_is_in_debt(const struct send_channel *channel)
 {
     return channel->debt.creditors.count > 0;

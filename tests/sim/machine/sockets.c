@@ -231,7 +231,12 @@ struct os_send_result os_socket_send_one(int handle, const struct address *desti
                                          const void *bytes, size_t length)
 {
     struct os_span span = {(void *)bytes, length};
-    return os_socket_send(handle, &(struct os_message){destination, &span, 1, 0}, 1);
+    return os_socket_send(handle, &(struct os_message){destination, &span, 1, 0, NULL}, 1);
+}
+
+void os_lender_open(struct os_lender *lender)
+{
+    *lender = (struct os_lender){0};
 }
 
 /* ---- Receiving ---- */

@@ -22,11 +22,11 @@ static void equal_messages_go_out_in_one_offloaded_call(void **state)
     (void)state;
     struct rig_stream *stream = connected_stream();
     accept_slices(stream, RIG_PORT);
-    rig_publish(stream, 92, 1376);
+    rig_publish(stream, 86, 1376);
     rig_settle();
 
     rig_assert_got(stream, RIG_PORT, 0, stream->tail);
-    assert_int_equal(rig_count(RIG_PORT, WIRE_DATA), 92);
+    assert_int_equal(rig_count(RIG_PORT, WIRE_DATA), 86);
     assert_int_equal(rig.message_count, 2);
     assert_int_equal(rig.call_count, 1);
     assert_int_equal(stream->position, stream->tail);
@@ -41,7 +41,7 @@ static void uneven_messages_are_sliced_only_while_the_receiver_accepts(void **st
     rig_publish(stream, 300, -1);
     rig_settle();
     rig_assert_got(stream, RIG_PORT, 0, stream->tail);
-    assert_in_range(rig.message_count, 1, stream->tail / 60000 + 1);
+    assert_in_range(rig.message_count, 1, stream->tail / 55000 + 1);
     assert_in_range(rig.counters[SYSTEM_BYTES_SENT], stream->tail + 1, stream->tail * 103 / 100);
 
     for (int round = 0; round < 2; round++) {

@@ -87,6 +87,20 @@ static void the_heartbeats_of_idle_streams_share_system_calls(void **state)
     assert_int_equal(rig.call_count, 10 * (RIG_STREAMS / 64 + 1));
 }
 
+static void the_setups_of_unanswered_streams_share_system_calls(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    for (int i = 0; i < RIG_STREAMS; i++)
+        rig_add_stream();
+    rig_settle();
+    rig_pass(SECOND_NS);
+    rig_forget();
+    rig_pass(SECOND_NS);
+    assert_true(rig_count(RIG_PORT, WIRE_SETUP) >= RIG_STREAMS);
+    assert_in_range(rig.message_count, 1, rig_count(RIG_PORT, WIRE_SETUP) / 20);
+}
+
 static void the_end_is_signalled_confirmed_and_still_repaired(void **state)
 {
     (void)state;
@@ -287,6 +301,7 @@ int main(void)
         cmocka_unit_test_teardown(a_burst_is_followed_by_a_heartbeat_but_a_ping_pong_is_not,
                                   rig_close),
         cmocka_unit_test_teardown(the_heartbeats_of_idle_streams_share_system_calls, rig_close),
+        cmocka_unit_test_teardown(the_setups_of_unanswered_streams_share_system_calls, rig_close),
         cmocka_unit_test_teardown(the_end_is_signalled_confirmed_and_still_repaired, rig_close),
         cmocka_unit_test_teardown(a_revoked_stream_sends_nothing_but_its_revocation, rig_close),
         cmocka_unit_test_teardown(a_rejection_is_reported_once_and_a_round_trip_request_is_answered,
