@@ -94,6 +94,23 @@ static enum idle_kind controlled_kind(const struct runner *runner)
     }
 }
 
+static int64_t last_data_ns(const struct runner *runner, enum role role)
+{
+    return runner->roles >> role & 1 ? agent_last_data_ns(runner->agents, role) : 0;
+}
+
+static void take_turns(struct runner *runner)
+{
+    struct turn turn = {
+        .now_ns = runner->cycle_ns,
+        .sent_ns = last_data_ns(runner, ROLE_SENDER),
+        .received_ns = last_data_ns(runner, ROLE_RECEIVER),
+        .did_work = runner->busy_roles != 0,
+    };
+    if (turns_should_yield(&runner->turns, turn))
+        os_yield();
+}
+
 void runner_idle(struct runner *runner)
 {
     enum idle_kind kind = runner->idle->kind;
@@ -103,14 +120,16 @@ void runner_idle(struct runner *runner)
     }
     if (runner->busy_roles >> ROLE_RECEIVER & 1)
         sleeper_expect_answer(&runner->sleeper);
-    if (runner->busy_roles)
-        return;
     if (kind == IDLE_CONTROLLABLE)
         kind = controlled_kind(runner);
+    if (kind == IDLE_YIELD) {
+        take_turns(runner);
+        return;
+    }
+    if (runner->busy_roles)
+        return;
     if (kind == IDLE_SPIN)
         os_pause();
-    else if (kind == IDLE_YIELD)
-        os_yield();
     else if (kind != IDLE_NOOP)
         os_sleep_ns(kind == IDLE_SLEEP ? runner->idle->min_sleep_ns : MICROSECOND_NS);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "driver/host/sleeper.h"
+#include "driver/host/turns.h"
 
 struct runner {
     alignas(CACHE_LINE) struct agents *agents;
@@ -13,6 +14,7 @@ struct runner {
     unsigned roles; /* Bits of enum role; 0 for a runner that this threading mode does not use. */
     const struct idle_config *idle;
     struct sleeper sleeper;
+    struct turns turns;
 
     unsigned busy_roles; /* In the last cycle. */
     int64_t cycle_ns;    /* When that began; 0 before the first. */

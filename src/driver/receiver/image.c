@@ -47,7 +47,6 @@ void image_open(struct receiver *receiver, struct image_link *link)
     image->published_position = image->rebuild.position;
     counter_set(link->position, image->published_position);
     counter_max(link->high_water_mark, image->rebuild.position);
-    warming_init(&image->warming, &link->log, image->rebuild.position);
     window_init(receiver, image);
     repair_init(receiver, image);
     sessions_attach(receiver, image);
@@ -213,9 +212,6 @@ void image_commit(struct receiver *receiver, struct image *image, struct arrival
     receiver->last_data_ns = receiver->now_ns;
     after_rebuild(receiver, image,
                   rebuild_commit(&image->rebuild, arrival, image_storage_limit(image)));
-    if (warming_is_due(&image->warming, arrival.end))
-        warming_advance(&image->warming, &image->link->log, arrival.end,
-                        image_storage_limit(image));
 }
 
 void image_on_storage(struct receiver *receiver, struct image *image)

@@ -10,7 +10,6 @@
 #include "driver/receiver/rebuild.h"
 #include "driver/receiver/repair.h"
 #include "driver/receiver/window.h"
-#include "driver/services/warming.h"
 #include "transport/rtt.h"
 #include "wire/control.h"
 
@@ -24,7 +23,6 @@ struct image {
     int64_t published_position; /* What rcv-pos was last set to. */
     int64_t heard_ns;
     int64_t storage_asked; /* The trip position that the conductor was last told of. */
-    struct warming warming;
     bool takes_slices;
     bool is_at_end; /* Every source has said where the stream ends. */
     bool has_ended;

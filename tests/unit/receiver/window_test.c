@@ -1,3 +1,5 @@
+#include "os/poller.h"
+#include "os/socket.h"
 #include "support/receiver_fixture.h"
 
 #include <setjmp.h>
@@ -154,6 +156,26 @@ static void nothing_is_granted_or_written_beyond_the_storage(void **state)
     assert_int_equal(fixture_replies(f).status.frame.window, FIXTURE_WINDOW);
 }
 
+static void busy_socket_starves_no_other_and_still_wakes_a_sleeper(void **state)
+{
+    struct receiver_fixture *f = *state;
+    f->channel.manual = true;
+    fixture_connect(f);
+    for (int i = 0; i < 600; i++) {
+        assert_int_equal(os_socket_send_one(f->sender, &f->addresses[0], "", 1).accepted, 1);
+        assert_true(os_wait(&f->transports[0].socket, 1, 10 * SECOND_NS));
+        fixture_advance(f, MICROSECOND_NS);
+    }
+    f->target = 1;
+    fixture_send_frames(f, 0, FIXTURE_FRAME);
+    assert_int_equal(f->position, FIXTURE_FRAME);
+    assert_int_equal(f->counts[SYSTEM_INVALID_PACKETS], 600);
+
+    int poller = receiver_poller(f->receiver);
+    assert_int_equal(os_socket_send_one(f->sender, &f->addresses[0], "", 1).accepted, 1);
+    assert_true(os_wait(&poller, 1, 10 * SECOND_NS));
+}
+
 static void cubic_narrows_the_window_as_soon_as_there_is_loss(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -180,6 +202,7 @@ int main(void)
         FIXTURE_TEST(frames_outside_the_window_are_counted_and_dropped),
         FIXTURE_TEST(heartbeat_beyond_the_window_by_a_padding_frame_reveals_the_loss),
         FIXTURE_TEST(nothing_is_granted_or_written_beyond_the_storage),
+        FIXTURE_TEST(busy_socket_starves_no_other_and_still_wakes_a_sleeper),
         FIXTURE_TEST(cubic_narrows_the_window_as_soon_as_there_is_loss),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
