@@ -71,6 +71,7 @@ int64_t agent_next_deadline(const struct agents *agents, enum role role);
 bool agent_must_poll(const struct agents *agents, enum role role);
 
 /* What has input when the agent's sockets have; negative for the conductor. */
+/* Ask before each sleep: the handle is good only until the next cycle. */
 int agent_poller(const struct agents *agents, enum role role);
 
 /* When the agent last moved a stream's data; 0 for the conductor. */

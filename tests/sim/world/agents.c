@@ -101,9 +101,6 @@ static bool is_stopping(const struct daemon *daemon)
 static void run_by_hand(struct agent *agent)
 {
     struct agents *agents = agents_of(agent->daemon);
-    /* Only a call from a successor rings that waker, since no agent says that it sleeps. */
-    int handles[] = {agent_poller(agents, agent->role),
-                     agent->role == ROLE_CONDUCTOR ? agents->wakeups[ROLE_CONDUCTOR]->waker : -1};
     int64_t nap_ns = FIRST_NAP_NS;
     os_waker_drain(agents->wakeups[agent->role]->waker);
     for (int fruitless = 0; !is_stopping(agent->daemon);) {
@@ -125,6 +122,10 @@ static void run_by_hand(struct agent *agent)
             deadline_ns = min_i64(deadline_ns, machine.now_ns + nap_ns);
         if (work > 0 || agent->stirred || (agent->polls && agent->missed_change))
             deadline_ns = machine.now_ns;
+        /* Only a call from a successor rings that waker, since no agent says that it sleeps. */
+        int handles[] = {agent_poller(agents, agent->role),
+                         agent->role == ROLE_CONDUCTOR ? agents->wakeups[ROLE_CONDUCTOR]->waker
+                                                       : -1};
         task_wait(handles, 2, deadline_ns, true);
     }
 }
