@@ -129,6 +129,12 @@ static void send_probe(struct send_stream *stream)
         set_probe(stream, delay_ns);
 }
 
+void announce_end(struct send_stream *stream)
+{
+    stream->probe_delay_ns = 0;
+    send_probe(stream);
+}
+
 void announce_on_timer(struct send_stream *stream)
 {
     int64_t now_ns = send_stream_agent(stream)->now_ns;

@@ -20,7 +20,11 @@ void announce_add_idle_heartbeat(struct send_stream *stream);
 /* Sets the probe after a send of this many datagrams. */
 void announce_on_data_sent(struct send_stream *stream, int32_t datagram_count);
 
+/* In this cycle, once the messages and frames that came with the cause have been taken. */
 void announce_probe_now(struct send_stream *stream);
+
+/* Sends a heartbeat at once, since the next message may remove the stream. */
+void announce_end(struct send_stream *stream);
 
 /* Sends what is due, and sets the timer for what is not. */
 void announce_on_timer(struct send_stream *stream);

@@ -164,7 +164,7 @@ void send_stream_end(struct send_stream *stream)
         stream->phase = SEND_PHASE_ENDED;
     if (stream->link->params.signal_eos)
         stream->end_flags |= WIRE_DATA_EOS;
-    announce_probe_now(stream);
+    announce_end(stream);
 }
 
 void send_stream_revoke(struct send_stream *stream)
@@ -172,7 +172,7 @@ void send_stream_revoke(struct send_stream *stream)
     stream->phase = SEND_PHASE_REVOKED;
     stream->end_flags = WIRE_DATA_EOS | WIRE_DATA_REVOKED;
     retransmit_clear(&stream->retransmit);
-    announce_probe_now(stream);
+    announce_end(stream);
 }
 
 void send_stream_abandon(struct send_stream *stream, const char *cause)

@@ -126,6 +126,24 @@ static void the_end_is_signalled_confirmed_and_still_repaired(void **state)
     assert_false(rig.is_connected);
 }
 
+static void an_end_is_signalled_even_if_the_removal_comes_with_it(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    for (int revokes = 0; revokes <= 1; revokes++) {
+        struct rig_stream *stream = rig_add_stream();
+        rig_connect(stream, RIG_PORT);
+        rig_post((struct sender_message){.kind = revokes ? SENDER_REVOKE_PUBLICATION
+                                                         : SENDER_END_PUBLICATION,
+                                         .publication = &stream->link});
+        rig_post((struct sender_message){.kind = SENDER_REMOVE_PUBLICATION,
+                                         .publication = &stream->link});
+        rig_settle();
+        assert_int_equal(rig_count(RIG_PORT, RIG_HEARTBEAT), 1);
+        assert_int_equal(last_flags(), revokes ? 0xF0 : 0xE0);
+    }
+}
+
 static void a_revoked_stream_sends_nothing_but_its_revocation(void **state)
 {
     (void)state;
@@ -303,6 +321,7 @@ int main(void)
         cmocka_unit_test_teardown(the_heartbeats_of_idle_streams_share_system_calls, rig_close),
         cmocka_unit_test_teardown(the_setups_of_unanswered_streams_share_system_calls, rig_close),
         cmocka_unit_test_teardown(the_end_is_signalled_confirmed_and_still_repaired, rig_close),
+        cmocka_unit_test_teardown(an_end_is_signalled_even_if_the_removal_comes_with_it, rig_close),
         cmocka_unit_test_teardown(a_revoked_stream_sends_nothing_but_its_revocation, rig_close),
         cmocka_unit_test_teardown(a_rejection_is_reported_once_and_a_round_trip_request_is_answered,
                                   rig_close),
