@@ -159,6 +159,7 @@ int bell_add_waiter(struct bell *bell, int64_t client_id, int64_t subscription_i
             continue;
         atomic_store(&waiter->subscription_id, subscription_id);
         atomic_store(&waiter->stream_id, stream_id);
+        atomic_store(&bell->file->has_had_waiters, 1);
         return slot;
     }
     return error_set(err, EBUSY, "%d subscriptions wait on this driver already; close some",

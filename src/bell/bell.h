@@ -42,6 +42,7 @@ struct bell_waiter {
 
 struct bell_file {
     uint32_t magic, version;
+    _Atomic uint32_t has_had_waiters;
     alignas(CACHE_LINE) _Atomic uint32_t sleepers; /* Bits of enum bell_reason. */
 
     /* Bit b: some waiter whose slot is b modulo 64 may be armed for a stream of this bucket. */
@@ -158,6 +159,11 @@ void bell_wake_waiter(struct bell *bell, int slot);
 
 /* Frees the slots of a client that has gone. */
 void bell_forget_client(struct bell *bell, int64_t client_id);
+
+static inline bool bell_has_had_waiters(const struct bell *bell)
+{
+    return atomic_load_explicit(&bell->file->has_had_waiters, memory_order_relaxed);
+}
 
 static inline void bell_raise(struct bell *bell, uint32_t reasons)
 {

@@ -1,6 +1,5 @@
 #include "driver/host/sleeper.h"
 
-#include "base/sweep.h"
 #include "driver/sender/sender.h"
 #include "os/clock.h"
 #include "os/local.h"
@@ -8,11 +7,11 @@
 #include "os/thread.h"
 
 /* A client that wrote just as the flag went up has not rung. By the end of this nap its write is
- * visible, and the sweep has been round every stream. */
-#define FIRST_NAP_NS (2 * SWEEP_PERIOD_NS)
+ * visible. */
+#define FIRST_NAP_NS MILLISECOND_NS
 
 /* The first command of a stock client is announced by nothing, so this is how long it can wait. */
-#define CONDUCTOR_WAIT_NS (20 * MILLISECOND_NS)
+#define CONDUCTOR_WAIT_NS (50 * MILLISECOND_NS)
 
 /* Only a client that dies halfway through ringing makes this matter. */
 #define NETWORK_WAIT_NS (200 * MILLISECOND_NS)
@@ -24,6 +23,9 @@
 /* A stream that only receives stops rousing the sender after this many. */
 enum { MAX_UNANSWERED_HINTS = 8 };
 
+/* A conductor that has long had nothing to do delays no message, so its naps may grow further. */
+enum { DOZE_SILENCE_DIVISOR = 64, DOZE_MOST_NAPS = 4 };
+
 enum { WAKER, SENDER_POLLER, RECEIVER_POLLER, SENDER_BELL, CONDUCTOR_BELL, HANDLE_COUNT };
 
 static bool has(unsigned roles, enum role role)
@@ -34,6 +36,12 @@ static bool has(unsigned roles, enum role role)
 static bool has_stock_clients(const struct sleeper *sleeper)
 {
     return atomic_load_explicit(&sleeper->agents->has_stock_clients, memory_order_relaxed);
+}
+
+/* Whether clients can write without this thread hearing of it. */
+static bool clients_are_silent(const struct sleeper *sleeper)
+{
+    return has_stock_clients(sleeper) || !sleeper->agents->params.directory->is_listening;
 }
 
 void sleeper_init(struct sleeper *sleeper, struct agents *agents, const struct idle_config *config,
@@ -149,6 +157,22 @@ static void watch_for_newcomers(struct sleeper *sleeper, int64_t now_ns)
     sleeper->correlation_id = id;
 }
 
+/* Put off from waking until now, when it delays no message. Returns true if it may have swallowed a
+ * newer ring, whose work the agents must then look for. */
+static bool drain(struct sleeper *sleeper)
+{
+    const struct directory *directory = sleeper->agents->params.directory;
+    uint32_t undrained = sleeper->undrained;
+    sleeper->undrained = 0;
+    if (undrained >> WAKER & 1)
+        os_waker_drain(sleeper->wakeup->waker);
+    if (undrained >> SENDER_BELL & 1)
+        os_doorbell_drain(directory->sender_doorbell);
+    if (undrained >> CONDUCTOR_BELL & 1)
+        os_doorbell_drain(directory->conductor_doorbell);
+    return undrained != 0;
+}
+
 /* Returns true if a flag went up only now, after which the agents must look for work once more. */
 static bool raise_flags(struct sleeper *sleeper, int64_t now_ns)
 {
@@ -162,6 +186,7 @@ static bool raise_flags(struct sleeper *sleeper, int64_t now_ns)
         bell_raise(sleeper->agents->context.bell, missing);
         sleeper->raised |= missing;
         sleeper->raised_ns = now_ns;
+        sleeper->owes_look = true;
     }
     bool is_armed = atomic_load(&sleeper->wakeup->sleeping);
     if (!is_armed)
@@ -169,28 +194,47 @@ static bool raise_flags(struct sleeper *sleeper, int64_t now_ns)
     return missing || !is_armed;
 }
 
+/* Returns true if the sender is to look at every log now, before it first sleeps for long. */
+static bool look_again(struct sleeper *sleeper, int64_t now_ns)
+{
+    if (!sleeper->owes_look || now_ns - sleeper->raised_ns < FIRST_NAP_NS)
+        return false;
+    sleeper->owes_look = false;
+    if (!(sleeper->raised & BELL_SEND) || clients_are_silent(sleeper))
+        return false;
+    sender_hurry(sleeper->agents->sender);
+    return true;
+}
+
+static int64_t choose_nap(const struct sleeper *sleeper, bool is_urgent, int64_t now_ns)
+{
+    const struct idle_config *config = sleeper->config;
+    int64_t nap_ns =
+        pace_nap_ns(&sleeper->pace, config->min_sleep_ns, config->max_sleep_ns, now_ns);
+    /* It is the conductor that wakes the waiting subscribers of a stock publisher. */
+    if (is_urgent || sleeper->roles != 1U << ROLE_CONDUCTOR ||
+        bell_has_had_waiters(sleeper->agents->context.bell))
+        return nap_ns;
+    int64_t doze_ns = (now_ns - sleeper->pace.stirred_ns) / DOZE_SILENCE_DIVISOR;
+    return max_i64(nap_ns,
+                   DOZE_MOST_NAPS * min_i64(doze_ns / DOZE_MOST_NAPS, config->max_sleep_ns));
+}
+
 /* `now_ns` is when the last cycle began, so what was due by then has been looked at. */
 static int64_t choose_wake_time(const struct sleeper *sleeper, int64_t now_ns)
 {
-    bool serves_clients = sleeper->roles != 1U << ROLE_RECEIVER;
-    bool polls = (serves_clients && (has_stock_clients(sleeper) ||
-                                     !sleeper->agents->params.directory->is_listening)) ||
-                 (has(sleeper->roles, ROLE_CONDUCTOR) && clients_are_active(sleeper, now_ns));
+    bool is_urgent = has(sleeper->roles, ROLE_CONDUCTOR) && clients_are_active(sleeper, now_ns);
     int64_t wake_ns = now_ns + sleeper->longest_wait_ns;
     for (enum role role = 0; role < ROLE_COUNT; role++) {
         if (has(sleeper->roles, role)) {
             wake_ns = min_i64(wake_ns, agent_next_deadline(sleeper->agents, role));
-            polls = polls || agent_must_poll(sleeper->agents, role);
+            is_urgent = is_urgent || agent_must_poll(sleeper->agents, role);
         }
     }
-    if (sleeper->raised && now_ns - sleeper->raised_ns < FIRST_NAP_NS)
+    if (sleeper->owes_look)
         wake_ns = min_i64(wake_ns, sleeper->raised_ns + FIRST_NAP_NS);
-    if (polls) {
-        const struct idle_config *config = sleeper->config;
-        int64_t nap_ns =
-            pace_nap_ns(&sleeper->pace, config->min_sleep_ns, config->max_sleep_ns, now_ns);
-        wake_ns = min_i64(wake_ns, saturating_add(now_ns, nap_ns));
-    }
+    if (is_urgent || (sleeper->roles != 1U << ROLE_RECEIVER && clients_are_silent(sleeper)))
+        wake_ns = min_i64(wake_ns, saturating_add(now_ns, choose_nap(sleeper, is_urgent, now_ns)));
     return wake_ns;
 }
 
@@ -213,11 +257,8 @@ static int64_t wait_in_kernel(struct sleeper *sleeper, int64_t now_ns)
     if (wake_ns <= start_ns)
         return 0;
     uint32_t ready = os_wait(handles, HANDLE_COUNT, wake_ns - start_ns);
-    if (ready >> WAKER & 1)
-        os_waker_drain(handles[WAKER]);
-    for (int i = SENDER_BELL; i <= CONDUCTOR_BELL; i++)
-        if (ready >> i & 1)
-            os_doorbell_drain(handles[i]);
+    sleeper->undrained = ready & ~(1U << SENDER_POLLER | 1U << RECEIVER_POLLER);
+    sleeper->has_slept = true;
     if (ready >> SENDER_BELL & 1)
         sender_hurry(agents->sender);
     return min_i64(wake_ns, os_monotonic_ns()) - start_ns;
@@ -228,18 +269,21 @@ int64_t sleeper_idle(struct sleeper *sleeper, unsigned busy_roles, int64_t now_n
     if (is_lively(sleeper, busy_roles, now_ns)) {
         sleeper_rise(sleeper);
         pace_stir(&sleeper->pace, now_ns);
-        sleeper->empty_cycles = 0;
+        /* What ends a sleep is seldom followed at once by more, and the client that is to take it
+         * may be waiting for this CPU. */
+        sleeper->empty_cycles = sleeper->has_slept ? sleeper->config->spins : 0;
         return 0;
     }
     if (busy_roles)
         return 0;
 
     int64_t beyond_spins = sleeper->empty_cycles++ - sleeper->config->spins;
+    sleeper->has_slept = false;
     if (beyond_spins < 0)
         os_pause();
     else if (beyond_spins < sleeper->config->yields)
         os_yield();
-    else if (!raise_flags(sleeper, now_ns))
+    else if (!drain(sleeper) && !raise_flags(sleeper, now_ns) && !look_again(sleeper, now_ns))
         return wait_in_kernel(sleeper, now_ns);
     return 0;
 }

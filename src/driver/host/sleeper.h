@@ -17,12 +17,15 @@ struct sleeper {
     int64_t longest_wait_ns;
 
     int64_t empty_cycles; /* Since something last called for spinning. */
+    bool has_slept;       /* And has had work in every cycle since. */
+    uint32_t undrained;   /* The handles that ended that sleep. */
     struct pace pace;
     int64_t data_ns[ROLE_COUNT];
     int hints_seen;
 
     uint32_t raised; /* Bits of enum bell_reason, as this thread left them. */
     int64_t raised_ns;
+    bool owes_look; /* The first nap since then has not ended. */
     int64_t clients_active_ns;
     int64_t correlation_id;
 };
