@@ -70,8 +70,8 @@ int agent_do_work(struct agents *agents, enum role role, int64_t now_ns);
 int64_t agent_next_deadline(const struct agents *agents, enum role role);
 bool agent_must_poll(const struct agents *agents, enum role role);
 
-/* What has input when the agent's sockets have; negative for the conductor. */
-/* Ask before each sleep: the handle is good only until the next cycle. */
+/* What has input when the agent's sockets have; negative for the conductor.
+ * Ask before each sleep: the handle is good only until the next cycle. */
 int agent_poller(const struct agents *agents, enum role role);
 
 /* When the agent last moved a stream's data; 0 for the conductor. */
