@@ -14,8 +14,7 @@ bool turns_should_yield(struct turns *turns, struct turn turn)
         turns->unanswered_sends = 0;
         return turns->answers >= TURNS_EXCHANGE_ANSWERS;
     }
-    bool awaits_answer = turns->answers >= TURNS_EXCHANGE_ANSWERS &&
-                         turns->unanswered_sends == 1 &&
+    bool awaits_answer = turns->answers >= TURNS_EXCHANGE_ANSWERS && turns->unanswered_sends == 1 &&
                          turn.now_ns - turns->sent_ns < TURNS_ANSWER_NS;
     return !turn.did_work && !awaits_answer;
 }
