@@ -40,8 +40,11 @@ int os_doorbell_open(const char *path, struct error *err)
 
 void os_doorbell_drain(int doorbell)
 {
-    /* Without buffers the datagrams are dropped, and one call takes them all. */
-    struct mmsghdr rings[RINGS_PER_DRAIN] = {0};
+    char byte;
+    struct iovec sink = {&byte, sizeof byte};
+    struct mmsghdr rings[RINGS_PER_DRAIN];
+    for (int i = 0; i < RINGS_PER_DRAIN; i++)
+        rings[i] = (struct mmsghdr){.msg_hdr = {.msg_iov = &sink, .msg_iovlen = 1}};
     recvmmsg(doorbell, rings, RINGS_PER_DRAIN, 0, NULL);
 }
 
