@@ -107,6 +107,15 @@ static struct skua_image *find_image(struct skua_subscription *subscription, int
     return NULL;
 }
 
+/* A short-lived image can be gone, log and all, before a slow client reads that it came. */
+static bool is_still_offered(const struct skua_client *client, const struct event *event)
+{
+    const struct counters *counters = &client->connection.cnc.counters;
+    return !counters_has_id(counters, event->counter_id) ||
+           counters_is(counters, event->counter_id, COUNTER_TYPE_SUBSCRIBER_POSITION,
+                       event->registration_id);
+}
+
 void subscription_on_image_available(struct skua_client *client, const struct event *event)
 {
     struct skua_subscription *subscription = find_open(client, event->registration_id);
@@ -114,10 +123,10 @@ void subscription_on_image_available(struct skua_client *client, const struct ev
         return;
     struct skua_image *image;
     int rc = image_map(client, event, &image);
-    if (rc < 0)
-        client_report(client, rc);
-    else
+    if (rc == SKUA_OK)
         add_image(subscription, image);
+    else if (is_still_offered(client, event))
+        client_report(client, rc);
 }
 
 void subscription_on_image_unavailable(struct skua_client *client, const struct event *event)

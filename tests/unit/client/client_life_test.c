@@ -199,6 +199,18 @@ static void a_log_that_cannot_be_opened_is_reported_and_its_publication_removed(
     assert_int_equal(f->counts[COMMAND_REMOVE_PUBLICATION], 1);
 }
 
+static void an_image_that_was_gone_before_the_client_heard_of_it_is_no_error(void **state)
+{
+    struct fake *f = *state;
+    struct skua_subscription *subscription = fake_subscribe(f, 0);
+    int32_t counter_id = fake_announce_image(f, subscription, LOG_ID, 0);
+    counter_pool_free(&f->pool, counter_id, 0);
+    assert_int_equal(remove(f->log_path), 0);
+    fake_remove_image(f, subscription, LOG_ID);
+    assert_int_equal(skua_subscription_image_count(subscription), 0);
+    assert_int_equal(f->error_count, 0);
+}
+
 struct caller {
     struct fake *fake;
     struct skua_subscription *subscription;
@@ -376,6 +388,7 @@ int main(void)
         TEST(unknown_events_pass_but_missed_ones_end_the_client),
         TEST(a_retained_image_keeps_its_log_and_its_last_facts),
         TEST(a_log_that_cannot_be_opened_is_reported_and_its_publication_removed),
+        TEST(an_image_that_was_gone_before_the_client_heard_of_it_is_no_error),
         TEST(a_callback_may_add_and_close_but_not_wait),
         TEST(an_old_driver_gets_only_commands_that_it_knows),
         TEST(a_destination_that_nobody_holds_fails_to_the_error_handler),

@@ -113,19 +113,32 @@ static inline void fake_settle(struct fake *f)
         continue;
 }
 
+/* Sends the event alone. Returns the id of the sub-pos. */
+static inline int32_t fake_announce_image(struct fake *f, struct skua_subscription *subscription,
+                                          int64_t image_id, int64_t position)
+{
+    int64_t registration_id = skua_subscription_registration_id(subscription);
+    int32_t id =
+        fake_counter(f, &(struct counter_params){.type_id = COUNTER_TYPE_SUBSCRIBER_POSITION,
+                                                 .registration_id = registration_id,
+                                                 .reference_id = image_id,
+                                                 .value = position});
+    fake_send(f, (struct event){.type = EVENT_IMAGE_AVAILABLE,
+                                .id = image_id,
+                                .registration_id = registration_id,
+                                .session_id = SESSION,
+                                .counter_id = id,
+                                .log_path = field_of(f->log_path),
+                                .source = field_of("aeron:ipc")});
+    return id;
+}
+
 /* Gives the subscription an image of the log. Returns its sub-pos. */
 static inline _Atomic int64_t *fake_add_image(struct fake *f,
                                               struct skua_subscription *subscription,
                                               int64_t image_id, int64_t position)
 {
-    int32_t id = fake_counter(f, &(struct counter_params){.value = position});
-    fake_send(f, (struct event){.type = EVENT_IMAGE_AVAILABLE,
-                                .id = image_id,
-                                .registration_id = skua_subscription_registration_id(subscription),
-                                .session_id = SESSION,
-                                .counter_id = id,
-                                .log_path = field_of(f->log_path),
-                                .source = field_of("aeron:ipc")});
+    int32_t id = fake_announce_image(f, subscription, image_id, position);
     fake_settle(f);
     return counters_value(&f->cnc.counters, id);
 }
