@@ -43,14 +43,18 @@ void mailbox_post(struct mailbox *mailbox, const void *message)
 static int pass_on(struct mailbox *mailbox)
 {
     struct bytes *staged = &mailbox->staged;
-    size_t size = mailbox->queue.item_size, done = 0;
-    while (done < staged->count && queue_push(&mailbox->queue, staged->items + done))
-        done += size;
-    if (done > 0) {
-        staged->count -= done;
-        memmove(staged->items, staged->items + done, staged->count);
+    size_t at = mailbox->passed_length;
+    int passed = 0;
+    for (; at < staged->count && queue_push(&mailbox->queue, staged->items + at); passed++)
+        at += mailbox->queue.item_size;
+    /* Only once half is gone, so that a long backlog is not moved for every few messages. */
+    if (at > 0 && 2 * at >= staged->count) {
+        staged->count -= at;
+        memmove(staged->items, staged->items + at, staged->count);
+        at = 0;
     }
-    return (int)(done / size);
+    mailbox->passed_length = at;
+    return passed;
 }
 
 int mailbox_flush_staged(struct mailbox *mailbox)

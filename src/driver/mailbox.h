@@ -29,6 +29,7 @@ struct mailbox {
     struct queue queue;
     /* The writer's. */
     alignas(CACHE_LINE) struct bytes staged;
+    size_t passed_length; /* Of its front, which is in the queue already. */
     struct wakeup *reader;
     _Atomic int64_t *full_count; /* A system counter: flushes that met a full queue. */
 };

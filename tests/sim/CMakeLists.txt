@@ -27,7 +27,7 @@ target_link_libraries(sim_search PUBLIC sim_world)
 add_executable(sim main.c)
 target_link_libraries(sim sim_search sim_interruptible sim_world)
 
-foreach(name sim_search_test sim_scenario_test sim_take_over_test)
+foreach(name sim_search_test sim_scenario_test sim_stall_test sim_take_over_test)
     add_executable(${name} ${name}.c)
     target_link_libraries(${name} sim_world cmocka)
     add_test(NAME ${name} COMMAND ${name})

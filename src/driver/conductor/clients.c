@@ -1,6 +1,6 @@
 #include "driver/conductor/clients.h"
 
-#include "driver/conductor/publications.h"
+#include "driver/conductor/handles.h"
 #include "driver/conductor/subscriptions.h"
 #include "driver/conductor/transaction.h"
 #include "driver/conductor/user_counters.h"

@@ -1,6 +1,6 @@
 #include "driver/conductor/destinations.h"
 
-#include "driver/conductor/publications.h"
+#include "driver/conductor/handles.h"
 #include "driver/conductor/receive_endpoints.h"
 #include "driver/conductor/relookups.h"
 #include "driver/conductor/report.h"

@@ -2,9 +2,9 @@
 
 #include "driver/conductor/clients.h"
 #include "driver/conductor/destinations.h"
+#include "driver/conductor/handles.h"
 #include "driver/conductor/images.h"
 #include "driver/conductor/publication_add.h"
-#include "driver/conductor/publications.h"
 #include "driver/conductor/sessions.h"
 #include "driver/conductor/subscriptions.h"
 #include "driver/conductor/transaction.h"

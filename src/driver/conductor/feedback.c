@@ -2,6 +2,7 @@
 
 #include "driver/conductor/image_orders.h"
 #include "driver/conductor/images.h"
+#include "driver/conductor/paths.h"
 #include "driver/conductor/peers.h"
 #include "driver/conductor/relookups.h"
 #include "driver/conductor/report.h"

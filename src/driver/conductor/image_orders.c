@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "driver/conductor/images.h"
+#include "driver/conductor/paths.h"
 #include "driver/conductor/receive_endpoints.h"
 #include "driver/conductor/report.h"
 #include "driver/conductor/storage.h"
@@ -135,6 +136,9 @@ static void init_log(const struct conductor *c, const struct image_order *order,
 static int fulfil(struct conductor *c, struct image_order *order, const struct subscription *taker,
                   struct error *err)
 {
+    if (index_get(c, INDEX_SOURCE, order->source.id))
+        return error_set(
+            err, 0, "a client has used its id without drawing it; the next set-up tries another");
     struct image_record record = record_of(c, order, taker);
     if (create_counters(c, &record, taker, order->position, err) < 0)
         return -1;

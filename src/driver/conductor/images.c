@@ -1,7 +1,8 @@
 #include "driver/conductor/images.h"
 
 #include "driver/conductor/blocks.h"
-#include "driver/conductor/receive_endpoints.h"
+#include "driver/conductor/endpoints.h"
+#include "driver/conductor/paths.h"
 #include "driver/conductor/report.h"
 #include "driver/conductor/storage.h"
 
@@ -21,11 +22,6 @@ struct image *images_find(const struct conductor *c, int64_t id)
 {
     const struct source *source = index_get(c, INDEX_SOURCE, id);
     return source && source->behaviour == &image_behaviour ? image_of(source) : NULL;
-}
-
-static bool is_receiving(const struct image *image)
-{
-    return image->record.source.state != SOURCE_LINGERING;
 }
 
 static void tell(struct conductor *c, struct image *image, enum receiver_message_kind kind)
@@ -54,7 +50,7 @@ static int64_t slowest_position(const struct image *image)
 
 void image_provide_storage(struct conductor *c, struct image *image)
 {
-    if (!is_receiving(image))
+    if (!image_is_receiving(image))
         return;
     int64_t window = image->record.source.window, least = storage_least_window(window);
     int64_t reach = storage_message_reach(&image->record.source.geometry);
@@ -91,48 +87,6 @@ static void on_storage(struct conductor *c, void *owner, const struct error *err
         storage_starve(c, image->source.file, err);
     else
         image_provide_storage(c, image);
-}
-
-/* ---- Paths. ---- */
-
-static struct path *path_attach(struct conductor *c, struct image *image,
-                                struct transport *transport)
-{
-    LIST_EACH (struct path, path, &image->paths, image_node) {
-        if (path->transport == transport)
-            return path;
-    }
-    struct path *path = NEW(struct path);
-    path->image = image;
-    path->transport = transport;
-    JOURNAL_ADD(&c->journal, path, RECORD_PATH, NULL);
-    list_append(&image->paths, &path->image_node);
-    list_append(&transport->paths, &path->transport_node);
-    return path;
-}
-
-void path_set(struct conductor *c, const struct path_record *record, bool knows)
-{
-    struct image *image = images_find(c, record->image_id);
-    struct transport *transport = index_get(c, INDEX_TRANSPORT, record->transport_id);
-    if (!image || !transport || !is_receiving(image))
-        return;
-    struct path *path = path_attach(c, image, transport);
-    path->record = *record;
-    journal_touch(&c->journal, &path->durable);
-    if (!knows)
-        tell_receiver(c, (struct receiver_message){.kind = RECEIVER_ADD_PATH,
-                                                   .image = &image->link,
-                                                   .transport = &transport->link,
-                                                   .address = record->address});
-}
-
-void path_remove(struct conductor *c, struct path *path)
-{
-    journal_forget(&c->journal, &path->durable);
-    list_remove(&path->image->paths, &path->image_node);
-    list_remove(&path->transport->paths, &path->transport_node);
-    free(path);
 }
 
 /* ---- Life cycle. ---- */
@@ -177,7 +131,7 @@ static void image_remove(struct conductor *c, struct image *image)
     TRACE(c->trace, TRACE_REMOVE_IMAGE_CLEANUP,
           "sessionId=%d streamId=%d id=%" PRId64 " channel=%s", image->link.session_id,
           image->link.stream_id, image->link.id, image->uri);
-    if (is_receiving(image)) {
+    if (image_is_receiving(image)) {
         tell(c, image, RECEIVER_END_IMAGE);
         stop_receiving(c, image);
         /* It may have started to cool down, with the news still on its way here. */
@@ -221,9 +175,9 @@ static bool is_drained(const struct image *image)
 static void image_tick(struct conductor *c, struct image *image)
 {
     struct source *source = &image->source;
-    if (is_receiving(image))
+    if (image_is_receiving(image))
         readers_note_findings(c, source, counter_get(image->link.position));
-    if (!is_receiving(image)) {
+    if (!image_is_receiving(image)) {
         if (has_elapsed(c, source->state_ns, c->config->image_liveness_timeout_ns))
             image_remove(c, image);
     } else if (log_file_is_truncated(source->file)) {
@@ -301,7 +255,7 @@ struct image *image_attach(struct conductor *c, const struct image_record *recor
     bool whole = file->backed.to == WHOLE_LOG;
     atomic_init(&image->link.storage_limit, whole ? INT64_MAX : file->backed.to - FRAME_ALIGNMENT);
     atomic_init(&image->link.storage_trip, whole ? INT64_MAX : counter_get(image->link.position));
-    image->lent = is_receiving(image);
+    image->lent = image_is_receiving(image);
     if (image->lent)
         tell(c, image, RECEIVER_ADD_IMAGE);
     return image;
@@ -327,9 +281,10 @@ void image_resume(struct conductor *c, struct image *image)
         if (record->cooling)
             tell_session(c, image, RECEIVER_BLOCK_SESSION);
     }
-    image->source.behaviour->readers_changed(c, &image->source);
     /* If it was waiting for storage, no more data will come to make the receiver ask. */
     image_provide_storage(c, image);
+    /* Last, since it removes an image that has no readers. */
+    image->source.behaviour->readers_changed(c, &image->source);
 }
 
 /* ---- As a source. ---- */
@@ -344,7 +299,7 @@ static bool accepts_readers(const struct conductor *c, const struct source *sour
 static void admit(struct conductor *c, struct source *source, struct reader *reader, bool restored)
 {
     struct image *image = image_of(source);
-    if (!is_receiving(image))
+    if (!image_is_receiving(image))
         return;
     /* Holds the receiver's window until it has this reader; see links.h. */
     atomic_fetch_add(&image->link.joins_begun, 1);
@@ -359,7 +314,7 @@ static void admit(struct conductor *c, struct source *source, struct reader *rea
 static void dismiss(struct conductor *c, struct source *source, struct reader *reader)
 {
     struct image *image = image_of(source);
-    if (is_receiving(image))
+    if (image_is_receiving(image))
         tell_receiver(c, (struct receiver_message){.kind = RECEIVER_REMOVE_READER,
                                                    .image = &image->link,
                                                    .position = reader->position});
@@ -374,7 +329,7 @@ static void readers_changed(struct conductor *c, struct source *source)
 static void reject(struct conductor *c, struct source *source, struct field reason)
 {
     struct image *image = image_of(source);
-    if (!is_receiving(image))
+    if (!image_is_receiving(image))
         return;
     struct bytes text = {0};
     bytes_append(&text, image->uri, strlen(image->uri) + 1);

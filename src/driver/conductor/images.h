@@ -10,8 +10,6 @@
 #include "driver/conductor/readers.h"
 #include "driver/conductor/transaction.h"
 
-struct transport;
-
 struct image {
     struct durable durable;
     struct image_record record;
@@ -29,13 +27,10 @@ struct image {
     struct release release;
 };
 
-struct path {
-    struct durable durable;
-    struct path_record record;
-    struct image *image;
-    struct transport *transport;
-    struct list_node image_node, transport_node;
-};
+static inline bool image_is_receiving(const struct image *image)
+{
+    return image->record.source.state != SOURCE_LINGERING;
+}
 
 struct image *images_find(const struct conductor *c, int64_t id);
 
@@ -52,7 +47,3 @@ void images_tick(struct conductor *c);
 
 /* Frees its memory alone. */
 void image_free(struct image *image);
-
-/* Adds a path or moves it. Unless the receiver `knows` it, it is told. */
-void path_set(struct conductor *c, const struct path_record *record, bool knows);
-void path_remove(struct conductor *c, struct path *path);

@@ -247,9 +247,8 @@ void limits_refresh(struct conductor *c, struct publication *publication)
         log_set_connected(log, true);
 }
 
-void limits_close(struct conductor *c, struct publication *publication)
+void limits_close(struct publication *publication)
 {
-    (void)c;
     observe(publication);
     set_limit(publication, publication->position);
     log_set_end_of_stream(&publication->source.log, publication->position);

@@ -20,7 +20,7 @@ void limits_detach(struct conductor *c, struct publication *publication);
 void limits_refresh(struct conductor *c, struct publication *publication);
 
 /* Ends the stream where its publishers are now. */
-void limits_close(struct conductor *c, struct publication *publication);
+void limits_close(struct publication *publication);
 
 /* Visits the publications that are due. */
 int limits_do_work(struct conductor *c);

@@ -1,6 +1,8 @@
 #include "driver/conductor/publication_add.h"
 
+#include "driver/conductor/handles.h"
 #include "driver/conductor/limits.h"
+#include "driver/conductor/report.h"
 #include "driver/conductor/responses.h"
 #include "driver/conductor/send_endpoints.h"
 #include "driver/conductor/sessions.h"
@@ -32,8 +34,7 @@ static int plan_geometry(const struct conductor *c, struct plan *plan, struct er
         .mtu_length = (int32_t)(is_ipc(plan) ? config->ipc_mtu_length : config->mtu_length),
         .session_id = channel->session_id.value};
     if (channel->session_tag.set) {
-        const struct publication *tagged =
-            index_get(c, INDEX_ENTITY_TAG, channel->session_tag.value);
+        const struct publication *tagged = publications_find_tagged(c, channel->session_tag.value);
         if (!tagged)
             return error_set(
                 err, 0,
@@ -133,6 +134,21 @@ static int check_joinable(const struct plan *plan, const struct publication *exi
     return 0;
 }
 
+static void warn_of_ignored(struct conductor *c, const struct plan *plan,
+                            const struct publication *existing)
+{
+    const struct channel *channel = &plan->channel;
+    const struct publication_record *wanted = &plan->record, *record = &existing->record;
+    const struct decided_option options[] = {
+        {"pub-wnd", channel->publication_window_length.set,
+         wanted->source.window != record->source.window},
+        {"linger", channel->linger_ns.set, wanted->linger_ns != record->linger_ns},
+        {"eos", channel->signal_eos.set, wanted->send.signal_eos != record->send.signal_eos},
+        {"max-resend", channel->max_resend.set, wanted->send.max_resend != record->send.max_resend},
+    };
+    report_ignored_options(c, options, COUNT_OF(options), existing->uri);
+}
+
 static int check_session(const struct conductor *c, const struct plan *plan, struct error *err)
 {
     const struct log_geometry *geometry = &plan->record.source.geometry;
@@ -207,12 +223,13 @@ static void init_log(const struct conductor *c, const struct plan *plan)
 
 static int prepare_log(struct plan *plan, struct error *err)
 {
-    struct source_record source = plan->record.source;
-    source.endpoint_id =
-        is_ipc(plan) ? NO_ENDPOINT : source.id; /* Which endpoint is all one here. */
-    struct log_file_params params = source_file_params(&source, false);
+    const struct source_record *source = &plan->record.source;
+    struct log_file_params params = source_file_params(source, false);
     params.sparse = plan->sparse;
-    storage_plan(&params, plan->record.start_position, limits_retention(&source));
+    storage_plan(&params, plan->record.start_position,
+                 is_ipc(plan)
+                     ? 0
+                     : send_retention(source->geometry.term_length, source->geometry.mtu_length));
     return request_log(plan->request, &params, err);
 }
 
@@ -232,11 +249,10 @@ static int create(struct conductor *c, struct plan *plan, struct publication **c
         record->source.endpoint_id = plan->endpoint->record.id;
         record->send.flow = plan->endpoint->record.flow;
     }
-    if (!plan->has_session)
-        sessions_assign(c, &record->source);
     if (!plan->channel.initial_term_id.set)
         record->source.geometry.initial_term_id = random_i32(&c->random);
-    if (create_counters(c, plan, err) < 0) {
+    if ((!plan->has_session && sessions_assign(c, &record->source, err) < 0) ||
+        create_counters(c, plan, err) < 0) {
         if (plan->endpoint)
             send_endpoint_remove_if_unused(c, plan->endpoint);
         return -1;
@@ -300,7 +316,9 @@ int publication_add(struct conductor *c, struct request *request, struct error *
         return rc;
 
     reply(c, &request->command, publication);
-    if (!joins) {
+    if (joins) {
+        warn_of_ignored(c, &plan, publication);
+    } else {
         responses_announce(c, publication);
         readers_join_source(c, &publication->source);
     }

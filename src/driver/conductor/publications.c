@@ -1,6 +1,5 @@
 #include "driver/conductor/publications.h"
 
-#include "driver/conductor/clients.h"
 #include "driver/conductor/limits.h"
 #include "driver/conductor/peers.h"
 #include "driver/conductor/report.h"
@@ -23,6 +22,19 @@ struct publication *publications_find(const struct conductor *c, int64_t id)
     bool is_publication =
         source && (source->behaviour == &ipc_behaviour || source->behaviour == &network_behaviour);
     return is_publication ? publication_of(source) : NULL;
+}
+
+struct publication *publications_find_tagged(const struct conductor *c, int64_t tag)
+{
+    struct publication *latest = index_get(c, INDEX_ENTITY_TAG, tag);
+    if (latest)
+        return latest;
+    /* Tags need not be unique, and the index holds only the last to take each. */
+    LIST_EACH (struct publication, publication, &c->publications, node) {
+        if (publication->record.has_entity_tag && publication->record.entity_tag == tag)
+            return publication;
+    }
+    return NULL;
 }
 
 static struct map_key sharing_key(const struct publication_record *record)
@@ -164,12 +176,29 @@ static void start_lingering(struct conductor *c, struct publication *publication
     limits_refresh(c, publication);
 }
 
+void publication_close(struct conductor *c, struct publication *publication)
+{
+    if (publication->record.source.state != SOURCE_ACTIVE)
+        return;
+    limits_close(publication);
+    stop_sharing(c, publication);
+    source_enter(c, &publication->source, SOURCE_DRAINING);
+    limits_refresh(c, publication);
+}
+
+void publication_mark_revoked(struct conductor *c, struct publication *publication)
+{
+    publication->record.source.revoked = true;
+    journal_touch(&c->journal, &publication->durable);
+    log_set_revoked(&publication->source.log);
+    stop_sharing(c, publication);
+}
+
 /* Unread data is abandoned. Subscribers look at the log once more when they are told. */
 static void cut_off(struct conductor *c, struct publication *publication)
 {
-    publication->record.source.revoked = true;
-    log_set_revoked(&publication->source.log);
-    limits_close(c, publication);
+    publication_mark_revoked(c, publication);
+    limits_close(publication);
     tell(c, publication, SENDER_REVOKE_PUBLICATION);
     start_lingering(c, publication);
 }
@@ -243,10 +272,17 @@ static void tick_active(struct conductor *c, struct publication *publication)
 static void tick_draining(struct conductor *c, struct publication *publication)
 {
     limits_refresh(c, publication);
+    if (publication->record.source.state != SOURCE_DRAINING)
+        return;
     int64_t front = limits_front_position(publication);
-    bool unread = readers_spread(&publication->source).slowest < publication->position;
-    bool unsent = !publication_is_ipc(publication) && front < publication->position;
-    if ((unread || unsent) && front < publication->position && unblock(c, publication, front))
+    int64_t slowest = readers_spread(&publication->source).slowest;
+    bool unread = slowest < publication->position;
+    /* The sender may have caught up since the refresh, which then has yet to signal the end. */
+    bool unsent = !publication_is_ipc(publication) &&
+                  (front < publication->position || !publication->record.ended);
+    /* A sender with no receiver stands still, so spies may be the first to meet a dead claim. */
+    int64_t next = unread ? max_i64(front, align_down(slowest, FRAME_ALIGNMENT)) : front;
+    if ((unread || unsent) && next < publication->position && unblock(c, publication, next))
         return;
     if (!unread && !(unsent && publication->peers.count > 0))
         start_lingering(c, publication);
@@ -298,58 +334,6 @@ void publications_tick(struct conductor *c)
 {
     LIST_EACH (struct publication, publication, &c->publications, node)
         publication_tick(c, publication);
-}
-
-/* ---- Handles. ---- */
-
-void handle_attach(struct conductor *c, const struct handle_record *record)
-{
-    struct handle *handle = NEW(struct handle);
-    handle->record = *record;
-    handle->publication = publications_find(c, record->publication_id);
-    handle->publication->handle_count++;
-    handle->client = index_get(c, INDEX_CLIENT, record->client_id);
-    JOURNAL_ADD(&c->journal, handle, RECORD_HANDLE, NULL);
-    index_put(c, INDEX_HANDLE, record->id, handle);
-    list_append(&handle->client->handles, &handle->node);
-    c->stream_count++;
-}
-
-void handle_remove(struct conductor *c, struct handle *handle)
-{
-    struct publication *publication = handle->publication;
-    c->stream_count--;
-    journal_forget(&c->journal, &handle->durable);
-    index_remove(c, INDEX_HANDLE, handle->record.id, handle);
-    list_remove(&handle->client->handles, &handle->node);
-    free(handle);
-
-    if (--publication->handle_count > 0 || publication->record.source.state != SOURCE_ACTIVE)
-        return;
-    limits_close(c, publication);
-    stop_sharing(c, publication);
-    source_enter(c, &publication->source, SOURCE_DRAINING);
-    limits_refresh(c, publication);
-}
-
-int handles_remove(struct conductor *c, const struct command *command, struct error *err)
-{
-    struct handle *handle = index_get(c, INDEX_HANDLE, command->registration_id);
-    if (!handle || handle->record.client_id != command->client_id)
-        return error_refuse(err, ERROR_UNKNOWN_PUBLICATION,
-                            "unknown publication: client %" PRId64
-                            " has none with registration id %" PRId64,
-                            command->client_id, command->registration_id);
-    struct publication *publication = handle->publication;
-    if (command->revoke) {
-        publication->record.source.revoked = true;
-        journal_touch(&c->journal, &publication->durable);
-        log_set_revoked(&publication->source.log);
-        stop_sharing(c, publication);
-    }
-    handle_remove(c, handle);
-    stage_success(c, command->correlation_id);
-    return 0;
 }
 
 /* ---- As a source. ---- */

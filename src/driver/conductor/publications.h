@@ -1,4 +1,4 @@
-/* publications.h: the life of a publication, over IPC or UDP, and clients' handles on it.
+/* publications.h: the life of a publication, over IPC or UDP.
  *
  *   active -> draining:    its last handle goes
  *   draining -> lingering: all is read and sent; subscribers and spies are told
@@ -10,7 +10,6 @@
 
 #include "driver/conductor/readers.h"
 #include "driver/conductor/transaction.h"
-#include "shm/commands.h"
 
 struct publication {
     /* What a visit to an idle publication reads; limits.c's. */
@@ -40,14 +39,6 @@ struct publication {
     struct release release;
 };
 
-struct handle {
-    struct durable durable;
-    struct handle_record record;
-    struct publication *publication;
-    struct client *client;
-    struct list_node node;
-};
-
 static inline bool publication_is_ipc(const struct publication *publication)
 {
     return publication->source.endpoint == NULL;
@@ -55,6 +46,9 @@ static inline bool publication_is_ipc(const struct publication *publication)
 
 /* By its original registration id. */
 struct publication *publications_find(const struct conductor *c, int64_t id);
+
+/* By its entity tag. */
+struct publication *publications_find_tagged(const struct conductor *c, int64_t tag);
 
 /* The one that a non-exclusive add with these would join, or NULL. */
 struct publication *publications_find_shared(const struct conductor *c,
@@ -64,6 +58,12 @@ struct publication *publications_find_shared(const struct conductor *c,
 struct publication *publication_attach(struct conductor *c, const struct publication_record *record,
                                        const char *uri, struct log_file *file);
 
+/* Its last handle has gone. */
+void publication_close(struct conductor *c, struct publication *publication);
+
+/* It is cut off at the next tick. */
+void publication_mark_revoked(struct conductor *c, struct publication *publication);
+
 /* Ends a publication whose log can no longer be trusted. */
 void publication_abandon(struct conductor *c, struct publication *publication, const char *damage);
 
@@ -71,7 +71,3 @@ void publications_tick(struct conductor *c);
 
 /* Frees its memory alone. */
 void publication_free(struct publication *publication);
-
-void handle_attach(struct conductor *c, const struct handle_record *record);
-void handle_remove(struct conductor *c, struct handle *handle);
-int handles_remove(struct conductor *c, const struct command *command, struct error *err);

@@ -1,9 +1,10 @@
 #include "driver/conductor/receive_endpoints.h"
 
 #include "base/text.h"
-#include "driver/conductor/images.h"
+#include "driver/conductor/paths.h"
 #include "driver/conductor/ports.h"
 #include "driver/conductor/report.h"
+#include "driver/conductor/sources.h"
 
 #include <inttypes.h>
 
@@ -28,6 +29,27 @@ static int check_options(const struct endpoint_query *query, const struct endpoi
         return endpoint_refuse_option(endpoint, query, "so-rcvbuf", wanted->nominal.receive,
                                       record->nominal.receive, err);
     return 0;
+}
+
+static void warn_of_ignored(struct conductor *c, const struct channel *channel,
+                            const struct endpoint_record *wanted, const struct endpoint *endpoint)
+{
+    const struct endpoint_record *record = &endpoint->record;
+    const struct decided_option options[] = {
+        {"rcv-wnd", channel->receiver_window_length.set, wanted->window != record->window},
+        {"cc", channel->congestion != CONGESTION_DEFAULT, wanted->congestion != record->congestion},
+        {"nak-delay", channel->nak_delay_ns.set, wanted->nak_delay_ns != record->nak_delay_ns},
+        {"gtag", channel->group_tag.set,
+         !record->has_group_tag || wanted->group_tag != record->group_tag},
+        {"ttl", channel->ttl.set, wanted->ttl != record->ttl},
+        {"untethered-window-limit-timeout", channel->untethered_window_limit_timeout_ns.set,
+         wanted->untether.window_limit_ns != record->untether.window_limit_ns},
+        {"untethered-linger-timeout", channel->untethered_linger_timeout_ns.set,
+         wanted->untether.linger_ns != record->untether.linger_ns},
+        {"untethered-resting-timeout", channel->untethered_resting_timeout_ns.set,
+         wanted->untether.resting_ns != record->untether.resting_ns},
+    };
+    report_ignored_options(c, options, COUNT_OF(options), endpoint->uri);
 }
 
 /* What the kernel will let a socket of this endpoint buffer. */
@@ -73,7 +95,7 @@ static struct endpoint_record record_of(const struct conductor *c,
     return record;
 }
 
-int receive_endpoint_check(const struct conductor *c, const struct endpoint_query *query,
+int receive_endpoint_check(struct conductor *c, const struct endpoint_query *query,
                            const struct endpoint *endpoint, struct error *err)
 {
     struct endpoint_record wanted = record_of(c, query);
@@ -83,7 +105,10 @@ int receive_endpoint_check(const struct conductor *c, const struct endpoint_quer
                          "the receiver window of %d is greater than the socket's receive buffer of "
                          "%d; raise so-rcvbuf or lower rcv-wnd\nchannel=%s",
                          wanted.window, buffer, query->request->uri);
-    return endpoint ? check_options(query, &wanted, endpoint, err) : 0;
+    if (!endpoint)
+        return 0;
+    warn_of_ignored(c, query->channel, &wanted, endpoint);
+    return check_options(query, &wanted, endpoint, err);
 }
 
 int transport_bind(struct conductor *c, const struct endpoint_record *endpoint,

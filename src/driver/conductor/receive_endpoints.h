@@ -19,7 +19,7 @@ struct transport {
 };
 
 /* Whether a subscription may use the endpoint, or make one if that is NULL. */
-int receive_endpoint_check(const struct conductor *c, const struct endpoint_query *query,
+int receive_endpoint_check(struct conductor *c, const struct endpoint_query *query,
                            const struct endpoint *endpoint, struct error *err);
 
 /* May return REQUEST_WAIT. The endpoint has no user yet. */

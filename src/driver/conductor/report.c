@@ -7,7 +7,11 @@
 #include <stdio.h>
 
 /* Past this many, the memory of what has been said is wiped, and things may be said again. */
-#define REMEMBERED_WARNINGS 4096
+#define REMEMBERED_TEXTS 4096
+
+/* Peers and clients can vary a text at will, and must not fill the host's disk with it. */
+#define NEWS_PER_PERIOD 100
+#define NEWS_PERIOD_NS (60 * SECOND_NS)
 
 /* The wording that operators' scripts know from other drivers' error logs. */
 static const char *describe_code(enum error_code code)
@@ -45,14 +49,31 @@ static size_t flatten(char *out, size_t capacity, const char *text)
     return text_sanitize(out, capacity, out, length);
 }
 
+static bool is_within_quota(struct conductor *c)
+{
+    struct news *news = &c->news;
+    if (news->period_count == 0 || has_elapsed(c, news->period_ns, NEWS_PERIOD_NS)) {
+        news->period_ns = c->now_ns;
+        news->period_count = 0;
+    }
+    if (news->period_count > NEWS_PER_PERIOD)
+        return false;
+    if (++news->period_count <= NEWS_PER_PERIOD)
+        return true;
+    c->host.on_warning(c->host.user, "there are too many different warnings or errors; further "
+                                     "ones are left out for up to a minute");
+    return false;
+}
+
 static bool is_news(struct conductor *c, const char *text)
 {
+    struct map *said = &c->news.said;
     struct map_key digest = map_key_of_bytes(text, strlen(text));
-    if (map_get(&c->warnings, digest))
+    if (map_get(said, digest) || !is_within_quota(c))
         return false;
-    if (c->warnings.count >= REMEMBERED_WARNINGS)
-        map_free(&c->warnings);
-    map_put(&c->warnings, digest, c);
+    if (said->count >= REMEMBERED_TEXTS)
+        map_free(said);
+    map_put(said, digest, c);
     return true;
 }
 
@@ -90,6 +111,18 @@ void report_warning(struct conductor *c, const char *format, ...)
     flatten(text, sizeof text, text);
     if (is_news(c, text))
         c->host.on_warning(c->host.user, text);
+}
+
+void report_ignored_options(struct conductor *c, const struct decided_option *options, size_t count,
+                            const char *earlier_uri)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (options[i].is_given && options[i].differs)
+            report_warning(c,
+                           "%s has no effect on a URI that joins an open channel; give it to the "
+                           "one that comes first: %s",
+                           options[i].key, earlier_uri);
+    }
 }
 
 void report_finding(struct conductor *c, struct finding finding, const char *text,

@@ -52,7 +52,7 @@ static void tell_image(struct conductor *c, struct image *image,
                        const struct publication *publication)
 {
     image->response_id = publication ? publication->record.source.id : -1;
-    if (image->record.source.state != SOURCE_LINGERING)
+    if (image_is_receiving(image))
         tell_receiver(c, (struct receiver_message){
                              .kind = RECEIVER_ANNOUNCE_RESPONSE,
                              .image = &image->link,
@@ -66,7 +66,7 @@ void responses_announce(struct conductor *c, const struct publication *publicati
         return;
     const struct publication *request = publications_find(c, publication->record.response_id);
     struct image *image = images_find(c, publication->record.response_id);
-    if (publication_is_ipc(publication) && request)
+    if (publication_is_ipc(publication) && request && publication_is_ipc(request))
         responses_on_session(c, request, publication->source.log.session_id);
     else if (!publication_is_ipc(publication) && image)
         tell_image(c, image, publication);

@@ -2,8 +2,10 @@
 
 #include "driver/conductor/blocks.h"
 #include "driver/conductor/clients.h"
+#include "driver/conductor/handles.h"
 #include "driver/conductor/images.h"
 #include "driver/conductor/limits.h"
+#include "driver/conductor/paths.h"
 #include "driver/conductor/peers.h"
 #include "driver/conductor/receive_endpoints.h"
 #include "driver/conductor/responses.h"

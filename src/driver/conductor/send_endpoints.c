@@ -1,6 +1,7 @@
 #include "driver/conductor/send_endpoints.h"
 
 #include "driver/conductor/ports.h"
+#include "driver/conductor/report.h"
 
 #include <inttypes.h>
 
@@ -38,31 +39,6 @@ static int check_options(const struct endpoint_query *query, const struct endpoi
     return 0;
 }
 
-int send_endpoint_check(const struct conductor *c, const struct endpoint_query *query,
-                        const struct endpoint *endpoint, int32_t mtu_length, struct error *err)
-{
-    const struct channel *channel = query->channel;
-    if (endpoint && check_options(query, endpoint, err) < 0)
-        return -1;
-    if (!endpoint && !channel->endpoint.set && !channel->control.set &&
-        channel->control_mode != CONTROL_MANUAL)
-        return error_set(err, 0,
-                         "URI must have explicit control, endpoint, or be manual control-mode when "
-                         "original: no channel "
-                         "has that tag yet\nchannel=%s",
-                         query->request->uri);
-
-    int64_t buffer = endpoint ? endpoint->record.nominal.send : 0;
-    if (buffer == 0)
-        buffer = optional_or(channel->sndbuf_length, c->config->socket_sndbuf_length);
-    if (buffer > 0 && mtu_length > buffer)
-        return error_set(err, 0,
-                         "mtu=%d is greater than the socket's send buffer of %" PRId64
-                         "; raise so-sndbuf or lower mtu\nchannel=%s",
-                         mtu_length, buffer, query->request->uri);
-    return 0;
-}
-
 static struct flow_params flow_of(const struct config *config, const struct channel_flow *given,
                                   bool is_group)
 {
@@ -81,6 +57,45 @@ static struct flow_params flow_of(const struct config *config, const struct chan
             optional_or(flow->receiver_timeout_ns, config->flow_receiver_timeout_ns),
         .group_min_size = optional_or(flow->group_min_size, (int32_t)config->flow_group_min_size),
         .retransmit_windows = optional_or(flow->retransmit_windows, (int32_t)windows)};
+}
+
+static void warn_of_ignored(struct conductor *c, const struct channel *channel,
+                            const struct endpoint *endpoint)
+{
+    const struct endpoint_record *record = &endpoint->record;
+    struct flow_params flow = flow_of(c->config, &channel->flow, send_endpoint_is_group(record));
+    const struct decided_option options[] = {
+        {"fc", channel->flow.set, memcmp(&flow, &record->flow, sizeof flow) != 0},
+        {"ttl", channel->ttl.set, channel->ttl.value != record->ttl},
+    };
+    report_ignored_options(c, options, COUNT_OF(options), endpoint->uri);
+}
+
+int send_endpoint_check(struct conductor *c, const struct endpoint_query *query,
+                        const struct endpoint *endpoint, int32_t mtu_length, struct error *err)
+{
+    const struct channel *channel = query->channel;
+    if (endpoint && check_options(query, endpoint, err) < 0)
+        return -1;
+    if (endpoint)
+        warn_of_ignored(c, channel, endpoint);
+    if (!endpoint && !channel->endpoint.set && !channel->control.set &&
+        channel->control_mode != CONTROL_MANUAL)
+        return error_set(err, 0,
+                         "URI must have explicit control, endpoint, or be manual control-mode when "
+                         "original: no channel "
+                         "has that tag yet\nchannel=%s",
+                         query->request->uri);
+
+    int64_t buffer = endpoint ? endpoint->record.nominal.send : 0;
+    if (buffer == 0)
+        buffer = optional_or(channel->sndbuf_length, c->config->socket_sndbuf_length);
+    if (buffer > 0 && mtu_length > buffer)
+        return error_set(err, 0,
+                         "mtu=%d is greater than the socket's send buffer of %" PRId64
+                         "; raise so-sndbuf or lower mtu\nchannel=%s",
+                         mtu_length, buffer, query->request->uri);
+    return 0;
 }
 
 int send_endpoint_open(struct conductor *c, struct endpoint_record *record,

@@ -18,7 +18,7 @@ struct destination {
 };
 
 /* Whether a publication with that MTU may use the endpoint, or make one if that is NULL. */
-int send_endpoint_check(const struct conductor *c, const struct endpoint_query *query,
+int send_endpoint_check(struct conductor *c, const struct endpoint_query *query,
                         const struct endpoint *endpoint, int32_t mtu_length, struct error *err);
 
 /* May return REQUEST_WAIT. The endpoint has no user yet. */

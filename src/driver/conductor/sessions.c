@@ -31,11 +31,18 @@ static int32_t draw(struct conductor *c)
     return id;
 }
 
-void sessions_assign(struct conductor *c, struct source_record *record)
+int sessions_assign(struct conductor *c, struct source_record *record, struct error *err)
 {
-    do
+    /* More clashes than there are publications mean that the sequence has come round. */
+    for (size_t clashes = 0; clashes <= c->publications.count; clashes++) {
         record->geometry.session_id = draw(c);
-    while (sessions_find(c, record));
+        if (!sessions_find(c, record))
+            return 0;
+    }
+    return error_set(err, 0,
+                     "no session id is free for stream %d; give session-id, or narrow the range "
+                     "from aeron.publication.reserved.session.id.low to .high",
+                     record->geometry.stream_id);
 }
 
 static bool topic_has(const struct topic *topic, int32_t session_id)
@@ -51,10 +58,11 @@ static bool topic_has(const struct topic *topic, int32_t session_id)
 
 int32_t sessions_next_for_stream(struct conductor *c, int32_t stream_id)
 {
-    int32_t id;
-    do
+    const struct topic *ipc = topic_find(c, SCOPE_IPC, stream_id);
+    const struct topic *network = topic_find(c, SCOPE_SPY, stream_id);
+    int32_t id = draw(c);
+    for (size_t left = c->publications.count;
+         left > 0 && (topic_has(ipc, id) || topic_has(network, id)); left--)
         id = draw(c);
-    while (topic_has(topic_find(c, SCOPE_IPC, stream_id), id) ||
-           topic_has(topic_find(c, SCOPE_SPY, stream_id), id));
     return id;
 }

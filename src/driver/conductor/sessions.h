@@ -11,7 +11,7 @@ void sessions_hold(struct conductor *c, struct publication *publication);
 void sessions_drop(struct conductor *c, const struct publication *publication);
 
 /* Sets the record's session id to the next one that is free on its endpoint and stream. */
-void sessions_assign(struct conductor *c, struct source_record *record);
+int sessions_assign(struct conductor *c, struct source_record *record, struct error *err);
 
 /* The next one that the stream id does not have on any channel. It is not held. */
 int32_t sessions_next_for_stream(struct conductor *c, int32_t stream_id);

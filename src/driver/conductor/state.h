@@ -68,6 +68,13 @@ struct storage {
     int64_t retry_ns;
 };
 
+/* What has gone to the host without the error log to tell whether it is new. */
+struct news {
+    struct map said; /* By digest. */
+    int64_t period_ns;
+    int period_count;
+};
+
 struct conductor {
     struct conductor_params host;
     const struct config *config;
@@ -87,13 +94,13 @@ struct conductor {
     struct transaction transaction;
     struct intake intake;
     struct storage storage;
+    struct news news;
 
     struct map by_id;      /* (enum index_kind, id) */
     struct map by_form;    /* Endpoints, by the digest of their canonical form. */
     struct map by_session; /* Publications, by (endpoint id, stream and session). */
     struct map shared;     /* Publications that can be joined. */
     struct map topics;     /* (scope, stream id) */
-    struct map warnings;   /* Digests of what has been said already. */
     struct list clients, publications, images, image_orders, relookups;
 
     struct sweep publication_sweep;

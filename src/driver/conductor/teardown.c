@@ -2,8 +2,10 @@
 
 #include "driver/conductor/blocks.h"
 #include "driver/conductor/clients.h"
+#include "driver/conductor/handles.h"
 #include "driver/conductor/image_orders.h"
 #include "driver/conductor/images.h"
+#include "driver/conductor/paths.h"
 #include "driver/conductor/peers.h"
 #include "driver/conductor/receive_endpoints.h"
 #include "driver/conductor/relookups.h"
@@ -98,7 +100,7 @@ void teardown(struct conductor *c, enum teardown how)
     error_log_close(&c->error_log);
     sweep_free(&c->publication_sweep);
     struct map *maps[] = {&c->by_id,  &c->by_form, &c->by_session,
-                          &c->shared, &c->topics,  &c->warnings};
+                          &c->shared, &c->topics,  &c->news.said};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     free(c);

@@ -150,7 +150,7 @@ static int read_ready(struct receiver *receiver)
     receiver->polled_ns = receiver->now_ns;
 
     bool is_favourite_quiet =
-        !receiver->is_favourite_detached ||
+        !receiver->favourite || !receiver->is_favourite_detached ||
         receiver->now_ns - receiver->favourite->heard_ns > FAVOURITE_SILENCE_NS;
     if (count > 0 && ready[0] != receiver->favourite && is_favourite_quiet) {
         transports_prepare_to_sleep(receiver);

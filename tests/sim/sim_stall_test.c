@@ -1,0 +1,101 @@
+/* Corners in which a stream could stop for good. The search meets each of them only rarely. */
+#include "stage.h"
+
+#define UNICAST "aeron:udp?endpoint=10.0.0.2:40000"
+#define MULTICAST "aeron:udp?endpoint=239.1.1.1:40000"
+
+/* The first message trips the receiver's request for storage while none is due yet. */
+static void a_sparse_image_that_starts_slowly_grows_beyond_its_first_reservation(void **state)
+{
+    (void)state;
+    start_world(1, 2, MS);
+    struct flow *flow = world_add_flow();
+    const struct actor *reader = add_actor(1, flow, false, UNICAST);
+    struct actor *publisher = add_actor(0, flow, true, UNICAST);
+    offer(publisher, 1, 0);
+    run_for(300 * MS);
+    assert_int_equal(reader->delivered, 1);
+
+    offer(publisher, 200, 0);
+    run_for(100 * MS);
+    assert_int_equal(reader->delivered, 201);
+}
+
+static void a_stream_ends_although_its_last_claim_never_got_a_header(void **state)
+{
+    (void)state;
+    for (int variant = 0; variant < 4; variant++) {
+        int reading_node = variant % 2;
+        const char *channel = reading_node == 0 ? "aeron:ipc" : UNICAST;
+        start_world(1, 2, MS);
+        struct flow *flow = world_add_flow();
+        const struct actor *reader = add_actor(reading_node, flow, false, channel);
+        struct actor *publisher = add_actor(0, flow, true, channel);
+        publisher->exclusive = variant >= 2;
+        offer(publisher, 3, 0);
+        run_for(300 * MS);
+
+        actor_dismiss(publisher, DEPART_DIE_BEFORE_HEADER);
+        run_for(20 * SECONDS);
+        assert_int_equal(reader->delivered, 3);
+        assert_int_equal(reader->images_lost, 1);
+        assert_int_equal(node_counter(&world.nodes[0], SYSTEM_UNBLOCKED_PUBLICATIONS), 1);
+    }
+}
+
+/* With its receiver gone, the sender never gets as far as the claim. */
+static void a_spy_ahead_of_the_sender_gets_past_a_dead_claim(void **state)
+{
+    (void)state;
+    start_world(1, 2, MS);
+    struct flow *flow = world_add_flow();
+    const struct actor *spy = add_actor(0, flow, false, "aeron-spy:" UNICAST);
+    struct actor *reader = add_actor(1, flow, false, UNICAST "|rcv-wnd=8k");
+    struct actor *publisher = add_actor(0, flow, true, UNICAST);
+    run_for(300 * MS);
+
+    actor_dismiss(reader, DEPART_DIE);
+    offer(publisher, 10, 0);
+    run_for(10 * MS);
+    actor_dismiss(publisher, DEPART_DIE_IN_CLAIM);
+    run_for(20 * SECONDS);
+    assert_int_equal(spy->delivered, 10);
+    assert_int_equal(spy->images_lost, 1);
+}
+
+/* The range of distances spans the furthest that the sender can repair. */
+static void an_image_that_its_group_has_outrun_is_repaired_or_ends(void **state)
+{
+    (void)state;
+    for (int32_t missed = 27; missed <= 36; missed++) {
+        start_world(1, 3, MS);
+        struct flow *flow = world_add_flow();
+        flow->lossless = false;
+        const struct actor *fast = add_actor(2, flow, false, MULTICAST);
+        const struct actor *slow = add_actor(1, flow, false, MULTICAST);
+        struct actor *publisher = add_actor(0, flow, true, MULTICAST);
+        run_for(300 * MS);
+
+        machine.hosts[0].links[1].cut = true;
+        offer(publisher, missed, 0);
+        run_for(100 * MS);
+        assert_int_equal(fast->delivered, missed);
+        machine.hosts[0].links[1].cut = false;
+        run_for(15 * SECONDS);
+        assert_true(slow->delivered == missed || slow->images_lost == 1);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_sparse_image_that_starts_slowly_grows_beyond_its_first_reservation),
+        cmocka_unit_test(a_stream_ends_although_its_last_claim_never_got_a_header),
+        cmocka_unit_test(a_spy_ahead_of_the_sender_gets_past_a_dead_claim),
+        cmocka_unit_test(an_image_that_its_group_has_outrun_is_repaired_or_ends),
+    };
+    choose_test(argc, argv);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    machine_reset(0);
+    return failures;
+}
