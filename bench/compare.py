@@ -16,7 +16,9 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from itertools import product, zip_longest
 from pathlib import Path
+from typing import Any
 
 import chart
 import report
@@ -104,41 +106,62 @@ class Runner:
     clients: dict[str, str]
     results: Results
 
-    def take_turn(self, turn: Turn, rows: list[str]) -> None:
-        priming = PRIMING_ROWS if JAVA in (turn.near, turn.far) and not turn.slow else []
+    def bench(self, turn: Turn, rows: list[str], seconds: float) -> list[dict[str, Any]]:
+        """The entries that `skua bench` reports, which are fewer than asked if it is cut short."""
         command = [str(self.options.build / "skua"), "bench", "--json"]
         command += ["--driver", self.drivers[turn.near], "--far-driver", self.drivers[turn.far]]
         command += ["--duration", str(self.options.duration * (2 if turn.slow else 1))]
         command += ["--warmup", str(self.options.warmup)]
         command += [f"--client={self.clients[client]}" for client in turn.clients]
-        command += [*priming, *rows]
-        done = subprocess.run(command, stdout=subprocess.PIPE, env=without_settings(), check=False)
-        if not done.stdout:
-            sys.exit(f"skua bench ended with status {done.returncode} and no report")
-        answer = json.loads(done.stdout)
+        command += rows
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=without_settings()) as process:
+            try:
+                output, _ = process.communicate(timeout=seconds)
+            except subprocess.TimeoutExpired:
+                process.terminate()  # It stops its drivers, and reports what it has.
+                output, _ = process.communicate()
+        try:
+            answer = json.loads(output)
+        except ValueError:
+            return []
         self.results.host = answer["host"]
-        names = {program: name for name, program in self.clients.items()}
-        for entry in answer["rows"][len(priming) * len(turn.clients) :]:
-            ends = {"near": turn.near, "far": turn.far, "client": names[entry["client"]]}
-            self.results.samples.append(entry | ends)
+        return list(answer["rows"])
+
+    def take_turn(self, turn: Turn, rows: list[str], seconds: float) -> None:
+        priming = PRIMING_ROWS if JAVA in (turn.near, turn.far) and not turn.slow else []
+        entries = self.bench(turn, [*priming, *rows], seconds)[len(priming) * len(turn.clients) :]
+        unreported = {"error": "skua bench ended before it reported this row"}
+        for (row, client), entry in zip_longest(product(rows, turn.clients), entries):
+            cell = Cell(turn.near, turn.far, row, client)
+            self.results.samples.append((entry or unreported) | cell._asdict())
+
+    def take_turns(self) -> None:
+        turns = plan_turns(self.results, self.options.rows, list(self.clients))
+        start = time.monotonic()
+        for number, (turn, rows) in product(range(1, self.options.rounds + 1), turns.items()):
+            elapsed = time.monotonic() - start
+            if elapsed >= self.options.limit:
+                self.results.cut_short = True
+                return
+            print(
+                f"{elapsed:4.0f} s, round {number} of {self.options.rounds}, "
+                f"{turn.near} to {turn.far}",
+                file=sys.stderr,
+            )
+            self.results.rounds = number
+            self.take_turn(turn, rows, self.options.limit - elapsed)
+            if self.options.save:
+                self.results.save(self.options.save)
 
 
 def measure(options: argparse.Namespace) -> Results:
     drivers = find_drivers(options.build)
     if len(drivers) == 1:
         sys.exit("there is no stock driver to compare with; set AERON_JAR or AERONMD")
-    results = Results(peers=list(drivers)[1:], rounds=options.rounds)
-    runner = Runner(options, drivers, find_clients(options.build), results)
-    turns = plan_turns(results, options.rows, list(runner.clients))
-    start = time.monotonic()
-    for round_number in range(1, options.rounds + 1):
-        for turn, rows in turns.items():
-            print(
-                f"{time.monotonic() - start:4.0f} s, round {round_number} of {options.rounds}, "
-                f"{turn.near} to {turn.far}: {' '.join(rows)}",
-                file=sys.stderr,
-            )
-            runner.take_turn(turn, rows)
+    results = Results(peers=list(drivers)[1:])
+    Runner(options, drivers, find_clients(options.build), results).take_turns()
+    if not results.host:
+        sys.exit("skua bench reported nothing; its own messages above say why")
     return results
 
 
@@ -151,6 +174,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3, help="default: 3")
     parser.add_argument("--duration", type=float, default=0.7, help="seconds a row; default: 0.7")
     parser.add_argument("--warmup", type=float, default=0.4, help="seconds a row; default: 0.4")
+    parser.add_argument("--limit", type=float, default=530, help="seconds in all; default: 530")
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="write the tables")
     parser.add_argument("--svg", type=Path, metavar="FILE", help="write a chart")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write every sample as JSON")

@@ -30,6 +30,8 @@ LAST_P50 = Figure("last_p50_us", "µs")
 CPU = Figure("cpu_percent", "% CPU")
 MEMORY = Figure("memory_mib", "MiB")
 RETRANSMITTED = Figure("retransmitted_percent", "%")
+PAUSE = Figure("pause_p50_ms", "ms")
+WORST_PAUSE = Figure("pause_max_ms", "ms")
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Line:
     peer_row: str | None = None  # If the peers are measured on another row than Skua.
     own: tuple[str, Figure] | None = None  # Skua is compared with itself on this row.
     absolute: bool = False  # The target is the figure itself.
+    peerless: bool = False  # No stock driver can run the row.
 
 
 THROUGHPUT = [
@@ -75,6 +78,8 @@ OTHERS = [
     Line("Memory apart from logs, 1,000 streams", "idle-1000", MEMORY, 1),
     Line("Adding a publication, p50", "add", P50, 1),
     Line("Adding the 10,000th to the first", "add-10000", LAST_P50, 2, own=("add-10000", P50)),
+    Line("Take-over pause, median", "take-over", PAUSE, 20, absolute=True, peerless=True),
+    Line("Take-over pause, worst", "take-over", WORST_PAUSE, 20, absolute=True, peerless=True),
 ]
 
 WITH_STOCK_CLIENT = [

@@ -71,6 +71,8 @@ def render(results: Results) -> str:
     ]
     if limits:
         parts.append(table([["The kernel alone", "Limit"], *limits]))
+    if results.cut_short:
+        parts.append(f"The time limit ended the run; round {results.rounds} may be incomplete.")
     parts += (
         f"FAILED: {failure['row']}, {failure['near']} to {failure['far']}, "
         f"{failure['client']} client: {failure['error']}"

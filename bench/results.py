@@ -42,6 +42,7 @@ class Results:
     peers: list[str]  # The first is the one that faces Skua where that runs at one end only.
     host: dict[str, Any] = field(default_factory=dict)
     rounds: int = 0
+    cut_short: bool = False  # The time limit came within or after the last of those rounds.
     samples: list[dict[str, Any]] = field(default_factory=list)  # A cell's fields and figures.
 
     def save(self, path: Path) -> None:
@@ -57,6 +58,8 @@ class Results:
         return Cell(near, far, line.row, line.client)
 
     def baseline_cells(self, line: Line) -> list[Cell]:
+        if line.peerless:
+            return []
         if line.own:
             return [Cell(SKUA, SKUA, line.own[0], line.client)]
         return [Cell(peer, peer, line.peer_row or line.row, line.client) for peer in self.peers]

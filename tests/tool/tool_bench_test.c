@@ -83,6 +83,26 @@ static void the_lossy_rows_really_lose(void)
     assert_true(run_number(run, "rows.1.megabytes_per_second") < 260);
 }
 
+static void the_take_over_row_replaces_both_drivers(void)
+{
+    struct run *run = BENCH("--json",
+                            "--driver=sh -c 'echo \"$1\" >>/dev/shm/starts; exec \"$0\" \"$@\"' "
+                            "'" SKUA_BINARY_DIR "/skuad'",
+                            "take-over");
+    assert_status(run, 0);
+    assert_true(run_number(run, "rows.0.pause_p50_ms") > 0);
+    assert_true(run_number(run, "rows.0.pause_max_ms") >= run_number(run, "rows.0.pause_p50_ms"));
+    assert_contains(run_errors(run), "undisturbed");
+    assert_contains(run_output(RUN("grep", "-c", "take-over", "/dev/shm/starts")), "10");
+
+    run = BENCH("--driver=sh -c 'test \"$1\" != --take-over && exec \"$0\" \"$@\"' "
+                "'" SKUA_BINARY_DIR "/skuad'",
+                "take-over");
+    assert_status(run, 1);
+    assert_contains(run_errors(run), "ended with status 1");
+    assert_nothing_is_left();
+}
+
 static void a_driver_that_fails_is_reported_with_its_words(void)
 {
     struct run *run = BENCH("--json", "--set=aeron.mtu.length=banana", "rtt");
@@ -142,6 +162,7 @@ static void the_demo_streams_over_both_media(void)
 SYSTEM_MAIN(TEST(percentiles_are_within_a_percent),
             TEST(a_lost_repeated_cut_or_damaged_message_is_noticed),
             TEST(each_kind_of_row_gives_its_figures), TEST(the_lossy_rows_really_lose),
+            TEST(the_take_over_row_replaces_both_drivers),
             TEST(a_driver_that_fails_is_reported_with_its_words),
             TEST(a_row_fails_if_a_message_is_lost), TEST(an_interrupted_run_cleans_up),
             TEST(the_comparison_has_medians_ratios_and_a_chart),

@@ -16,6 +16,7 @@
 #include <stdatomic.h>
 
 #define JOB_MAX_RECEIVERS 4
+#define JOB_STEADY_STREAMS 100
 #define JOB_CHANNEL_CAPACITY 192
 
 /* A publishes or pings; B subscribes or echoes. */
@@ -26,12 +27,13 @@ enum workload {
     WORKLOAD_ROUND_TRIP,
     WORKLOAD_IDLE, /* Holds the idle streams open until `stop`. */
     WORKLOAD_ADD,
+    WORKLOAD_STEADY, /* Feeds JOB_STEADY_STREAMS streams in turn until `stop`. */
 };
 
 struct job_plan {
     enum workload workload;
     struct message_shape shape;
-    int64_t interval_ns; /* Between pings; 0 sends each when the last has returned. */
+    int64_t interval_ns; /* Between messages; 0 sends each ping when the last has returned. */
     int idle_streams;
     int adds;
     int receivers; /* More than one are reached as the destinations of one publication. */
@@ -54,6 +56,9 @@ struct job {
     atomic_bool sent_all; /* `sent` is final. */
     atomic_bool read_all;
     atomic_bool failed; /* Whoever sets it first writes `failure`. */
+
+    alignas(CACHE_LINE) _Atomic int64_t laps; /* Messages that every steady stream has delivered. */
+    _Atomic int64_t longest_gap_ns; /* Between two deliveries of one; the starter resets it. */
 
     alignas(CACHE_LINE) struct error failure;
     int64_t sent, sent_position;

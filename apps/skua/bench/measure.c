@@ -18,6 +18,10 @@
 #define PATIENCE_NS (15 * SECOND_NS)
 #define PATIENCE_PER_STREAM_NS (10 * MILLISECOND_NS)
 
+/* Of the two drivers in turn. Each is watched until this long after the old process has gone. */
+#define TAKE_OVERS 10
+#define AFTERMATH_NS (100 * MILLISECOND_NS)
+
 /* Each row gets ports of its own, so that nothing lingering from the last one can reach it. */
 #define FIRST_PORT 20000
 #define PORT_RANGE 10000
@@ -41,6 +45,7 @@ struct run {
     int64_t retransmitted_length;
     double idle_cpu_percent;
     int64_t memory_length;
+    int64_t undisturbed_gap_ns;
 };
 
 static void write_channel(char *channel, const char *key, int port, const char *more)
@@ -62,6 +67,8 @@ static void write_channels(const struct run *run, struct job *job)
         snprintf(more, sizeof more, "|control-mode=dynamic|fc=min,g:/%d", job->plan.receivers);
         write_channel(job->send_channel, "control", run->port + PORT_CONTROL, more);
         snprintf(more, sizeof more, "|control=127.0.0.1:%d", run->port + PORT_CONTROL);
+    } else if (job->plan.workload == WORKLOAD_STEADY) {
+        write_channel(job->send_channel, "endpoint", run->port, "|term-length=1m");
     } else {
         write_channel(job->send_channel, "endpoint",
                       run->port + (run->row->round_trip_ns > 0 ? PORT_RELAY : 0), "");
@@ -155,19 +162,66 @@ static int64_t mean_of_drivers(const struct rig *rig, int64_t (*read)(pid_t pid)
     return (read(rig->drivers[SIDE_A].pid) + read(rig->drivers[SIDE_B].pid)) / 2;
 }
 
-static int time_idleness(struct run *run, struct error *err)
+static int warm_up(struct run *run, struct error *err)
 {
-    struct job *job = &run->board->job;
+    const struct job *job = &run->board->job;
     while (!job->connected[SIDE_A] || !job->connected[SIDE_B])
         if (watch(run, err) < 0)
             return -1;
-    if (watch_for(run, job->warmup_ns, err) < 0)
+    return watch_for(run, job->warmup_ns, err);
+}
+
+static int time_idleness(struct run *run, struct error *err)
+{
+    struct job *job = &run->board->job;
+    if (warm_up(run, err) < 0)
         return -1;
     int64_t start_ns = timing_now_ns(), cpu_ns = mean_of_drivers(run->rig, process_cpu_ns);
     if (watch_for(run, job->duration_ns, err) < 0)
         return -1;
     cpu_ns = mean_of_drivers(run->rig, process_cpu_ns) - cpu_ns;
     run->idle_cpu_percent = 100 * (double)cpu_ns / (double)(timing_now_ns() - start_ns);
+    job->stop = true;
+    return 0;
+}
+
+/* The longest gap since the last call. Waits for every stream to move, so that none is open. */
+static int64_t take_longest_gap(struct run *run, struct error *err)
+{
+    struct job *job = &run->board->job;
+    if (watch_for(run, AFTERMATH_NS, err) < 0)
+        return -1;
+    for (int64_t laps = job->laps; job->laps == laps;)
+        if (watch(run, err) < 0)
+            return -1;
+    return atomic_exchange(&job->longest_gap_ns, 0);
+}
+
+static int64_t time_take_over(struct run *run, enum side side, struct error *err)
+{
+    if (rig_begin_take_over(run->rig, side, err) < 0)
+        return -1;
+    while (run->rig->drivers[side].predecessor)
+        if (watch(run, err) < 0)
+            return -1;
+    return take_longest_gap(run, err);
+}
+
+static int time_take_overs(struct run *run, struct error *err)
+{
+    struct job *job = &run->board->job;
+    if (warm_up(run, err) < 0)
+        return -1;
+    job->longest_gap_ns = 0;
+    run->undisturbed_gap_ns = take_longest_gap(run, err);
+    if (run->undisturbed_gap_ns < 0)
+        return -1;
+    for (int i = 0; i < TAKE_OVERS; i++) {
+        int64_t gap_ns = time_take_over(run, i % 2 == 0 ? SIDE_A : SIDE_B, err);
+        if (gap_ns < 0)
+            return -1;
+        histogram_record(&job->times, gap_ns);
+    }
     job->stop = true;
     return 0;
 }
@@ -192,6 +246,8 @@ static int play(struct run *run, struct error *err)
         (row->plan.workload != WORKLOAD_ADD && start_client(run, SIDE_B, err) < 0))
         return -1;
     if (row->plan.workload == WORKLOAD_IDLE && time_idleness(run, err) < 0)
+        return -1;
+    if (row->plan.workload == WORKLOAD_STEADY && time_take_overs(run, err) < 0)
         return -1;
     while (run->clients[SIDE_A] || run->clients[SIDE_B])
         if (watch(run, err) < 0)
@@ -238,6 +294,16 @@ static void add_rates(struct figures *figures, const struct run *run)
                                                        : 0)});
 }
 
+static void add_pauses(struct figures *figures, const struct run *run)
+{
+    const struct histogram *gaps = &run->board->job.times;
+    add_figure(figures, (struct figure){"pause_p50_ms", "p50 ", " ms",
+                                        histogram_percentile_us(gaps, 50) / 1e3});
+    add_figure(figures, (struct figure){"pause_max_ms", "max ", " ms", (double)gaps->max / 1e6});
+    add_figure(figures, (struct figure){"undisturbed_ms", "undisturbed ", " ms",
+                                        (double)run->undisturbed_gap_ns / 1e6});
+}
+
 static void collect(const struct run *run, struct figures *figures)
 {
     const struct job *job = &run->board->job;
@@ -258,6 +324,9 @@ static void collect(const struct run *run, struct figures *figures)
         add_figure(figures, (struct figure){"p50_us", "p50 ", " us", first_us});
         if (job->plan.adds > job->times.count)
             add_figure(figures, (struct figure){"last_p50_us", "at the end ", " us", last_us});
+        break;
+    case WORKLOAD_STEADY:
+        add_pauses(figures, run);
         break;
     }
     if (run->memory_length > 0)

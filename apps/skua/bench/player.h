@@ -52,3 +52,5 @@ int workload_publish(struct player *player);
 int workload_subscribe(struct player *player);
 int workload_ping(struct player *player);
 int workload_echo(struct player *player);
+int workload_feed(struct player *player);
+int workload_watch_gaps(struct player *player);

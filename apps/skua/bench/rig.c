@@ -60,22 +60,34 @@ static int write_settings(const struct rig *rig, const struct rig_driver *driver
     return fclose(file) == 0 ? 0 : error_set(err, errno, "cannot write %s", properties.path);
 }
 
-static int launch(struct rig *rig, enum side side, struct error *err)
+static int spawn(struct rig *rig, enum side side, const char *flags, struct error *err)
 {
     struct rig_driver *driver = &rig->drivers[side];
-    snprintf(driver->directory, sizeof driver->directory, "%s/%c", rig->scratch, "ab"[side]);
-    if (write_settings(rig, driver, err) < 0)
-        return -1;
     driver->child = process_fork(rig->cpus[side], err);
     if (driver->child != 0)
         return driver->child < 0 ? -1 : 0;
 
     char *script;
-    if (!freopen(side_file(driver, "log").path, "w", stdout) || !freopen("/dev/null", "r", stdin) ||
+    if (!freopen(side_file(driver, "log").path, "a", stdout) || !freopen("/dev/null", "r", stdin) ||
         dup2(STDOUT_FILENO, STDERR_FILENO) < 0 ||
-        asprintf(&script, "exec %s \"$0\"", rig->commands[side]) < 0)
+        asprintf(&script, "exec %s %s \"$0\"", rig->commands[side], flags) < 0)
         _exit(EXIT_FAILURE);
     process_exec((const char *[]){"sh", "-c", script, side_file(driver, "properties").path, NULL});
+}
+
+static int launch(struct rig *rig, enum side side, struct error *err)
+{
+    struct rig_driver *driver = &rig->drivers[side];
+    snprintf(driver->directory, sizeof driver->directory, "%s/%c", rig->scratch, "ab"[side]);
+    return write_settings(rig, driver, err) < 0 ? -1 : spawn(rig, side, "", err);
+}
+
+int rig_begin_take_over(struct rig *rig, enum side side, struct error *err)
+{
+    struct rig_driver *driver = &rig->drivers[side];
+    driver->predecessor = driver->child;
+    driver->pid = 0;
+    return spawn(rig, side, "--take-over", err);
 }
 
 static void append_log(const struct rig_driver *driver, struct error *err)
@@ -94,7 +106,8 @@ int rig_check(struct rig *rig, struct error *err)
     for (enum side side = SIDE_A; side < SIDES; side++) {
         struct rig_driver *driver = &rig->drivers[side];
         int status;
-        if (!process_has_ended(&driver->child, &status))
+        bool handed_over_badly = process_has_ended(&driver->predecessor, &status) && status != 0;
+        if (!handed_over_badly && !process_has_ended(&driver->child, &status))
             continue;
         driver->pid = 0;
         bool killed = WIFSIGNALED(status);
@@ -155,7 +168,10 @@ void rig_stop(struct rig *rig)
         struct rig_driver *driver = &rig->drivers[side];
         if (driver->pid == 0 && driver->child > 0)
             kill(driver->child, SIGTERM);
+        if (driver->predecessor > 0)
+            kill(driver->predecessor, SIGTERM);
         process_reap(&driver->child);
+        process_reap(&driver->predecessor);
         driver->pid = 0;
     }
     scratch_remove(rig->scratch);

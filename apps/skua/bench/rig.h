@@ -12,7 +12,8 @@
 
 struct rig_driver {
     pid_t child;
-    pid_t pid; /* The driver itself, which a wrapper such as a profiler may have started. */
+    pid_t pid;         /* The driver itself, which a wrapper such as a profiler may have started. */
+    pid_t predecessor; /* The child that is being taken over, until it has ended. */
     char directory[SCRATCH_PATH_CAPACITY + 8];
 };
 
@@ -37,7 +38,11 @@ void rig_choose_cpus(struct rig *rig);
 int rig_start(struct rig *rig, bool tuned, struct error *err);
 void rig_stop(struct rig *rig);
 
-/* Fails, with what it printed, if a driver has ended. */
+/* Runs the side's command again with --take-over. It is complete when rig_check has cleared
+ * `predecessor`. */
+int rig_begin_take_over(struct rig *rig, enum side side, struct error *err);
+
+/* Fails, with what it printed, if a driver has ended other than by handing over. */
 int rig_check(struct rig *rig, struct error *err);
 
 /* A driver that a row does not use must not spin on that row's CPU. */

@@ -66,6 +66,8 @@ static int play(struct player *player)
         return rest(player);
     case WORKLOAD_ADD:
         return leads ? time_adds(player) : 0;
+    case WORKLOAD_STEADY:
+        return leads ? workload_feed(player) : workload_watch_gaps(player);
     }
     return error_set(&player->err, 0, "unknown workload");
 }

@@ -50,17 +50,18 @@ static json_t *describe_host(const struct invocation *call, const struct rig *ri
                      rig->cpus[SIDE_B], "kernel", system.release, "rmem_max", rmem_max);
 }
 
-static void print_figures(const struct row *row, const char *client, const struct figures *figures)
+static void print_figures(FILE *out, const struct row *row, const char *client,
+                          const struct figures *figures)
 {
-    printf("%-18s", row->name);
+    fprintf(out, "%-18s", row->name);
     for (size_t i = 0; i < figures->count; i++) {
         const struct figure *figure = &figures->items[i];
         int decimals = figure->value >= 100 ? 0 : figure->value >= 10 ? 1 : 2;
-        printf("%s %s%.*f%s", i > 0 ? "," : "", figure->before, decimals, figure->value,
-               figure->after);
+        fprintf(out, "%s %s%.*f%s", i > 0 ? "," : "", figure->before, decimals, figure->value,
+                figure->after);
     }
-    printf(strcmp(client, BUILT_IN_CLIENT) == 0 ? "\n" : "  (%s)\n", client);
-    fflush(stdout);
+    fprintf(out, strcmp(client, BUILT_IN_CLIENT) == 0 ? "\n" : "  (%s)\n", client);
+    fflush(out);
 }
 
 /* Returns the row's entry in the JSON report, which has "error" in it if the row failed. */
@@ -74,8 +75,9 @@ static json_t *run_row(const struct invocation *call, struct rig *rig, const str
         json_object_set_new(entry, "error", output_json_text(err.text));
         fprintf(stderr, "skua bench: %s: ", row->name);
         output_lines(stderr, "", err.text);
-    } else if (!call->json) {
-        print_figures(row, client, &figures);
+    } else {
+        /* The JSON comes only at the end, and a long run should show that it is alive. */
+        print_figures(call->json ? stderr : stdout, row, client, &figures);
     }
     for (size_t i = 0; i < figures.count; i++)
         json_object_set_new(entry, figures.items[i].name, json_real(figures.items[i].value));
