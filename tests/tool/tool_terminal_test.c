@@ -30,6 +30,14 @@ static const char *screen(void)
     return run_output(TMUX("capture-pane", "-p"));
 }
 
+/* tmux would leave it running, and the signals of a hang-up can wedge the leak checker. */
+static void quit_top(void)
+{
+    TMUX("send-keys", "q");
+    AWAIT(strstr(screen(), "status 0"));
+    close_terminal();
+}
+
 static bool shows_in_order(const char *first, const char *second)
 {
     const char *at = strstr(screen(), first);
@@ -50,9 +58,7 @@ static void the_stream_in_trouble_is_marked_and_comes_first(void)
 
     AWAIT(reader_has_all(stalled.reader, stalled.writer));
     AWAIT(shows_in_order("in trouble 0", "  ipc         222 connected"));
-    TMUX("send-keys", "q");
-    AWAIT(strstr(screen(), "status 0"));
-    close_terminal();
+    quit_top();
 }
 
 static void keys_sort_select_and_scroll(void)
@@ -74,7 +80,7 @@ static void keys_sort_select_and_scroll(void)
     AWAIT(!strstr(screen(), "101 unc"));
     TMUX("resize-window", "-x", "120", "-y", "60");
     AWAIT(shows_in_order("140 unc", "101 unc"));
-    close_terminal();
+    quit_top();
 }
 
 static void top_follows_the_driver_through_a_restart(void)
@@ -86,7 +92,7 @@ static void top_follows_the_driver_through_a_restart(void)
     AWAIT(strstr(screen(), "has died"));
     struct skuad *second = skuad_start(&watched);
     AWAIT(strstr(screen(), format("pid %d ", second->pid)));
-    close_terminal();
+    quit_top();
 }
 
 static void top_refuses_a_pipe(void)
