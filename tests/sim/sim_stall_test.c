@@ -3,6 +3,7 @@
 
 #define UNICAST "aeron:udp?endpoint=10.0.0.2:40000"
 #define MULTICAST "aeron:udp?endpoint=239.1.1.1:40000"
+#define CONTROL "control=10.0.0.1:40001|control-mode=dynamic"
 
 /* The first message trips the receiver's request for storage while none is due yet. */
 static void a_sparse_image_that_starts_slowly_grows_beyond_its_first_reservation(void **state)
@@ -86,6 +87,55 @@ static void an_image_that_its_group_has_outrun_is_repaired_or_ends(void **state)
     }
 }
 
+/* Too far behind for its status messages to be believed, but near enough to be repaired. */
+static void a_dynamic_destination_that_joins_far_behind_is_repaired_or_ends(void **state)
+{
+    (void)state;
+    for (int32_t missed = 22; missed <= 32; missed++) {
+        start_world(1, 3, MS);
+        struct flow *flow = world_add_flow();
+        flow->lossless = false;
+        add_actor(2, flow, false, "aeron:udp?endpoint=10.0.0.3:40000|" CONTROL);
+        const struct actor *slow = add_actor(1, flow, false, UNICAST "|" CONTROL);
+        struct actor *publisher = add_actor(0, flow, true, "aeron:udp?" CONTROL);
+        run_for(300 * MS);
+
+        /* The sender forgets it, and its image stays. */
+        machine.hosts[1].links[0].cut = true;
+        run_for(4900 * MS);
+        machine.hosts[0].links[1].cut = true;
+        offer(publisher, missed, 0);
+        run_for(500 * MS);
+        machine.hosts[0].links[1].cut = machine.hosts[1].links[0].cut = false;
+        run_for(15 * SECONDS);
+        assert_true(slow->delivered == missed || slow->images_lost == 1);
+    }
+}
+
+static void an_untethered_reader_does_not_hold_up_the_end_of_a_stream(void **state)
+{
+    (void)state;
+    for (int reading_node = 0; reading_node < 2; reading_node++) {
+        const char *channel = reading_node == 0 ? "aeron:ipc?alias=x" : UNICAST;
+        start_world(1, 2, MS);
+        struct flow *flow = world_add_flow();
+        const struct actor *reader = add_actor(reading_node, flow, false, channel);
+        struct actor *idler =
+            add_actor(reading_node, flow, false, phrase("%s|tether=false", channel));
+        struct actor *publisher = add_actor(0, flow, true, channel);
+        idler->untethered = true;
+        run_for(300 * MS);
+
+        idler->next_burst_ns = NEVER_NS;
+        offer(publisher, 21, 0);
+        run_for(10 * MS);
+        actor_dismiss(publisher, DEPART_CLOSE);
+        run_for(30 * SECONDS);
+        assert_int_equal(reader->delivered, 21);
+        assert_int_equal(reader->images_lost, 1);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -93,6 +143,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_stream_ends_although_its_last_claim_never_got_a_header),
         cmocka_unit_test(a_spy_ahead_of_the_sender_gets_past_a_dead_claim),
         cmocka_unit_test(an_image_that_its_group_has_outrun_is_repaired_or_ends),
+        cmocka_unit_test(a_dynamic_destination_that_joins_far_behind_is_repaired_or_ends),
+        cmocka_unit_test(an_untethered_reader_does_not_hold_up_the_end_of_a_stream),
     };
     choose_test(argc, argv);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -62,6 +62,7 @@ int fixture_set_up(void **state)
     struct error err;
     struct receiver_fixture *f = NEW_ALIGNED(struct receiver_fixture);
     config_init(&f->config, NULL, NULL);
+    f->first_term_id = FIXTURE_FIRST_TERM_ID;
     f->wakeup.waker = -1;
     mailbox_init(&f->to_receiver, sizeof(struct receiver_message), &f->wakeup, NULL);
     mailbox_init(&f->from_receiver, sizeof(struct conductor_message), &f->wakeup, NULL);
@@ -223,8 +224,8 @@ void fixture_send_setup(struct receiver_fixture *f, int32_t session_id)
     uint8_t bytes[WIRE_CONTROL_CAPACITY];
     struct wire_setup_message setup = {.frame = {.session_id = session_id,
                                                  .stream_id = FIXTURE_STREAM,
-                                                 .initial_term_id = FIXTURE_FIRST_TERM_ID,
-                                                 .active_term_id = FIXTURE_FIRST_TERM_ID,
+                                                 .initial_term_id = f->first_term_id,
+                                                 .active_term_id = f->first_term_id,
                                                  .term_length = FIXTURE_TERM,
                                                  .mtu = FIXTURE_FRAME}};
     setup.extension.present = f->offers_extension;

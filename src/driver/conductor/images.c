@@ -172,6 +172,15 @@ static bool is_drained(const struct image *image)
     return readers_spread(&image->source).slowest >= counter_get(image->link.position);
 }
 
+/* It has ended, its readers have all of it, and the sender has been told. */
+static bool is_finished(const struct conductor *c, const struct image *image)
+{
+    const struct source *source = &image->source;
+    return source->record->state == SOURCE_DRAINING && is_drained(image) &&
+           (c->now_ns - source->state_ns) / FAREWELL_STATUS_MESSAGES >
+               c->config->status_message_timeout_ns;
+}
+
 static void image_tick(struct conductor *c, struct image *image)
 {
     struct source *source = &image->source;
@@ -188,10 +197,8 @@ static void image_tick(struct conductor *c, struct image *image)
         image->record.cooling = true;
         tell(c, image, RECEIVER_END_IMAGE);
         start_lingering(c, image);
-    } else if (image->record.source.state == SOURCE_DRAINING) {
-        if (is_drained(image) && (c->now_ns - source->state_ns) / FAREWELL_STATUS_MESSAGES >
-                                     c->config->status_message_timeout_ns)
-            start_lingering(c, image);
+    } else if (is_finished(c, image)) {
+        start_lingering(c, image);
     } else {
         readers_check_untethered(
             c, source,

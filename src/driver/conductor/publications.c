@@ -252,12 +252,17 @@ static void check_blocked(struct conductor *c, struct publication *publication)
     }
 }
 
+static void check_untethered(struct conductor *c, struct publication *publication)
+{
+    int64_t front = limits_front_position(publication);
+    readers_check_untethered(c, &publication->source,
+                             readers_lag_position(front, publication->record.source.window));
+}
+
 static void tick_active(struct conductor *c, struct publication *publication)
 {
     struct publication_record *record = &publication->record;
-    readers_check_untethered(
-        c, &publication->source,
-        readers_lag_position(limits_front_position(publication), record->source.window));
+    check_untethered(c, publication);
     if (!record->exclusive)
         check_blocked(c, publication);
     if (record->rejected &&
@@ -271,6 +276,7 @@ static void tick_active(struct conductor *c, struct publication *publication)
 
 static void tick_draining(struct conductor *c, struct publication *publication)
 {
+    check_untethered(c, publication);
     limits_refresh(c, publication);
     if (publication->record.source.state != SOURCE_DRAINING)
         return;

@@ -174,7 +174,8 @@ static void check_untethered(struct conductor *c, struct reader *reader, int64_t
             enter(c, reader, READER_LINGERING);
         }
     } else if (reader->record.state == READER_RESTING) {
-        if (has_elapsed(c, reader->since_ns, timeouts->resting_ns)) {
+        if (reader->source->record->state == SOURCE_ACTIVE &&
+            has_elapsed(c, reader->since_ns, timeouts->resting_ns)) {
             trace_change(c, reader, "RESTING -> ACTIVE");
             activate(c, reader);
         }

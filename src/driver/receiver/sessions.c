@@ -4,6 +4,7 @@
 #include "driver/receiver/transports.h"
 
 #define REQUEST_PERIOD_NS SECOND_NS
+#define BELATED_NS (100 * MILLISECOND_NS)
 /* Senders repeat their frames, so those beyond these bounds only wait their turn. */
 #define MAX_REQUESTED 16384
 #define MAX_CREATING 1024
@@ -191,6 +192,18 @@ static bool offers_extension(const struct receiver *receiver,
     return setup->extension.present && receiver->config->wire_extensions;
 }
 
+/* A SETUP that the network has held back until its stream is over would replay that stream. */
+static bool is_belated(const struct receiver *receiver, const struct session *session,
+                       const struct wire_setup *setup)
+{
+    const struct image *image = session ? session->image : NULL;
+    if (!image || !image->is_at_end || receiver->now_ns - image->heard_ns >= BELATED_NS)
+        return false;
+    const struct log *log = &image->rebuild.log;
+    return setup->initial_term_id == log->initial_term_id &&
+           log_position(log, setup->active_term_id, setup->term_offset) < image->rebuild.position;
+}
+
 static bool may_create(struct receiver *receiver, const struct transport *transport,
                        const struct wire_setup_message *setup, const struct address *source)
 {
@@ -211,7 +224,8 @@ static bool may_create(struct receiver *receiver, const struct transport *transp
         return false;
     }
     enum session_state state = state_of(channel, id);
-    if (state != SESSION_UNKNOWN && state != SESSION_REQUESTED)
+    if ((state != SESSION_UNKNOWN && state != SESSION_REQUESTED) ||
+        is_belated(receiver, find_session(channel, id), &setup->frame))
         return false;
     if (find_stream(channel, id.stream_id)->image_count >= receiver->config->stream_session_limit) {
         refuse_at_session_limit(receiver, &refusal);

@@ -32,15 +32,15 @@ static struct flow_report report_of(const struct send_stream *stream,
 }
 
 /* On a dynamic channel, a stream's data goes only to those that have named it. */
-static void hear_reader(struct send_stream *stream, const struct flow_report *report)
+static void hear_reader(struct send_stream *stream, const struct address *source,
+                        int64_t receiver_id)
 {
     const struct sender *sender = send_stream_agent(stream);
     if (stream->channel->link->mode != SEND_DYNAMIC ||
-        destinations_hear(&stream->audience, &report->source, report->receiver_id,
-                          sender->now_ns) ||
+        destinations_hear(&stream->audience, source, receiver_id, sender->now_ns) ||
         (int64_t)stream->audience.count >= sender->context.config->limit_destinations)
         return;
-    destinations_enrol(&stream->audience, &report->source, report->receiver_id, sender->now_ns);
+    destinations_enrol(&stream->audience, source, receiver_id, sender->now_ns);
     /* It has missed whatever was sent since the SETUP that it joined by. */
     if (stream->is_set_up)
         announce_probe_now(stream);
@@ -135,7 +135,7 @@ static bool on_sm(struct send_channel *channel, const struct datagram *in)
     }
     if (!send_channel_hear(channel, in->source, report.receiver_id))
         return true;
-    hear_reader(stream, &report);
+    hear_reader(stream, in->source, report.receiver_id);
     if (asks_for_setup)
         on_setup_request(stream, &report);
     else
@@ -143,7 +143,19 @@ static bool on_sm(struct send_channel *channel, const struct datagram *in)
     return true;
 }
 
-static void queue_repair(struct send_stream *stream, const struct wire_nak *nak)
+/* Repairs reach a little further back than status messages are believed. A destination that has
+ * fallen in between can name the stream only by its NAKs. */
+static void hear_straggler(struct send_stream *stream, const struct address *source)
+{
+    if (stream->channel->link->mode != SEND_DYNAMIC)
+        return;
+    ARRAY_EACH (struct send_destination, destination, &stream->channel->destinations)
+        if (address_equal(&destination->address, source))
+            hear_reader(stream, source, destination->receiver_id);
+}
+
+static void queue_repair(struct send_stream *stream, const struct wire_nak *nak,
+                         const struct address *source)
 {
     const struct sender *sender = send_stream_agent(stream);
     int64_t start = log_position(&stream->log, nak->term_id, nak->term_offset);
@@ -152,6 +164,7 @@ static void queue_repair(struct send_stream *stream, const struct wire_nak *nak)
         start < pump_oldest_position(stream))
         return;
 
+    hear_straggler(stream, source);
     stream->nak_heard_ns = sender->now_ns;
     enum retransmit_verdict verdict =
         retransmit_on_nak(&stream->retransmit, start, end, sender->now_ns);
@@ -176,7 +189,7 @@ static bool on_nak(struct send_channel *channel, const struct datagram *in)
           nak.term_offset, nak.length, channel->link->uri);
     if (stream) {
         counter_add(stream->link->nak_count, 1);
-        queue_repair(stream, &nak);
+        queue_repair(stream, &nak, in->source);
     }
     return true;
 }

@@ -54,9 +54,11 @@ static void on_unavailable(void *context, struct skua_image *image)
     struct actor *actor = context;
     struct view *view = view_of(actor, image);
     const struct message *owed = view_owed(view);
+    /* A publication that closes before any status message has reached it signals no end. */
+    bool was_used = view->session->count > 0;
     NOTE("loses session %d at %ld", view->session->id, skua_image_position(image));
     if (!actor->closing && !actor->untethered && !view->session->revoked && actor->flow->lossless &&
-        (owed || !skua_image_is_end_of_stream(image)))
+        (owed || (was_used && !skua_image_is_end_of_stream(image))))
         machine_fail("loses its image of session %d at %ld, %s", view->session->id,
                      skua_image_position(image),
                      owed ? phrase("before the message at %ld", owed->start_position)

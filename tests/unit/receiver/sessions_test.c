@@ -121,9 +121,23 @@ static void session_returns_at_once_after_a_clean_end(void **state)
     assert_int_equal(message.end, IMAGE_END_OF_STREAM);
     assert_int_equal(fixture_replies(f).status.frame.header.flags, WIRE_SM_EOS);
 
+    f->first_term_id--;
     assert_true(setup_is_taken(f, FIXTURE_SESSION));
     fixture_advance(f, SECOND_NS);
     assert_int_equal(fixture_replies(f).statuses, 0);
+}
+
+static void set_up_that_its_own_stream_has_overtaken_makes_no_second_image(void **state)
+{
+    struct receiver_fixture *f = *state;
+    fixture_connect(f);
+    fixture_send_frames(f, 0, FIXTURE_FRAME);
+    fixture_send_heartbeat(f, FIXTURE_FRAME, WIRE_DATA_EOS);
+    assert_false(setup_is_taken(f, FIXTURE_SESSION));
+
+    /* A sender that really starts over repeats it. */
+    fixture_advance(f, 100 * MILLISECOND_NS);
+    assert_true(setup_is_taken(f, FIXTURE_SESSION));
 }
 
 static void silent_session_cools_down_until_it_is_forgotten(void **state)
@@ -237,6 +251,7 @@ int main(void)
         FIXTURE_TEST(unwanted_stream_is_noted_and_only_skua_is_told),
         FIXTURE_TEST(sender_is_told_of_the_session_limit),
         FIXTURE_TEST(session_returns_at_once_after_a_clean_end),
+        FIXTURE_TEST(set_up_that_its_own_stream_has_overtaken_makes_no_second_image),
         FIXTURE_TEST(silent_session_cools_down_until_it_is_forgotten),
         FIXTURE_TEST(revocation_ends_the_stream_despite_a_gap),
         FIXTURE_TEST(rejected_image_sends_errors_and_stores_nothing),
