@@ -22,6 +22,9 @@
 #define TAKE_OVERS 10
 #define AFTERMATH_NS (100 * MILLISECOND_NS)
 
+/* Both ends of a stream with default terms. */
+#define USUAL_LOG_LENGTH (96 * MIB)
+
 /* Each row gets ports of its own, so that nothing lingering from the last one can reach it. */
 #define FIRST_PORT 20000
 #define PORT_RANGE 10000
@@ -368,6 +371,22 @@ static int prepare_drivers(struct rig *rig, const struct row *row, struct error 
     return 0;
 }
 
+/* A virtual machine's host takes back memory that lies free, and the next use of each page then
+ * costs many times the usual. This has the row draw on pages that were in use a moment ago. */
+static void warm_memory(const struct row *row)
+{
+    size_t length = (size_t)(USUAL_LOG_LENGTH + row->log_length);
+    int file = memfd_create("skua-bench", MFD_CLOEXEC);
+    if (file < 0)
+        return;
+    void *bytes = ftruncate(file, (off_t)length) == 0 ? mmap(NULL, length, PROT_READ | PROT_WRITE,
+                                                             MAP_SHARED | MAP_POPULATE, file, 0)
+                                                      : MAP_FAILED;
+    if (bytes != MAP_FAILED)
+        munmap(bytes, length);
+    close(file);
+}
+
 int measure_row(struct rig *rig, const struct row *row, const char *client, struct figures *figures,
                 struct error *err)
 {
@@ -386,6 +405,7 @@ int measure_row(struct rig *rig, const struct row *row, const char *client, stru
     if (rc == 0)
         rc = network_impose(&conditions, err);
     if (rc == 0) {
+        warm_memory(row);
         rig_pause_driver(rig, SIDE_B,
                          row->route == ROUTE_IPC || row->plan.workload == WORKLOAD_ADD);
         rc = run_on_board(&run, figures, err);

@@ -4,7 +4,8 @@
 #define STREAM(min, max) .plan.workload = WORKLOAD_THROUGHPUT, LENGTHS(min, max)
 #define PINGS .plan.workload = WORKLOAD_ROUND_TRIP, LENGTHS(32, 32)
 #define IDLE(streams) .plan.workload = WORKLOAD_IDLE, .plan.idle_streams = (streams)
-#define ADDS(count) .plan.workload = WORKLOAD_ADD, .plan.adds = (count)
+#define ADDS(count) \
+    .plan.workload = WORKLOAD_ADD, .plan.adds = (count), .log_length = 64 * KIB * (count)
 
 const struct row bench_rows[] = {
     {.name = "udp-1376", .summary = "UDP throughput, 1376 B", STREAM(1376, 1376)},
@@ -33,12 +34,17 @@ const struct row bench_rows[] = {
      .summary = "1376 B to four destinations, summed",
      STREAM(1376, 1376),
      .plan.receivers = 4},
-    {.name = "ipc-32", .summary = "IPC throughput, 32 B", STREAM(32, 32), .route = ROUTE_IPC},
+    {.name = "ipc-32",
+     .summary = "IPC throughput, 32 B",
+     STREAM(32, 32),
+     .route = ROUTE_IPC,
+     .log_length = 192 * MIB},
     {.name = "rtt", .summary = "UDP round trip, back to back", PINGS},
     {.name = "rtt-100k",
      .summary = "UDP round trip at 100,000 messages a second",
      PINGS,
-     .plan.interval_ns = 10 * MICROSECOND_NS},
+     .plan.interval_ns = 10 * MICROSECOND_NS,
+     .fresh = true},
     {.name = "rtt-crowded",
      .summary = "UDP round trip beside 1,000 idle streams",
      PINGS,

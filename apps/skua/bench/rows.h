@@ -17,6 +17,7 @@ struct row {
     bool untuned; /* The drivers get no settings but their directory. */
     bool fresh;   /* Needs drivers that have done nothing yet, and leaves them unfit for reuse. */
     bool no_offload;
+    int64_t log_length; /* How much of its logs it touches, if that is more than most rows do. */
     int loss_percent;
     int64_t round_trip_ns; /* Of a relay, which then also does the dropping. */
 };
