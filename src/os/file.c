@@ -1,8 +1,10 @@
 /* The contents of files: storage, mappings, reading, appending and locks. */
 #include "os/file.h"
 
+#include "os/clock.h"
 #include "os/kernel.h"
 #include "os/process.h"
+#include "os/thread.h"
 
 #include <fcntl.h>
 #include <stdatomic.h>
@@ -10,6 +12,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define RESERVE_PIECE (64 * 1024)
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
@@ -53,12 +57,30 @@ static int allocate(int fd, int mode, int64_t offset, int64_t length)
     return 0;
 }
 
+/* A megabyte takes about half a millisecond, and the caller may share its CPU with an agent. So it
+ * gives way after each piece. Where others then keep the CPU for long, it takes as long a turn. */
+static int allocate_politely(int fd, int64_t offset, int64_t length)
+{
+    int64_t turn_end_ns = 0;
+    for (; length > RESERVE_PIECE; offset += RESERVE_PIECE, length -= RESERVE_PIECE) {
+        int cause = allocate(fd, 0, offset, RESERVE_PIECE);
+        if (cause != 0)
+            return cause;
+        int64_t paused_ns = os_monotonic_ns();
+        if (paused_ns < turn_end_ns)
+            continue;
+        os_yield();
+        turn_end_ns = 2 * os_monotonic_ns() - paused_ns;
+    }
+    return allocate(fd, 0, offset, length);
+}
+
 int os_file_reserve(const char *path, int64_t offset, int64_t length, struct error *err)
 {
     int fd = open_file(path, O_RDWR | IN_PLACE, err);
     if (fd < 0)
         return -1;
-    int cause = allocate(fd, 0, offset, length);
+    int cause = allocate_politely(fd, offset, length);
     close(fd);
 
     /* The usual stand-in rewrites a byte of each page, which would race with the log's users. */

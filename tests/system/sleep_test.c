@@ -36,14 +36,17 @@ static struct skua_client *connect_like_stock(struct skuad *driver)
     return client;
 }
 
-static int64_t count_sleeps(const struct skuad *driver)
+/* Of the threads with this name, or of all for "". */
+static int64_t count_sleeps(const struct skuad *driver, const char *name)
 {
     static const char field[] = "\nvoluntary_ctxt_switches:";
     glob_t threads;
     assert_int_equal(glob(format("/proc/%d/task/*/status", driver->pid), 0, NULL, &threads), 0);
     int64_t count = 0;
     for (size_t i = 0; i < threads.gl_pathc; i++) {
-        const char *found = strstr(file_read(threads.gl_pathv[i]), field);
+        const char *status = file_read(threads.gl_pathv[i]);
+        const char *found =
+            strstr(status, format("Name:\t%s", name)) ? strstr(status, field) : NULL;
         count += found ? strtol(found + strlen(field), NULL, 10) : 0;
     }
     globfree(&threads);
@@ -56,10 +59,19 @@ static void expect_few_wake_ups(const struct skuad *driver)
     watch_bell(driver);
     AWAIT(bell_raised(&bell) == ALL_ASLEEP);
     int64_t heartbeats = skuad_system(driver, SYSTEM_HEARTBEATS_SENT);
-    int64_t start_ns = monotonic_ns(), sleeps = count_sleeps(driver);
+    int64_t start_ns = monotonic_ns(), sleeps = count_sleeps(driver, "");
     AWAIT(skuad_system(driver, SYSTEM_HEARTBEATS_SENT) >= heartbeats + 5);
-    assert_in_range(count_sleeps(driver) - sleeps, 1,
+    assert_in_range(count_sleeps(driver, "") - sleeps, 1,
                     (monotonic_ns() - start_ns) / (3 * MILLISECOND_NS));
+}
+
+static void a_sender_with_nothing_to_send_does_not_poll_for_a_stock_client(void)
+{
+    struct skuad *driver = SKUAD(SLOW_TIMERS, "aeron.threading.mode=DEDICATED");
+    connect_like_stock(driver);
+    int64_t start_ns = monotonic_ns(), sleeps = count_sleeps(driver, "sender");
+    AWAIT(count_sleeps(driver, "sender") >= sleeps + 8);
+    assert_true(monotonic_ns() - start_ns > 100 * MILLISECOND_NS);
 }
 
 /* Offers the next message once the last has arrived and the sender sleeps. True when all have. */
@@ -231,6 +243,7 @@ static void the_slot_of_a_dead_waiter_is_freed(void)
 SYSTEM_MAIN(TEST(an_idle_driver_hardly_wakes_in_any_mode),
             TEST(a_sleeping_conductor_goes_on_moving_an_ipc_limit),
             TEST(a_stock_client_is_polled_for_until_it_leaves),
+            TEST(a_sender_with_nothing_to_send_does_not_poll_for_a_stock_client),
             TEST(a_descriptor_signals_udp_ipc_and_spied_messages_of_any_publisher),
             TEST(a_wait_ends_with_its_time_an_image_or_a_message),
             TEST(a_wait_ends_when_the_driver_shuts_down), TEST(the_slot_of_a_dead_waiter_is_freed))

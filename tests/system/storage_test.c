@@ -85,18 +85,48 @@ static void each_stream_past_what_fits_is_refused_or_keeps_running(void)
         assert_contains(skuad_output(driver), "more than its file system holds");
 }
 
+static int64_t stored_length(const struct skuad *driver, const struct writer *writer)
+{
+    struct stat file;
+    assert_int_equal(stat(format("%s/publications/%jd.logbuffer", driver->dir,
+                                 skua_publication_registration_id(writer->publication)),
+                          &file),
+                     0);
+    return file.st_blocks * 512;
+}
+
+static void a_publication_takes_storage_when_it_connects_and_then_has_room(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    struct writer *writer = publish(driver, UDP "|term-length=16m", 1);
+    assert_in_range(stored_length(driver, writer), 1, 256 * KIB);
+
+    subscribe(driver, UDP, 1);
+    AWAIT(skua_publication_is_connected(writer->publication));
+    assert_true(skua_publication_offer(writer->publication, "first", 5) > 0);
+    assert_true(stored_length(driver, writer) >= 3 * MIB);
+}
+
+static void a_publication_that_connects_on_a_full_file_system_waits_for_space(void)
+{
+    struct skuad *driver = start_in_container();
+    struct writer *writer = publish(driver, UDP, 1);
+    fill_file_system(driver);
+    struct reader *reader = subscribe(SKUAD(NULL), UDP, 1);
+
+    AWAIT(skua_publication_is_connected(writer->publication));
+    assert_int_equal(skua_publication_offer(writer->publication, "first", 5), SKUA_BACK_PRESSURED);
+    AWAIT(skuad_logged(driver, "space"));
+    free_file_system(driver);
+    TRANSFER(writer, MANY, reader);
+}
+
 static void a_log_that_is_not_sparse_is_reserved_whole_or_refused(void)
 {
     struct skuad *driver = start_in_container();
     struct writer *writer = publish(driver, IPC "?term-length=8m|sparse=false", 1);
     struct skua_publication *refused = NULL;
-    struct stat file;
-
-    assert_int_equal(stat(format("%s/publications/%jd.logbuffer", driver->dir,
-                                 skua_publication_registration_id(writer->publication)),
-                          &file),
-                     0);
-    assert_true(file.st_blocks * 512 >= 24 * MIB);
+    assert_true(stored_length(driver, writer) >= 24 * MIB);
     driver->errors_expected = true;
     assert_refused(
         skua_publication_add(driver->client, IPC "?term-length=16m|sparse=false", 2, 0, &refused),
@@ -229,6 +259,8 @@ SYSTEM_MAIN(TEST(default_streams_run_in_64_mib),
             TEST(a_default_stream_from_a_large_host_runs_in_64_mib),
             TEST(each_stream_past_what_fits_is_refused_or_keeps_running),
             TEST(a_log_that_is_not_sparse_is_reserved_whole_or_refused),
+            TEST(a_publication_takes_storage_when_it_connects_and_then_has_room),
+            TEST(a_publication_that_connects_on_a_full_file_system_waits_for_space),
             TEST(a_full_file_system_pauses_a_publisher),
             TEST(a_full_file_system_pauses_a_remote_sender),
             TEST(an_image_that_found_no_space_is_tried_again),

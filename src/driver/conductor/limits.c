@@ -180,6 +180,13 @@ static int64_t survey(struct conductor *c, struct publication *publication)
     return plausible(publication, min_i64(front, spread.slowest));
 }
 
+/* Nobody can write to it or waits for it, so there is nothing to watch. */
+static bool is_dormant(const struct publication *publication)
+{
+    return publication->settled && !publication->connected &&
+           publication->source.readers.count == 0;
+}
+
 static void update(struct conductor *c, struct publication *publication)
 {
     const struct source_record *record = &publication->record.source;
@@ -202,18 +209,25 @@ static void update(struct conductor *c, struct publication *publication)
     bool has_consumers = publication->connected || publication->source.readers.count > 0;
     set_backlogged(c, publication, unclean || (has_consumers && base < publication->position));
     publication->settled = !publication->backlogged;
+    if (!publication->sweep_item.place && !is_dormant(publication))
+        sweep_touch(&c->publication_sweep, &publication->sweep_item, c->now_ns);
 }
 
 /* Returns 1 if the stream has moved, which keeps it hot. */
 static int visit(void *context, struct sweep_item *item, int64_t now_ns)
 {
     (void)now_ns;
+    struct conductor *c = context;
     struct publication *publication = CONTAINER_OF(item, struct publication, sweep_item);
+    if (is_dormant(publication)) {
+        sweep_remove(&c->publication_sweep, item);
+        return 0;
+    }
     if (publication->settled &&
         log_publisher_position(&publication->source.log) == publication->position)
         return 0;
     int64_t position = publication->position, limit = publication->limit;
-    update(context, publication);
+    update(c, publication);
     return publication->position != position || publication->limit != limit;
 }
 
@@ -234,6 +248,13 @@ static bool is_connected(const struct publication *publication)
            (readers_suffice && readers_spread(&publication->source).count > 0);
 }
 
+/* If storage is refused, the publisher is told that it is connected, and meets back pressure. */
+static bool awaits_storage(const struct publication *publication)
+{
+    const struct log_file *file = publication->source.file;
+    return publication->limit <= publication->position && file->busy && !file->starving;
+}
+
 /* A publisher that sees itself connected also has room, and one without room is never told that it
  * is connected when it is not. */
 void limits_refresh(struct conductor *c, struct publication *publication)
@@ -243,7 +264,7 @@ void limits_refresh(struct conductor *c, struct publication *publication)
     if (!publication->connected && log_is_connected(log))
         log_set_connected(log, false);
     update(c, publication);
-    if (publication->connected && !log_is_connected(log))
+    if (publication->connected && !log_is_connected(log) && !awaits_storage(publication))
         log_set_connected(log, true);
 }
 
@@ -259,8 +280,7 @@ static void on_storage(struct conductor *c, void *owner, const struct error *err
     struct publication *publication = owner;
     if (err)
         storage_starve(c, publication->source.file, err);
-    else
-        update(c, publication);
+    limits_refresh(c, publication);
 }
 
 void limits_attach(struct conductor *c, struct publication *publication)

@@ -34,6 +34,11 @@ void storage_plan(struct log_file_params *params, int64_t position, int64_t rete
     params->working_length = retention + 2 * window + reach + 4 * GRAIN;
 }
 
+void storage_plan_later(struct log_file_params *params)
+{
+    params->first.to = params->first.from + GRAIN;
+}
+
 /* Free bytes that are promised to nobody. */
 static int64_t spare_length(struct conductor *c)
 {

@@ -25,6 +25,9 @@ int64_t storage_message_reach(const struct log_geometry *geometry);
  * `retention` bytes behind its slowest consumer. */
 void storage_plan(struct log_file_params *params, int64_t position, int64_t retention);
 
+/* Cuts `first` down to the page that readers look at. The rest is still promised. */
+void storage_plan_later(struct log_file_params *params);
+
 /* Stream positions. */
 struct storage_demand {
     int64_t spent; /* What lies before it may be given back. */

@@ -220,6 +220,12 @@ static int64_t choose_nap(const struct sleeper *sleeper, bool is_urgent, int64_t
                    DOZE_MOST_NAPS * min_i64(doze_ns / DOZE_MOST_NAPS, config->max_sleep_ns));
 }
 
+static bool watches_clients(const struct sleeper *sleeper)
+{
+    return has(sleeper->roles, ROLE_CONDUCTOR) ||
+           (has(sleeper->roles, ROLE_SENDER) && sender_watches_logs(sleeper->agents->sender));
+}
+
 /* `now_ns` is when the last cycle began, so what was due by then has been looked at. */
 static int64_t choose_wake_time(const struct sleeper *sleeper, int64_t now_ns)
 {
@@ -233,7 +239,7 @@ static int64_t choose_wake_time(const struct sleeper *sleeper, int64_t now_ns)
     }
     if (sleeper->owes_look)
         wake_ns = min_i64(wake_ns, sleeper->raised_ns + FIRST_NAP_NS);
-    if (is_urgent || (sleeper->roles != 1U << ROLE_RECEIVER && clients_are_silent(sleeper)))
+    if (is_urgent || (watches_clients(sleeper) && clients_are_silent(sleeper)))
         wake_ns = min_i64(wake_ns, saturating_add(now_ns, choose_nap(sleeper, is_urgent, now_ns)));
     return wake_ns;
 }

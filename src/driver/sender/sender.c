@@ -227,6 +227,11 @@ bool sender_must_poll(const struct sender *sender)
            mailbox_has_backlog(sender->context.from_sender);
 }
 
+bool sender_watches_logs(const struct sender *sender)
+{
+    return sender->sweep.all.count > 0;
+}
+
 int64_t sender_last_data_ns(const struct sender *sender)
 {
     return sender->last_data_ns;

@@ -24,6 +24,9 @@ int64_t sender_next_deadline(const struct sender *sender);
  * or a spy's position. Watching for clients that publish is left to the caller. */
 bool sender_must_poll(const struct sender *sender);
 
+/* False if no client's write could give it anything to send. */
+bool sender_watches_logs(const struct sender *sender);
+
 /* The time of the last cycle that sent new data; 0 before the first. */
 int64_t sender_last_data_ns(const struct sender *sender);
 

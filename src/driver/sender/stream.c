@@ -111,7 +111,9 @@ void send_stream_open(struct publication_link *link)
     link->agent_state = stream;
     ARRAY_PUSH(&channel->streams, stream);
     map_put(&sender->streams, stream->key, stream);
-    send_stream_wake(stream);
+    /* Any other has nothing to send until it is granted a window. */
+    if (link->params.spies_simulate_connection)
+        send_stream_wake(stream);
     /* The first SETUP waits for the timer, since RESUME may be the next message. */
     send_stream_set_timer(stream, sender->now_ns);
 }
