@@ -4,6 +4,9 @@
 
 #include "os/poller.h"
 
+#include <netinet/udp.h>
+#include <sys/socket.h>
+
 enum { SEGMENT_LENGTH = 16, MOST_SEGMENTS = 128, FEWEST_SEGMENTS = 64 };
 
 /* Loopback delivers within the send, unless the host is so busy that it defers softirqs. */
@@ -15,6 +18,14 @@ static bool send_segments(int handle, const struct address *self, int32_t count)
     struct os_span span = {bytes, (size_t)count * SEGMENT_LENGTH};
     struct os_message message = {self, &span, 1, SEGMENT_LENGTH, NULL};
     return os_socket_send(handle, &message, 1).accepted == 1;
+}
+
+/* A loopback device that is told to segment delivers single datagrams, which says nothing of what
+ * other devices would coalesce. */
+static bool knows_gro(int handle)
+{
+    const int on = 1;
+    return setsockopt(handle, SOL_UDP, UDP_GRO, &on, sizeof on) == 0;
 }
 
 static bool probe_on(const char *loopback, struct os_offloads *offloads)
@@ -36,7 +47,7 @@ static bool probe_on(const char *loopback, struct os_offloads *offloads)
     if (segments >= FEWEST_SEGMENTS && os_wait(&handle, 1, DELIVERY_TIMEOUT_NS) != 0 &&
         os_socket_receive(handle, &slot, 1) == 1 && slot.segment_length == SEGMENT_LENGTH) {
         offloads->segmentation = true;
-        offloads->gro = slot.length > SEGMENT_LENGTH;
+        offloads->gro = slot.length > SEGMENT_LENGTH || knows_gro(handle);
         offloads->max_segments = segments;
     }
     os_socket_close(handle);

@@ -1,6 +1,8 @@
 /* Messages arrive, over every medium and in every way that the driver can be run. */
 #include "support/system.h"
 
+#include "os/socket.h"
+
 static void ipc_reaches_every_subscriber(void)
 {
     struct skuad *driver = SKUAD(NULL);
@@ -158,6 +160,16 @@ static void a_send_that_the_kernel_will_not_segment_falls_back(void)
     pair_start(driver, driver, "aeron:udp?endpoint=127.7.0.1:4000", 1);
 }
 
+static void the_probe_is_not_misled_by_a_loopback_device_without_offload(void)
+{
+    struct os_offloads before, after;
+    os_socket_probe(&before);
+    assert_true(sandbox_ip("link set lo gso_max_segs 1"));
+    os_socket_probe(&after);
+    assert_int_equal(after.segmentation, before.segmentation);
+    assert_int_equal(after.gro, before.gro);
+}
+
 SYSTEM_MAIN(TEST(ipc_reaches_every_subscriber), TEST(udp_carries_a_stream_between_two_drivers),
             TEST(udp_works_over_ipv6_and_by_name), TEST(the_smallest_and_the_largest_mtu_work),
             TEST(shared_publications_are_one_session),
@@ -165,4 +177,5 @@ SYSTEM_MAIN(TEST(ipc_reaches_every_subscriber), TEST(udp_carries_a_stream_betwee
             TEST(a_subscriber_that_stops_holds_the_publisher_back),
             TEST(every_threading_mode_delivers), TEST(every_idle_strategy_delivers),
             TEST(each_offload_and_extension_can_be_off_at_either_end),
-            TEST(a_send_that_the_kernel_will_not_segment_falls_back))
+            TEST(a_send_that_the_kernel_will_not_segment_falls_back),
+            TEST(the_probe_is_not_misled_by_a_loopback_device_without_offload))

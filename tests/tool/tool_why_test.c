@@ -215,6 +215,17 @@ static void a_publisher_leaves_a_claim_unfinished(void)
     await_well(driver);
 }
 
+static void the_driver_does_not_raise_a_limit(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    struct pair pair = pair_start(driver, driver, IPC, 1);
+    kill(driver->pid, SIGSTOP);
+    AWAIT(writer_offer(pair.writer, MANY) == 0 && reader_has_all(pair.reader, pair.writer));
+    await_said(driver, "slow-driver", "has not raised");
+    kill(driver->pid, SIGCONT);
+    await_well(driver);
+}
+
 static void storage_is_full(void)
 {
     const char *volume = sandbox_mount(64 * MIB);
@@ -301,6 +312,6 @@ SYSTEM_MAIN(TEST(it_says_nothing_of_healthy_streams),
             TEST(one_of_several_subscribers_stops_polling), TEST(a_spy_stops_polling),
             TEST(an_untethered_subscriber_at_rest_is_not_blamed),
             TEST(a_remote_receiver_is_the_slow_one), TEST(a_publisher_leaves_a_claim_unfinished),
-            TEST(storage_is_full), TEST(the_window_is_larger_than_the_kernel_allows),
-            TEST(the_kernel_drops_datagrams), TEST(the_network_drops_datagrams),
-            TEST(a_gap_is_never_repaired))
+            TEST(the_driver_does_not_raise_a_limit), TEST(storage_is_full),
+            TEST(the_window_is_larger_than_the_kernel_allows), TEST(the_kernel_drops_datagrams),
+            TEST(the_network_drops_datagrams), TEST(a_gap_is_never_repaired))
