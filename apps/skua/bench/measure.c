@@ -45,10 +45,7 @@ struct run {
     int board_fd;
     struct board *board;
     pid_t clients[SIDES], relay;
-    int64_t retransmitted_length;
-    double idle_cpu_percent;
-    int64_t memory_length;
-    int64_t undisturbed_gap_ns;
+    struct readings readings;
 };
 
 static void write_channel(char *channel, const char *key, int port, const char *more)
@@ -183,7 +180,7 @@ static int time_idleness(struct run *run, struct error *err)
     if (watch_for(run, job->duration_ns, err) < 0)
         return -1;
     cpu_ns = mean_of_drivers(run->rig, process_cpu_ns) - cpu_ns;
-    run->idle_cpu_percent = 100 * (double)cpu_ns / (double)(timing_now_ns() - start_ns);
+    run->readings.idle_cpu_percent = 100 * (double)cpu_ns / (double)(timing_now_ns() - start_ns);
     job->stop = true;
     return 0;
 }
@@ -216,8 +213,8 @@ static int time_take_overs(struct run *run, struct error *err)
     if (warm_up(run, err) < 0)
         return -1;
     job->longest_gap_ns = 0;
-    run->undisturbed_gap_ns = take_longest_gap(run, err);
-    if (run->undisturbed_gap_ns < 0)
+    run->readings.undisturbed_gap_ns = take_longest_gap(run, err);
+    if (run->readings.undisturbed_gap_ns < 0)
         return -1;
     for (int i = 0; i < TAKE_OVERS; i++) {
         int64_t gap_ns = time_take_over(run, i % 2 == 0 ? SIDE_A : SIDE_B, err);
@@ -255,86 +252,10 @@ static int play(struct run *run, struct error *err)
     while (run->clients[SIDE_A] || run->clients[SIDE_B])
         if (watch(run, err) < 0)
             return -1;
-    run->retransmitted_length = retransmitted_length(run->rig, err) - retransmitted_before;
+    run->readings.retransmitted_length = retransmitted_length(run->rig, err) - retransmitted_before;
     if (row->untuned)
-        run->memory_length = mean_of_drivers(run->rig, process_memory_length);
+        run->readings.memory_length = mean_of_drivers(run->rig, process_memory_length);
     return 0;
-}
-
-static void add_figure(struct figures *figures, struct figure figure)
-{
-    figures->items[figures->count++] = figure;
-}
-
-static void add_percentiles(struct figures *figures, const struct histogram *times)
-{
-    add_figure(figures,
-               (struct figure){"p50_us", "p50 ", " us", histogram_percentile_us(times, 50)});
-    add_figure(figures,
-               (struct figure){"p99_us", "p99 ", " us", histogram_percentile_us(times, 99)});
-    add_figure(figures,
-               (struct figure){"p999_us", "p99.9 ", " us", histogram_percentile_us(times, 99.9)});
-    add_figure(figures, (struct figure){"max_us", "max ", " us", (double)times->max / 1e3});
-}
-
-static void add_rates(struct figures *figures, const struct run *run)
-{
-    const struct job *job = &run->board->job;
-    double seconds = (double)job->elapsed_ns / 1e9, stream_length = (double)job->sent_position;
-    add_figure(figures, (struct figure){"megabytes_per_second", "", " MB/s",
-                                        (double)job->bytes / 1e6 / seconds});
-    add_figure(figures, (struct figure){"million_messages_per_second", "", " M messages/s",
-                                        (double)job->messages / 1e6 / seconds});
-    if (run->row->route == ROUTE_UDP)
-        add_figure(figures,
-                   (struct figure){"retransmitted_percent", "", "% retransmitted",
-                                   100 * (double)run->retransmitted_length / stream_length});
-    double relayed_length = (double)run->board->relay.offered_length;
-    if (run->row->round_trip_ns > 0)
-        add_figure(figures, (struct figure){"wire_overhead_percent", "", "% more on the wire",
-                                            100 * (relayed_length > stream_length
-                                                       ? relayed_length / stream_length - 1
-                                                       : 0)});
-}
-
-static void add_pauses(struct figures *figures, const struct run *run)
-{
-    const struct histogram *gaps = &run->board->job.times;
-    add_figure(figures, (struct figure){"pause_p50_ms", "p50 ", " ms",
-                                        histogram_percentile_us(gaps, 50) / 1e3});
-    add_figure(figures, (struct figure){"pause_max_ms", "max ", " ms", (double)gaps->max / 1e6});
-    add_figure(figures, (struct figure){"undisturbed_ms", "undisturbed ", " ms",
-                                        (double)run->undisturbed_gap_ns / 1e6});
-}
-
-static void collect(const struct run *run, struct figures *figures)
-{
-    const struct job *job = &run->board->job;
-    double first_us = histogram_percentile_us(&job->times, 50);
-    double last_us = histogram_percentile_us(&job->last_times, 50);
-    switch (job->plan.workload) {
-    case WORKLOAD_THROUGHPUT:
-        add_rates(figures, run);
-        break;
-    case WORKLOAD_ROUND_TRIP:
-        add_percentiles(figures, &job->times);
-        break;
-    case WORKLOAD_IDLE:
-        add_figure(figures,
-                   (struct figure){"cpu_percent", "", "% of a CPU", run->idle_cpu_percent});
-        break;
-    case WORKLOAD_ADD:
-        add_figure(figures, (struct figure){"p50_us", "p50 ", " us", first_us});
-        if (job->plan.adds > job->times.count)
-            add_figure(figures, (struct figure){"last_p50_us", "at the end ", " us", last_us});
-        break;
-    case WORKLOAD_STEADY:
-        add_pauses(figures, run);
-        break;
-    }
-    if (run->memory_length > 0)
-        add_figure(figures, (struct figure){"memory_mib", "", " MiB apart from logs",
-                                            (double)run->memory_length / MIB});
 }
 
 static int run_on_board(struct run *run, struct figures *figures, struct error *err)
@@ -349,12 +270,14 @@ static int run_on_board(struct run *run, struct figures *figures, struct error *
     int rc = run->board == MAP_FAILED ? error_set(err, errno, "cannot map shared memory") : 0;
     if (rc == 0) {
         write_board(run);
+        run->readings = (struct readings){.row = run->row, .job = &run->board->job};
         rc = play(run, err);
         process_kill(&run->clients[SIDE_A]);
         process_kill(&run->clients[SIDE_B]);
         process_kill(&run->relay);
+        run->readings.relayed_length = run->board->relay.offered_length;
         if (rc == 0)
-            collect(run, figures);
+            figures_collect(figures, &run->readings);
         munmap(run->board, sizeof *run->board);
     }
     close(run->board_fd);
