@@ -136,6 +136,29 @@ static void an_untethered_reader_does_not_hold_up_the_end_of_a_stream(void **sta
     }
 }
 
+static void a_rejection_does_not_clean_a_log_under_a_reader_that_has_yet_to_hear(void **state)
+{
+    (void)state;
+    start_world(1, 1, MS);
+    struct flow *flow = world_add_flow();
+    flow->lossless = false;
+    struct actor *fast = add_actor(0, flow, false, "aeron:ipc");
+    struct actor *slow = add_actor(0, flow, false, "aeron:ipc");
+    struct actor *publisher = add_actor(0, flow, true, "aeron:ipc");
+    run_for(300 * MS);
+
+    task_stall(slow->task, machine.now_ns + SECONDS);
+    offer(publisher, 20, 0);
+    run_for(10 * MS);
+    world.errors_expected = true;
+    fast->rejects_image = true;
+    offer(publisher, 1, 0);
+    run_for(100 * MS);
+    assert_int_equal(fast->images_lost, 1);
+    assert_int_equal(slow->delivered, 0);
+    assert_true(frame_length(log_frame(&slow->views[0].probe.log, 0)) > 0);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +168,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(an_image_that_its_group_has_outrun_is_repaired_or_ends),
         cmocka_unit_test(a_dynamic_destination_that_joins_far_behind_is_repaired_or_ends),
         cmocka_unit_test(an_untethered_reader_does_not_hold_up_the_end_of_a_stream),
+        cmocka_unit_test(a_rejection_does_not_clean_a_log_under_a_reader_that_has_yet_to_hear),
     };
     choose_test(argc, argv);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -197,7 +197,8 @@ static void update(struct conductor *c, struct publication *publication)
         return;
     }
 
-    bool unclean = clean(c, publication, base);
+    /* A rejection drops every reader at once, and some may not have heard yet. */
+    bool unclean = !publication->record.rejected && clean(c, publication, base);
     if (record->state == SOURCE_DRAINING)
         signal_end_if_sent(c, publication);
     else if (publication->connected)
