@@ -6,9 +6,11 @@
  *            at a time and a subscription one poller at a time, and that nothing may be in use
  *            while it is being closed.
  * Lifetimes  A handle stays valid until you close it or its client, whatever happens to the driver.
- * Callbacks  Those given in options run one at a time: on the client's own thread, or on one that
- *            is inside an add, a close or skua_client_work. They may do anything but wait for the
- *            driver (so add with SKUA_NO_WAIT) or close the client. */
+ * Callbacks  Those given in options, but for on_wait, run on one thread at a time: the client's
+ *            own, or one that is inside an add, a close, skua_client_next_session_id,
+ *            skua_client_work or (without an own thread) skua_subscription_wait. Adds and closes on
+ *            other threads wait for them. They may do anything but wait for the driver (so add with
+ *            SKUA_NO_WAIT), close the client or close what is in use. */
 #ifndef SKUA_CLIENT_H
 #define SKUA_CLIENT_H
 
@@ -86,7 +88,8 @@ SKUA_API int skua_client_options_set_directory(struct skua_client_options *optio
 /* Shown by tools; at most 100 bytes. Default: $AERON_CLIENT_NAME, else none. */
 SKUA_API int skua_client_options_set_name(struct skua_client_options *options, const char *name);
 
-/* How long the driver may stay silent. Default: $AERON_DRIVER_TIMEOUT, else 10,000. */
+/* How long the driver may stay silent; keep it well above the driver's aeron.timer.interval (1 s).
+ * Default: $AERON_DRIVER_TIMEOUT, else 10,000. */
 SKUA_API int skua_client_options_set_driver_timeout_ms(struct skua_client_options *options,
                                                        int64_t timeout_ms);
 
@@ -106,7 +109,8 @@ SKUA_API void skua_client_options_on_publication_error(struct skua_client_option
                                                        void *context);
 
 /* Called over and over while a call waits for the driver: the place to run a driver that has no
- * threads of its own. Return the amount of work done; the client pauses only after 0. */
+ * threads of its own. Return the amount of work done; the client pauses only after 0. It runs on
+ * each thread that waits, in skua_subscription_wait too, which then naps instead of sleeping. */
 SKUA_API void skua_client_options_on_wait(struct skua_client_options *options,
                                           int (*handler)(void *context), void *context);
 
@@ -121,7 +125,8 @@ SKUA_API int skua_connect_with(const struct skua_client_options *options,
 SKUA_API void skua_client_close(struct skua_client *client);
 
 /* Reads the driver's events and keeps the client alive; without an own thread, call it at least
- * every few hundred milliseconds. Never waits. Returns the amount of work, or SKUA_ERROR_CLOSED. */
+ * every few hundred milliseconds. Does not wait for the driver. Returns the amount of work, or
+ * SKUA_ERROR_CLOSED. */
 SKUA_API int skua_client_work(struct skua_client *client);
 
 /* SKUA_OK, or SKUA_ERROR_CLOSED once the client has lost its driver. */
@@ -190,7 +195,8 @@ SKUA_API int64_t skua_publication_registration_id(const struct skua_publication 
 SKUA_API int32_t skua_publication_stream_id(const struct skua_publication *publication);
 SKUA_API const char *skua_publication_channel(const struct skua_publication *publication);
 
-/* These give 0 until the publication is ready. Offers succeed while position < limit. */
+/* These give 0 until the publication is ready. Offers succeed while position < limit; the limit
+ * is 0 again once the driver is lost. */
 SKUA_API int32_t skua_publication_session_id(const struct skua_publication *publication);
 SKUA_API int64_t skua_publication_position(const struct skua_publication *publication);
 SKUA_API int64_t skua_publication_limit(const struct skua_publication *publication);
@@ -252,7 +258,8 @@ SKUA_API int skua_subscription_controlled_poll(struct skua_subscription *subscri
                                                int limit);
 
 /* For the poller: sleeps until there is something to poll or its images have changed (1), or until
- * the time is up (0). A negative time-out never is. Makes no system call while messages keep
+ * the time is up (0). A negative time-out never is. Fails as a poll does if the subscription is
+ * refused or the driver lost; a signal does not end it. Makes no system call while messages keep
  * coming. With a stock driver it works too, by napping for up to a millisecond at a time. */
 SKUA_API int skua_subscription_wait(struct skua_subscription *subscription, int64_t timeout_ns);
 
@@ -294,7 +301,7 @@ SKUA_API bool skua_header_is_last(const struct skua_header *header);
 SKUA_API void skua_image_retain(struct skua_image *image);
 SKUA_API void skua_image_release(struct skua_image *image);
 
-/* Polls one image, in place of its subscription. An unavailable one gives 0. */
+/* For the poller: polls one image, in place of its subscription. An unavailable one gives 0. */
 SKUA_API int skua_image_poll(struct skua_image *image, skua_message_handler handler, void *context,
                              int limit);
 
@@ -316,8 +323,10 @@ SKUA_API bool skua_image_is_revoked(const struct skua_image *image);
 
 /* ---- Destinations, for channels with control-mode=manual ---- */
 
-/* A destination lasts until it or its parent is closed; closing the parent frees the handle. If
- * you need no handle, `destination` may be NULL. */
+/* Closing a destination removes it. Closing its parent only frees the handle: a UDP destination
+ * belongs to the parent's endpoint, and serves every stream that shares that, for as long as one
+ * does. If you need no handle, `destination` may be NULL; with SKUA_NO_WAIT a failure then goes to
+ * the error handler. */
 SKUA_API int skua_publication_add_destination(struct skua_publication *publication,
                                               const char *channel, unsigned flags,
                                               struct skua_destination **destination);
@@ -344,7 +353,8 @@ SKUA_API int skua_counter_add_static(struct skua_client *client, int32_t type_id
 SKUA_API int skua_counter_ready(const struct skua_counter *counter);
 SKUA_API void skua_counter_close(struct skua_counter *counter);
 
-/* Until the counter is ready, its id is -1, it reads 0 and changes are lost. */
+/* Until the counter is ready, and once the driver is lost, its id is -1, it reads 0 and changes are
+ * lost. */
 SKUA_API int32_t skua_counter_id(const struct skua_counter *counter);
 SKUA_API int64_t skua_counter_get(const struct skua_counter *counter);
 SKUA_API void skua_counter_set(struct skua_counter *counter, int64_t value);

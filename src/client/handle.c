@@ -38,9 +38,10 @@ int handle_new(struct skua_client *client, const struct handle_kind *kind, const
     return SKUA_OK;
 }
 
+/* Sequentially consistent, so that it comes before the look at whether a poller sleeps. */
 static void set_state(struct handle *handle, int state)
 {
-    atomic_store_explicit(&handle->state, state, memory_order_release);
+    atomic_store(&handle->state, state);
 }
 
 /* Keeps this thread's last failure for whichever thread asks. */
@@ -49,6 +50,8 @@ static void set_failure(struct handle *handle, int result)
     handle->driver_code = skua_last_driver_code();
     handle->failure_text = strdup(skua_last_error());
     set_state(handle, result);
+    if (handle->kind->end)
+        handle->kind->end(handle);
 }
 
 int handle_status(const struct handle *handle)

@@ -16,7 +16,7 @@ struct handle_kind {
     int (*accept)(struct handle *handle, const struct event *reply);
     /* Describes the command that undoes the request. */
     void (*describe_removal)(const struct handle *handle, struct command *command);
-    /* The handle has been closed or has lost its driver; may come twice, and may run callbacks. */
+    /* The handle has failed, been closed or lost its driver; may come twice, and run callbacks. */
     void (*end)(struct handle *handle);
     /* Releases what it holds, just before it is freed. */
     void (*destroy)(struct handle *handle);

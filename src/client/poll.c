@@ -157,6 +157,9 @@ ALWAYS_INLINE bool poll_term(struct skua_image *image, struct delivery *delivery
             delivery->stopped = true;
             break;
         }
+        /* If the handler has outlasted the image, what follows may be overwritten already. */
+        if (UNLIKELY(!atomic_load_explicit(&image->available, memory_order_relaxed)))
+            break;
     }
     if (position != start)
         set_position(image, position);

@@ -116,10 +116,17 @@ static bool is_still_offered(const struct skua_client *client, const struct even
                        event->registration_id);
 }
 
+/* Its log may outlast its counter, as after a reject. A poll would then write to a stranger's. */
+static bool has_counter_been_reused(const struct skua_client *client, const struct event *event)
+{
+    return counters_state(client_counters(client), event->counter_id) == COUNTER_ALLOCATED &&
+           !is_still_offered(client, event);
+}
+
 void subscription_on_image_available(struct skua_client *client, const struct event *event)
 {
     struct skua_subscription *subscription = find_open(client, event->registration_id);
-    if (!subscription)
+    if (!subscription || has_counter_been_reused(client, event))
         return;
     struct skua_image *image;
     int rc = image_map(client, event, &image);

@@ -6,7 +6,7 @@
 
 struct skua_subscription;
 
-/* Its images have changed, or it has lost its driver. */
+/* Its images have changed, or it has failed or lost its driver. */
 void wait_interrupt(struct skua_subscription *subscription);
 
 void wait_release(struct skua_subscription *subscription);

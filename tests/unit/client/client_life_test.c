@@ -1,6 +1,8 @@
 /* Handles from their request to their end, with a driver that refuses, stalls or goes away. */
+#include "bell/bell.h"
 #include "fake_driver.h"
 
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 
@@ -211,6 +213,42 @@ static void an_image_that_was_gone_before_the_client_heard_of_it_is_no_error(voi
     assert_int_equal(f->error_count, 0);
 }
 
+static void an_image_whose_counter_has_gone_to_another_owner_is_never_read(void **state)
+{
+    struct fake *f = *state;
+    struct skua_subscription *subscription = fake_subscribe(f, 0);
+    skua_publication_offer(fake_publish(f, 0), "", 0);
+    int32_t id = fake_announce_image(f, subscription, LOG_ID, 0);
+    counter_pool_free(&f->pool, id, 0);
+    struct error err;
+    struct counter_params params = {.type_id = 1001};
+    assert_int_equal(counter_pool_allocate(&f->pool, &params, INT32_MAX, &err), id);
+
+    fake_settle(f);
+    assert_int_equal(skua_subscription_poll(subscription, ignore, NULL, 1), 0);
+    assert_int_equal(counter_get(counters_value(&f->cnc.counters, id)), 0);
+    assert_int_equal(f->error_count, 0);
+}
+
+static void a_refusal_wakes_a_poller_that_did_not_wait_for_the_answer(void **state)
+{
+    struct fake *f = *state;
+    struct error err;
+    assert_int_equal(bell_create(f->directory, &err), 0);
+    fake_reconnect(f);
+    char path[128];
+    snprintf(path, sizeof path, "%s/" BELL_FILE_NAME, f->directory);
+    assert_int_equal(remove(path), 0);
+
+    struct skua_subscription *subscription = fake_subscribe(f, SKUA_NO_WAIT);
+    struct pollfd input = {.fd = skua_subscription_descriptor(subscription), .events = POLLIN};
+    assert_int_equal(skua_subscription_arm(subscription), 0);
+    f->refusal_code = ERROR_INVALID_CHANNEL;
+    fake_settle(f);
+    assert_int_equal(poll(&input, 1, 0), 1);
+    assert_int_equal(skua_subscription_arm(subscription), SKUA_ERROR_REFUSED);
+}
+
 struct caller {
     struct fake *fake;
     struct skua_subscription *subscription;
@@ -247,6 +285,27 @@ static void a_callback_may_add_and_close_but_not_wait(void **state)
     assert_int_equal(caller.unavailable_count, 1);
     assert_int_equal(skua_publication_ready(caller.publication), 1);
     assert_int_equal(f->counts[COMMAND_REMOVE_SUBSCRIPTION], 1);
+}
+
+static void lose_the_image(void *context, const void *data, size_t length,
+                           const struct skua_header *header)
+{
+    (void)data, (void)length;
+    struct caller *caller = context;
+    fake_remove_image(caller->fake, caller->subscription, skua_image_id(skua_header_image(header)));
+}
+
+/* The driver no longer holds publishers back for it, so what follows may be overwritten. */
+static void a_poll_ends_with_the_handler_that_outlasts_its_image(void **state)
+{
+    struct fake *f = *state;
+    struct caller caller = {.fake = f, .subscription = fake_subscribe(f, 0)};
+    struct skua_publication *publication = fake_publish(f, 0);
+    _Atomic int64_t *consumed = fake_add_image(f, caller.subscription, LOG_ID, 0);
+    for (int i = 0; i < 3; i++)
+        skua_publication_offer(publication, "", 0);
+    assert_int_equal(skua_subscription_poll(caller.subscription, lose_the_image, &caller, 9), 1);
+    assert_int_equal(*consumed, 0);
 }
 
 static void an_old_driver_gets_only_commands_that_it_knows(void **state)
@@ -389,7 +448,10 @@ int main(void)
         TEST(a_retained_image_keeps_its_log_and_its_last_facts),
         TEST(a_log_that_cannot_be_opened_is_reported_and_its_publication_removed),
         TEST(an_image_that_was_gone_before_the_client_heard_of_it_is_no_error),
+        TEST(an_image_whose_counter_has_gone_to_another_owner_is_never_read),
+        TEST(a_refusal_wakes_a_poller_that_did_not_wait_for_the_answer),
         TEST(a_callback_may_add_and_close_but_not_wait),
+        TEST(a_poll_ends_with_the_handler_that_outlasts_its_image),
         TEST(an_old_driver_gets_only_commands_that_it_knows),
         TEST(a_destination_that_nobody_holds_fails_to_the_error_handler),
         TEST(other_clients_counters_are_announced_and_can_be_visited),
