@@ -128,6 +128,26 @@ static void check_send_destination(struct channel_reader *reader, const struct c
         reader_blame(reader, KEY_ENDPOINT, "a send destination cannot have port 0");
 }
 
+/* IPC and spy destinations are subscriptions of their own. A UDP one is only a socket. */
+static void read_receive_destination(struct channel_reader *reader, struct channel *channel)
+{
+    static const enum channel_key ignored[] = {
+        KEY_SESSION_ID, KEY_SPARSE, KEY_RELIABLE, KEY_TETHER,    KEY_REJOIN,
+        KEY_GROUP,      KEY_GTAG,   KEY_CC,       KEY_NAK_DELAY,
+    };
+
+    if (channel->spy || channel->media == MEDIA_IPC) {
+        parameters_read_subscription(reader, channel);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(ignored); i++) {
+        if (reader_has(reader, ignored[i]))
+            reader_hint(reader,
+                        "'%s' has no effect on a UDP destination; its subscription's counts",
+                        reader_key_name(ignored[i]));
+    }
+}
+
 static void read_side(struct channel_reader *reader, struct channel *channel,
                       enum channel_side side)
 {
@@ -151,7 +171,7 @@ static void read_side(struct channel_reader *reader, struct channel *channel,
         check_send_destination(reader, channel);
         break;
     case CHANNEL_RECEIVE_DESTINATION:
-        parameters_read_subscription(reader, channel);
+        read_receive_destination(reader, channel);
         break;
     }
 }

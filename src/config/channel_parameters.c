@@ -73,8 +73,8 @@ static void read_entity_tag(struct channel_reader *reader, struct channel *chann
     struct chars text = reader->values[KEY_TAGS];
     chars_cut(&text, ',');
     channel->entity_tag = parse_tag(text);
-    if (text.length > 0 && !channel->entity_tag.set)
-        reader_blame(reader, KEY_TAGS, "the entity tag must be a number other than -1");
+    if (text.length > 0 && !channel->entity_tag.set && !chars_is(text, "-1"))
+        reader_blame(reader, KEY_TAGS, "the entity tag must be a number");
 }
 
 static struct optional_int32 read_timestamp_offset(struct channel_reader *reader,

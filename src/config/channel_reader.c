@@ -159,7 +159,9 @@ struct optional_bool reader_bool(struct channel_reader *reader, enum channel_key
     struct chars text = reader->values[key];
     if (chars_skip(&text, "true"))
         return (struct optional_bool){true, true};
-    if (chars_skip(&text, "false"))
+    /* The Java driver takes any other word as false, so "False" has worked there, but not "True".
+     */
+    if (chars_skip(&text, "false") || chars_is_any_case(text, "false"))
         return (struct optional_bool){true, false};
     if (reader_has(reader, key))
         reader_blame(reader, key, "expected true or false");
@@ -172,7 +174,7 @@ static struct optional_int64 read_number(struct channel_reader *reader, enum cha
     int64_t value = 0;
     if (!reader_has(reader, key))
         return (struct optional_int64){0};
-    if (parse(reader->values[key], &value))
+    if (parse(chars_trim(reader->values[key]), &value))
         return (struct optional_int64){true, value};
     reader_blame(reader, key, "expected %s", form);
     return (struct optional_int64){0};

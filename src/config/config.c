@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/bits.h"
 #include "base/memory.h"
 #include "config/config_private.h"
 #include "config/properties.h"
@@ -36,6 +37,8 @@ int config_finish(struct config *config, struct error *err)
 {
     if (config_parse_values(config, err) < 0 || config_parse_arguments(config, err) < 0)
         return -1;
+    /* Keeps the section after it aligned, and costs no counter. */
+    config->counters_buffer_length = align_down(config->counters_buffer_length, 8);
     if (!config_is_set(config, &config->untethered_linger_timeout_ns))
         config->untethered_linger_timeout_ns = config->untethered_window_limit_timeout_ns;
     if (config->resolver == RESOLVER_DEFAULT && config->resolver_interface[0] != '\0')

@@ -61,6 +61,20 @@ static int check_shape(const struct assignment *a, int64_t value)
                   nearest.above.text);
 }
 
+/* The C driver raises any buffer of cnc.dat to its default, so a plain 1m has worked there. */
+static int64_t mend_short_buffer(const struct assignment *a, int64_t length)
+{
+    const struct setting *setting = a->setting;
+    int64_t default_length = 0;
+
+    if (setting->trailer_length == 0 || is_power_of_two(length - setting->trailer_length) ||
+        !value_size(chars_of(setting->fallback), &default_length) || length > default_length)
+        return length;
+    setting_warn(a->config, setting, "this is not a power of two plus %" PRId64 ", so using %s",
+                 setting->trailer_length, setting->fallback);
+    return default_length;
+}
+
 static int assign_number(const struct assignment *a, bool (*parse)(struct chars, int64_t *),
                          const char *form)
 {
@@ -73,6 +87,7 @@ static int assign_number(const struct assignment *a, bool (*parse)(struct chars,
         setting_warn(a->config, a->setting, "using the %s there is, %s",
                      value > written ? "least" : "most",
                      setting_number_text(a->setting, value).text);
+    value = mend_short_buffer(a, value);
     if (check_shape(a, value) < 0)
         return -1;
     *(int64_t *)a->field = value;

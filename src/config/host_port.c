@@ -7,15 +7,27 @@
 static const char *read_port(struct chars text, struct host_port *out)
 {
     int64_t port = 0;
-    if (!value_integer(text, &port) || port < 0 || port > UINT16_MAX)
+    if (!value_integer(chars_trim(text), &port) || port < 0 || port > UINT16_MAX)
         return "the port must be a number from 0 to 65535";
     out->port = (uint16_t)port;
     out->address.port = out->literal ? out->port : 0;
     return NULL;
 }
 
+static const char *read_name_or_ipv4(struct chars host, struct host_port *out)
+{
+    if (host.length == 0)
+        return "the host is missing; write host:port";
+    if (!chars_copy(host, out->host, sizeof out->host))
+        return "the host's name is longer than 383 bytes";
+    out->literal = address_parse_host(out->host, &out->address);
+    if (!out->literal)
+        out->address = (struct address){0};
+    return NULL;
+}
+
 /* Reads what follows '[' and steps over the ']'. */
-static const char *read_ipv6(struct chars *rest, struct host_port *out)
+static const char *read_bracketed(struct chars *rest, struct host_port *out)
 {
     struct chars scope = chars_cut(rest, ']');
     struct chars host = chars_cut(&scope, '%');
@@ -23,6 +35,9 @@ static const char *read_ipv6(struct chars *rest, struct host_port *out)
 
     if (!rest->at)
         return "the ']' after the IPv6 address is missing";
+    /* The C driver lets a program put any host in brackets. */
+    if (!scope.at && !chars_has(host, ':'))
+        return read_name_or_ipv4(host, out);
     if (!chars_copy(host, out->host, sizeof out->host) ||
         !address_parse_host(out->host, &out->address) || out->address.family != ADDRESS_IPV6)
         return "what stands in the brackets is no IPv6 address";
@@ -40,7 +55,7 @@ static const char *read_ipv6(struct chars *rest, struct host_port *out)
 static const char *read_host(struct chars *rest, struct host_port *out)
 {
     if (chars_skip(rest, "[")) {
-        const char *problem = read_ipv6(rest, out);
+        const char *problem = read_bracketed(rest, out);
         if (!problem && chars_cut(rest, ':').length > 0)
             return "only a colon and the port may follow the ']'";
         return problem;
@@ -49,14 +64,7 @@ static const char *read_host(struct chars *rest, struct host_port *out)
     struct chars host = chars_cut(rest, ':');
     if (chars_has(*rest, ':'))
         return "it has more than one colon; write host:port, or [::1]:port for IPv6";
-    if (host.length == 0)
-        return "the host is missing; write host:port";
-    if (!chars_copy(host, out->host, sizeof out->host))
-        return "the host's name is longer than 383 bytes";
-    out->literal = address_parse_host(out->host, &out->address);
-    if (!out->literal)
-        out->address = (struct address){0};
-    return NULL;
+    return read_name_or_ipv4(host, out);
 }
 
 static const char *begin(struct chars text, struct host_port *out)

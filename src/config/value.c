@@ -59,7 +59,7 @@ bool value_integer(struct chars text, int64_t *value)
 
 bool value_size(struct chars text, int64_t *length)
 {
-    if (!take_digits(&text, 10, false, length))
+    if (take_minus(&text) || !take_digits(&text, 10, false, length))
         return false;
     if (text.length == 0)
         return true;
@@ -87,7 +87,7 @@ bool value_duration(struct chars text, int64_t *duration_ns)
         {"", 1}, {"ns", 1}, {"us", MICROSECOND_NS}, {"ms", MILLISECOND_NS}, {"s", SECOND_NS},
     };
 
-    if (!take_digits(&text, 10, false, duration_ns))
+    if (take_minus(&text) || !take_digits(&text, 10, false, duration_ns))
         return false;
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         if (!chars_is_any_case(text, units[i].suffix))

@@ -91,6 +91,35 @@ static void a_subscription_gets_each_of_its_parameters(void **state)
     assert_given(channel.media_timestamp_offset, 8);
 }
 
+static void a_udp_destination_ignores_what_its_subscription_decides(void **state)
+{
+    (void)state;
+    parse(FROM, UDP "|session-id=tag:7|reliable=maybe|cc=reno|ttl=4");
+    assert_false(channel.session_tag.set || channel.reliable.set);
+    assert_int_equal(channel.ttl.value, 4);
+    assert_contains(channel.hint, "'session-id' has no effect");
+    parse(FROM, "aeron-spy:" UDP "|session-id=7|tether=false");
+    assert_true(channel.session_id.set && channel.tether.set);
+    parse(FROM, "aeron:ipc?session-id=7");
+    assert_int_equal(channel.session_id.value, 7);
+}
+
+static void untidy_values_that_work_with_a_stock_driver_are_understood(void **state)
+{
+    (void)state;
+    parse(PUB, "aeron:udp?mtu= 4096|tags=3,-1|eos=False|linger=+1s|endpoint=[127.0.0.1]:4000 ");
+    assert_int_equal(channel.mtu_length.value, 4096);
+    assert_true(channel.channel_tag.set && !channel.entity_tag.set);
+    assert_true(channel.signal_eos.set && !channel.signal_eos.value);
+    assert_int_equal(channel.linger_ns.value, SECOND_NS);
+    assert_true(channel.endpoint.literal && channel.endpoint.address.family == ADDRESS_IPV4);
+    assert_int_equal(channel.endpoint.address.port, 4000);
+
+    parse(SUB, "aeron:udp?endpoint=[localhost]:4000");
+    assert_false(channel.endpoint.literal);
+    assert_string_equal(channel.endpoint.host, "localhost");
+}
+
 static void what_is_meant_for_the_other_side_is_ignored(void **state)
 {
     (void)state;
@@ -169,6 +198,7 @@ static const struct refusal {
     {PUB, 11, "aeron:udp?endpoint=localhost:65536", "0 to 65535"},
     {PUB, 11, "aeron:udp?endpoint=::1:4000", "[::1]:port"},
     {PUB, 11, "aeron:udp?endpoint=[::1:4000", "']'"},
+    {PUB, 11, "aeron:udp?endpoint=[::g]:4000", "no IPv6 address"},
     {SUB, 11, "aeron:udp?endpoint=239.1.1.2:4000", "odd"},
     {SUB, 11, GROUP "|interface=10.0.0.0/33", "prefix"},
     {SUB, 11, GROUP "|interface={a-name-that-is-too-long}", "unknown interface a-name-that"},
@@ -244,6 +274,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_publication_gets_each_of_its_parameters),
         cmocka_unit_test(a_subscription_gets_each_of_its_parameters),
+        cmocka_unit_test(a_udp_destination_ignores_what_its_subscription_decides),
+        cmocka_unit_test(untidy_values_that_work_with_a_stock_driver_are_understood),
         cmocka_unit_test(what_is_meant_for_the_other_side_is_ignored),
         cmocka_unit_test(repeated_keys_are_settled_as_the_c_driver_does),
         cmocka_unit_test(addresses_and_interfaces_are_taken_apart),

@@ -181,6 +181,24 @@ static void a_number_out_of_range_is_moved_into_it_with_a_warning(void **state)
     assert_contains(warnings.text, "1us");
 }
 
+static void buffer_lengths_with_which_the_stock_driver_starts_are_mended(void **state)
+{
+    (void)state;
+    assert_int_equal(load("aeron.conductor.buffer.length=1m\n"
+                          "aeron.clients.buffer.length=512k\n"
+                          "aeron.counters.buffer.length=2000001"),
+                     0);
+    assert_int_equal(config.conductor_buffer_length, MIB + 768);
+    assert_int_equal(config.clients_buffer_length, MIB + 128);
+    assert_int_equal(config.counters_buffer_length, 2000000);
+    assert_contains(warnings.text, "plus 768, so using 1049344");
+    assert_contains(warnings.text, "plus 128, so using 1048704");
+
+    load_quietly("aeron.clients.buffer.length=65664\naeron.term.buffer.length=+64k");
+    assert_int_equal(config.clients_buffer_length, 64 * KIB + 128);
+    assert_int_equal(config.term_length, 64 * KIB);
+}
+
 static void a_setting_without_effect_says_so(void **state)
 {
     (void)state;
@@ -299,6 +317,7 @@ int main(void)
         TEST(what_either_stock_driver_understands_is_understood),
         TEST(a_misspelt_name_gets_the_nearest_one),
         TEST(a_number_out_of_range_is_moved_into_it_with_a_warning),
+        TEST(buffer_lengths_with_which_the_stock_driver_starts_are_mended),
         TEST(a_setting_without_effect_says_so),
         TEST(a_bad_value_names_the_setting_the_place_and_the_remedy),
         TEST(interceptors_come_with_their_arguments),
