@@ -133,7 +133,8 @@ int main(int argc, char **argv)
     else if (rc == 0)
         rc = serve(&(struct host_params){.config = &config,
                                          .hooks = hooks,
-                                         .takes_over = options.takes_over},
+                                         .takes_over = options.takes_over,
+                                         .is_reload = options.is_reload},
                    &err);
 
     if (rc < 0)

@@ -3,6 +3,7 @@
 #include "driver/host/host.h"
 
 #include <getopt.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const char *const usage[] = {
@@ -50,7 +51,7 @@ static int refuse_option(int option, const char *argument, struct error *err)
 int options_parse(struct options *options, struct config *config, int argc, char **argv,
                   struct error *err)
 {
-    *options = (struct options){.action = ACTION_RUN};
+    *options = (struct options){.action = ACTION_RUN, .is_reload = getenv("SKUAD_RELOAD") != NULL};
     ARRAY(const char *) definitions = {0};
     int rc = 0;
     for (int option;

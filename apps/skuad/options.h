@@ -6,6 +6,7 @@
 struct options {
     enum { ACTION_RUN, ACTION_HELP, ACTION_VERSION } action;
     bool takes_over;
+    bool is_reload; /* The service's reload script says so, in SKUAD_RELOAD. */
 };
 
 /* For ACTION_RUN, also reads the environment, -D options and files into `config`, and finishes it.

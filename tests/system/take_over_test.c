@@ -9,6 +9,7 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -293,6 +294,50 @@ static void another_user_cannot_take_over(void)
     assert_flows(pair);
 }
 
+static void a_change_of_user_gets_a_warning(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    replace(driver, LIVE, TAKE_OVER(driver, NULL));
+    assert_false(skuad_said(driver, "may be unable"));
+    if (chown(format("%s/" CNC_FILE_NAME, driver->dir), 65534, 65534) != 0) {
+        print_message("SKIPPED: only root can give a file to another user\n");
+        skip();
+    }
+    for (enum how how = LIVE; how <= KILLED; how++) {
+        replace(driver, how, TAKE_OVER(driver, NULL));
+        assert_contains(skuad_output(driver),
+                        "user 65534 started the first, so clients may be unable");
+    }
+}
+
+static void a_driver_that_is_still_starting_is_waited_for(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    int32_t version = driver->cnc.header->version;
+    driver->cnc.header->version = 0;
+    int watch = inotify_init1(IN_CLOEXEC);
+    assert_return_code(
+        inotify_add_watch(watch, format("%s/" CNC_FILE_NAME, driver->dir), IN_CLOSE_WRITE), 0);
+    struct skuad *next = skuad_spawn(TAKE_OVER(driver, NULL));
+    AWAIT(os_wait(&watch, 1, 0)); /* It has had a look, and let go. */
+    close(watch);
+    driver->cnc.header->version = version;
+
+    AWAIT(skuad_said(next, "took over from"));
+    assert_int_equal(skuad_await_exit(driver), 0);
+    assert_int_equal(skuad_stop(next, SIGTERM), 0);
+}
+
+/* Or the service would end up with two drivers, and the reload would never end. */
+static void a_reload_never_starts_a_second_driver(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    struct skuad_options reload = {.arguments = {"--take-over"}, .environment = {"SKUAD_RELOAD=1"}};
+    assert_contains(skuad_fail_to_start(&reload), "to change aeron.dir, restart");
+    reload.dir = driver->dir;
+    replace(driver, LIVE, &reload);
+}
+
 static void overwrite_state(const struct skuad *driver, off_t offset, uint32_t value)
 {
     int fd = open(format("%s/" JOURNAL_FILE_NAME, driver->dir), O_WRONLY | O_CLOEXEC);
@@ -338,7 +383,7 @@ static void with_nothing_usable_it_starts_cold_and_says_why(void)
 
     die(driver, SIGKILL);
     overwrite_state(driver, sizeof(struct journal_header) + sizeof(struct journal_frame), 0xDEAD);
-    driver = assert_starts_cold(TAKE_OVER(driver, NULL), "fails validation");
+    driver = assert_starts_cold(TAKE_OVER(driver, NULL), "skua-state.dat fails validation: ");
 
     replace(driver, KILLED, TAKE_OVER(driver, NULL));
     die(driver, SIGABRT);
@@ -379,7 +424,10 @@ SYSTEM_MAIN(TEST(streams_and_counters_survive), TEST(destinations_and_wildcard_p
             TEST(a_resting_subscriber_comes_back), TEST(commands_in_flight_are_answered_once),
             TEST(changed_settings_take_effect), TEST(settings_that_cannot_change_are_refused),
             TEST(the_old_driver_carries_on_if_its_successor_fails),
-            TEST(another_user_cannot_take_over), TEST(a_newer_state_is_refused_and_left_alone),
+            TEST(another_user_cannot_take_over), TEST(a_change_of_user_gets_a_warning),
+            TEST(a_driver_that_is_still_starting_is_waited_for),
+            TEST(a_reload_never_starts_a_second_driver),
+            TEST(a_newer_state_is_refused_and_left_alone),
             TEST(with_nothing_usable_it_starts_cold_and_says_why),
             TEST(a_waiting_subscriber_is_woken_by_the_successor),
             TEST(a_live_stock_driver_is_refused))

@@ -35,11 +35,12 @@ int directory_check_owners(const char *path, struct error *err)
             return 0;
         bool is_link = info.kind == OS_FILE_SYMLINK;
         if ((parent.mode & WRITABLE_BY_ALL) && info.uid != ROOT_UID && info.uid != os_uid())
-            return error_set(err, 0,
-                             "the %s %s belongs to another user (uid %u), in a place where anyone "
-                             "can write\nRemove it or choose another aeron.dir; if that user is "
-                             "trusted, set skua.dir.allow.foreign.owner=true.",
-                             is_link ? "symbolic link" : "directory", step, info.uid);
+            return error_set(
+                err, 0,
+                "the %s %s belongs to another user (uid %u), in a place where anyone "
+                "can write\nRun as that user, or choose another aeron.dir; if that user is "
+                "trusted, set skua.dir.allow.foreign.owner=true.",
+                is_link ? "symbolic link" : "directory", step, info.uid);
         parent = info;
         if (is_link &&
             (check_link_target(step, err) < 0 || os_file_describe(step, true, &parent, err) < 0))

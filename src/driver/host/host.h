@@ -17,7 +17,8 @@ struct host_params {
     struct config *config; /* Finished. Its automatic fields are filled in. */
     struct hooks hooks;
     bool has_manual_workers;
-    bool takes_over;                       /* See take_over.h. */
+    bool takes_over; /* See take_over.h. */
+    bool is_reload;  /* With takes_over: fail unless a driver is running there. */
     const struct predecessor *predecessor; /* NULL: whoever listens in the directory. */
 };
 

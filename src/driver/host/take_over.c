@@ -64,6 +64,19 @@ static int check_socket_settings(const struct config *config, const struct socke
     return 0;
 }
 
+static void warn_of_other_user(const struct host *host)
+{
+    struct os_file_info cnc;
+    struct error ignored;
+    if (os_file_describe(directory_entry(host->directory.path, CNC_FILE_NAME).path, false, &cnc,
+                         &ignored) == 0 &&
+        cnc.uid != os_uid())
+        hooks_log(&host->params.hooks,
+                  "warning: this driver runs as user %u and user %u started the first, so clients "
+                  "may be unable to open new logs",
+                  os_uid(), cnc.uid);
+}
+
 /* From here on this process is the driver. */
 static int take_charge(struct host *host, struct estate *estate, struct error *err)
 {
@@ -152,9 +165,10 @@ static int check_recoverable(struct host *host, struct estate *estate, struct er
     if (rc == 0 && (estate_check(estate, &directory->cnc, err) < 0 ||
                     estate_map_logs(estate, directory->path, err) < 0))
         rc = -1;
-    if (rc == -1)
-        error_append(err, "; so the state in " JOURNAL_FILE_NAME " fails validation");
-    return rc;
+    if (rc != -1)
+        return rc;
+    struct error cause = *err;
+    return error_set(err, 0, "the state in " JOURNAL_FILE_NAME " fails validation: %s", cause.text);
 }
 
 static int reopen_agents(struct host *host, struct estate *estate, struct error *err)
@@ -222,6 +236,9 @@ static int attempt(struct host *host, struct error *err)
     int rc;
     if (is_locked(host))
         rc = succeed(host, &estate, err);
+    else if (host->params.is_reload)
+        rc =
+            error_set(err, 0, "no Skua is running there; to change aeron.dir, restart the service");
     else if ((rc = directory_claim(&host->directory, host->params.config, err)) == 0)
         rc = recover(host, &estate, err);
     estate_free(&estate);
@@ -236,12 +253,20 @@ static bool met_nobody(const struct error *err)
            err->os_errno == ECONNRESET;
 }
 
+/* The driver there may be starting, dying, or in another hand-over. */
+static bool is_passing(const struct error *err)
+{
+    return met_nobody(err) || err->code == ERROR_TRY_AGAIN;
+}
+
 int take_over(struct host *host, struct error *err)
 {
     int64_t deadline_ns = os_monotonic_ns() + DYING_TIMEOUT_NS;
     int rc;
-    while ((rc = attempt(host, err)) < 0 && met_nobody(err) && os_monotonic_ns() < deadline_ns)
+    while ((rc = attempt(host, err)) < 0 && is_passing(err) && os_monotonic_ns() < deadline_ns)
         os_sleep_ns(RETRY_INTERVAL_NS);
+    if (rc == 0)
+        warn_of_other_user(host);
     if (rc >= 0)
         return rc;
 
