@@ -75,6 +75,16 @@ static void a_stalled_stream_names_its_subscriber_in_plain_text(void)
     AWAIT(json_is_null(run_json(STREAMS(driver), "streams.0.trouble")));
 }
 
+static void a_name_cannot_pass_for_another_process(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    stall_stream(driver, "risk version=2 pid=1", 1);
+    struct run *run = STREAMS(driver);
+    assert_int_equal(run_number(run, "streams.0.subscribers.0.client.pid"), getpid());
+    assert_string_equal(run_text(run, "streams.0.subscribers.0.client.name"),
+                        "risk version=2 pid=1");
+}
+
 static void a_spy_is_listed_under_the_stream_that_it_watches(void)
 {
     struct skuad *driver = SKUAD(NULL);
@@ -154,6 +164,7 @@ static void a_truncated_log_does_not_stop_the_report(void)
 SYSTEM_MAIN(TEST(a_udp_stream_shows_at_both_ends), TEST(a_moving_stream_has_rates),
             TEST(an_unconnected_stream_is_marked),
             TEST(a_stalled_stream_names_its_subscriber_in_plain_text),
+            TEST(a_name_cannot_pass_for_another_process),
             TEST(a_spy_is_listed_under_the_stream_that_it_watches),
             TEST(loss_shows_in_the_report_and_on_the_stream),
             TEST(stat_prints_the_counters_that_are_asked_for),

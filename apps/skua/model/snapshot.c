@@ -54,14 +54,23 @@ int64_t reader_lag_length(const struct stream *stream, const struct reader *read
     return non_negative(stream->position - reader->position);
 }
 
-/* The label is "client-heartbeat: id=7", to which the client adds " name=N version=V ...". */
+static const char *find_last(const char *text, const char *part)
+{
+    const char *last = NULL;
+    for (const char *at = text; (at = strstr(at, part)); at++)
+        last = at;
+    return last;
+}
+
+/* The label is "client-heartbeat: id=7", to which the client adds " name=N version=V ...". The name
+ * may hold anything, those words too. */
 static void add_client(struct snapshot *snapshot, const struct counter_info *info)
 {
     struct client_entry client = {.id = info->key.client_id, .pid = ABSENT};
     const char *name = strstr(info->label, " name=");
     if (name) {
         name += strlen(" name=");
-        const char *end = strstr(name, " version=");
+        const char *end = find_last(name, " version=");
         text_sanitize(client.name, sizeof client.name, name,
                       end ? (size_t)(end - name) : strlen(name));
         const char *pid = end ? strstr(end, " pid=") : NULL;
