@@ -2,9 +2,11 @@
 
 #include "base/bits.h"
 #include "client/options.h"
+#include "driver_files.h"
 #include "output.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -46,11 +48,29 @@ void cli_usage_error(const struct invocation *call, const char *format, ...)
     exit(STATUS_USAGE);
 }
 
+/* The default directory holds the name of the user, who is often not the driver's. */
+static void point_out_running_drivers(void)
+{
+    glob_t found;
+    if (glob("/dev/shm/*", 0, NULL, &found) != 0)
+        return;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char *path = found.gl_pathv[i];
+        if (!driver_files_have_driver(path))
+            continue;
+        text_sanitize(path, strlen(path) + 1, path, strlen(path));
+        fprintf(stderr, "A driver is running in %s.\n", path);
+    }
+    globfree(&found);
+}
+
 enum status cli_fail(const struct invocation *call, enum status status, const struct error *err)
 {
     fflush(stdout);
     fprintf(stderr, "skua %s: ", call->command->name);
     output_lines(stderr, "", err->text);
+    if (status == STATUS_NO_DRIVER && !call->dir_is_given)
+        point_out_running_drivers();
     return status;
 }
 
@@ -190,6 +210,8 @@ void cli_parse(struct invocation *call, const struct cli_option *options)
         cli_usage_error(call, "expected %s", command->operands);
     if (call->argc > command->max_operands)
         cli_usage_error(call, "did not expect '%s'", call->argv[command->max_operands]);
+    if (call->dir && !call->dir[0])
+        cli_usage_error(call, "--dir is empty");
     static char default_directory[OS_PATH_CAPACITY];
     call->dir_is_given = call->dir != NULL;
     if (command->takes_dir && !call->dir) {

@@ -119,6 +119,17 @@ struct driver_status driver_files_status(const struct driver_files *files, int64
     return status;
 }
 
+bool driver_files_have_driver(const char *path)
+{
+    struct driver_files files;
+    struct error ignored;
+    if (driver_files_open(&files, path, &ignored) < 0)
+        return false;
+    enum driver_state state = driver_files_status(&files, DEFAULT_DRIVER_TIMEOUT_MS).state;
+    driver_files_close(&files);
+    return state == DRIVER_RUNNING;
+}
+
 const char *driver_state_name(enum driver_state state)
 {
     static const char *const names[] = {[DRIVER_RUNNING] = "running",

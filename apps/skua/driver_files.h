@@ -57,6 +57,9 @@ bool driver_files_is_locked(const char *path);
 
 struct driver_status driver_files_status(const struct driver_files *files, int64_t timeout_ms);
 
+/* Whether a driver is running there, as far as this user can see. */
+bool driver_files_have_driver(const char *path);
+
 /* "running", "unresponsive", "dead" or "stopped". */
 const char *driver_state_name(enum driver_state state);
 

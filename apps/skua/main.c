@@ -32,6 +32,11 @@ static enum status dispatch(int argc, char **argv)
         print_usage(stderr);
         return STATUS_USAGE;
     }
+    if (argc == 3 && strcmp(argv[1], "help") == 0) {
+        static char help[] = "--help";
+        argv[1] = argv[2];
+        argv[2] = help;
+    }
     const char *name = argv[1];
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         print_usage(stdout);
@@ -46,7 +51,8 @@ static enum status dispatch(int argc, char **argv)
         if (strcmp(name, commands[i]->name) == 0)
             return commands[i]->run(&call);
     }
-    fprintf(stderr, "skua: there is no command '%s'\nSee 'skua --help'.\n", name);
+    fprintf(stderr, "skua: there is no command '%s'%s\nSee 'skua --help'.\n", name,
+            name[0] == '-' ? "; options come after the command" : "");
     return STATUS_USAGE;
 }
 

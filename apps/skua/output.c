@@ -22,15 +22,25 @@ static char *clean_copy(const char *text)
     return clean;
 }
 
-void output_lines(FILE *out, const char *indent, const char *text)
+static void print_lines(FILE *out, const char *first_indent, const char *indent, const char *text)
 {
     char *clean = clean_copy(text);
     for (const char *line = clean; *line;) {
         size_t length = strcspn(line, "\n");
-        fprintf(out, "%s%.*s\n", indent, (int)length, line);
+        fprintf(out, "%s%.*s\n", line == clean ? first_indent : indent, (int)length, line);
         line += length + (line[length] != '\0');
     }
     free(clean);
+}
+
+void output_lines(FILE *out, const char *indent, const char *text)
+{
+    print_lines(out, indent, indent, text);
+}
+
+void output_hanging_lines(FILE *out, const char *indent, const char *text)
+{
+    print_lines(out, "", indent, text);
 }
 
 json_t *output_json_text(const char *text)

@@ -12,6 +12,9 @@
 /* Prints each line of `text` after `indent`, with control characters replaced. */
 void output_lines(FILE *out, const char *indent, const char *text);
 
+/* The same, but the first line goes on where the output stands. */
+void output_hanging_lines(FILE *out, const char *indent, const char *text);
+
 /* A JSON string of any bytes: line breaks and tabs stay, other control characters and whatever is
  * not UTF-8 become '?'. */
 json_t *output_json_text(const char *text);

@@ -6,6 +6,9 @@
 #include <skua/driver.h>
 
 #include <sched.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static void a_killed_driver_is_unhealthy_at_once(void)
 {
@@ -65,6 +68,18 @@ static void a_terminate_request_needs_the_drivers_consent(void)
     assert_int_equal(skuad_await_exit(willing), 0);
 }
 
+static void stop_says_when_the_driver_is_past_hearing_it(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    kill(driver->pid, SIGSTOP);
+    assert_int_equal(waitpid(driver->pid, NULL, WUNTRACED), driver->pid);
+    cnc_set_heartbeat(&driver->cnc, cnc_heartbeat_ms(&driver->cnc) - 11000);
+    struct run *run = TOOL(driver, "stop", "--timeout=10ms");
+    skuad_stop(driver, SIGKILL);
+    assert_status(run, 1);
+    assert_contains(run_errors(run), "no sign of life");
+}
+
 /* A signal would end this very test. */
 static void stop_never_signals_an_application_that_embeds_a_driver(void)
 {
@@ -116,6 +131,18 @@ static void check_judges_settings_as_the_driver_does(void)
     assert_contains(finding(run, "cpus", "text"), "aeron.sender.cpu.affinity");
 }
 
+static void check_keeps_its_columns_when_a_text_has_several_lines(void)
+{
+    assert_return_code(mkdir("/dev/shm/planted", 0755), 0);
+    if (chown("/dev/shm/planted", 65534, 65534) != 0) {
+        print_message("SKIPPED: only root can give a file to another user\n");
+        skip();
+    }
+    struct run *run = RUN(SKUA_PROGRAM, "check", "--dir=/dev/shm/planted");
+    assert_status(run, 1);
+    assert_contains(run_output(run), format("anyone can write\n%26sRun as that user", ""));
+}
+
 static void check_prints_the_sysctl_for_a_buffer_that_the_kernel_would_cut(void)
 {
     struct os_socket_limits limits;
@@ -151,9 +178,11 @@ SYSTEM_MAIN(TEST(a_killed_driver_is_unhealthy_at_once),
             TEST(a_frozen_driver_is_unhealthy_until_it_thaws),
             TEST(a_blocked_command_ring_is_unhealthy), TEST(stop_ends_a_daemon_in_order),
             TEST(a_terminate_request_needs_the_drivers_consent),
+            TEST(stop_says_when_the_driver_is_past_hearing_it),
             TEST(stop_never_signals_an_application_that_embeds_a_driver),
             TEST(check_passes_a_sound_host_and_creates_nothing),
             TEST(check_judges_settings_as_the_driver_does),
+            TEST(check_keeps_its_columns_when_a_text_has_several_lines),
             TEST(check_prints_the_sysctl_for_a_buffer_that_the_kernel_would_cut),
             TEST(the_command_that_check_prints_mends_a_small_file_system),
             TEST(check_warns_of_spinning_threads_that_leave_no_cpu))

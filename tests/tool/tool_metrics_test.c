@@ -127,7 +127,6 @@ static void the_server_keeps_to_loopback_unless_told(void)
     assert_contains(request(SANDBOX_IPV4, "GET /metrics"), "skua_up");
     run_stop(server, SIGTERM);
     assert_contains(run_output(run_stop(serve("[::1]:9464"), SIGTERM)), "http://[::1]:9464/");
-    assert_status(RUN(SKUA_PROGRAM, "metrics", "--listen", "70000"), 1);
 }
 
 SYSTEM_MAIN(TEST(promtool_accepts_the_text_whatever_clients_are_called),

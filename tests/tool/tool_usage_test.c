@@ -28,6 +28,7 @@ static void check_help(const char *name)
     assert_status(run, 0);
     assert_contains(run_output(run), format("Usage: skua %s ", name));
     assert_contains(strstr(run_output(run), "\nExample:\n"), format("skua %s", name));
+    assert_contains(run_output(RUN(SKUA_PROGRAM, "help", name)), format("Usage: skua %s ", name));
 }
 
 static void every_command_has_help_with_an_example(void)
@@ -83,6 +84,9 @@ static void mistakes_are_named_and_exit_with_2(void)
     } cases[] = {
         {{NULL}, "Usage: skua COMMAND"},
         {{"strems"}, "no command 'strems'"},
+        {{"--dir", "/dev/shm/a", "why"}, "options come after the command"},
+        {{"health", "--dir="}, "--dir is empty"},
+        {{"metrics", "--listen", "70000"}, "--listen takes PORT or HOST:PORT"},
         {{"streams", "--jso"}, "no option '--jso'"},
         {{"streams", "--json=yes"}, "--json takes no value"},
         {{"streams", "--dir"}, "--dir needs a value"},
@@ -135,6 +139,19 @@ static void the_directory_is_found_as_clients_find_it(void)
     assert_status(RUN("env", format("AERON_DIR=%s", driver->dir), SKUA_PROGRAM, "health"), 0);
 }
 
+/* The service's directory is not the default one, so everybody meets this once. */
+static void a_driver_that_runs_elsewhere_is_pointed_out(void)
+{
+    skuad_stop(skuad_start(&(struct skuad_options){.dir = "/dev/shm/aeron-old"}), SIGKILL);
+    skuad_start(&(struct skuad_options){.dir = "/dev/shm/aeron"});
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        struct run *run = RUN("env", "-u", "AERON_DIR", "USER=tern", SKUA_PROGRAM, readers[i]);
+        assert_status(run, 3);
+        assert_contains(run_errors(run), "A driver is running in /dev/shm/aeron.\n");
+        assert_null(strstr(run_errors(run), "aeron-old"));
+    }
+}
+
 static void looking_needs_no_write_access(void)
 {
     struct skuad *driver = SKUAD(NULL);
@@ -160,4 +177,5 @@ SYSTEM_MAIN(TEST(every_command_has_help_with_an_example),
             TEST(bash_completes_commands_options_and_rows),
             TEST(mistakes_are_named_and_exit_with_2), TEST(without_a_driver_the_status_is_3),
             TEST(a_damaged_file_is_refused), TEST(the_directory_is_found_as_clients_find_it),
-            TEST(looking_needs_no_write_access), TEST(output_that_cannot_be_written_is_a_failure))
+            TEST(a_driver_that_runs_elsewhere_is_pointed_out), TEST(looking_needs_no_write_access),
+            TEST(output_that_cannot_be_written_is_a_failure))

@@ -7,6 +7,8 @@
 #include <limits.h>
 #include <unistd.h>
 
+#define TEXT_INDENT "                          "
+
 static void note_warning(void *checkup, const char *line)
 {
     checkup_note(checkup, "settings", VERDICT_WARNING, "%s", line);
@@ -48,8 +50,8 @@ static enum verdict report(const struct invocation *call, const struct checkup *
         if (call->json)
             continue;
         printf("%-8s %-16s ", verdicts[remark->verdict], remark->topic);
-        output_lines(stdout, "", remark->text);
-        output_lines(stdout, "                            $ ", remark->remedy);
+        output_hanging_lines(stdout, TEXT_INDENT, remark->text);
+        output_lines(stdout, TEXT_INDENT "  $ ", remark->remedy);
     }
     if (call->json)
         output_json(json_pack("{ss so}", "verdict", verdicts[worst], "findings", items));

@@ -14,6 +14,8 @@ static enum status run(struct invocation *call)
         {0},
     };
     cli_parse(call, options);
+    if (listen && !server_address_is_valid(listen))
+        cli_usage_error(call, "--listen takes PORT or HOST:PORT, not '%s'", listen);
     exposition.directory = call->dir;
     struct error err;
     if (listen && server_run(&exposition, listen, &err) < 0)

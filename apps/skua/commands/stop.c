@@ -58,18 +58,25 @@ static bool has_gone(const struct target *target)
            !driver_files_is_locked(target->files->path);
 }
 
+static int explain_delay(const struct target *target, int64_t timeout_ns, struct error *err)
+{
+    error_record(err, ERROR_GENERIC, 0, "the driver (pid %jd) has not stopped after %s",
+                 (intmax_t)target->pid, text_duration(timeout_ns).text);
+    struct driver_status driver = driver_files_status(target->files, DEFAULT_DRIVER_TIMEOUT_MS);
+    if (driver.state == DRIVER_UNRESPONSIVE || driver.state == DRIVER_DEAD)
+        error_append(err, "\nIt shows no sign of life, so it hangs or has died.");
+    else if (!target->signalled)
+        error_append(err, "\nIt was sent a terminate request, which a driver ignores unless it was "
+                          "started with aeron.driver.termination.validator=allow.");
+    return -1;
+}
+
 static int await_end(const struct target *target, int64_t timeout_ns, struct error *err)
 {
     int64_t deadline_ns = timing_now_ns() + timeout_ns;
     while (!has_gone(target)) {
         if (timing_now_ns() > deadline_ns)
-            return error_set(
-                err, 0, "the driver (pid %jd) has not stopped after %s%s", (intmax_t)target->pid,
-                text_duration(timeout_ns).text,
-                target->signalled
-                    ? ""
-                    : "\nIt was sent a terminate request, which a driver ignores unless it was "
-                      "started with aeron.driver.termination.validator=allow.");
+            return explain_delay(target, timeout_ns, err);
         timing_sleep(5 * MILLISECOND_NS);
     }
     return 0;

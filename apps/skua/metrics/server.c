@@ -15,21 +15,30 @@
 #define CONNECTION_LIMIT 64U
 #define CONNECTION_TIMEOUT_S 30U
 
+static const char *port_of(const char *listen)
+{
+    const char *colon = strrchr(listen, ':');
+    return colon ? colon + 1 : listen;
+}
+
+bool server_address_is_valid(const char *listen)
+{
+    const char *port = port_of(listen);
+    return *port != '\0' && port[strspn(port, "0123456789")] == '\0' &&
+           strtol(port, NULL, 10) <= UINT16_MAX;
+}
+
 static int find_address(const char *listen, struct addrinfo **found, struct error *err)
 {
     char host[NI_MAXHOST] = "127.0.0.1";
     const char *colon = strrchr(listen, ':');
-    const char *port = colon ? colon + 1 : listen;
     if (colon && colon > listen) {
         int brackets = listen[0] == '[' && colon[-1] == ']';
         snprintf(host, sizeof host, "%.*s", (int)(colon - listen) - 2 * brackets,
                  listen + brackets);
     }
-    if (*port == '\0' || port[strspn(port, "0123456789")] != '\0' ||
-        strtol(port, NULL, 10) > UINT16_MAX)
-        return error_set(err, 0, "cannot listen on '%s'; write PORT or HOST:PORT", listen);
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    int rc = getaddrinfo(host, port, &hints, found);
+    int rc = getaddrinfo(host, port_of(listen), &hints, found);
     return rc == 0 ? 0 : error_set(err, 0, "cannot listen on %s: %s", host, gai_strerror(rc));
 }
 

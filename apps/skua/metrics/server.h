@@ -6,5 +6,8 @@
 
 #include "metrics/exposition.h"
 
-/* `listen` is PORT, which is on the loopback address, or HOST:PORT. Serves until a signal comes. */
+/* Whether `listen` is PORT, which is on the loopback address, or HOST:PORT. */
+bool server_address_is_valid(const char *listen);
+
+/* Serves on a valid address until a signal comes. */
 int server_run(const struct exposition *exposition, const char *listen, struct error *err);
