@@ -137,6 +137,20 @@ static int parse_interceptor(struct config *config, enum interceptor_kind kind, 
     return 0;
 }
 
+static void warn_of_unused_arguments(const struct config *config, enum interceptor_kind kind,
+                                     const char *const *arguments)
+{
+    const struct interceptor_config *chosen = &config->interceptors;
+    for (int i = 0; i < chosen->count; i++) {
+        if (chosen->kinds[i] == kind)
+            return;
+    }
+    if (config_is_set(config, arguments))
+        setting_warn(config, config_setting(config, arguments),
+                     "this has no effect unless %s names %s", config_name(config, &chosen->names),
+                     choice_name(interceptor_choices, (int)kind).text);
+}
+
 static int parse_interceptors(struct config *config, struct error *err)
 {
     struct interceptor_config *out = &config->interceptors;
@@ -158,6 +172,9 @@ static int parse_interceptors(struct config *config, struct error *err)
         if (parse_interceptor(config, (enum interceptor_kind)choice->value, err) < 0)
             return -1;
     }
+    warn_of_unused_arguments(config, INTERCEPTOR_LOSS, &out->loss_args);
+    warn_of_unused_arguments(config, INTERCEPTOR_FIXED_LOSS, &out->fixed_args);
+    warn_of_unused_arguments(config, INTERCEPTOR_MULTI_GAP_LOSS, &out->multi_gap_args);
     return 0;
 }
 

@@ -116,7 +116,28 @@ static int check_resolver(const struct config *config, struct error *err)
     if (neighbors > 0 && config->resolver == RESOLVER_DEFAULT)
         warn_of(config, &config->resolver_bootstrap_neighbors, "this has no effect without %s",
                 config_name(config, &config->resolver_interface));
+    if (config->resolver_interface[0] != '\0' && config->resolver == RESOLVER_CSV_TABLE)
+        warn_of(config, &config->resolver_interface, "this has no effect while %s is csv_table",
+                config_name(config, &config->resolver));
+    if (config->resolver_args[0] != '\0' && config->resolver != RESOLVER_CSV_TABLE)
+        warn_of(config, &config->resolver_args, "this has no effect unless %s is csv_table",
+                config_name(config, &config->resolver));
     return 0;
+}
+
+/* A thread that runs several agents takes the CPU of the first. */
+static void warn_of_unused_cpus(const struct config *config)
+{
+    enum threading_mode mode = config->threading_mode;
+    const int64_t *first =
+        mode == THREADING_SHARED_NETWORK ? &config->sender_cpu : &config->conductor_cpu;
+    const int64_t *const cpus[] = {&config->sender_cpu, &config->receiver_cpu};
+
+    for (size_t i = 0; i < COUNT_OF(cpus) && mode != THREADING_DEDICATED; i++) {
+        if (*cpus[i] >= 0 && cpus[i] != first)
+            warn_of(config, cpus[i], "this has no effect in the mode %s; see %s",
+                    choice_name(threading_choices, (int)mode).text, config_name(config, first));
+    }
 }
 
 int config_check(const struct config *config, struct error *err)
@@ -124,6 +145,7 @@ int config_check(const struct config *config, struct error *err)
     if (check_timeouts(config, err) < 0 || check_cnc_length(config, err) < 0 ||
         check_sockets(config, err) < 0 || check_resolver(config, err) < 0)
         return -1;
+    warn_of_unused_cpus(config);
     if (config->reserved_session_id_low > config->reserved_session_id_high)
         warn_of(config, &config->reserved_session_id_low,
                 "no session id is reserved, because %s is lower",

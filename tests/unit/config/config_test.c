@@ -208,6 +208,29 @@ static void a_setting_without_effect_says_so(void **state)
                  "aeron.udp.channel.transport.bindings.media=default");
 }
 
+static void a_setting_that_another_leaves_unused_says_so(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text, *warning;
+    } cases[] = {
+        {"aeron.receiver.cpu.affinity=1\naeron.threading.mode=SHARED_NETWORK", "SHARED_NETWORK"},
+        {"aeron.sender.cpu.affinity=1\naeron.threading.mode=SHARED", "aeron.conductor.cpu"},
+        {"aeron.name.resolver.init.args=a,b,c", "csv_table"},
+        {"aeron.driver.resolver.interface=0.0.0.0:1\naeron.driver.resolver.name=a\n"
+         "aeron.name.resolver.supplier=csv_table\naeron.name.resolver.init.args=a,b,c",
+         "csv_table"},
+        {"aeron.udp.channel.transport.bindings.loss.args=rate=1", "incoming.interceptors"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(load(cases[i].text), 0);
+        assert_contains(warnings.text, "line 1): this has no effect");
+        assert_contains(warnings.text, cases[i].warning);
+    }
+    load_quietly("aeron.sender.cpu.affinity=1\naeron.threading.mode=SHARED_NETWORK");
+}
+
 static void a_bad_value_names_the_setting_the_place_and_the_remedy(void **state)
 {
     (void)state;
@@ -319,6 +342,7 @@ int main(void)
         TEST(a_number_out_of_range_is_moved_into_it_with_a_warning),
         TEST(buffer_lengths_with_which_the_stock_driver_starts_are_mended),
         TEST(a_setting_without_effect_says_so),
+        TEST(a_setting_that_another_leaves_unused_says_so),
         TEST(a_bad_value_names_the_setting_the_place_and_the_remedy),
         TEST(interceptors_come_with_their_arguments),
         TEST(files_that_cannot_be_read_as_properties_are_refused),
