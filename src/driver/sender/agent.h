@@ -27,7 +27,7 @@ struct sender {
     int64_t poll_until_ns; /* A stream has frames that wait for something that wakes nobody. */
 
     struct list channels;
-    struct list indebted_channels;
+    struct list congested_channels;
     struct map streams; /* By channel, then stream and session. */
     struct sweep sweep; /* The streams that may have something to send. */
     struct deadlines channel_ticks, stream_timers;

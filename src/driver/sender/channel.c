@@ -49,10 +49,11 @@ void send_channel_free(struct send_channel *channel)
 {
     while (channel->streams.count > 0)
         send_stream_free(channel->streams.items[channel->streams.count - 1]);
-    transmit_forgive_debt(channel);
+    send_channel_set_congested(channel, false);
     deadlines_cancel(&channel->sender->channel_ticks, &channel->tick);
     list_remove(&channel->sender->channels, &channel->node);
-    ARRAY_FREE(&channel->debt.creditors);
+    ARRAY_FREE(&channel->debt.bytes);
+    ARRAY_FREE(&channel->debt.owed);
     ARRAY_FREE(&channel->destinations);
     ARRAY_FREE(&channel->streams);
     free(channel);

@@ -11,14 +11,19 @@
 
 struct send_stream;
 
-/* A message that the socket took for some destinations and then refused for the others. They get
- * it before any newer data, so that nobody gets it twice and nobody has to ask for it. */
-struct send_debt {
-    const uint8_t *bytes; /* In a term. */
+struct send_owed {
+    struct address to; /* ADDRESS_NONE on a connected socket. */
+    size_t offset;     /* In the debt's bytes. */
     int32_t length, segment_length;
-    int32_t paid_length; /* To the last creditor, when it gets one datagram at a time. */
-    ARRAY(struct address) creditors;
-    struct list_node node;
+};
+
+/* Messages that count as sent, but that the socket has not taken yet: repairs, heartbeats, control
+ * frames, and new data that only some destinations got. They go before any newer data, so that a
+ * busy stream cannot crowd them out, nobody gets them twice and nobody has to ask for them. */
+struct send_debt {
+    struct bytes bytes;
+    ARRAY(struct send_owed) owed;
+    size_t paid_count;
 };
 
 struct send_channel {
@@ -35,7 +40,12 @@ struct send_channel {
 
     int32_t longest_segment;  /* That segmentation offload has not refused; 0 without it. */
     size_t first_destination; /* Takes turns. */
+
+    /* While the socket is full: what it is owed, and then the streams that wait for their turn. */
+    struct list_node congestion_node;
     struct send_debt debt;
+    struct list queue;
+
     int64_t quiet_until_ns; /* No error is reported before this. */
     int64_t finding_due_ns; /* Nor a finding noted. */
 };
@@ -60,6 +70,19 @@ void send_channel_tick(struct send_channel *channel);
 
 /* Reports an error, unless the channel did so a moment ago. */
 void send_channel_complain(struct send_channel *channel, const struct error *err);
+
+static inline bool send_channel_is_congested(const struct send_channel *channel)
+{
+    return list_holds(&channel->sender->congested_channels, &channel->congestion_node);
+}
+
+static inline void send_channel_set_congested(struct send_channel *channel, bool is_congested)
+{
+    if (is_congested && !send_channel_is_congested(channel))
+        list_append(&channel->sender->congested_channels, &channel->congestion_node);
+    else if (!is_congested && send_channel_is_congested(channel))
+        list_remove(&channel->sender->congested_channels, &channel->congestion_node);
+}
 
 static inline bool send_channel_fans_out(const struct send_channel *channel)
 {

@@ -41,7 +41,6 @@ static bool add_repair(struct send_stream *stream, struct retransmit_range *rang
            range->next_position >= range->end_position;
 }
 
-/* A repair that the socket then refuses is lost like any other, and asked for again. */
 static int add_repairs(struct send_stream *stream)
 {
     struct sender *sender = send_stream_agent(stream);
@@ -136,6 +135,14 @@ static void plan_next_visit(struct send_stream *stream, bool awaits_frames)
         sweep_remove(&sender->sweep, &stream->item);
 }
 
+static void wait_for_turn(struct send_stream *stream)
+{
+    struct send_channel *channel = stream->channel;
+    if (!list_holds(&channel->queue, &stream->queue_node))
+        list_append(&channel->queue, &stream->queue_node);
+    send_channel_set_congested(channel, true);
+}
+
 /* `stop` says why packing ended, at `packed_position`. Returns the work done. */
 static int flush(struct send_stream *stream, enum scan_stop stop, int64_t packed_position)
 {
@@ -158,18 +165,18 @@ static int flush(struct send_stream *stream, enum scan_stop stop, int64_t packed
     else if (result.stop == OS_SEND_FAILED)
         stream->paused_until_ns = send_stream_agent(stream)->now_ns + FAILURE_PAUSE_NS;
 
-    if (result.stop == OS_SEND_WOULD_BLOCK || result.stop == OS_SEND_REFUSED ||
-        waits_for_spy(stream))
+    stream->is_blocked = result.stop == OS_SEND_WOULD_BLOCK;
+    if (stream->is_blocked)
+        wait_for_turn(stream);
+    if (result.stop == OS_SEND_REFUSED || waits_for_spy(stream))
         keep_polling(stream);
     plan_next_visit(stream, stream->phase == SEND_PHASE_OPEN && !stream->is_at_limit);
     return result.datagram_count + (result.stop == OS_SEND_OFFLOAD_REFUSED);
 }
 
-int pump_stream(struct send_stream *stream)
+static int take_turn(struct send_stream *stream)
 {
     struct sender *sender = send_stream_agent(stream);
-    if (UNLIKELY(transmit_is_in_debt(stream->channel)))
-        return 0;
     int work = is_spied_for(stream) ? follow_spies(stream) : 0;
 
     transmit_begin(stream->channel);
@@ -187,4 +194,35 @@ int pump_stream(struct send_stream *stream)
         stop = pack_frames(&sender->batch, &source, &position, stream->flow.limit);
     }
     return work + flush(stream, stop, position);
+}
+
+int pump_stream(struct send_stream *stream)
+{
+    if (LIKELY(!send_channel_is_congested(stream->channel)))
+        return take_turn(stream);
+    wait_for_turn(stream);
+    return 0;
+}
+
+/* The sweep's order is fixed, and would give all the room that opens up to its first stream. */
+int pump_congested(struct send_channel *channel)
+{
+    int work = transmit_pay_debt(channel);
+    while (!transmit_is_in_debt(channel) && channel->queue.first) {
+        struct send_stream *stream = LIST_FIRST_OF(&channel->queue, struct send_stream, queue_node);
+        int done = take_turn(stream);
+        if (stream->is_blocked && done == 0)
+            break;
+        work += done;
+        list_remove(&channel->queue, &stream->queue_node);
+        if (stream->is_blocked) {
+            wait_for_turn(stream);
+            break;
+        }
+        /* It may have cooled while it waited. */
+        if (stream->item.place && done > 0)
+            sweep_touch(&channel->sender->sweep, &stream->item, channel->sender->now_ns);
+    }
+    send_channel_set_congested(channel, transmit_is_in_debt(channel) || channel->queue.first);
+    return work;
 }

@@ -10,6 +10,10 @@
  * leaves the sweep, and send_stream_wake brings it back. */
 int pump_stream(struct send_stream *stream);
 
+/* Sends what waits for room in the channel's socket, as far as there is some. Returns the work
+ * done. */
+int pump_congested(struct send_channel *channel);
+
 static inline int pump_visit(void *context, struct sweep_item *item, int64_t now_ns)
 {
     (void)context;

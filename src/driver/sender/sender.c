@@ -3,7 +3,6 @@
 #include "driver/sender/diagnosis.h"
 #include "driver/sender/feedback.h"
 #include "driver/sender/pump.h"
-#include "driver/sender/transmit.h"
 #include "os/poller.h"
 #include "os/process.h"
 
@@ -205,8 +204,8 @@ int sender_do_work(struct sender *sender, int64_t now_ns)
 {
     sender->now_ns = now_ns;
     int work = take_messages(sender);
-    LIST_EACH (struct send_channel, channel, &sender->indebted_channels, debt.node)
-        work += transmit_pay_debt(channel);
+    LIST_EACH (struct send_channel, channel, &sender->congested_channels, congestion_node)
+        work += pump_congested(channel);
 
     /* Data goes first, since somebody is waiting for it. */
     work += sweep_run(&sender->sweep, now_ns, pump_visit, NULL);
@@ -223,7 +222,7 @@ int sender_do_work(struct sender *sender, int64_t now_ns)
 
 bool sender_must_poll(const struct sender *sender)
 {
-    return sender->now_ns < sender->poll_until_ns || sender->indebted_channels.count > 0 ||
+    return sender->now_ns < sender->poll_until_ns || sender->congested_channels.count > 0 ||
            mailbox_has_backlog(sender->context.from_sender);
 }
 

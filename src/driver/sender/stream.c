@@ -3,7 +3,6 @@
 #include "driver/sender/announce.h"
 #include "driver/sender/diagnosis.h"
 #include "driver/sender/pack.h"
-#include "driver/sender/transmit.h"
 
 /* `rrwm` counts in windows of this length, whatever the receiver's really is. */
 #define RETRANSMIT_WINDOW_LENGTH (128 * KIB)
@@ -122,7 +121,8 @@ void send_stream_free(struct send_stream *stream)
 {
     struct send_channel *channel = stream->channel;
     struct sender *sender = channel->sender;
-    transmit_forgive_debt(channel);
+    if (list_holds(&channel->queue, &stream->queue_node))
+        list_remove(&channel->queue, &stream->queue_node);
     sweep_remove(&sender->sweep, &stream->item);
     deadlines_cancel(&sender->stream_timers, &stream->timer);
     if (map_get(&sender->streams, stream->key) == stream)

@@ -30,7 +30,8 @@ struct send_stream {
     struct publication_link *link;
     struct log log;
     struct map_key key;
-    size_t place; /* In the channel's array. */
+    size_t place;                /* In the channel's array. */
+    struct list_node queue_node; /* In its queue. */
     int64_t position;
     int64_t retention; /* How far back it can repair. */
 
@@ -43,6 +44,7 @@ struct send_stream {
     int64_t round_trip_ns; /* As receivers report it; 0 or less when unknown. */
     bool is_flowing;       /* It has sent since it last met its limit. */
     bool is_at_limit;      /* As of its last visit. */
+    bool is_blocked;       /* By a full socket, likewise. */
     bool is_connected;     /* As the conductor was last told. */
     bool is_resumed;       /* The conductor has yet to be told. */
 

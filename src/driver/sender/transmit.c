@@ -8,6 +8,9 @@
 /* Lending takes three system calls, which only a long message pays for. */
 #define LEND_LENGTH_MIN (16 * 1024)
 
+/* A debt of this many messages takes no more. What is dropped then is repeated, or asked for. */
+#define DEBT_MESSAGES 1024
+
 static bool is_worth_lending(const struct send_message *message)
 {
     return message->kind == SEND_NEW_DATA && message->span_count == 1 &&
@@ -97,21 +100,32 @@ static enum os_send_stop send_copies(struct send_channel *channel, const struct 
     return OS_SEND_COMPLETE;
 }
 
-/* New data for several destinations is never sliced, so it is one span of the term. */
-static void incur_debt(struct send_channel *channel, const struct send_batch *batch, size_t next)
+/* Moves the copies from *next on into the debt, up to new data that nobody has got yet. */
+static void incur_debt(struct send_channel *channel, const struct send_batch *batch, size_t *next)
 {
-    int32_t original = batch->originals.items[next];
-    const struct send_message *message = &batch->messages[original];
     struct send_debt *debt = &channel->debt;
-    if (message->span_count != 1)
-        return;
-    debt->bytes = batch->spans[message->first_span].base;
-    debt->length = message->length;
-    debt->segment_length = message->segment_length;
-    debt->paid_length = 0;
-    for (; next < batch->copies.count && batch->originals.items[next] == original; next++)
-        ARRAY_PUSH(&debt->creditors, *batch->copies.items[next].destination);
-    list_append(&channel->sender->indebted_channels, &debt->node);
+    size_t offset = 0;
+    for (size_t first = *next; *next < batch->copies.count; ++*next) {
+        int32_t original = batch->originals.items[*next];
+        const struct send_message *message = &batch->messages[original];
+        const struct os_message *copy = &batch->copies.items[*next];
+        bool is_begun = *next > 0 && batch->originals.items[*next - 1] == original;
+        if (!is_begun && message->kind == SEND_NEW_DATA)
+            break;
+        if (!is_begun || *next == first) {
+            offset = debt->bytes.count;
+            for (int32_t i = 0; i < copy->span_count; i++)
+                bytes_append(&debt->bytes, copy->spans[i].base, copy->spans[i].length);
+        }
+        ARRAY_PUSH(&debt->owed,
+                   (struct send_owed){
+                       .to = copy->destination ? *copy->destination : (struct address){0},
+                       .offset = offset,
+                       .length = message->length,
+                       .segment_length = message->segment_length,
+                   });
+        send_channel_set_congested(channel, true);
+    }
 }
 
 static void trace_copy(const struct sender *sender, const struct os_message *copy,
@@ -166,14 +180,12 @@ struct transmit_result transmit_flush(struct send_channel *channel)
     make_copies(channel, batch);
     enum os_send_stop stop = send_copies(channel, batch, &next);
 
-    int32_t sent_count = batch->message_count;
-    if (stop != OS_SEND_COMPLETE) {
-        sent_count = batch->originals.items[next];
-        bool is_begun = next > 0 && batch->originals.items[next - 1] == sent_count;
-        if (is_begun && batch->messages[sent_count].kind == SEND_NEW_DATA)
-            incur_debt(channel, batch, next);
-        sent_count += is_begun;
-    }
+    bool can_wait = stop == OS_SEND_WOULD_BLOCK || stop == OS_SEND_OFFLOAD_REFUSED;
+    if (can_wait && channel->debt.owed.count < DEBT_MESSAGES)
+        incur_debt(channel, batch, &next);
+
+    int32_t sent_count =
+        next < batch->copies.count ? batch->originals.items[next] : batch->message_count;
     if (trace_is_on(&sender->trace, TRACE_FRAME_OUT))
         for (size_t i = 0; i < next; i++)
             trace_copy(sender, &batch->copies.items[i],
@@ -188,46 +200,40 @@ struct transmit_result transmit_flush(struct send_channel *channel)
 static bool pay_some(struct send_channel *channel)
 {
     struct send_debt *debt = &channel->debt;
-    int32_t length = debt->length - debt->paid_length;
-    if (debt->segment_length > channel->longest_segment)
-        length = min_i32(length, debt->segment_length);
-    struct os_span span = {(void *)(debt->bytes + debt->paid_length), (size_t)length};
+    struct send_owed *owed = &debt->owed.items[debt->paid_count];
+    int32_t length = owed->length;
+    if (owed->segment_length > channel->longest_segment)
+        length = min_i32(length, owed->segment_length);
+    struct os_span span = {debt->bytes.items + owed->offset, (size_t)length};
     struct os_message message = {
-        .destination = &debt->creditors.items[debt->creditors.count - 1],
+        .destination = channel->link->connected ? NULL : &owed->to,
         .spans = &span,
         .span_count = 1,
-        .segment_length = length > debt->segment_length ? debt->segment_length : 0,
+        .segment_length = length > owed->segment_length ? owed->segment_length : 0,
     };
 
     struct os_send_result result = os_socket_send(channel->link->data_socket, &message, 1);
     if (result.stop == OS_SEND_WOULD_BLOCK)
         return false;
     if (result.stop == OS_SEND_OFFLOAD_REFUSED && message.segment_length > 0) {
-        distrust_offload(channel, debt->segment_length);
+        distrust_offload(channel, owed->segment_length);
         return true;
     }
-    debt->paid_length += length;
-    if (debt->paid_length == debt->length) {
-        debt->paid_length = 0;
-        debt->creditors.count--;
-    }
+    owed->offset += (size_t)length;
+    owed->length -= length;
+    debt->paid_count += owed->length == 0;
     return true;
 }
 
 int transmit_pay_debt(struct send_channel *channel)
 {
+    struct send_debt *debt = &channel->debt;
     int work = 0;
-    while (transmit_is_in_debt(channel) && pay_some(channel))
-        work++;
-    if (!transmit_is_in_debt(channel))
-        transmit_forgive_debt(channel);
+    for (; debt->paid_count < debt->owed.count; work++)
+        if (!pay_some(channel))
+            return work;
+    debt->bytes.count = 0;
+    debt->owed.count = 0;
+    debt->paid_count = 0;
     return work;
-}
-
-void transmit_forgive_debt(struct send_channel *channel)
-{
-    struct list *indebted = &channel->sender->indebted_channels;
-    channel->debt.creditors.count = 0;
-    if (list_holds(indebted, &channel->debt.node))
-        list_remove(indebted, &channel->debt.node);
 }

@@ -17,16 +17,14 @@ static inline void transmit_begin(struct send_channel *channel)
     send_batch_begin(&channel->sender->batch, channel->longest_segment);
 }
 
-/* A message with no destination counts as sent. So does one that fails for some of several. */
+/* A message with no destination counts as sent. So does one that fails for some of several, and
+ * one that goes into the channel's debt. */
 struct transmit_result transmit_flush(struct send_channel *channel);
 
 static inline bool transmit_is_in_debt(const struct send_channel *channel)
 {
-    return channel->debt.creditors.count > 0;
+    return channel->debt.owed.count > 0;
 }
 
 /* Returns the work done. */
 int transmit_pay_debt(struct send_channel *channel);
-
-/* Receivers then recover the message by NAK. Needed before the log that holds it goes away. */
-void transmit_forgive_debt(struct send_channel *channel);

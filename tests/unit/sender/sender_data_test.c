@@ -75,6 +75,86 @@ static void the_position_follows_what_the_kernel_took_and_rests_on_a_frame(void 
     assert_true(rig.counters[SYSTEM_SHORT_SENDS] > 0);
 }
 
+static void a_repair_that_meets_a_full_socket_goes_out_before_new_data(void **state)
+{
+    (void)state;
+    struct rig_stream *stream = connected_stream();
+    rig_publish(stream, 10, 1376);
+    rig_settle();
+    rig_forget();
+    int64_t end = stream->tail;
+    rig.room = 0;
+    rig_publish(stream, 100, 1376);
+    rig_nak(stream, RIG_MTU, 9 * RIG_MTU);
+    rig_settle();
+
+    rig.room = 1;
+    rig_settle();
+    rig_assert_got(stream, RIG_PORT, RIG_MTU, end);
+    rig.room = -1;
+    rig_settle();
+    rig_assert_got(stream, RIG_PORT, RIG_MTU, stream->tail);
+}
+
+static void a_stream_that_fills_the_socket_leaves_an_idle_one_its_heartbeats(void **state)
+{
+    (void)state;
+    struct rig_stream *idle = connected_stream();
+    struct rig_stream *busy = rig_add_stream();
+    rig_connect(busy, RIG_PORT);
+    rig_publish(busy, 370, 1376);
+    for (int i = 0; i < 3; i++) {
+        rig.room = 1;
+        rig_settle();
+        rig_pass(100 * MILLISECOND_NS);
+    }
+    int count = 0;
+    for (int i = 0; i < 5; i++) {
+        rig.room = 1;
+        rig_settle();
+    }
+    ARRAY_EACH (struct rig_datagram, datagram, &rig.sent)
+        count += ((const struct wire_data *)datagram->bytes)->stream_id == idle->link.stream_id;
+    assert_int_equal(count, 3);
+}
+
+static void streams_take_turns_at_a_full_socket(void **state)
+{
+    (void)state;
+    connected_stream();
+    rig_connect(rig_add_stream(), RIG_PORT);
+    rig_connect(rig_add_stream(), RIG_PORT);
+    for (int i = 0; i < 3; i++)
+        rig_publish(&rig.streams[i], 370, 1376);
+    for (int i = 0; i < 7; i++) {
+        rig.room = 1;
+        rig_settle();
+    }
+    for (int i = 0; i < 3; i++)
+        assert_in_range(rig.streams[i].position, OS_MAX_SEND_LENGTH, 3 * OS_MAX_SEND_LENGTH);
+
+    rig_post((struct sender_message){.kind = SENDER_REMOVE_PUBLICATION,
+                                     .publication = &rig.streams[2].link});
+    rig.room = -1;
+    rig_settle();
+    for (int i = 0; i < 2; i++)
+        rig_assert_got(&rig.streams[i], RIG_PORT, 0, rig.streams[i].tail);
+    rig_pass(10 * MILLISECOND_NS);
+    rig_settle();
+    assert_false(sender_must_poll(rig.sender));
+}
+
+static void a_socket_that_stays_full_is_owed_only_so_much(void **state)
+{
+    (void)state;
+    connected_stream();
+    rig.room = 0;
+    rig_pass(1000 * SECOND_NS);
+    rig.room = -1;
+    rig_settle();
+    assert_in_range(rig_count(RIG_PORT, RIG_HEARTBEAT), 1, 1024);
+}
+
 static void a_refused_offload_falls_back_without_loss(void **state)
 {
     (void)state;
@@ -257,6 +337,12 @@ int main(void)
                                   rig_close),
         cmocka_unit_test_teardown(the_position_follows_what_the_kernel_took_and_rests_on_a_frame,
                                   rig_close),
+        cmocka_unit_test_teardown(a_repair_that_meets_a_full_socket_goes_out_before_new_data,
+                                  rig_close),
+        cmocka_unit_test_teardown(a_stream_that_fills_the_socket_leaves_an_idle_one_its_heartbeats,
+                                  rig_close),
+        cmocka_unit_test_teardown(streams_take_turns_at_a_full_socket, rig_close),
+        cmocka_unit_test_teardown(a_socket_that_stays_full_is_owed_only_so_much, rig_close),
         cmocka_unit_test_teardown(a_refused_offload_falls_back_without_loss, rig_close),
         cmocka_unit_test_teardown(a_failing_send_is_reported_once_and_tried_again, rig_close),
         cmocka_unit_test_teardown(
