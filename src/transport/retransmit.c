@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+/* The round trip is a receiver's word, and one of them must not put off the repairs of all. */
+#define LONGEST_MEASURED_LINGER_NS (500 * MILLISECOND_NS)
+
 void retransmit_init(struct retransmit *retransmit, const struct retransmit_options *options)
 {
     *retransmit = (struct retransmit){.options = *options, .linger_ns = options->linger_ns};
@@ -30,7 +33,8 @@ void retransmit_set_round_trip(struct retransmit *retransmit, int64_t round_trip
     if (options->is_linger_set || round_trip_ns < 0 || (options->is_group && round_trip_ns == 0))
         retransmit->linger_ns = options->linger_ns;
     else
-        retransmit->linger_ns = options->is_group ? round_trip_ns : round_trip_ns / 2;
+        retransmit->linger_ns = min_i64(options->is_group ? round_trip_ns : round_trip_ns / 2,
+                                        LONGEST_MEASURED_LINGER_NS);
 }
 
 static void forget_oldest(struct retransmit *retransmit, int32_t count)
@@ -94,9 +98,10 @@ enum retransmit_verdict retransmit_on_nak(struct retransmit *retransmit, int64_t
     }
 
     if (retransmit->count == options->capacity) {
-        if (options->is_group || retransmit->sent_count == 0)
+        if (retransmit->sent_count == 0 ||
+            (options->is_group && now_ns - retransmit->ranges[0].sent_ns < options->linger_ns))
             return RETRANSMIT_OVERFLOW;
-        forget_oldest(retransmit, (retransmit->sent_count + 1) / 2);
+        forget_oldest(retransmit, options->is_group ? 1 : (retransmit->sent_count + 1) / 2);
     }
     retransmit->ranges[retransmit->count++] = (struct retransmit_range){
         .start_position = start_position,
@@ -111,5 +116,6 @@ void retransmit_finish(struct retransmit *retransmit, int64_t now_ns)
 {
     struct retransmit_range *range = &retransmit->ranges[retransmit->sent_count++];
     range->end_position = range->next_position;
+    range->sent_ns = now_ns;
     range->due_ns = saturating_add(now_ns, retransmit->linger_ns);
 }

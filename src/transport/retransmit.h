@@ -16,7 +16,7 @@
 
 struct retransmit_options {
     int32_t capacity;
-    bool is_group; /* Lingering ranges keep their place, which bounds the rate of repairs. */
+    bool is_group; /* A sent range keeps its place for linger_ns, which bounds the repair rate. */
     int32_t longest_range;
     int64_t delay_ns;
     int64_t linger_ns;
@@ -27,6 +27,7 @@ struct retransmit_range {
     int64_t start_position, end_position;
     int64_t next_position; /* The first byte not yet sent. */
     int64_t due_ns;        /* When to send, or once sent, when to forget. */
+    int64_t sent_ns;
 };
 
 struct retransmit {

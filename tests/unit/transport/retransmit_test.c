@@ -92,6 +92,25 @@ static void linger_follows_the_round_trip_unless_it_is_set(void **state)
     assert_int_equal(retransmit.linger_ns, LINGER_NS);
 }
 
+static void one_slow_member_does_not_hold_up_the_repairs_of_a_group(void **state)
+{
+    (void)state;
+    struct retransmit retransmit;
+    struct retransmit_options options = UNICAST;
+    options.is_group = true;
+    retransmit_init(&retransmit, &options);
+    retransmit_set_round_trip(&retransmit, 3600 * SECOND_NS);
+    for (int64_t at = 0; at < 4 * 64; at += 64) {
+        retransmit_on_nak(&retransmit, at, at + 32, 0);
+        serve(&retransmit, at, at + 32, 0);
+    }
+    assert_int_equal(retransmit_on_nak(&retransmit, 512, 544, LINGER_NS - 1), RETRANSMIT_OVERFLOW);
+    assert_int_equal(retransmit_on_nak(&retransmit, 512, 544, LINGER_NS), RETRANSMIT_QUEUED);
+    assert_int_equal(retransmit_on_nak(&retransmit, 64, 96, LINGER_NS), RETRANSMIT_REPEATED);
+    assert_int_equal(retransmit_on_nak(&retransmit, 64, 96, SECOND_NS), RETRANSMIT_QUEUED);
+    retransmit_free(&retransmit);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -99,6 +118,7 @@ int main(void)
         cmocka_unit_test(only_the_new_part_of_a_lingering_range_is_sent),
         cmocka_unit_test(a_full_table_refuses_a_group_but_makes_way_on_unicast),
         cmocka_unit_test(linger_follows_the_round_trip_unless_it_is_set),
+        cmocka_unit_test(one_slow_member_does_not_hold_up_the_repairs_of_a_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
