@@ -5,6 +5,7 @@
 #define LONGEST_SAMPLE_NS (5 * SECOND_NS)
 /* A steady path drives the variation to nothing, yet the peer's thread still gets preempted. */
 #define LEAST_SLACK_NS (100 * MICROSECOND_NS)
+#define INFLATION 8
 #define SETUP_PROBES 3
 #define SLOW_PROBE_PERIOD_NS (100 * MILLISECOND_NS)
 #define FAST_PROBE_PERIOD_NS (2 * MILLISECOND_NS)
@@ -14,14 +15,17 @@ bool rtt_sample(struct rtt *rtt, int64_t sample_ns)
     if (sample_ns < 0 || sample_ns > LONGEST_SAMPLE_NS)
         return false;
     sample_ns = max_i64(sample_ns, 1);
-    if (rtt->smoothed_ns == 0) {
+    /* An answer that a stalled process held up says nothing about the path, and samples are too
+     * rare to average it out. So one can only add so much, and a prompt one starts afresh. */
+    bool is_inflated = rtt->smoothed_ns > max_i64(INFLATION * sample_ns, RTT_INITIAL_TIMEOUT_NS);
+    if (rtt->smoothed_ns == 0 || is_inflated) {
         rtt->smoothed_ns = sample_ns;
-        rtt->least_ns = sample_ns;
         rtt->variation_ns = sample_ns / 4;
     } else {
-        rtt->variation_ns += (llabs(sample_ns - rtt->smoothed_ns) - rtt->variation_ns) / 4;
-        rtt->smoothed_ns += (sample_ns - rtt->smoothed_ns) / 8;
-        rtt->least_ns = min_i64(rtt->least_ns, sample_ns);
+        int64_t most_ns = max_i64(INFLATION * rtt->smoothed_ns, RTT_INITIAL_TIMEOUT_NS);
+        int64_t error_ns = min_i64(sample_ns, most_ns) - rtt->smoothed_ns;
+        rtt->variation_ns += (llabs(error_ns) - rtt->variation_ns) / 4;
+        rtt->smoothed_ns += error_ns / 8;
     }
     rtt->latest_ns = sample_ns;
     rtt->unanswered = 0;

@@ -13,7 +13,6 @@
 struct rtt {
     int64_t smoothed_ns; /* 0 until measured. */
     int64_t variation_ns;
-    int64_t least_ns;
     int64_t latest_ns;
     int64_t probed_ns;  /* When the last request left. */
     int32_t unanswered; /* Requests since the last answer. */

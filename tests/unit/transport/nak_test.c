@@ -157,6 +157,17 @@ static void estimate_follows_the_path_and_ignores_nonsense(void **state)
     assert_in_range(rtt_timeout_ns(&f->rtt), 25 * RTT_NS, 30 * RTT_NS);
 }
 
+static void one_answer_held_up_by_a_stall_does_not_slow_the_repeats_for_long(void **state)
+{
+    (void)state;
+    for (int stalled = 0; stalled < 2; stalled++) {
+        struct rtt rtt = {0};
+        for (int i = 0; i < 3; i++)
+            assert_true(rtt_sample(&rtt, i == stalled ? 3 * SECOND_NS : 100 * MICROSECOND_NS));
+        assert_in_range(rtt_timeout_ns(&rtt), 100 * MICROSECOND_NS, 2 * RTT_INITIAL_TIMEOUT_NS);
+    }
+}
+
 static void path_is_probed_only_at_set_up_and_under_loss(void **state)
 {
     struct fixture *f = *state;
@@ -185,6 +196,7 @@ int main(void)
         TEST(overtaken_repair_is_asked_for_again_before_the_timeout),
         TEST(group_backoff_lies_mostly_near_its_maximum),
         TEST(estimate_follows_the_path_and_ignores_nonsense),
+        TEST(one_answer_held_up_by_a_stall_does_not_slow_the_repeats_for_long),
         TEST(path_is_probed_only_at_set_up_and_under_loss),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
