@@ -6,6 +6,10 @@
 #define MOST_DOUBLINGS 3
 #define LONGEST_DOUBLED_RETRY_NS (100 * MILLISECOND_NS)
 
+/* A stock unicast sender with a retransmit delay keeps one range waiting, and starts over at each
+ * NAK for another. After this many unanswered requests, the first gap has the sender to itself. */
+#define REQUESTS_IN_COMPANY 3
+
 int64_t nak_backoff_ns(struct nak *nak)
 {
     double lambda = log(max_i32(nak->group_size, 1)) + 1;
@@ -62,13 +66,18 @@ size_t nak_poll(struct nak *nak, struct gaps *gaps, const struct rtt *rtt, int64
 {
     size_t count = 0;
     size_t pursued = min_size(gaps->open.count, nak->max_ranges);
+    bool is_first_alone =
+        nak->displaces && pursued > 0 && gaps->open.items[0].asked_count >= REQUESTS_IN_COMPANY;
     nak->due_ns = NEVER_NS;
 
     for (size_t i = 0; i < pursued; i++) {
         struct gap *gap = &gaps->open.items[i];
+        if (is_first_alone && i > 0 && gap->asked_count > 0)
+            continue;
         schedule(nak, gaps, rtt, gap, now_ns);
         if (gap->due_ns <= now_ns && count < capacity) {
             requests[count] = ask(nak, gap, now_ns);
+            requests[count].is_alone = is_first_alone && i == 0;
             if (gap->asked_count == 1)
                 requests[count].lost_length = gap->end - gap->start;
             count++;

@@ -18,6 +18,7 @@ struct nak {
     int64_t max_backoff_ns; /* Group. */
     int32_t group_size;     /* Group: how many receivers the back-off is shaped for. */
     bool is_group;
+    bool displaces;    /* At the sender, a NAK may take the place of one that waits there. */
     size_t max_ranges; /* How many gaps, from the first, are pursued at a time. */
     struct random random;
 
@@ -29,6 +30,7 @@ struct nak_request {
     int64_t start, end;
     int64_t lost_length; /* How much of it is reported as lost for the first time. */
     int32_t asked_count; /* 1 for the first request. */
+    bool is_alone;       /* No other range may be asked for beside it, so send one NAK only. */
 };
 
 /* Stores the NAKs to send now, in stream order, and returns how many. Call it after the gaps have

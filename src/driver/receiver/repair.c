@@ -32,6 +32,7 @@ void repair_init(struct receiver *receiver, struct image *image)
         .max_backoff_ns = config->nak_multicast_max_backoff_ns,
         .group_size = (int32_t)min_i64(config->nak_multicast_group_size, INT32_MAX),
         .is_group = params->group,
+        .displaces = !is_lone_skua && !params->group,
         .max_ranges = is_lone_skua ? SKUA_RANGES : NAK_STOCK_RANGES,
         .random = {random_next(&receiver->random)},
     };
@@ -102,6 +103,10 @@ static void ask_for_gaps(struct receiver *receiver, struct image *image)
         if (request->asked_count >= WHOLE_FRAME_REQUEST &&
             request->start == gaps_complete_position(&rebuild->gaps))
             request->start = rebuild->position;
+        int32_t term_length = rebuild->log.term_length;
+        if (request->is_alone)
+            request->end =
+                min_i64(request->end, align_down(request->start, term_length) + term_length);
         /* What there is no storage for would only be dropped again. */
         if (request->start < image_storage_limit(image))
             send_naks(receiver, image, request->start, request->end);

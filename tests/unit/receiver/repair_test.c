@@ -61,6 +61,33 @@ static void gap_across_a_term_end_gets_a_nak_in_each_term(void **state)
     assert_int_equal(replies.nak.length, 2 * FIXTURE_FRAME);
 }
 
+/* A stock sender with a retransmit delay keeps one range waiting, and any other NAK displaces it.
+ */
+static void unanswered_naks_come_down_to_one_range(void **state)
+{
+    struct receiver_fixture *f = *state;
+    const int64_t start = FIXTURE_TERM - 2 * FIXTURE_FRAME;
+    f->position = f->subscriber_position = start;
+    fixture_connect(f);
+    fixture_send_frames(f, FIXTURE_TERM + FIXTURE_FRAME, FIXTURE_TERM + 2 * FIXTURE_FRAME);
+    fixture_send_frames(f, FIXTURE_TERM + 3 * FIXTURE_FRAME, FIXTURE_TERM + 4 * FIXTURE_FRAME);
+    fixture_advance(f, 100 * MILLISECOND_NS);
+    fixture_replies(f);
+
+    int count = 0;
+    for (int i = 0; i < 500; i++) {
+        fixture_advance(f, MILLISECOND_NS);
+        struct fixture_replies replies = fixture_replies(f);
+        assert_in_range(replies.naks, 0, 1);
+        assert_true(replies.naks == 0 || replies.nak.term_offset == start);
+        count += replies.naks;
+    }
+    assert_true(count > 1);
+
+    fixture_send_frames(f, start, FIXTURE_TERM + FIXTURE_FRAME);
+    assert_int_equal(fixture_replies(f).nak.term_offset, 2 * FIXTURE_FRAME);
+}
+
 static void set_delay_fixes_both_the_first_nak_and_its_repeats(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -169,6 +196,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(every_gap_is_asked_for_at_once_and_reported_once),
         FIXTURE_TEST(gap_across_a_term_end_gets_a_nak_in_each_term),
+        FIXTURE_TEST(unanswered_naks_come_down_to_one_range),
         FIXTURE_TEST(set_delay_fixes_both_the_first_nak_and_its_repeats),
         FIXTURE_TEST(unreliable_image_pads_a_gap_and_discards_late_data),
         FIXTURE_TEST(overrun_unreliable_image_rejoins_and_records_the_loss),
