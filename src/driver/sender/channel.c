@@ -20,12 +20,18 @@ static void schedule_tick(struct send_channel *channel)
                   (sender->now_ns / spacing_ns + 1) * spacing_ns);
 }
 
+static void trust_offload(struct send_channel *channel)
+{
+    channel->longest_segment = channel->sender->context.segmentation_offload ? WIRE_MTU_MAX : 0;
+    channel->offload_retry_ns = NEVER_NS;
+}
+
 void send_channel_open(struct sender *sender, struct send_channel_link *link)
 {
     struct send_channel *channel = NEW(struct send_channel);
     channel->sender = sender;
     channel->link = link;
-    channel->longest_segment = sender->context.segmentation_offload ? WIRE_MTU_MAX : 0;
+    trust_offload(channel);
     channel->quiet_until_ns = sender->now_ns;
     if (link->mode == SEND_UNICAST || link->mode == SEND_MULTICAST)
         ARRAY_PUSH(&channel->destinations,
@@ -188,6 +194,8 @@ static void tend_destinations(struct send_channel *channel)
 
 void send_channel_tick(struct send_channel *channel)
 {
+    if (channel->sender->now_ns >= channel->offload_retry_ns)
+        trust_offload(channel);
     if (channel->tick_cursor >= channel->streams.count)
         channel->tick_cursor = 0;
     if (channel->tick_cursor == 0) {

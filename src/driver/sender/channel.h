@@ -39,6 +39,7 @@ struct send_channel {
     size_t unanswered_tally; /* and so far in this one. */
 
     int32_t longest_segment;  /* That segmentation offload has not refused; 0 without it. */
+    int64_t offload_retry_ns; /* When its refusals are forgotten. */
     size_t first_destination; /* Takes turns. */
 
     /* While the socket is full: what it is owed, and then the streams that wait for their turn. */

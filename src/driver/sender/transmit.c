@@ -8,6 +8,9 @@
 /* Lending takes three system calls, which only a long message pays for. */
 #define LEND_LENGTH_MIN (16 * 1024)
 
+/* Routes and path MTUs change, and a black-hole route gives the same error as a refusal. */
+#define OFFLOAD_RETRY_NS (10 * SECOND_NS)
+
 /* A debt of this many messages takes no more. What is dropped then is repeated, or asked for. */
 #define DEBT_MESSAGES 1024
 
@@ -60,6 +63,7 @@ static void complain(struct send_channel *channel, const struct address *to, int
 static void distrust_offload(struct send_channel *channel, int32_t segment_length)
 {
     channel->longest_segment = min_i32(channel->longest_segment, segment_length - 1);
+    channel->offload_retry_ns = channel->sender->now_ns + OFFLOAD_RETRY_NS;
 }
 
 /* Sends copies until one has to wait; *next is then that one. */

@@ -168,6 +168,24 @@ static void a_refused_offload_falls_back_without_loss(void **state)
     assert_int_equal(rig.told[CONDUCTOR_ERROR], 0);
 }
 
+static void a_refused_offload_is_tried_again_later(void **state)
+{
+    (void)state;
+    struct rig_stream *stream = connected_stream();
+    rig.failing_port = RIG_PORT;
+    rig.fault = OS_SEND_OFFLOAD_REFUSED;
+    rig_publish(stream, 10, 1376);
+    rig_settle();
+
+    rig.failing_port = 0;
+    rig_pass(11 * SECOND_NS);
+    rig_connect(stream, RIG_PORT);
+    rig_publish(stream, 10, 1376);
+    rig_settle();
+    assert_int_equal(rig_count(RIG_PORT, WIRE_DATA), 10);
+    assert_int_equal(rig.message_count, 1);
+}
+
 static void a_failing_send_is_reported_once_and_tried_again(void **state)
 {
     (void)state;
@@ -344,6 +362,7 @@ int main(void)
         cmocka_unit_test_teardown(streams_take_turns_at_a_full_socket, rig_close),
         cmocka_unit_test_teardown(a_socket_that_stays_full_is_owed_only_so_much, rig_close),
         cmocka_unit_test_teardown(a_refused_offload_falls_back_without_loss, rig_close),
+        cmocka_unit_test_teardown(a_refused_offload_is_tried_again_later, rig_close),
         cmocka_unit_test_teardown(a_failing_send_is_reported_once_and_tried_again, rig_close),
         cmocka_unit_test_teardown(
             a_stream_stops_at_its_limit_and_padding_carries_it_into_the_next_term, rig_close),
