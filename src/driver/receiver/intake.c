@@ -117,6 +117,15 @@ static struct image *find_image(struct intake *intake, const struct wire_data *f
     return image;
 }
 
+/* The gate is at a frame boundary, so padding cannot span it. If that were believed, what the last
+ * lap left at the gate would count as having arrived. */
+static bool pads_over_gate(const struct image *image, int64_t position,
+                           const struct wire_extent *extent)
+{
+    int64_t gate = image->rebuild.position;
+    return position + extent->length <= gate && position + extent->span > gate;
+}
+
 static bool take_data(struct intake *intake, uint8_t *bytes, size_t length)
 {
     struct wire_data first;
@@ -139,6 +148,8 @@ static bool take_data(struct intake *intake, uint8_t *bytes, size_t length)
     int64_t position = log_position(log, first.term_id, first.term_offset);
     if (!image_admits(intake->receiver, image, &intake->origin, position, position + extent.length))
         return true;
+    if (UNLIKELY(pads_over_gate(image, position, &extent)))
+        return false;
     if (UNLIKELY(image->channel->has_timestamps))
         stamps_apply(image->channel->link, bytes, length, intake->media_ns);
     add_to_run(intake, image, position, &extent, kind == WIRE_DATA_FRAMES);

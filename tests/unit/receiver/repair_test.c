@@ -178,6 +178,23 @@ static void bad_datagrams_are_counted_and_disturb_nothing(void **state)
     assert_int_equal(f->position, FIXTURE_FRAME);
 }
 
+static void padding_that_straddles_what_has_been_delivered_is_refused(void **state)
+{
+    struct receiver_fixture *f = *state;
+    fixture_connect(f);
+    fixture_send_frames(f, 0, FIXTURE_FRAME);
+    /* What an earlier lap leaves in the log. */
+    fixture_frame(f, FIXTURE_FRAME, log_at(&f->image.log, FIXTURE_FRAME));
+    frame_publish(log_frame(&f->image.log, FIXTURE_FRAME), 0);
+
+    struct wire_data padding = wire_heartbeat(fixture_place(f, 0), 0);
+    padding.header.type = WIRE_PAD;
+    padding.header.frame_length = 2 * FIXTURE_FRAME;
+    fixture_send(f, &padding, sizeof padding);
+    assert_int_equal(f->position, FIXTURE_FRAME);
+    assert_int_equal(f->counts[SYSTEM_INVALID_PACKETS], 1);
+}
+
 static void timestamp_goes_only_where_the_message_has_room(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -202,6 +219,7 @@ int main(void)
         FIXTURE_TEST(overrun_unreliable_image_rejoins_and_records_the_loss),
         FIXTURE_TEST(frame_in_slices_appears_only_when_it_is_whole),
         FIXTURE_TEST(bad_datagrams_are_counted_and_disturb_nothing),
+        FIXTURE_TEST(padding_that_straddles_what_has_been_delivered_is_refused),
         FIXTURE_TEST(timestamp_goes_only_where_the_message_has_room),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
