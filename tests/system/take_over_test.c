@@ -390,6 +390,24 @@ static void with_nothing_usable_it_starts_cold_and_says_why(void)
     assert_starts_cold(TAKE_OVER(driver, NULL), "crashed while recovering, or right after");
 }
 
+static void a_state_file_that_was_cut_short_or_replaced_is_not_recovered(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    char *path = strdup(format("%s/" JOURNAL_FILE_NAME, driver->dir));
+    struct stat before;
+    assert_int_equal(stat(path, &before), 0);
+    publish(driver, IPC, 1);
+    die(driver, SIGKILL);
+    assert_int_equal(truncate(path, before.st_size + 12), 0);
+    driver = assert_starts_cold(TAKE_OVER(driver, NULL), "lacks changes");
+
+    die(driver, SIGKILL);
+    assert_int_equal(unlink(path), 0);
+    assert_int_equal(mkfifo(path, 0600), 0);
+    assert_starts_cold(TAKE_OVER(driver, NULL), "not a regular file");
+    free(path);
+}
+
 static void a_waiting_subscriber_is_woken_by_the_successor(void)
 {
     struct skuad *driver = SKUAD(NULL);
@@ -429,5 +447,6 @@ SYSTEM_MAIN(TEST(streams_and_counters_survive), TEST(destinations_and_wildcard_p
             TEST(a_reload_never_starts_a_second_driver),
             TEST(a_newer_state_is_refused_and_left_alone),
             TEST(with_nothing_usable_it_starts_cold_and_says_why),
+            TEST(a_state_file_that_was_cut_short_or_replaced_is_not_recovered),
             TEST(a_waiting_subscriber_is_woken_by_the_successor),
             TEST(a_live_stock_driver_is_refused))

@@ -60,6 +60,18 @@ static bool has_sound_positions(const struct saved_record *record, const struct 
             is_position(counter_get(counters_value(counters, sender_position_id))));
 }
 
+/* Where the broadcast buffer's tail stands once the last transaction's events are written. */
+static int64_t last_broadcast_tail(const struct saved_record *last, const struct cnc *cnc)
+{
+    int64_t tail = last->effects.broadcast_tail;
+    struct staged_event header;
+    for (size_t at = 0; at < last->text_length; at += sizeof header + (size_t)header.length) {
+        memcpy(&header, last->text + at, sizeof header);
+        tail = broadcast_tail_after(&cnc->broadcast, tail, header.length);
+    }
+    return tail;
+}
+
 int estate_check(struct estate *estate, const struct cnc *cnc, struct error *err)
 {
     const struct saved_state *state = &estate->state;
@@ -71,6 +83,8 @@ int estate_check(struct estate *estate, const struct cnc *cnc, struct error *err
     if (effects->ring_head > ring_tail(&cnc->ring) || effects->ring_head % 8 != 0 ||
         effects->broadcast_tail < 0 || effects->broadcast_tail > broadcast_tail(&cnc->broadcast))
         return error_set(err, 0, "it is ahead of " CNC_FILE_NAME);
+    if (last_broadcast_tail(state->effects, cnc) < broadcast_tail(&cnc->broadcast))
+        return error_set(err, 0, "it lacks changes that clients have been told of");
 
     free(estate->counter_is_held);
     estate->counter_is_held = memory_new((size_t)cnc->counters.capacity * sizeof(bool));

@@ -131,6 +131,11 @@ int saved_state_read(struct saved_state *state, const char *directory, struct er
 {
     char path[OS_PATH_CAPACITY + sizeof JOURNAL_FILE_NAME];
     snprintf(path, sizeof path, "%s/" JOURNAL_FILE_NAME, directory);
+    /* Reading a pipe would wait for ever. */
+    struct os_file_info file;
+    if (os_file_describe(path, true, &file, err) == 0 && file.kind == OS_FILE_OTHER)
+        return error_set(err, 0, "%s is not a regular file", path);
+
     char *bytes;
     size_t length;
     if (os_file_read(path, SAVED_STATE_MAX_LENGTH, &bytes, &length, err) < 0)
