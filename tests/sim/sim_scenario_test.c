@@ -297,10 +297,12 @@ static void a_step_of_the_wall_clock_expires_nobody(void **state)
         set_up_world(seed, 2, MS);
         connect_stream(UNICAST);
         run_for(between(0, 2 * SECONDS));
-        EACH_NODE (node) {
+        EACH_NODE (node)
             node->host->wall_offset_ns += (seed % 2 ? 3600 : -3600) * SECONDS;
+        /* The heartbeat is written once a millisecond, by a conductor that polls as often. */
+        run_for(MS);
+        EACH_NODE (node)
             node_stir(node);
-        }
         run_for(MS);
         EACH_NODE (node)
             assert_heartbeat_is_fresh(node);
