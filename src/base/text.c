@@ -32,7 +32,9 @@ static size_t printable_length(const unsigned char *bytes, size_t available)
         code = code << 6 | (bytes[i] & 0x3FU);
     }
     bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-    return code < smallest[length] || code > 0x10FFFF || surrogate ? 0 : length;
+    /* Line separators, and the marks that make a terminal reverse what follows. */
+    bool steers = (code >= 0x2028 && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+    return code < smallest[length] || code > 0x10FFFF || surrogate || steers ? 0 : length;
 }
 
 size_t text_sanitize(char *out, size_t capacity, const char *text, size_t length)

@@ -13,9 +13,8 @@ int os_host_lookup(const char *name, struct address *address, struct error *err)
     struct addrinfo *found = NULL;
     int rc = getaddrinfo(name, NULL, &hints, &found);
     if (rc != 0 || !found)
-        return error_refuse(err, ERROR_UNKNOWN_HOST,
-                            "unknown host %s: %s; check the name, /etc/hosts and DNS", name,
-                            gai_strerror(rc));
+        return error_refuse(err, ERROR_UNKNOWN_HOST, "looking up %s in /etc/hosts and DNS gave: %s",
+                            name, gai_strerror(rc));
 
     const struct addrinfo *ipv4 = found;
     while (ipv4 && ipv4->ai_family != AF_INET)

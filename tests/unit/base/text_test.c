@@ -11,9 +11,10 @@ static void sanitizing_keeps_text_and_drops_controls(void **state)
         {"plain \xC3\xA9 \xE2\x82\xAC \xF0\x9F\x90\xA6",
          "plain \xC3\xA9 \xE2\x82\xAC \xF0\x9F\x90\xA6"},
         {"a\nb\x1B[2J\x7F", "a?b?[2J?"},
-        {"\xC2\x9Bx", "??x"},      /* The one-character form of ESC [. */
-        {"\xC0\x8Ax", "??x"},      /* An overlong line feed. */
-        {"\xED\xA0\x80x", "???x"}, /* A surrogate. */
+        {"\xC2\x9Bx", "??x"},                     /* The one-character form of ESC [. */
+        {"\xC0\x8Ax", "??x"},                     /* An overlong line feed. */
+        {"\xED\xA0\x80x", "???x"},                /* A surrogate. */
+        {"\xE2\x80\xAEx\xE2\x80\xAC", "???x???"}, /* A right-to-left override, and its end. */
         {"cut \xE2\x82", "cut ??"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
