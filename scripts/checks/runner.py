@@ -47,6 +47,11 @@ def side_by_side(function: Callable[[Item], object], items: Iterable[Item]) -> N
         list(pool.map(function, items))
 
 
+def without_settings() -> dict[str, str]:
+    """A developer's own driver settings must not reach the drivers under test."""
+    return {k: v for k, v in os.environ.items() if not k.startswith(("AERON_", "SKUA_"))}
+
+
 class Runner:
     def __init__(self, logs: Path, skips_fail: bool) -> None:
         self._logs = logs
@@ -112,7 +117,7 @@ class Runner:
                 stdout=log,
                 stderr=log,
                 cwd=job.folder,
-                env={**os.environ, **job.environment},
+                env={**without_settings(), **job.environment},
                 process_group=0,
             )
             self._running.add(process.pid)

@@ -61,7 +61,7 @@ struct receiver {
     size_t transport_count;
     struct transport *favourite; /* Read without asking the poller; may be NULL. */
     int32_t favourite_reads;     /* That found input, since it was chosen or the agent slept. */
-    bool is_favourite_detached;  /* From the poller. */
+    struct transport *detached;  /* The favourite while it is out of the poller; else NULL. */
     int64_t polled_ns;
     struct intake *intake;
     struct interceptors interceptors;

@@ -123,19 +123,18 @@ void transport_close(struct receiver *receiver, struct transport *transport)
 
 void transports_prepare_to_sleep(struct receiver *receiver)
 {
-    if (receiver->is_favourite_detached)
-        attach(receiver, receiver->favourite);
-    receiver->is_favourite_detached = false;
+    if (receiver->detached)
+        attach(receiver, receiver->detached);
+    receiver->detached = NULL;
     receiver->favourite_reads = 0;
 }
 
-static int read_favourite(struct receiver *receiver)
+static int read_favourite(struct receiver *receiver, struct transport *favourite)
 {
-    int count = intake_read(receiver->intake, receiver->favourite);
-    if (count > 0 && !receiver->is_favourite_detached &&
-        ++receiver->favourite_reads == DETACH_READS) {
-        os_poller_remove(receiver->poller, receiver->favourite->link->socket);
-        receiver->is_favourite_detached = true;
+    int count = intake_read(receiver->intake, favourite);
+    if (count > 0 && !receiver->detached && ++receiver->favourite_reads == DETACH_READS) {
+        os_poller_remove(receiver->poller, favourite->link->socket);
+        receiver->detached = favourite;
     }
     return count;
 }
@@ -150,8 +149,8 @@ static int read_ready(struct receiver *receiver)
     receiver->polled_ns = receiver->now_ns;
 
     bool is_favourite_quiet =
-        !receiver->favourite || !receiver->is_favourite_detached ||
-        receiver->now_ns - receiver->favourite->heard_ns > FAVOURITE_SILENCE_NS;
+        !receiver->detached ||
+        receiver->now_ns - receiver->detached->heard_ns > FAVOURITE_SILENCE_NS;
     if (count > 0 && ready[0] != receiver->favourite && is_favourite_quiet) {
         transports_prepare_to_sleep(receiver);
         receiver->favourite = ready[0];
@@ -166,7 +165,7 @@ int transports_poll(struct receiver *receiver)
     /* Reading the likely socket at once saves a datagram the call that would find it. */
     if (receiver->favourite &&
         (receiver->transport_count == 1 || receiver->now_ns - receiver->polled_ns < FAVOUR_NS))
-        return read_favourite(receiver);
-    int work = receiver->is_favourite_detached ? read_favourite(receiver) : 0;
+        return read_favourite(receiver, receiver->favourite);
+    int work = receiver->detached ? intake_read(receiver->intake, receiver->detached) : 0;
     return work + read_ready(receiver);
 }
