@@ -8,12 +8,25 @@
 #define REPAIR_MESSAGES 48
 #define REPAIR_LENGTH (128 * 1024)
 
+#define LOSS_MEMORY_NS (20 * MILLISECOND_NS)
+#define LOSSY_DATA_LENGTH (112 * 1024) /* Passed by the second full message. */
+
 /* A send that failed outright, for want of a route perhaps, is not retried in a tight loop. */
 #define FAILURE_PAUSE_NS MILLISECOND_NS
 
 int64_t pump_oldest_position(const struct send_stream *stream)
 {
     return stream->position - stream->retention;
+}
+
+/* While datagrams are being lost, each long visit would keep NAKs waiting, and the window shut. */
+static struct send_budget data_budget(const struct send_stream *stream)
+{
+    const struct sender *sender = send_stream_agent(stream);
+    struct send_budget budget = sender->data_budget;
+    if (sender->now_ns - stream->nak_heard_ns < LOSS_MEMORY_NS)
+        budget.length = min_i32(budget.length, LOSSY_DATA_LENGTH);
+    return budget;
 }
 
 static struct pack_source source_of(const struct send_stream *stream)
@@ -190,7 +203,7 @@ static int take_turn(struct send_stream *stream)
     if (stream->phase == SEND_PHASE_OPEN) {
         struct pack_source source = source_of(stream);
         send_batch_aim(&sender->batch, send_stream_readers(stream), SEND_NEW_DATA,
-                       sender->data_budget);
+                       data_budget(stream));
         stop = pack_frames(&sender->batch, &source, &position, stream->flow.limit);
     }
     return work + flush(stream, stop, position);

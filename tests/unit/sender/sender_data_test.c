@@ -278,6 +278,30 @@ static void a_large_repair_does_not_starve_new_data(void **state)
     assert_int_equal(rig.counters[SYSTEM_RETRANSMITS_SENT], 1);
 }
 
+static int64_t length_of_one_visit(struct rig_stream *stream)
+{
+    int64_t before = stream->position;
+    rig_publish(stream, 170, 1376);
+    sender_hurry(rig.sender);
+    sender_do_work(rig.sender, rig.now_ns);
+    int64_t length = stream->position - before;
+    rig_settle();
+    rig_send_status(RIG_PORT, rig_status(stream, RIG_PORT, stream->position));
+    return length;
+}
+
+static void visits_are_shorter_for_a_while_after_a_nak(void **state)
+{
+    (void)state;
+    struct rig_stream *stream = connected_stream();
+    int64_t usual_length = length_of_one_visit(stream);
+    rig_nak(stream, 0, 1408);
+    rig_settle();
+    assert_in_range(length_of_one_visit(stream), 1, usual_length * 3 / 4);
+    rig_pass(50 * MILLISECOND_NS);
+    assert_int_equal(length_of_one_visit(stream), usual_length);
+}
+
 static void a_slice_receiver_gets_any_range_and_a_lost_repair_again_soon(void **state)
 {
     (void)state;
@@ -371,6 +395,7 @@ int main(void)
         cmocka_unit_test_teardown(many_ranges_are_repaired_in_one_call_and_repeats_are_ignored,
                                   rig_close),
         cmocka_unit_test_teardown(a_large_repair_does_not_starve_new_data, rig_close),
+        cmocka_unit_test_teardown(visits_are_shorter_for_a_while_after_a_nak, rig_close),
         cmocka_unit_test_teardown(a_slice_receiver_gets_any_range_and_a_lost_repair_again_soon,
                                   rig_close),
         cmocka_unit_test_teardown(the_first_frame_of_each_datagram_is_stamped, rig_close),
