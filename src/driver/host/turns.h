@@ -17,7 +17,7 @@
 struct turns {
     int64_t sent_ns, received_ns;
     int64_t unanswered_sends;
-    int64_t answers; /* In a row that came in time, each to a single send. */
+    int64_t answers; /* That came in time of late, each to a single send. */
 };
 
 /* What one cycle has left behind. */

@@ -56,11 +56,27 @@ static void slow_answers_and_streams_of_sends_are_not_waited_for(void **state)
     }
 }
 
+static void one_late_answer_does_not_end_a_long_exchange(void **state)
+{
+    (void)state;
+    struct script script = {0};
+    for (int i = 0; i < 2 * TURNS_EXCHANGE_ANSWERS; i++) {
+        yields(&script, SEND, 1);
+        yields(&script, RECEIVE, 1);
+    }
+    yields(&script, SEND, 1);
+    assert_true(yields(&script, RECEIVE, TURNS_ANSWER_NS));
+    yields(&script, SEND, 1);
+    assert_false(yields(&script, IDLE, 1));
+    assert_false(yields(&script, RECEIVE, TURNS_ANSWER_NS));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(quick_exchange_keeps_the_cpu_for_a_bounded_time),
         cmocka_unit_test(slow_answers_and_streams_of_sends_are_not_waited_for),
+        cmocka_unit_test(one_late_answer_does_not_end_a_long_exchange),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
