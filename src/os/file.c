@@ -33,18 +33,24 @@ static int open_file(const char *path, int flags, struct error *err)
                      remedy);
 }
 
-int os_file_create(const char *path, int64_t length, struct error *err)
+static int create_file(const char *path, int64_t length, struct error *err)
 {
     int fd = open_file(path, O_RDWR | O_CREAT | O_EXCL, err);
-    if (fd < 0)
-        return -1;
-    int rc = 0;
-    if (ftruncate(fd, length) < 0) {
-        rc = error_set(err, errno, "cannot make %s %jd bytes long", path, (intmax_t)length);
-        unlink(path);
-    }
+    if (fd < 0 || ftruncate(fd, length) == 0)
+        return fd;
+    int rc = error_set(err, errno, "cannot make %s %jd bytes long", path, (intmax_t)length);
+    unlink(path);
     close(fd);
     return rc;
+}
+
+int os_file_create(const char *path, int64_t length, struct error *err)
+{
+    int fd = create_file(path, length, err);
+    if (fd < 0)
+        return -1;
+    close(fd);
+    return 0;
 }
 
 /* Returns 0 or an errno. */
@@ -75,13 +81,10 @@ static int allocate_politely(int fd, int64_t offset, int64_t length)
     return allocate(fd, 0, offset, length);
 }
 
-int os_file_reserve(const char *path, int64_t offset, int64_t length, struct error *err)
+static int reserve_open_file(int fd, const char *path, int64_t offset, int64_t length,
+                             struct error *err)
 {
-    int fd = open_file(path, O_RDWR | IN_PLACE, err);
-    if (fd < 0)
-        return -1;
     int cause = allocate_politely(fd, offset, length);
-    close(fd);
 
     /* The usual stand-in rewrites a byte of each page, which would race with the log's users. */
     if (cause == EOPNOTSUPP) {
@@ -93,6 +96,16 @@ int os_file_reserve(const char *path, int64_t offset, int64_t length, struct err
     if (cause != 0)
         return error_set(err, cause, "cannot reserve %jd bytes for %s", (intmax_t)length, path);
     return 0;
+}
+
+int os_file_reserve(const char *path, int64_t offset, int64_t length, struct error *err)
+{
+    int fd = open_file(path, O_RDWR | IN_PLACE, err);
+    if (fd < 0)
+        return -1;
+    int rc = reserve_open_file(fd, path, offset, length, err);
+    close(fd);
+    return rc;
 }
 
 /* Returns 0 or an errno. */
@@ -155,6 +168,24 @@ int os_file_map(const char *path, enum os_access access, struct os_mapping *mapp
     if (fd < 0)
         return -1;
     int rc = map_open_file(fd, path, writable ? PROT_READ | PROT_WRITE : PROT_READ, mapping, err);
+    close(fd);
+    return rc;
+}
+
+int os_file_make(const struct os_file_plan *plan, struct os_mapping *mapping, struct error *err)
+{
+    *mapping = (struct os_mapping){0};
+    int fd = create_file(plan->path, plan->length, err);
+    if (fd < 0)
+        return -1;
+    int rc = 0;
+    for (size_t i = 0; i < OS_PLAN_RANGES && rc == 0; i++)
+        rc = reserve_open_file(fd, plan->path, plan->reserved[i].offset, plan->reserved[i].length,
+                               err);
+    if (rc == 0)
+        rc = map_open_file(fd, plan->path, PROT_READ | PROT_WRITE, mapping, err);
+    if (rc < 0)
+        unlink(plan->path);
     close(fd);
     return rc;
 }

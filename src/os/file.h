@@ -84,6 +84,21 @@ enum os_access { OS_READ_ONLY, OS_READ_WRITE };
 int os_file_map(const char *path, enum os_access access, struct os_mapping *mapping,
                 struct error *err);
 
+struct os_file_range {
+    int64_t offset, length;
+};
+
+enum { OS_PLAN_RANGES = 3 };
+
+struct os_file_plan {
+    const char *path;
+    int64_t length;
+    struct os_file_range reserved[OS_PLAN_RANGES]; /* Any may be empty. */
+};
+
+/* Creates, reserves and maps for writing, all on one descriptor. A failure leaves no new file. */
+int os_file_make(const struct os_file_plan *plan, struct os_mapping *mapping, struct error *err);
+
 /* Clears `mapping`; a cleared one is ignored. */
 void os_file_unmap(struct os_mapping *mapping);
 

@@ -10,43 +10,52 @@ typedef int range_operation(const char *path, int64_t offset, int64_t length, st
 
 /* ---- On a worker. ---- */
 
+static int64_t terms_length(const struct log_file *file)
+{
+    return (int64_t)LOG_PARTITIONS * file->term_length;
+}
+
 /* The three terms lie back to back, so a run of positions is at most two runs of the file. */
+static void split(const struct log_file *file, struct extent extent, struct os_file_range runs[2])
+{
+    int64_t length = clamp_i64(extent.to - extent.from, 0, terms_length(file));
+    int64_t offset = extent.from % terms_length(file);
+    runs[0] = (struct os_file_range){offset, min_i64(length, terms_length(file) - offset)};
+    runs[1] = (struct os_file_range){0, length - runs[0].length};
+}
+
 static int apply(const struct log_file *file, range_operation *operation, struct extent extent,
                  struct error *err)
 {
-    int64_t terms_length = (int64_t)LOG_PARTITIONS * file->term_length;
-    int64_t remaining = min_i64(extent.to - extent.from, terms_length);
-    for (int64_t offset = extent.from % terms_length; remaining > 0; offset = 0) {
-        int64_t length = min_i64(remaining, terms_length - offset);
-        if (operation(file->path, offset, length, err) < 0)
+    struct os_file_range runs[2];
+    split(file, extent, runs);
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        if (runs[i].length > 0 && operation(file->path, runs[i].offset, runs[i].length, err) < 0)
             return -1;
-        remaining -= length;
     }
     return 0;
 }
 
-static int back_and_map(struct log_file *file, struct error *err)
+static int make(struct log_file *file, struct error *err)
 {
-    int64_t terms_length = (int64_t)LOG_PARTITIONS * file->term_length;
-    if (os_file_reserve(file->path, terms_length, file->length - terms_length, err) < 0 ||
-        apply(file, os_file_reserve, file->reserve, err) < 0 ||
-        os_file_map(file->path, OS_READ_WRITE, &file->mapping, err) < 0)
+    struct os_file_range metadata = {terms_length(file), file->length - terms_length(file)};
+    struct os_file_plan plan = {.path = file->path, .length = file->length, .reserved = {metadata}};
+    split(file, file->reserve, plan.reserved + 1);
+    if (os_file_make(&plan, &file->mapping, err) < 0)
         return -1;
-    if (file->prefault && !os_prefault(file->mapping.bytes, file->mapping.length))
-        return error_set(err, ENOSPC, "cannot bring in the pages of %s", file->path);
-    return 0;
+    if (!file->prefault || os_prefault(file->mapping.bytes, file->mapping.length))
+        return 0;
+    os_file_unmap(&file->mapping);
+    os_file_unlink(file->path, err);
+    return error_set(err, ENOSPC, "cannot bring in the pages of %s", file->path);
 }
 
 static void run_create(struct job *job)
 {
     struct log_file *file = CONTAINER_OF(job, struct log_file, job);
-    struct error err, ignored;
-    if (os_file_create(file->path, file->length, &err) == 0) {
-        if (back_and_map(file, &err) == 0)
-            return;
-        os_file_unmap(&file->mapping);
-        os_file_unlink(file->path, &ignored);
-    }
+    struct error err;
+    if (make(file, &err) == 0)
+        return;
     if (err.code == ERROR_STORAGE_SPACE)
         error_append(&err, "; a log with term-length=%s takes %s: free space, or lower term-length",
                      text_size(file->term_length).text, text_rounded_size(file->length).text);

@@ -232,6 +232,25 @@ void mappings_release(const struct process *process)
     }
 }
 
+int os_file_make(const struct os_file_plan *plan, struct os_mapping *mapping, struct error *err)
+{
+    *mapping = (struct os_mapping){0};
+    if (os_file_create(plan->path, plan->length, err) < 0)
+        return -1;
+    int rc = 0;
+    for (size_t i = 0; i < OS_PLAN_RANGES && rc == 0; i++) {
+        if (plan->reserved[i].length > 0)
+            rc = os_file_reserve(plan->path, plan->reserved[i].offset, plan->reserved[i].length,
+                                 err);
+    }
+    if (rc == 0)
+        rc = os_file_map(plan->path, OS_READ_WRITE, mapping, err);
+    struct error ignored;
+    if (rc < 0)
+        os_file_unlink(plan->path, &ignored);
+    return rc;
+}
+
 bool os_prefault(uint8_t *bytes, size_t length)
 {
     struct file *file = mapping_at(bytes)->file;

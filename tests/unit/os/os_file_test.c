@@ -86,6 +86,22 @@ static void a_pipe_in_the_place_of_a_file_is_refused_at_once(void **state)
                       EINVAL);
 }
 
+static void a_planned_file_is_made_whole_or_not_at_all(void **state)
+{
+    struct path log = path_in(state, "log");
+    struct os_file_plan plan = {log.text, 8 * BLOCK, {{7 * BLOCK, BLOCK}, {0, 0}, {-BLOCK, BLOCK}}};
+    struct os_mapping mapping, second;
+    assert_fails_with(os_file_make(&plan, &mapping, &err), EINVAL);
+    assert_int_equal(describe(log.text).kind, OS_FILE_MISSING);
+
+    plan.reserved[2] = (struct os_file_range){0, 3 * BLOCK};
+    assert_succeeds(os_file_make(&plan, &mapping, &err));
+    assert_int_equal(mapping.length, 8 * BLOCK);
+    assert_fails_with(os_file_make(&plan, &second, &err), EEXIST);
+    assert_int_equal(describe(log.text).allocated_length, 4 * BLOCK);
+    os_file_unmap(&mapping);
+}
+
 static void storage_is_reserved_and_given_back(void **state)
 {
     struct path log = path_in(state, "log");
@@ -206,6 +222,7 @@ int main(void)
         scratch_test(links_are_followed_only_on_request),
         scratch_test(mappings_share_bytes_and_hold_no_descriptor),
         scratch_test(a_pipe_in_the_place_of_a_file_is_refused_at_once),
+        scratch_test(a_planned_file_is_made_whole_or_not_at_all),
         scratch_test(storage_is_reserved_and_given_back),
         scratch_test(an_append_that_fails_leaves_no_part),
         scratch_test(a_lock_excludes_its_own_process_until_the_last_copy_closes),
