@@ -16,6 +16,7 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from enum import IntEnum
 from itertools import product, zip_longest
 from pathlib import Path
 from typing import Any
@@ -31,8 +32,10 @@ JAVA = "Java"
 # Rows with few samples a second, which are measured for twice as long.
 SLOW_ROWS = {"rtt-sparse", "idle-1", "idle-1000"}
 
-# Run first and thrown away, so that the Java driver is measured with its code compiled.
-PRIMING_ROWS = ["udp-mixed"]
+# Rows in which the drivers differ less than a shared machine does from one minute to the next.
+# They run apart from the rest, in this order, with the drivers taking turns more often.
+CLOSE_ROWS = ["ipc-32", "rtt-100k", "rtt", "rtt-crowded", "add"]
+CLOSE_TURNS_A_ROUND = 3
 
 STOCK_CLIENT_SOURCES = [
     "bench/stock_client.c",
@@ -44,6 +47,16 @@ STOCK_CLIENT_SOURCES = [
 ]
 
 
+class Kind(IntEnum):
+    USUAL = 0
+    SLOW = 1
+    CLOSE = 2
+
+
+# Run first and thrown away, so that the Java driver is measured with its code compiled.
+PRIMING_ROWS = {Kind.USUAL: ["udp-mixed"], Kind.SLOW: [], Kind.CLOSE: ["rtt"]}
+
+
 @dataclass(frozen=True)
 class Turn:
     """One run of `skua bench`: the only time during which its drivers exist."""
@@ -51,7 +64,7 @@ class Turn:
     near: str
     far: str
     clients: tuple[str, ...]
-    slow: bool
+    kind: Kind
 
 
 def find_drivers(build: Path) -> dict[str, str]:
@@ -87,6 +100,18 @@ def without_settings() -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if not k.startswith(("AERON_", "SKUA_"))}
 
 
+def kind_of(row: str) -> Kind:
+    return Kind.SLOW if row in SLOW_ROWS else Kind.CLOSE if row in CLOSE_ROWS else Kind.USUAL
+
+
+def arrange(turns: dict[Turn, list[str]]) -> list[tuple[Turn, list[str]]]:
+    """One round, in which the turns that are compared with each other are neighbours."""
+    ordered = sorted(turns.items(), key=lambda item: (item[0].kind, item[0].clients))
+    once = [item for item in ordered if item[0].kind is not Kind.CLOSE]
+    often = [(turn, sorted(rows, key=CLOSE_ROWS.index)) for turn, rows in ordered[len(once) :]]
+    return once + often * CLOSE_TURNS_A_ROUND
+
+
 def plan_turns(results: Results, rows: list[str], clients: list[str]) -> dict[Turn, list[str]]:
     cells = [results.skua_cell(line) for line in KERNEL_LINES if line.row in rows]
     for line in LINES:
@@ -95,7 +120,7 @@ def plan_turns(results: Results, rows: list[str], clients: list[str]) -> dict[Tu
     turns: dict[Turn, list[str]] = {}
     for near, far, row in dict.fromkeys(cell[:3] for cell in cells):
         wanted = tuple(client for client in clients if Cell(near, far, row, client) in cells)
-        turns.setdefault(Turn(near, far, wanted, row in SLOW_ROWS), []).append(row)
+        turns.setdefault(Turn(near, far, wanted, kind_of(row)), []).append(row)
     return turns
 
 
@@ -110,7 +135,7 @@ class Runner:
         """The entries that `skua bench` reports, which are fewer than asked if it is cut short."""
         command = [str(self.options.build / "skua"), "bench", "--json"]
         command += ["--driver", self.drivers[turn.near], "--far-driver", self.drivers[turn.far]]
-        command += ["--duration", str(self.options.duration * (2 if turn.slow else 1))]
+        command += ["--duration", str(self.options.duration * (2 if turn.kind is Kind.SLOW else 1))]
         command += ["--warmup", str(self.options.warmup)]
         command += [f"--client={self.clients[client]}" for client in turn.clients]
         command += rows
@@ -128,7 +153,7 @@ class Runner:
         return list(answer["rows"])
 
     def take_turn(self, turn: Turn, rows: list[str], seconds: float) -> None:
-        priming = PRIMING_ROWS if JAVA in (turn.near, turn.far) and not turn.slow else []
+        priming = PRIMING_ROWS[turn.kind] if JAVA in (turn.near, turn.far) else []
         entries = self.bench(turn, [*priming, *rows], seconds)[len(priming) * len(turn.clients) :]
         unreported = {"error": "skua bench ended before it reported this row"}
         for (row, client), entry in zip_longest(product(rows, turn.clients), entries):
@@ -136,9 +161,9 @@ class Runner:
             self.results.samples.append((entry or unreported) | cell._asdict())
 
     def take_turns(self) -> None:
-        turns = plan_turns(self.results, self.options.rows, list(self.clients))
+        turns = arrange(plan_turns(self.results, self.options.rows, list(self.clients)))
         start = time.monotonic()
-        for number, (turn, rows) in product(range(1, self.options.rounds + 1), turns.items()):
+        for number, (turn, rows) in product(range(1, self.options.rounds + 1), turns):
             elapsed = time.monotonic() - start
             if elapsed >= self.options.limit:
                 self.results.cut_short = True
@@ -174,7 +199,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3, help="default: 3")
     parser.add_argument("--duration", type=float, default=0.7, help="seconds a row; default: 0.7")
     parser.add_argument("--warmup", type=float, default=0.4, help="seconds a row; default: 0.4")
-    parser.add_argument("--limit", type=float, default=530, help="seconds in all; default: 530")
+    parser.add_argument("--limit", type=float, default=1200, help="seconds in all; default: 1200")
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="write the tables")
     parser.add_argument("--svg", type=Path, metavar="FILE", help="write a chart")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write every sample as JSON")
