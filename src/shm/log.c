@@ -1,6 +1,7 @@
 #include "shm/log.h"
 
 #include "base/bits.h"
+#include "base/zero.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -9,6 +10,9 @@ enum { PAGE_MIN_SIZE = 4096, PAGE_MAX_SIZE = 1024 * 1024 * 1024 };
 
 /* Only a stalled publisher's late claim can disturb the tail of a term three back. */
 enum { ROTATE_ATTEMPTS = 64 };
+
+/* With terms this long, cleaned bytes have left the cache before the publisher comes round. */
+enum { UNCACHED_TERM_LENGTH = 4 * 1024 * 1024 };
 
 int64_t log_file_length(int32_t term_length, int32_t page_size)
 {
@@ -141,7 +145,11 @@ int64_t log_clean(const struct log *log, int64_t from_position, int64_t to_posit
 
     /* The first length word goes last: whoever finds it zero finds the rest zero too. */
     struct frame *frame = log_frame(log, from);
-    memset((uint8_t *)frame + sizeof frame->length, 0, length - sizeof frame->length);
+    uint8_t *rest = (uint8_t *)frame + sizeof frame->length;
+    if (log->term_length >= UNCACHED_TERM_LENGTH)
+        zero_uncached(rest, length - sizeof frame->length);
+    else
+        memset(rest, 0, length - sizeof frame->length);
     frame_publish(frame, 0);
 #ifdef __SANITIZE_THREAD__
     __tsan_release(log->metadata); /* See log_follow_cleaning. */

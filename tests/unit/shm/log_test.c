@@ -114,6 +114,21 @@ static void cleaning_zeroes_exactly_its_range_a_term_at_a_time(void **state)
     assert_int_equal(log->terms[3 * TERM - 65], 0xFF);
 }
 
+static void a_term_too_long_for_the_cache_is_cleaned_just_as_exactly(void **state)
+{
+    (void)state;
+    enum { LONG_TERM = 16 * 1024 * 1024, FROM = 4096 + 32, TO = 3 * 4096 + 96 };
+    struct log log;
+    uint8_t *memory = memory_new((size_t)log_file_length(LONG_TERM, PAGE));
+    log_init(&log, memory, &(struct log_params){.geometry = {LONG_TERM, PAGE, 1408, 0, 5, 6}});
+    memset(memory, 0xFF, 2 * (size_t)TO);
+    assert_int_equal(log_clean(&log, FROM, TO), TO);
+    assert_true(is_all_zero(memory + FROM, TO - FROM));
+    assert_int_equal(memory[FROM - 1], 0xFF);
+    assert_int_equal(memory[TO], 0xFF);
+    free(memory);
+}
+
 static void a_marked_claim_becomes_padding(void **state)
 {
     struct log *log = *state;
@@ -188,6 +203,7 @@ int main(void)
         TEST(a_log_can_start_in_any_partition_and_rotate_from_there),
         TEST(a_client_finds_the_geometry_and_refuses_a_false_one),
         TEST(cleaning_zeroes_exactly_its_range_a_term_at_a_time),
+        TEST(a_term_too_long_for_the_cache_is_cleaned_just_as_exactly),
         TEST(a_marked_claim_becomes_padding),
         TEST(an_unmarked_claim_is_padded_only_once_a_frame_follows),
         TEST(an_unmarked_claim_past_the_end_is_padded_and_the_term_rotated),
