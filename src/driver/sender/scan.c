@@ -15,6 +15,7 @@ struct cursor {
     uint8_t *term;
     int32_t term_id;
     int32_t offset, limit_offset;
+    int32_t frame_span; /* Of the last frame that it passed. */
 };
 
 /* Says why the frame at the cursor, whose length was just read, does not go into a datagram.
@@ -52,7 +53,8 @@ static enum scan_stop fill_datagram(struct cursor *at, struct scan *scan)
             stop = judge(at, length, scan);
             break;
         }
-        offset += frame_align(length);
+        at->frame_span = frame_align(length);
+        offset += at->frame_span;
     }
     if (offset > start && !is_of_stream(frame_at(at->term, start), at->log, at->term_id)) {
         at->offset = start;
@@ -64,15 +66,15 @@ static enum scan_stop fill_datagram(struct cursor *at, struct scan *scan)
 }
 
 /* Each header says where the next one is, so a backlog that has left the cache would cost a full
- * miss per frame. Even datagrams tell where later ones start; for the rest, fetch every line. */
+ * miss per frame. Even frames tell where later ones start; for the rest, fetch every line. */
 static void prefetch_ahead(const struct cursor *at, const struct scan *scan)
 {
     int32_t length = scan->lengths[scan->count - 1];
     int32_t from = at->offset + PREFETCH_DATAGRAMS * length;
-    bool is_lone_frame =
-        frame_align(frame_length(frame_at(at->term, at->offset - length))) == length;
-    int32_t to = is_lone_frame && length == scan->lengths[0] ? from + 1 : from + length;
-    for (to = min_i32(to, at->limit_offset); from < to; from += PREFETCH_STEP)
+    int32_t to = min_i32(from + length, at->limit_offset);
+    int32_t step =
+        length == scan->lengths[0] ? max_i32(at->frame_span, PREFETCH_STEP) : PREFETCH_STEP;
+    for (; from < to; from += step)
         __builtin_prefetch(at->term + from);
 }
 
