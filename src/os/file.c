@@ -1,6 +1,7 @@
 /* The contents of files: storage, mappings, reading, appending and locks. */
 #include "os/file.h"
 
+#include "base/bits.h"
 #include "os/clock.h"
 #include "os/kernel.h"
 #include "os/process.h"
@@ -13,7 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define RESERVE_PIECE (64 * 1024)
+#define RESERVE_PIECE (16 * KIB)
+#define LONG_TURN_NS (200 * MICROSECOND_NS)
 
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
@@ -76,7 +78,9 @@ static int allocate_politely(int fd, int64_t offset, int64_t length)
         if (paused_ns < turn_end_ns)
             continue;
         os_yield();
-        turn_end_ns = 2 * os_monotonic_ns() - paused_ns;
+        int64_t resumed_ns = os_monotonic_ns();
+        if (resumed_ns - paused_ns > LONG_TURN_NS)
+            turn_end_ns = 2 * resumed_ns - paused_ns;
     }
     return allocate(fd, 0, offset, length);
 }
