@@ -32,9 +32,10 @@ JAVA = "Java"
 # Rows with few samples a second, which are measured for twice as long.
 SLOW_ROWS = {"rtt-sparse", "idle-1", "idle-1000"}
 
-# Rows in which the drivers differ less than a shared machine does from one minute to the next.
-# They run apart from the rest, in this order, with the drivers taking turns more often.
-CLOSE_ROWS = ["ipc-32", "rtt-100k", "rtt", "rtt-crowded", "add"]
+# Rows with a ratio that a shared machine's drift from one minute to the next could overturn. They
+# run last, in this order and more often. Each has a turn to itself, so that the figures of a ratio
+# are seconds apart, and no stream lingers from the row before.
+CLOSE_ROWS = ["udp-1376", "udp-288", "udp-mixed", "ipc-32", "rtt-100k", "rtt", "rtt-crowded", "add"]
 CLOSE_TURNS_A_ROUND = 3
 
 STOCK_CLIENT_SOURCES = [
@@ -53,10 +54,6 @@ class Kind(IntEnum):
     CLOSE = 2
 
 
-# Run first and thrown away, so that the Java driver is measured with its code compiled.
-PRIMING_ROWS = {Kind.USUAL: ["udp-mixed"], Kind.SLOW: [], Kind.CLOSE: ["rtt"]}
-
-
 @dataclass(frozen=True)
 class Turn:
     """One run of `skua bench`: the only time during which its drivers exist."""
@@ -65,6 +62,7 @@ class Turn:
     far: str
     clients: tuple[str, ...]
     kind: Kind
+    close_row: str | None = None  # Its only row, if it is of that kind.
 
 
 def find_drivers(build: Path) -> dict[str, str]:
@@ -104,12 +102,19 @@ def kind_of(row: str) -> Kind:
     return Kind.SLOW if row in SLOW_ROWS else Kind.CLOSE if row in CLOSE_ROWS else Kind.USUAL
 
 
+def priming_rows(turn: Turn) -> list[str]:
+    """Run first and thrown away, so that the Java driver is measured with its code compiled."""
+    if JAVA not in (turn.near, turn.far) or turn.kind is Kind.SLOW or turn.close_row == "add":
+        return []
+    return [turn.close_row or "udp-mixed"]
+
+
 def arrange(turns: dict[Turn, list[str]]) -> list[tuple[Turn, list[str]]]:
     """One round, in which the turns that are compared with each other are neighbours."""
-    ordered = sorted(turns.items(), key=lambda item: (item[0].kind, item[0].clients))
-    once = [item for item in ordered if item[0].kind is not Kind.CLOSE]
-    often = [(turn, sorted(rows, key=CLOSE_ROWS.index)) for turn, rows in ordered[len(once) :]]
-    return once + often * CLOSE_TURNS_A_ROUND
+    ordered = sorted(turns, key=lambda turn: (turn.kind, turn.clients))
+    once = [turn for turn in ordered if turn.kind is not Kind.CLOSE]
+    often = [turn for row in CLOSE_ROWS for turn in ordered if turn.close_row == row]
+    return [(turn, turns[turn]) for turn in once + often * CLOSE_TURNS_A_ROUND]
 
 
 def plan_turns(results: Results, rows: list[str], clients: list[str]) -> dict[Turn, list[str]]:
@@ -120,7 +125,10 @@ def plan_turns(results: Results, rows: list[str], clients: list[str]) -> dict[Tu
     turns: dict[Turn, list[str]] = {}
     for near, far, row in dict.fromkeys(cell[:3] for cell in cells):
         wanted = tuple(client for client in clients if Cell(near, far, row, client) in cells)
-        turns.setdefault(Turn(near, far, wanted, kind_of(row)), []).append(row)
+        if kind_of(row) is Kind.CLOSE:
+            turns |= {Turn(near, far, (client,), Kind.CLOSE, row): [row] for client in wanted}
+        else:
+            turns.setdefault(Turn(near, far, wanted, kind_of(row)), []).append(row)
     return turns
 
 
@@ -153,7 +161,7 @@ class Runner:
         return list(answer["rows"])
 
     def take_turn(self, turn: Turn, rows: list[str], seconds: float) -> None:
-        priming = PRIMING_ROWS[turn.kind] if JAVA in (turn.near, turn.far) else []
+        priming = priming_rows(turn)
         entries = self.bench(turn, [*priming, *rows], seconds)[len(priming) * len(turn.clients) :]
         unreported = {"error": "skua bench ended before it reported this row"}
         for (row, client), entry in zip_longest(product(rows, turn.clients), entries):
@@ -199,7 +207,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=3, help="default: 3")
     parser.add_argument("--duration", type=float, default=0.7, help="seconds a row; default: 0.7")
     parser.add_argument("--warmup", type=float, default=0.4, help="seconds a row; default: 0.4")
-    parser.add_argument("--limit", type=float, default=1200, help="seconds in all; default: 1200")
+    parser.add_argument("--limit", type=float, default=1800, help="seconds in all; default: 1800")
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="write the tables")
     parser.add_argument("--svg", type=Path, metavar="FILE", help="write a chart")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write every sample as JSON")
