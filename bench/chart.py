@@ -37,9 +37,6 @@ def pair(comparison: Comparison, y: int, peer_width: float) -> list[str]:
             ' font-weight="bold"',
         ),
         bar(BARS_X, y + 15, peer_width, PEER_COLOUR),
-        text(
-            BARS_X + peer_width + 6, y + 27, f"{number(comparison.skua / comparison.ratio)} {unit}"
-        ),
     ]
 
 

@@ -54,7 +54,7 @@ def describe_host(results: Results) -> str:
     return (
         f"{host['cpu_model']}, {len(set(host['cpus']))} CPUs used, Linux {host['kernel']}, "
         f"`net.core.rmem_max` {host['rmem_max']:,}. Medians of {results.rounds} rounds. "
-        "The ratio is Skua to the better stock driver."
+        "The ratio is Skua to the better stock driver, turn by turn."
     )
 
 

@@ -1,4 +1,4 @@
-"""The measurements of a run, and the comparisons that follow from their medians."""
+"""The measurements of a run, and the comparisons that follow from them."""
 
 import json
 import statistics
@@ -9,6 +9,21 @@ from typing import Any, NamedTuple
 from lines import Ends, Figure, Line
 
 SKUA = "skua"
+
+Series = list[float | None]  # A figure turn by turn; None where the row failed.
+
+
+def median_of(series: Series) -> float | None:
+    values = [value for value in series if value is not None]
+    return statistics.median(values) if values else None
+
+
+def ratio_of(ours: Series, theirs: Series) -> float | None:
+    """Turn by turn where that can be done. On a machine that swings between a fast and a slow
+    state, two medians may each come from another state, but neighbouring turns seldom do."""
+    if len(ours) != len(theirs):
+        ours, theirs = [median_of(ours)], [median_of(theirs)]
+    return median_of([a / b for a, b in zip(ours, theirs, strict=True) if a is not None and b])
 
 
 class Cell(NamedTuple):
@@ -64,22 +79,25 @@ class Results:
             return [Cell(SKUA, SKUA, line.own[0], line.client)]
         return [Cell(peer, peer, line.peer_row or line.row, line.client) for peer in self.peers]
 
-    def median(self, cell: Cell, figure: Figure) -> float | None:
-        values: list[float] = [
-            sample[figure.name]
+    def series(self, cell: Cell, figure: Figure) -> Series:
+        return [
+            sample.get(figure.name)
             for sample in self.samples
-            if figure.name in sample and cell == tuple(sample[key] for key in Cell._fields)
+            if cell == tuple(sample[key] for key in Cell._fields)
         ]
-        return statistics.median(values) if values else None
+
+    def median(self, cell: Cell, figure: Figure) -> float | None:
+        return median_of(self.series(cell, figure))
 
     def compare(self, line: Line) -> Comparison:
-        skua = self.median(self.skua_cell(line), line.figure)
+        skua = self.series(self.skua_cell(line), line.figure)
         figure = line.own[1] if line.own else line.figure
-        baselines = {cell.near: self.median(cell, figure) for cell in self.baseline_cells(line)}
-        better = max if figure.higher_is_better else min
-        best = better((value for value in baselines.values() if value is not None), default=None)
-        ratio = skua / best if skua is not None and best and not line.absolute else None
-        return Comparison(line, skua, baselines, ratio)
+        baselines = {cell.near: self.series(cell, figure) for cell in self.baseline_cells(line)}
+        ratios = [ratio_of(skua, series) for series in baselines.values() if not line.absolute]
+        worst = min if line.figure.higher_is_better else max
+        ratio = worst((each for each in ratios if each is not None), default=None)
+        medians = {name: median_of(series) for name, series in baselines.items()}
+        return Comparison(line, median_of(skua), medians, ratio)
 
     def failures(self) -> list[dict[str, Any]]:
         return [sample for sample in self.samples if "error" in sample]

@@ -140,6 +140,8 @@ static void the_comparison_has_medians_ratios_and_a_chart(void)
     const char *table = run_output(RUN("sed", "s/  */ /g", run->output_path));
     assert_contains(table, "| UDP 1376 B, MB/s | 2,000 | 300 | 400 | 5.00 | ≥ 5 | yes |");
     assert_contains(table, "| Round trip, p50, µs | 27.0 | 30.0 | 40.0 | 0.90 | ≤ 0.8 | NO |");
+    /* The machine changed its pace within one turn of three, which must not decide the ratio. */
+    assert_contains(table, "| IPC 32 B, M/s | 11.0 | 20.0 | - | 1.10 | ≥ 1 | yes |");
     assert_contains(file_read("/dev/shm/chart.svg"), "5.0 times, 2,000 MB/s");
 
     run = RUN("env", "-u", "AERON_JAR", "-u", "AERON_LIBRARY",
