@@ -13,7 +13,10 @@
 #include "base/bits.h"
 
 #define SWEEP_PERIOD_NS (500 * MICROSECOND_NS)
-#define SWEEP_PACE_NS 500 /* At least this long per cold item: many times what a visit takes. */
+/* Each cold item beyond these lengthens the round. Among so many, a visit misses both cache and TLB
+ * and takes some 150 ns. */
+#define SWEEP_ITEMS_IN_PERIOD 1000
+#define SWEEP_PACE_NS (2 * MICROSECOND_NS)
 #define SWEEP_COOLING_NS (20 * MILLISECOND_NS)
 #define SWEEP_LEAST_COLD_VISITS 4
 
