@@ -34,7 +34,7 @@ SLOW_ROWS = {"rtt-sparse", "idle-1", "idle-1000"}
 
 # Rows with a ratio that a shared machine's drift from one minute to the next could overturn. They
 # run last, in this order and more often. Each has a turn to itself, so that the figures of a ratio
-# are seconds apart, and no stream lingers from the row before.
+# are seconds apart, and no stream lingers from an earlier row, but for the Java driver's priming.
 CLOSE_ROWS = ["udp-1376", "udp-288", "udp-mixed", "ipc-32", "rtt-100k", "rtt", "rtt-crowded", "add"]
 CLOSE_TURNS_A_ROUND = 3
 

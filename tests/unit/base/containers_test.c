@@ -135,29 +135,22 @@ static void a_sweep_spares_idle_streams_and_misses_none(void **state)
     sweep_free(&sweep);
 }
 
-static int count_visit(void *context, struct sweep_item *item, int64_t now_ns)
-{
-    (void)item, (void)now_ns;
-    ++*(int *)context;
-    return 0;
-}
-
 static void a_round_of_ten_thousand_idle_streams_takes_between_15_and_20_ms(void **state)
 {
     (void)state;
     enum { STREAMS = 10000 };
-    struct sweep_item *items = memory_new(STREAMS * sizeof *items);
+    struct stream *streams = memory_new(STREAMS * sizeof *streams);
     struct sweep sweep = {0};
     for (int i = 0; i < STREAMS; i++) {
-        sweep_touch(&sweep, &items[i], 0);
-        sweep_cool(&sweep, &items[i]);
+        sweep_touch(&sweep, &streams[i].item, 0);
+        sweep_cool(&sweep, &streams[i].item);
     }
     int64_t now_ns = 0;
     for (int visits = 0; visits < STREAMS;)
-        sweep_run(&sweep, now_ns += 100 * MICROSECOND_NS, count_visit, &visits);
+        sweep_run(&sweep, now_ns += 100 * MICROSECOND_NS, visit, &visits);
     assert_in_range(now_ns, 15 * MILLISECOND_NS, 20 * MILLISECOND_NS);
     sweep_free(&sweep);
-    free(items);
+    free(streams);
 }
 
 int main(void)
