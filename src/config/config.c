@@ -14,7 +14,8 @@ void config_init(struct config *config, config_line_fn *warn, void *warn_context
 {
     struct error err;
 
-    *config = (struct config){.warn = warn, .warn_context = warn_context};
+    *config = (struct config){
+        .capacities = default_capacities, .warn = warn, .warn_context = warn_context};
     int rc = config_finish(config, &err);
     assert(rc == 0);
     (void)rc;

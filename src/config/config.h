@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "config/capacities.h"
 
 #define CONFIG_MAX_PROPERTIES_LENGTH (1 << 20) /* A whole file. */
 #define CONFIG_MAX_VALUE_LENGTH 16384          /* One value. */
@@ -213,6 +214,9 @@ struct config {
     const char *event_log_disable;
     const char *event_log_filename;
     int64_t event_log_max_length; /* 0: unlimited. */
+
+    /* No setting changes these. */
+    struct capacities capacities;
 
     /* Private to this folder. */
     config_line_fn *warn;

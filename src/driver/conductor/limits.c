@@ -5,9 +5,8 @@
 #include "driver/conductor/subscriptions.h"
 
 #define LEAST_CLEANING (64 * KIB)
-#define MOST_CLEANING (4 * MIB) /* In one visit, so that nothing else waits long for it. */
-#define IPC_TRIP_DIVISOR 8      /* An IPC limit moves in steps of this share of the window. */
-#define STORAGE_RAMP 4 /* A sparse log's window opens to this many times what it has carried. */
+#define IPC_TRIP_DIVISOR 8 /* An IPC limit moves in steps of this share of the window. */
+#define STORAGE_RAMP 4     /* A sparse log's window opens to this many times what it has carried. */
 
 int64_t limits_retention(const struct source_record *record)
 {
@@ -79,7 +78,8 @@ static bool clean(struct conductor *c, struct publication *publication, int64_t 
     int64_t least = min_i64(LEAST_CLEANING, source->log.term_length / 8);
     if (target - position < least)
         return false;
-    position = log_clean(&source->log, position, min_i64(target, position + MOST_CLEANING));
+    int64_t most = c->config->capacities.cleaning_length;
+    position = log_clean(&source->log, position, min_i64(target, position + most));
     counter_set(&source->notes->clean_position, position);
     c->work++;
     return target - position >= least;

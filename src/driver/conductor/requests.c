@@ -9,8 +9,6 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#define COMMANDS_PER_CYCLE 4
-#define LANE_CAPACITY 65536
 #define CLOSE_PATIENCE_NS SECOND_NS
 
 /* One client's commands: the first waits for something, and the rest for the first. */
@@ -160,11 +158,11 @@ static bool request_start(struct conductor *c, struct request *request, size_t l
         request_park(c, request);
         return true;
     }
-    if (lane->requests.count >= LANE_CAPACITY) {
+    if (lane->requests.count >= (size_t)c->config->capacities.waiting_commands) {
         error_record(
             &err, ERROR_TRY_AGAIN, 0,
             "this client has %d commands waiting already; try again when they are answered",
-            LANE_CAPACITY);
+            c->config->capacities.waiting_commands);
         refuse(c, request, &err);
         return false;
     }
@@ -211,9 +209,9 @@ int requests_do_work(struct conductor *c)
     if (c->now_ns >= requests_next_deadline(c))
         requests_socket_closed(c);
     int work = 0;
-    for (int i = 0; i < COMMANDS_PER_CYCLE && resume_one(c); i++, work++)
+    for (int i = 0; i < c->config->capacities.client_commands && resume_one(c); i++, work++)
         transaction_commit(c);
-    for (int i = 0; i < COMMANDS_PER_CYCLE && take_from_ring(c); i++, work++)
+    for (int i = 0; i < c->config->capacities.client_commands && take_from_ring(c); i++, work++)
         transaction_commit(c);
     return work;
 }

@@ -9,8 +9,6 @@
 #define SLOT_STRIDE (OS_GRO_LENGTH + 23 * 64)
 /* What one system call aims to bring, so that it is still in the cache when it is copied. */
 #define READ_LENGTH (256 * KIB)
-/* A longer run is published in parts, so that subscribers need not wait for its end. */
-#define RUN_LENGTH (32 * KIB)
 
 struct run {
     struct image *image; /* NULL if there is no run. */
@@ -220,7 +218,8 @@ static int64_t take_slot(struct intake *intake, const struct os_slot *slot)
         left -= length;
     } while (left > 0);
 
-    if (intake->run.arrival.end - intake->run.arrival.start >= RUN_LENGTH)
+    if (intake->run.arrival.end - intake->run.arrival.start >=
+        receiver->config->capacities.run_length)
         end_run(intake);
     return taken;
 }

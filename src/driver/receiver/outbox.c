@@ -31,7 +31,8 @@ void outbox_add(struct outbox *outbox, int socket, const struct address *destina
                 const void *frame, size_t length)
 {
     trace_frame(outbox->context->trace, TRACE_FRAME_OUT, destination, frame, length);
-    if (socket != outbox->socket || outbox->count == OS_BATCH_CAPACITY ||
+    int32_t most = min_i32(outbox->context->config->capacities.outbox_messages, OS_BATCH_CAPACITY);
+    if (socket != outbox->socket || outbox->count == most ||
         length > OUTBOX_LENGTH - outbox->used_length)
         outbox_flush(outbox);
 

@@ -10,7 +10,6 @@
 
 #define RANDOM_SALT UINT64_C(0x7265636569766572)
 #define ERROR_PERIOD_NS (10 * MILLISECOND_NS)
-#define TIMERS_PER_CYCLE 64
 
 struct receiver *receiver_open(const struct driver_context *context, struct error *err)
 {
@@ -63,7 +62,7 @@ static int run_timers(struct receiver *receiver)
 {
     struct deadline *due = NULL;
     int work = 0;
-    for (; work < TIMERS_PER_CYCLE; work++) {
+    for (; work < receiver->config->capacities.receiver_timers; work++) {
         if ((due = deadlines_pop(&receiver->image_timers, receiver->now_ns)) != NULL)
             image_on_timer(receiver, CONTAINER_OF(due, struct image, timer));
         else if ((due = deadlines_pop(&receiver->transport_timers, receiver->now_ns)) != NULL)

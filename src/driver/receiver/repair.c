@@ -94,8 +94,9 @@ static void ask_for_gaps(struct receiver *receiver, struct image *image)
 {
     struct rebuild *rebuild = &image->rebuild;
     struct nak_request requests[NAKS_PER_POLL];
-    size_t count = nak_poll(&image->repair.nak, &rebuild->gaps, &image->rtt, receiver->now_ns,
-                            requests, NAKS_PER_POLL);
+    size_t count =
+        nak_poll(&image->repair.nak, &rebuild->gaps, &image->rtt, receiver->now_ns, requests,
+                 min_size((size_t)receiver->config->capacities.naks, NAKS_PER_POLL));
     bool is_new_loss = false;
     for (size_t i = 0; i < count; i++) {
         struct nak_request *request = &requests[i];

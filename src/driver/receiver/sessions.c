@@ -5,9 +5,6 @@
 
 #define REQUEST_PERIOD_NS SECOND_NS
 #define BELATED_NS (100 * MILLISECOND_NS)
-/* Senders repeat their frames, so those beyond these bounds only wait their turn. */
-#define MAX_REQUESTED 16384
-#define MAX_CREATING 1024
 
 struct stream {
     int32_t id;
@@ -180,7 +177,7 @@ void sessions_on_stranger(struct receiver *receiver, struct transport *transport
     }
     expire_requests(receiver);
     if (state_of(transport->channel, id) != SESSION_UNKNOWN ||
-        receiver->unanswered.count >= MAX_REQUESTED)
+        receiver->unanswered.count >= (size_t)receiver->config->capacities.requested_sessions)
         return;
     set_state(receiver, get_session(transport->channel, id), SESSION_REQUESTED);
     transport_request_setup(receiver, transport, id, transport_reply_address(transport, source));
@@ -231,7 +228,7 @@ static bool may_create(struct receiver *receiver, const struct transport *transp
         refuse_at_session_limit(receiver, &refusal);
         return false;
     }
-    return receiver->creating_count < MAX_CREATING;
+    return receiver->creating_count < (size_t)receiver->config->capacities.creating_sessions;
 }
 
 void sessions_on_setup(struct receiver *receiver, struct transport *transport,

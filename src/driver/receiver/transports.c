@@ -6,9 +6,6 @@
 #define SOLICIT_PERIOD_NS SECOND_NS
 /* How long the other sockets may go unasked while the last one that had input is read directly. */
 #define FAVOUR_NS (5 * MICROSECOND_NS)
-/* The kernel wakes the poller for every datagram on a socket in it. So a socket that has been read
- * this often without a sleep is taken out, until the next sleep or until it falls quiet. */
-#define DETACH_READS 256
 #define FAVOURITE_SILENCE_NS MILLISECOND_NS
 
 struct wire_sm_message transport_status_message(const struct receive_channel *channel,
@@ -132,7 +129,10 @@ void transports_prepare_to_sleep(struct receiver *receiver)
 static int read_favourite(struct receiver *receiver, struct transport *favourite)
 {
     int count = intake_read(receiver->intake, favourite);
-    if (count > 0 && !receiver->detached && ++receiver->favourite_reads == DETACH_READS) {
+    /* The kernel wakes the poller for every datagram on a socket in it. So a socket that is read
+     * often without a sleep is taken out, until the next sleep or until it falls quiet. */
+    if (count > 0 && !receiver->detached &&
+        ++receiver->favourite_reads == receiver->config->capacities.polled_reads) {
         os_poller_remove(receiver->poller, favourite->link->socket);
         receiver->detached = favourite;
     }
@@ -142,7 +142,9 @@ static int read_favourite(struct receiver *receiver, struct transport *favourite
 static int read_ready(struct receiver *receiver)
 {
     void *ready[OS_POLL_CAPACITY];
-    int32_t count = os_poller_poll(receiver->poller, ready, OS_POLL_CAPACITY);
+    int32_t count =
+        os_poller_poll(receiver->poller, ready,
+                       min_i32(receiver->config->capacities.ready_sockets, OS_POLL_CAPACITY));
     int work = 0;
     for (int32_t i = 0; i < count; i++)
         work += intake_read(receiver->intake, ready[i]);

@@ -5,7 +5,6 @@
 #include "driver/sender/transmit.h"
 
 /* However much is asked for, new data and other streams get their turn after this. */
-#define REPAIR_MESSAGES 48
 #define REPAIR_LENGTH (128 * 1024)
 
 #define LOSS_MEMORY_NS (20 * MILLISECOND_NS)
@@ -59,8 +58,9 @@ static int add_repairs(struct send_stream *stream)
     struct sender *sender = send_stream_agent(stream);
     struct retransmit_range *range = NULL;
     int work = 0;
-    send_batch_aim(&sender->batch, send_stream_readers(stream), SEND_REPAIR,
-                   (struct send_budget){REPAIR_MESSAGES, REPAIR_LENGTH});
+    send_batch_aim(
+        &sender->batch, send_stream_readers(stream), SEND_REPAIR,
+        (struct send_budget){sender->context.config->capacities.repair_messages, REPAIR_LENGTH});
     while ((range = retransmit_next(&stream->retransmit, sender->now_ns))) {
         int64_t from = range->next_position;
         bool is_done = add_repair(stream, range);

@@ -16,10 +16,6 @@
  * that delays the next message. One whose cycles are slow looks every time. */
 #define POLL_INTERVAL_NS (20 * MICROSECOND_NS)
 
-/* Timers and ticks served in one cycle. The rest stay due, behind a turn of the busy streams. */
-#define TIMERS_PER_CYCLE 16
-#define TICKS_PER_CYCLE 4
-
 static int32_t setting_or(const struct config *config, const int64_t *field, int32_t automatic)
 {
     return config_is_set(config, field) ? (int32_t)*field : automatic;
@@ -173,7 +169,9 @@ static int read_control_frames(struct sender *sender)
                             CONTAINER_OF(sender->channels.first, struct send_channel, node));
 
     void *ready[OS_POLL_CAPACITY];
-    int32_t count = os_poller_poll(sender->poller, ready, OS_POLL_CAPACITY);
+    int32_t count =
+        os_poller_poll(sender->poller, ready,
+                       min_i32(sender->context.config->capacities.ready_sockets, OS_POLL_CAPACITY));
     int work = 0;
     for (int32_t i = 0; i < count; i++)
         work += read_channel(sender, ready[i]);
@@ -183,12 +181,12 @@ static int read_control_frames(struct sender *sender)
 static void run_timers(struct sender *sender)
 {
     struct deadline *due = NULL;
-    for (int i = 0; i < TIMERS_PER_CYCLE; i++) {
+    for (int i = 0; i < sender->context.config->capacities.sender_timers; i++) {
         if (!(due = deadlines_pop(&sender->stream_timers, sender->now_ns)))
             break;
         send_stream_on_timer(CONTAINER_OF(due, struct send_stream, timer));
     }
-    for (int i = 0; i < TICKS_PER_CYCLE; i++) {
+    for (int i = 0; i < sender->context.config->capacities.sender_ticks; i++) {
         if (!(due = deadlines_pop(&sender->channel_ticks, sender->now_ns)))
             break;
         send_channel_tick(CONTAINER_OF(due, struct send_channel, tick));

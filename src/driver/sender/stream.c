@@ -63,7 +63,8 @@ static void init_retransmit(struct send_stream *stream, const struct config *con
     int64_t window = min_i64(RETRANSMIT_WINDOW_LENGTH, stream->log.term_length / 2);
     bool is_group = send_channel_is_group(stream->channel);
     struct retransmit_options options = {
-        .capacity = is_group ? max_i32(params->max_resend, 1) : RETRANSMIT_UNICAST_RANGES,
+        .capacity = is_group ? max_i32(params->max_resend, 1)
+                             : min_i32(config->capacities.repair_ranges, RETRANSMIT_UNICAST_RANGES),
         .is_group = is_group,
         .longest_range = (int32_t)min_i64(max_i32(params->flow.retransmit_windows, 1) * window,
                                           stream->log.term_length),

@@ -11,9 +11,6 @@
 /* Routes and path MTUs change, and a black-hole route gives the same error as a refusal. */
 #define OFFLOAD_RETRY_NS (10 * SECOND_NS)
 
-/* A debt of this many messages takes no more. What is dropped then is repeated, or asked for. */
-#define DEBT_MESSAGES 1024
-
 static bool is_worth_lending(const struct send_message *message)
 {
     return message->kind == SEND_NEW_DATA && message->span_count == 1 &&
@@ -185,7 +182,8 @@ struct transmit_result transmit_flush(struct send_channel *channel)
     enum os_send_stop stop = send_copies(channel, batch, &next);
 
     bool can_wait = stop == OS_SEND_WOULD_BLOCK || stop == OS_SEND_OFFLOAD_REFUSED;
-    if (can_wait && channel->debt.owed.count < DEBT_MESSAGES)
+    if (can_wait &&
+        channel->debt.owed.count < (size_t)sender->context.config->capacities.unsent_messages)
         incur_debt(channel, batch, &next);
 
     int32_t sent_count =

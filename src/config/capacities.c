@@ -1,0 +1,29 @@
+#include "config/capacities.h"
+
+#include "base/bits.h"
+
+const struct capacities default_capacities = {
+    .mailbox_slots = 256,
+    .ready_sockets = 64,
+
+    .client_commands = 4,
+    .waiting_commands = 65536,
+    .conductor_messages = 32,
+    .cleaning_length = 4 * MIB,
+    .journal_slack_length = 256 * KIB,
+
+    .sender_timers = 16,
+    .sender_ticks = 4,
+    .repair_messages = 48,
+    .repair_ranges = 512,
+    .unsent_messages = 1024,
+
+    .receiver_messages = 256,
+    .receiver_timers = 64,
+    .naks = 64,
+    .outbox_messages = 64,
+    .polled_reads = 256,
+    .run_length = 32 * KIB,
+    .requested_sessions = 16384,
+    .creating_sessions = 1024,
+};
