@@ -168,8 +168,19 @@ int os_socket_describe(int handle, struct os_socket_info *info, struct error *er
     return 0;
 }
 
+static bool is_connected_to(int fd, const struct address *peer)
+{
+    union kernel_address name = {.v6 = {0}};
+    if (getpeername(fd, &name.any, &(socklen_t){sizeof name}) < 0)
+        return false;
+    struct address present = address_of_kernel(&name.any);
+    return address_equal(&present, peer);
+}
+
 int os_socket_connect(int handle, const struct address *peer, struct error *err)
 {
+    if (is_connected_to(handle, peer))
+        return 0;
     /* A connected socket keeps the source address that suited its first peer, so disconnect. That
      * also gives up a port that the kernel chose, which must then be taken again. */
     struct os_socket_info before;

@@ -40,8 +40,9 @@ int os_socket_open(const struct os_socket_params *params, struct os_socket_info 
                    struct error *err);
 int os_socket_describe(int handle, struct os_socket_info *info, struct error *err);
 
-/* Connects, or moves a connected socket to another peer; the local port stays. No other thread may
- * be sending on it. */
+/* Connects, or moves a connected socket to another peer; the local port stays. One that has that
+ * peer already is left alone, and a failure may leave it with none. No other thread may be sending
+ * on it. */
 int os_socket_connect(int handle, const struct address *peer, struct error *err);
 void os_socket_close(int handle);
 

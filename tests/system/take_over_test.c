@@ -436,17 +436,38 @@ static void a_live_stock_driver_is_refused(void)
     assert_int_equal(skuad_log_count(driver), 1);
 }
 
-SYSTEM_MAIN(TEST(streams_and_counters_survive), TEST(destinations_and_wildcard_ports_survive),
-            TEST(spies_and_response_channels_survive),
-            TEST(min_flow_control_keeps_waiting_for_the_slow_receiver),
-            TEST(a_resting_subscriber_comes_back), TEST(commands_in_flight_are_answered_once),
-            TEST(changed_settings_take_effect), TEST(settings_that_cannot_change_are_refused),
-            TEST(the_old_driver_carries_on_if_its_successor_fails),
-            TEST(another_user_cannot_take_over), TEST(a_change_of_user_gets_a_warning),
-            TEST(a_driver_that_is_still_starting_is_waited_for),
-            TEST(a_reload_never_starts_a_second_driver),
-            TEST(a_newer_state_is_refused_and_left_alone),
-            TEST(with_nothing_usable_it_starts_cold_and_says_why),
-            TEST(a_state_file_that_was_cut_short_or_replaced_is_not_recovered),
-            TEST(a_waiting_subscriber_is_woken_by_the_successor),
-            TEST(a_live_stock_driver_is_refused))
+/* A name is looked up again only after 5 s of silence, so the three drivers wait together. */
+static void a_name_that_moves_is_reached_once_its_route_comes(void)
+{
+    static const char quick_checks[] = "aeron.driver.reresolution.check.interval=20ms";
+    struct skuad *senders[] = {SKUAD(quick_checks), SKUAD(quick_checks), SKUAD(quick_checks)};
+    struct writer *writers[COUNT_OF(senders)];
+
+    sandbox_set_hosts("127.0.0.2 service");
+    for (size_t i = 0; i < COUNT_OF(senders); i++)
+        writers[i] = publish(senders[i], "aeron:udp?endpoint=service:4000", (int32_t)i + 1);
+    sandbox_set_hosts("10.77.0.2 service");
+    for (size_t i = 0; i < COUNT_OF(senders); i++)
+        AWAIT(skuad_logged(senders[i], "cannot connect to 10.77.0.2:4000"));
+    replace(senders[1], LIVE, TAKE_OVER(senders[1], quick_checks));
+    replace(senders[2], KILLED, TAKE_OVER(senders[2], quick_checks));
+
+    assert_true(sandbox_ip("address add 10.77.0.2/32 dev lo"));
+    struct skuad *to = SKUAD();
+    for (size_t i = 0; i < COUNT_OF(senders); i++)
+        TRANSFER(writers[i], MANY,
+                 subscribe(to, "aeron:udp?endpoint=service:4000", (int32_t)i + 1));
+}
+
+SYSTEM_MAIN(
+    TEST(a_name_that_moves_is_reached_once_its_route_comes), TEST(streams_and_counters_survive),
+    TEST(destinations_and_wildcard_ports_survive), TEST(spies_and_response_channels_survive),
+    TEST(min_flow_control_keeps_waiting_for_the_slow_receiver),
+    TEST(a_resting_subscriber_comes_back), TEST(commands_in_flight_are_answered_once),
+    TEST(changed_settings_take_effect), TEST(settings_that_cannot_change_are_refused),
+    TEST(the_old_driver_carries_on_if_its_successor_fails), TEST(another_user_cannot_take_over),
+    TEST(a_change_of_user_gets_a_warning), TEST(a_driver_that_is_still_starting_is_waited_for),
+    TEST(a_reload_never_starts_a_second_driver), TEST(a_newer_state_is_refused_and_left_alone),
+    TEST(with_nothing_usable_it_starts_cold_and_says_why),
+    TEST(a_state_file_that_was_cut_short_or_replaced_is_not_recovered),
+    TEST(a_waiting_subscriber_is_woken_by_the_successor), TEST(a_live_stock_driver_is_refused))

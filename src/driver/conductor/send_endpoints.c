@@ -110,9 +110,11 @@ int send_endpoint_open(struct conductor *c, struct endpoint_record *record,
                                       .multicast = route_is_multicast(route)};
     if (params.multicast)
         params.bind = route_wildcard(route, 0);
+    /* A new endpoint without a route is refused. One that is restored must outlast an outage, so
+     * the sender connects it when it can. */
     if (record->port)
         params.bind.port = record->port;
-    if (record->connected)
+    else if (record->connected)
         params.connect = route->endpoint;
     sockets->data = sockets->control =
         ports_open(c, record, &params, route_has_control(route), bound, err);

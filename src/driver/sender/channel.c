@@ -26,6 +26,29 @@ static void trust_offload(struct send_channel *channel)
     channel->offload_retry_ns = NEVER_NS;
 }
 
+/* A route, or room in the poller, may come later, so each round of ticks tries again. */
+static void ready_sockets(struct send_channel *channel)
+{
+    const struct send_channel_link *link = channel->link;
+    struct error err;
+    if (!channel->is_watched) {
+        channel->is_watched =
+            os_poller_add(channel->sender->poller, link->control_socket, channel, &err) >= 0;
+        if (!channel->is_watched) {
+            error_append(&err, "\nno receiver can connect to %s until that succeeds", link->uri);
+            send_channel_complain(channel, &err);
+        }
+    }
+    if (link->connected && !channel->is_connected) {
+        const struct address *peer = &channel->destinations.items[0].address;
+        channel->is_connected = os_socket_connect(link->data_socket, peer, &err) >= 0;
+        if (!channel->is_connected) {
+            error_append(&err, "\n%s keeps trying", link->uri);
+            send_channel_complain(channel, &err);
+        }
+    }
+}
+
 void send_channel_open(struct sender *sender, struct send_channel_link *link)
 {
     struct send_channel *channel = NEW(struct send_channel);
@@ -43,12 +66,8 @@ void send_channel_open(struct sender *sender, struct send_channel_link *link)
     link->agent_state = channel;
     list_append(&sender->channels, &channel->node);
     schedule_tick(channel);
-
-    struct error err;
-    if (os_poller_add(sender->poller, link->control_socket, channel, &err) < 0) {
-        error_append(&err, "\nno receiver can connect to %s", link->uri);
-        sender_report(sender, &err);
-    }
+    /* An inherited socket may have no peer, or one that the channel has since left. */
+    ready_sockets(channel);
 }
 
 void send_channel_free(struct send_channel *channel)
@@ -67,7 +86,8 @@ void send_channel_free(struct send_channel *channel)
 
 void send_channel_close(struct send_channel *channel)
 {
-    os_poller_remove(channel->sender->poller, channel->link->control_socket);
+    if (channel->is_watched)
+        os_poller_remove(channel->sender->poller, channel->link->control_socket);
     channel->link->agent_state = NULL;
     send_channel_free(channel);
 }
@@ -119,15 +139,10 @@ void send_channel_move_destination(struct send_channel *channel, int64_t id,
     struct send_destination *destination = destinations_by_id(&channel->destinations, id);
     if (!destination)
         return;
-    struct error err;
-    if (channel->link->connected &&
-        os_socket_connect(channel->link->data_socket, address, &err) < 0) {
-        error_append(&err, "\n%s goes on sending to its old address", channel->link->uri);
-        sender_report(channel->sender, &err);
-        return;
-    }
     destination->address = *address;
     destination->has_receiver_id = false;
+    channel->is_connected = false;
+    ready_sockets(channel);
     ARRAY_EACH (struct send_stream *, stream, &channel->streams)
         send_stream_stop_slices(*stream);
     welcome_destination(channel);
@@ -199,6 +214,7 @@ void send_channel_tick(struct send_channel *channel)
     if (channel->tick_cursor >= channel->streams.count)
         channel->tick_cursor = 0;
     if (channel->tick_cursor == 0) {
+        ready_sockets(channel);
         tend_destinations(channel);
         channel->unanswered_count = channel->unanswered_tally;
         channel->unanswered_tally = 0;

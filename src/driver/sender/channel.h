@@ -12,8 +12,8 @@
 struct send_stream;
 
 struct send_owed {
-    struct address to; /* ADDRESS_NONE on a connected socket. */
-    size_t offset;     /* In the debt's bytes. */
+    struct address to;
+    size_t offset; /* In the debt's bytes. */
     int32_t length, segment_length;
 };
 
@@ -32,6 +32,9 @@ struct send_channel {
     struct list_node node;
     struct send_destinations destinations; /* None on a response channel. */
     ARRAY(struct send_stream *) streams;
+
+    bool is_watched;   /* The control socket is in the agent's poller. */
+    bool is_connected; /* The data socket is, to the destination. Otherwise sends name theirs. */
 
     struct deadline tick;
     size_t tick_cursor;

@@ -32,7 +32,7 @@ static void make_copies(struct send_channel *channel, struct send_batch *batch)
             if (to->family == ADDRESS_NONE)
                 continue;
             struct os_message copy = {
-                .destination = channel->link->connected ? NULL : to,
+                .destination = channel->is_connected ? NULL : to,
                 .spans = &batch->spans[message->first_span],
                 .span_count = message->span_count,
                 .segment_length = message->datagram_count > 1 ? message->segment_length : 0,
@@ -120,7 +120,7 @@ static void incur_debt(struct send_channel *channel, const struct send_batch *ba
         }
         ARRAY_PUSH(&debt->owed,
                    (struct send_owed){
-                       .to = copy->destination ? *copy->destination : (struct address){0},
+                       .to = copy->destination ? *copy->destination : message->to->items[0].address,
                        .offset = offset,
                        .length = message->length,
                        .segment_length = message->segment_length,
@@ -208,7 +208,7 @@ static bool pay_some(struct send_channel *channel)
         length = min_i32(length, owed->segment_length);
     struct os_span span = {debt->bytes.items + owed->offset, (size_t)length};
     struct os_message message = {
-        .destination = channel->link->connected ? NULL : &owed->to,
+        .destination = channel->is_connected ? NULL : &owed->to,
         .spans = &span,
         .span_count = 1,
         .segment_length = length > owed->segment_length ? owed->segment_length : 0,
