@@ -23,7 +23,8 @@ const char *file_with_suffix(const struct computer *host, const char *suffix)
 {
     LIST_EACH (struct file, file, &files[host->index], node) {
         size_t length = strlen(file->path);
-        if (length >= strlen(suffix) && strcmp(file->path + length - strlen(suffix), suffix) == 0)
+        if (!file->resisted_removal && length >= strlen(suffix) &&
+            strcmp(file->path + length - strlen(suffix), suffix) == 0)
             return file->path;
     }
     return NULL;
@@ -54,6 +55,8 @@ struct file *file_new(const char *path, enum file_kind kind, struct error *err)
         error_record(err, ERROR_GENERIC, cause, "cannot create %s", path);
         return NULL;
     }
+    if (kernel_fails(CALL_CREATE, err))
+        return NULL;
     struct file *file = kernel_alloc(sizeof *file);
     *file = (struct file){.host = host, .kind = kind, .inode = ++last_inode, .references = 1};
     snprintf(file->path, sizeof file->path, "%s", path);
@@ -87,8 +90,10 @@ void files_reset(void)
 int os_file_describe(const char *path, bool follow_link, struct os_file_info *info,
                      struct error *err)
 {
-    (void)follow_link, (void)err;
-    const struct computer *host = kernel_enter_slowly()->host;
+    (void)follow_link;
+    const struct computer *host = kernel_enter_file_system();
+    if (kernel_fails(CALL_INSPECT, err))
+        return -1;
     const struct file *file = file_find(host, path);
     *info = (struct os_file_info){.uid = os_uid(), .mode = 0755};
     if (is_directory(host, path))
@@ -113,6 +118,8 @@ int os_path_absolute(const char *path, char absolute[OS_PATH_CAPACITY], struct e
 int os_path_resolve(const char *path, char resolved[OS_PATH_CAPACITY], struct error *err)
 {
     const struct computer *host = kernel_enter()->host;
+    if (kernel_fails(CALL_INSPECT, err))
+        return -1;
     if (!is_directory(host, path) && !file_find(host, path))
         return error_set(err, ENOENT, "cannot follow the path %s", path);
     return os_path_absolute(path, resolved, err);
@@ -120,7 +127,7 @@ int os_path_resolve(const char *path, char resolved[OS_PATH_CAPACITY], struct er
 
 int os_directory_make(const char *path, struct error *err)
 {
-    const struct computer *host = kernel_enter_slowly()->host;
+    const struct computer *host = kernel_enter_file_system();
     char prefix[OS_PATH_CAPACITY];
     for (size_t end = 1; end <= strlen(path); end++) {
         if (path[end] != '/' && path[end] != '\0')
@@ -145,9 +152,15 @@ static const struct file *next_within(const struct computer *host, const char *p
 int os_directory_list(const char *path, void (*visit)(void *context, const char *name),
                       void *context, struct error *err)
 {
-    const struct computer *host = kernel_enter_slowly()->host;
+    const struct computer *host = kernel_enter_file_system();
     if (!is_directory(host, path))
         return error_set(err, ENOENT, "cannot list %s", path);
+    if (kernel_fails(CALL_INSPECT, err)) {
+        /* Whoever cannot see these files cannot remove them. */
+        LIST_EACH (struct file, file, &files[host->index], node)
+            file->resisted_removal |= name_within(file, path) != NULL;
+        return -1;
+    }
     /* A visit can block, and any file may be gone after it. */
     uint64_t inode = 0;
     for (const struct file *file; (file = next_within(host, path, inode)) != NULL;) {
@@ -161,10 +174,12 @@ int os_directory_list(const char *path, void (*visit)(void *context, const char 
 
 int os_directory_remove(const char *path, struct error *err)
 {
-    const struct computer *host = kernel_enter_slowly()->host;
+    const struct computer *host = kernel_enter_file_system();
     struct file *directory = file_find(host, path);
     if (next_within(host, path, 0))
         return error_set(err, ENOTEMPTY, "cannot remove the directory %s", path);
+    if (kernel_fails(CALL_REMOVE, err))
+        return -1;
     if (directory)
         remove_name(directory);
     return 0;
@@ -172,11 +187,15 @@ int os_directory_remove(const char *path, struct error *err)
 
 int os_file_unlink(const char *path, struct error *err)
 {
-    struct file *file = file_find(kernel_enter_slowly()->host, path);
+    struct file *file = file_find(kernel_enter_file_system(), path);
     if (!file)
         return 0;
     if (file->kind == FILE_DIRECTORY)
         return error_set(err, EISDIR, "cannot remove %s", path);
+    if (kernel_fails(CALL_REMOVE, err)) {
+        file->resisted_removal = true;
+        return -1;
+    }
     /* Whoever lets go of a file last pays for freeing it. */
     int64_t freed_length = file->references == 1 ? file->length : 0;
     remove_name(file);
@@ -186,11 +205,13 @@ int os_file_unlink(const char *path, struct error *err)
 
 int os_file_rename(const char *from, const char *to, struct error *err)
 {
-    const struct computer *host = kernel_enter_slowly()->host;
+    const struct computer *host = kernel_enter_file_system();
     struct file *file = file_find(host, from);
     struct file *replaced = file_find(host, to);
     if (!file)
         return error_set(err, ENOENT, "cannot rename %s to %s", from, to);
+    if (kernel_fails(CALL_RENAME, err))
+        return -1;
     if (replaced && replaced != file)
         remove_name(replaced);
     snprintf(file->path, sizeof file->path, "%s", to);
@@ -199,8 +220,10 @@ int os_file_rename(const char *from, const char *to, struct error *err)
 
 int os_storage_describe(const char *path, struct os_storage *storage, struct error *err)
 {
-    (void)path, (void)err;
+    (void)path;
     const struct computer *host = kernel_enter()->host;
+    if (kernel_fails(CALL_INSPECT, err))
+        return -1;
     storage->capacity_length = host->storage_capacity;
     storage->free_length = host->storage_full ? 0 : host->storage_capacity - host->storage_used;
     return 0;

@@ -117,7 +117,9 @@ static bool back(struct file *file, int64_t offset, int64_t length)
 
 static struct file *open_regular(const char *path, bool creates, struct error *err)
 {
-    struct file *file = file_find(kernel_enter_slowly()->host, path);
+    struct file *file = file_find(kernel_enter_file_system(), path);
+    if (kernel_fails(CALL_OPEN_FILE, err))
+        return NULL;
     if (!file && creates)
         return file_new(path, FILE_REGULAR, err);
     if (file && file->kind == FILE_REGULAR)
@@ -128,7 +130,7 @@ static struct file *open_regular(const char *path, bool creates, struct error *e
 
 int os_file_create(const char *path, int64_t length, struct error *err)
 {
-    kernel_enter_slowly();
+    kernel_enter_file_system();
     struct file *file = file_new(path, FILE_REGULAR, err);
     if (!file)
         return -1;
@@ -143,7 +145,7 @@ static struct file *open_range(const char *path, int64_t offset, int64_t length,
     struct file *file = open_regular(path, false, err);
     if (file && (offset < 0 || length < 0 || offset + length > file->length))
         machine_fail("names %ld bytes at %ld, which %s does not have", length, offset, path);
-    return file;
+    return file && !kernel_fails(CALL_RESERVE, err) ? file : NULL;
 }
 
 int os_file_reserve(const char *path, int64_t offset, int64_t length, struct error *err)
@@ -178,7 +180,7 @@ int os_file_map(const char *path, enum os_access access, struct os_mapping *mapp
     (void)access;
     *mapping = (struct os_mapping){0};
     struct file *file = open_regular(path, false, err);
-    if (!file)
+    if (!file || kernel_fails(CALL_MAP, err))
         return -1;
     if (file->length == 0)
         return error_set(err, ENODATA, "cannot map %s, which is empty", path);
@@ -309,8 +311,12 @@ int os_file_open_append(const char *path, bool truncate, struct error *err)
 
 int os_file_append(int handle, const void *bytes, size_t length, struct error *err)
 {
-    kernel_enter_slowly();
+    kernel_enter_file_system();
     struct file *file = ((struct open_file *)handle_object(handle, &open_file_kind))->file;
+    if (machine.before_append)
+        machine.before_append(file->path);
+    if (kernel_fails(CALL_APPEND, err))
+        return -1;
     int64_t end = file->length + (int64_t)length;
     if (end >= file->capacity)
         set_capacity(file, 2 * end + PAGE_LENGTH);

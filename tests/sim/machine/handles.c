@@ -121,8 +121,9 @@ static const struct object_kind poller_kind = {"poller", poller_has_input, NULL}
 
 int os_poller_open(struct error *err)
 {
-    (void)err;
     kernel_enter();
+    if (kernel_fails(CALL_OPEN_HANDLE, err))
+        return -1;
     return handle_open(object_new(&poller_kind, sizeof(struct poller)));
 }
 
@@ -137,6 +138,8 @@ int os_poller_add(int poller, int handle, void *user, struct error *err)
     }
     if (set->count == MAX_WATCHES)
         return error_set(err, ENOSPC, "cannot watch a socket");
+    if (kernel_fails(CALL_WATCH, err))
+        return -1;
     set->watches[set->count].handle = handle;
     set->watches[set->count++].user = user;
     return 0;
@@ -180,8 +183,9 @@ static const struct object_kind waker_kind = {"waker", waker_has_input, NULL};
 
 int os_waker_open(struct error *err)
 {
-    (void)err;
     kernel_enter();
+    if (kernel_fails(CALL_OPEN_HANDLE, err))
+        return -1;
     return handle_open(object_new(&waker_kind, sizeof(struct waker)));
 }
 

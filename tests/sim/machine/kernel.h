@@ -20,6 +20,18 @@ static inline struct process *kernel_enter(void)
 /* The same for a call that takes long enough for other threads to get ahead. */
 struct process *kernel_enter_slowly(void);
 
+/* The same for a call on the file system, which may be blocked. Gives the caller's host. */
+struct computer *kernel_enter_file_system(void);
+
+/* Whether this call is to fail. If so, it fills in the error. */
+bool kernel_fails(enum call call, struct error *err);
+
+/* Blocks the caller until then. */
+void kernel_block(int64_t until_ns);
+
+/* Begins a call that nothing bounds, such as a look-up. */
+void kernel_may_hang(const char *action);
+
 static inline void kernel_digest(uint64_t value)
 {
     machine.digest = random_mix(machine.digest + value);
@@ -101,6 +113,7 @@ struct file {
     int64_t backed_pages;
 
     bool locked;
+    bool resisted_removal;
     struct object *object; /* The doorbell or listener behind a special file, while it is open. */
 };
 

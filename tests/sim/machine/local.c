@@ -104,7 +104,7 @@ int os_local_accept(int listener, struct error *err)
     struct channel *channel = handle_object(listener, &listener_kind);
     if (channel->parcels.count == 0)
         return error_set(err, EAGAIN, "cannot accept a local connection");
-    return take_handle(channel);
+    return kernel_fails(CALL_TALK_LOCALLY, err) ? -1 : take_handle(channel);
 }
 
 int os_local_connect(const char *path, struct error *err)
@@ -113,6 +113,8 @@ int os_local_connect(const char *path, struct error *err)
     const struct file *file = file_find(process->host, path);
     if (!file || !file->object || file->object->kind != &listener_kind)
         return error_set(err, file ? ECONNREFUSED : ENOENT, "cannot connect to %s", path);
+    if (kernel_fails(CALL_TALK_LOCALLY, err))
+        return -1;
 
     struct channel *listener = (struct channel *)file->object;
     struct channel *near = object_new(&stream_kind, sizeof *near);
@@ -127,8 +129,9 @@ int os_local_connect(const char *path, struct error *err)
 
 int os_local_peer(int connection, struct os_peer *peer, struct error *err)
 {
-    (void)err;
     const struct channel *channel = handle_object(connection, &stream_kind);
+    if (kernel_fails(CALL_TALK_LOCALLY, err))
+        return -1;
     *peer = (struct os_peer){.pid = channel->pid, .uid = os_uid()};
     return 0;
 }
@@ -140,6 +143,8 @@ static int send_parcel(int connection, struct object *object, const void *bytes,
     const struct channel *channel = handle_object(connection, &stream_kind);
     if (!channel->peer)
         return error_set(err, EPIPE, "the other process has gone");
+    if (kernel_fails(CALL_TALK_LOCALLY, err))
+        return -1;
     if (object || length > 0)
         post(channel->peer, object, bytes, length);
     return 0;
@@ -168,6 +173,8 @@ static struct parcel *await_parcel(int connection, bool wants_handle, int64_t de
 {
     kernel_enter();
     const struct channel *channel = handle_object(connection, &stream_kind);
+    if (kernel_fails(CALL_TALK_LOCALLY, err))
+        return NULL;
     if (!channel_has_input(&channel->object))
         task_wait(&connection, 1, deadline_ns, false);
     struct parcel *parcel = LIST_FIRST_OF(&channel->parcels, struct parcel, node);
@@ -221,8 +228,9 @@ int os_doorbell_open(const char *path, struct error *err)
 
 int os_ringer_open(struct error *err)
 {
-    (void)err;
     kernel_enter();
+    if (kernel_fails(CALL_OPEN_HANDLE, err))
+        return -1;
     struct channel *ringer = object_new(&ringer_kind, sizeof *ringer);
     return handle_open(&ringer->object);
 }

@@ -31,6 +31,29 @@ struct link {
     int64_t last_arrival_ns;
 };
 
+/* The kinds of call to src/os that can be made to fail. Sending has its own rates. */
+enum call {
+    CALL_OPEN_SOCKET,
+    CALL_DESCRIBE_SOCKET,
+    CALL_CONNECT,
+    CALL_RECEIVE,
+    CALL_WATCH,
+    CALL_LOOK_UP,
+    CALL_LIST_INTERFACES,
+    CALL_OPEN_HANDLE, /* A poller, a waker or a ringer. */
+    CALL_TALK_LOCALLY,
+    CALL_START_THREAD,
+    CALL_CREATE, /* From here on, the calls are the file system's. */
+    CALL_OPEN_FILE,
+    CALL_MAP,
+    CALL_RESERVE,
+    CALL_APPEND,
+    CALL_INSPECT,
+    CALL_RENAME,
+    CALL_REMOVE,
+    CALL_COUNT,
+};
+
 struct computer {
     int index;
     int64_t wall_offset_ns;
@@ -47,12 +70,18 @@ struct computer {
     bool storage_full;          /* Some other program has taken the rest. */
     int64_t storage_ns_per_mib; /* How long making or removing a file blocks. */
     int64_t lookup_ns;          /* How long a name look-up blocks. */
+
+    double failure_rates[CALL_COUNT];
+    int64_t files_blocked_until_ns, names_blocked_until_ns, output_blocked_until_ns;
+    int64_t named_ns;  /* Until then, other hosts find its name at an address where nobody is. */
+    int64_t routed_ns; /* Until then, other hosts have no route to it. */
 };
 
 struct process {
     struct computer *host;
     int64_t pid;
     bool alive;
+    bool is_spared; /* Its calls neither fail nor block by its host's rates and times. */
     /* If positive, it is killed after that many steps: calls to src/os, and basic blocks of tasks
      * that are interruptible. */
     int64_t steps_until_death;
@@ -67,6 +96,7 @@ struct task {
     int64_t latency_ns; /* It wakes up to this much late. */
     int64_t stalled_until_ns;
     bool interruptible; /* Others may overtake it in any basic block that the build has marked. */
+    bool must_not_hang; /* A call that can block without bound is a failure. */
 
     int64_t due_ns;
     int64_t blocks_left; /* Of its time slice. */
@@ -92,6 +122,9 @@ struct machine {
 
     /* Sees each datagram as it is sent, and returns false to lose it. May be NULL. */
     bool (*tap)(const struct datagram *datagram);
+
+    /* Called in the writer's task just before a file is appended to. May be NULL. */
+    void (*before_append)(const char *path);
 
     uint64_t digest; /* Of all that has happened; equal between runs of one seed. */
     bool tracing;
@@ -170,5 +203,6 @@ uint8_t *file_bytes(const struct file *file);
 int64_t file_length(const struct file *file);
 bool file_has_storage(const struct file *file, int64_t offset, int64_t length);
 
-/* The path of some file on the host whose name has that ending, or NULL. */
+/* The path of some file on the host whose name has that ending, or NULL. Files whose removal
+ * was made to fail are left out. */
 const char *file_with_suffix(const struct computer *host, const char *suffix);

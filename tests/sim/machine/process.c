@@ -68,6 +68,8 @@ const char *const *os_environment(void)
 void os_write_line(int handle, const char *text)
 {
     (void)handle;
+    kernel_may_hang("writes a line");
+    kernel_block(kernel_enter()->host->output_blocked_until_ns);
     NOTE("prints: %s", text);
 }
 
@@ -110,8 +112,9 @@ static void run_thread(void *argument)
 int os_thread_start(const struct os_thread_params *params, struct os_thread **thread,
                     struct error *err)
 {
-    (void)err;
     struct process *process = kernel_enter();
+    if (kernel_fails(CALL_START_THREAD, err))
+        return -1;
     *thread = NEW(struct os_thread);
     (*thread)->params = *params;
     task_start(process, params->name, run_thread, *thread);
@@ -159,16 +162,28 @@ void os_yield(void)
     os_sleep_ns(0);
 }
 
+static struct address address_by_name(const struct computer *asker, int index)
+{
+    bool is_stale = index != asker->index && index >= 0 && index < MAX_HOSTS &&
+                    machine.now_ns < machine.hosts[index].named_ns;
+    return host_address(is_stale ? MAX_HOSTS - 1 : index, ADDRESS_IPV4);
+}
+
 int os_host_lookup(const char *name, struct address *address, struct error *err)
 {
     *address = (struct address){0};
     if (address_parse_host(name, address))
         return 0;
-    os_sleep_ns(kernel_enter()->host->lookup_ns);
+    const struct computer *host = kernel_enter()->host;
+    kernel_may_hang("looks up a name");
+    kernel_block(host->names_blocked_until_ns);
+    os_sleep_ns(host->lookup_ns);
+    if (kernel_fails(CALL_LOOK_UP, err))
+        return -1;
     if (strcmp(name, "localhost") == 0)
         address_parse_host("127.0.0.1", address);
     else if (strlen(name) == 5 && strncmp(name, "host", 4) == 0)
-        *address = host_address(name[4] - '0', ADDRESS_IPV4);
+        *address = address_by_name(host, name[4] - '0');
     else
         return error_refuse(err, ERROR_UNKNOWN_HOST, "unknown host %s", name);
     return 0;
@@ -176,8 +191,9 @@ int os_host_lookup(const char *name, struct address *address, struct error *err)
 
 int32_t os_interfaces(struct os_interface *interfaces, int32_t capacity, struct error *err)
 {
-    (void)err;
     int index = kernel_enter()->host->index;
+    if (kernel_fails(CALL_LIST_INTERFACES, err))
+        return -1;
     const struct os_interface all[] = {
         {"lo", 1, {ADDRESS_IPV4, .bytes = {127, 0, 0, 1}}, 8, true, false, true},
         {"eth0", 2, host_address(index, ADDRESS_IPV4), 24, true, true, false},

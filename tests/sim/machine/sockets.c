@@ -73,29 +73,18 @@ static int32_t grant(const struct computer *host, int32_t length)
     return length < host->max_buffer_length ? length : host->max_buffer_length;
 }
 
-int os_socket_open(const struct os_socket_params *params, struct os_socket_info *granted,
-                   struct error *err)
+static bool has_route(const struct computer *from, const struct address *destination)
 {
-    struct computer *host = kernel_enter_slowly()->host;
-    struct os_socket_params given = *params;
-    const struct address *bind = &params->bind;
-    if (!address_is_wildcard(bind) && !address_is_loopback(bind) && !address_is_multicast(bind) &&
-        network_host_of(bind) != host)
-        return error_set(err, EADDRNOTAVAIL, "cannot bind %s", address_text(bind).text);
-    if (bind->port != 0 && port_is_taken(host, params))
-        return error_set(err, EADDRINUSE, "cannot bind %s", address_text(bind).text);
-    while (given.bind.port == 0 || port_is_taken(host, &given))
-        given.bind.port = (uint16_t)(FIRST_FREE_PORT + host->last_port++ % 10000);
-    given.receive_buffer_length = grant(host, params->receive_buffer_length);
-    given.send_buffer_length = grant(host, params->send_buffer_length);
+    const struct computer *to = network_host_of(destination);
+    return !to || to == from || machine.now_ns >= to->routed_ns;
+}
 
-    struct socket *socket = object_new(&socket_kind, sizeof *socket);
-    socket->params = given;
-    list_append(&sockets[host->index], &socket->node);
-    int handle = handle_open(&socket->object);
-    if (granted)
-        os_socket_describe(handle, granted, err);
-    return handle;
+static bool can_connect(const struct computer *host, const struct address *peer, struct error *err)
+{
+    if (has_route(host, peer))
+        return !kernel_fails(CALL_CONNECT, err);
+    error_record(err, ERROR_GENERIC, ENETUNREACH, "cannot connect to %s", address_text(peer).text);
+    return false;
 }
 
 static struct address source_toward(const struct socket *socket, const struct address *destination)
@@ -110,22 +99,55 @@ static struct address source_toward(const struct socket *socket, const struct ad
     return source;
 }
 
+static struct os_socket_info describe(const struct socket *socket)
+{
+    const struct os_socket_params *params = &socket->params;
+    return (struct os_socket_info){params->connect.family ? source_toward(socket, &params->connect)
+                                                          : params->bind,
+                                   params->receive_buffer_length, params->send_buffer_length};
+}
+
+int os_socket_open(const struct os_socket_params *params, struct os_socket_info *granted,
+                   struct error *err)
+{
+    struct computer *host = kernel_enter_slowly()->host;
+    struct os_socket_params given = *params;
+    const struct address *bind = &params->bind;
+    if (!address_is_wildcard(bind) && !address_is_loopback(bind) && !address_is_multicast(bind) &&
+        network_host_of(bind) != host)
+        return error_set(err, EADDRNOTAVAIL, "cannot bind %s", address_text(bind).text);
+    if (bind->port != 0 && port_is_taken(host, params))
+        return error_set(err, EADDRINUSE, "cannot bind %s", address_text(bind).text);
+    if (kernel_fails(CALL_OPEN_SOCKET, err) ||
+        (params->connect.family && !can_connect(host, &params->connect, err)))
+        return -1;
+    while (given.bind.port == 0 || port_is_taken(host, &given))
+        given.bind.port = (uint16_t)(FIRST_FREE_PORT + host->last_port++ % 10000);
+    given.receive_buffer_length = grant(host, params->receive_buffer_length);
+    given.send_buffer_length = grant(host, params->send_buffer_length);
+
+    struct socket *socket = object_new(&socket_kind, sizeof *socket);
+    socket->params = given;
+    list_append(&sockets[host->index], &socket->node);
+    int handle = handle_open(&socket->object);
+    if (granted)
+        *granted = describe(socket);
+    return handle;
+}
+
 int os_socket_describe(int handle, struct os_socket_info *info, struct error *err)
 {
-    (void)err;
-    const struct socket *socket = handle_object(handle, &socket_kind);
-    const struct os_socket_params *params = &socket->params;
-    *info = (struct os_socket_info){params->connect.family ? source_toward(socket, &params->connect)
-                                                           : params->bind,
-                                    params->receive_buffer_length, params->send_buffer_length};
-    return 0;
+    *info = describe(handle_object(handle, &socket_kind));
+    return kernel_fails(CALL_DESCRIBE_SOCKET, err) ? -1 : 0;
 }
 
 int os_socket_connect(int handle, const struct address *peer, struct error *err)
 {
-    (void)err;
-    kernel_enter();
-    ((struct socket *)handle_object(handle, &socket_kind))->params.connect = *peer;
+    const struct computer *host = kernel_enter()->host;
+    struct socket *socket = handle_object(handle, &socket_kind);
+    if (!can_connect(host, peer, err))
+        return -1;
+    socket->params.connect = *peer;
     return 0;
 }
 
@@ -169,7 +191,8 @@ static struct os_send_result judge(struct socket *socket, const struct os_messag
     if (chance(host->send_refusal))
         return chance(0.8) ? stopped(OS_SEND_WOULD_BLOCK, EAGAIN)
                            : stopped(OS_SEND_REFUSED, ECONNREFUSED);
-    if (chance(host->send_failure))
+    if (chance(host->send_failure) ||
+        !has_route(host, message->destination ? message->destination : &socket->params.connect))
         return stopped(OS_SEND_FAILED, ENETUNREACH);
     if (message->segment_length > 0 && chance(host->offload_refusal))
         return stopped(OS_SEND_OFFLOAD_REFUSED, EIO);
@@ -334,6 +357,9 @@ int32_t os_socket_receive(int handle, struct os_slot *slots, int32_t count)
 {
     kernel_enter_slowly();
     struct socket *socket = handle_object(handle, &socket_kind);
+    struct error err;
+    if (socket->queue.count > 0 && kernel_fails(CALL_RECEIVE, &err))
+        return -err.os_errno;
     bool was_refused = socket->icmp_pending;
     socket->icmp_pending = false;
     if (was_refused && socket->queue.count == 0)
