@@ -145,10 +145,11 @@ int os_socket_connect(int handle, const struct address *peer, struct error *err)
 {
     const struct computer *host = kernel_enter()->host;
     struct socket *socket = handle_object(handle, &socket_kind);
-    if (!can_connect(host, peer, err))
-        return -1;
-    socket->params.connect = *peer;
-    return 0;
+    if (address_equal(&socket->params.connect, peer))
+        return 0;
+    bool connects = can_connect(host, peer, err);
+    socket->params.connect = connects ? *peer : (struct address){0};
+    return connects ? 0 : -1;
 }
 
 void os_socket_close(int handle)
@@ -188,6 +189,8 @@ static struct os_send_result judge(struct socket *socket, const struct os_messag
         socket->icmp_pending = false;
         return stopped(OS_SEND_REFUSED, ECONNREFUSED);
     }
+    if (!message->destination && !socket->params.connect.family)
+        return stopped(OS_SEND_FAILED, EDESTADDRREQ);
     if (chance(host->send_refusal))
         return chance(0.8) ? stopped(OS_SEND_WOULD_BLOCK, EAGAIN)
                            : stopped(OS_SEND_REFUSED, ECONNREFUSED);
