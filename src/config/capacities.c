@@ -3,12 +3,11 @@
 #include "base/bits.h"
 
 const struct capacities default_capacities = {
-    .mailbox_slots = 256,
+    .mailbox_slots = 16384,
     .ready_sockets = 64,
 
     .client_commands = 4,
     .waiting_commands = 65536,
-    .conductor_messages = 32,
     .cleaning_length = 4 * MIB,
     .journal_slack_length = 256 * KIB,
 
@@ -18,7 +17,6 @@ const struct capacities default_capacities = {
     .repair_ranges = 512,
     .unsent_messages = 1024,
 
-    .receiver_messages = 256,
     .receiver_timers = 64,
     .naks = 64,
     .outbox_messages = 64,

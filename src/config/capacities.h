@@ -11,13 +11,12 @@
 #include <stdint.h>
 
 struct capacities {
-    int32_t mailbox_slots; /* Of each queue between two agents; a power of two. */
+    int32_t mailbox_slots; /* Unread messages at which a mailbox is full; see conductor_mail.h. */
     int32_t ready_sockets; /* Read in one cycle of the sender or the receiver. */
 
     /* The conductor. */
     int32_t client_commands;      /* New ones in one cycle, and as many that had to wait. */
     int32_t waiting_commands;     /* Of one client. More are refused as "try again". */
-    int32_t conductor_messages;   /* Taken from each other agent in one cycle. */
     int32_t cleaning_length;      /* Of one log in one visit, so that nothing waits long for it. */
     int32_t journal_slack_length; /* What even a short journal grows by before it is rewritten. */
 
@@ -29,7 +28,6 @@ struct capacities {
     int32_t unsent_messages; /* Kept for a full socket. The rest are repeated, or asked for. */
 
     /* The receiver. Senders repeat their frames, so sessions beyond a bound wait their turn. */
-    int32_t receiver_messages;  /* Taken from the conductor in one cycle. */
     int32_t receiver_timers;    /* In one cycle. */
     int32_t naks;               /* Of one image at a time. */
     int32_t outbox_messages;    /* Gathered for one system call. */

@@ -2,7 +2,13 @@
 
 #include "os/poller.h"
 
-#define MAILBOX_CAPACITY 256
+/* The messages of one flush. Batches form a list that the writer extends and the reader frees. The
+ * reader keeps the last one until another follows it, because the writer links the next to it. */
+struct mailbox_batch {
+    struct mailbox_batch *next;
+    size_t length;
+    unsigned char messages[];
+};
 
 /* Both sides use a read-modify-write on the flag, and those are totally ordered: either the ringer
  * sees the flag raised, or the sleeper, synchronising with it, sees the work. */
@@ -22,53 +28,81 @@ void wakeup_disarm(struct wakeup *wakeup)
     atomic_store_explicit(&wakeup->sleeping, false, memory_order_relaxed);
 }
 
-void mailbox_init(struct mailbox *mailbox, size_t message_size, struct wakeup *reader,
-                  _Atomic int64_t *full_count)
+void mailbox_init(struct mailbox *mailbox, size_t message_size, size_t capacity,
+                  struct wakeup *reader, _Atomic int64_t *full_count)
 {
-    *mailbox = (struct mailbox){.reader = reader, .full_count = full_count};
-    queue_init(&mailbox->queue, MAILBOX_CAPACITY, message_size);
+    *mailbox = (struct mailbox){.message_size = message_size,
+                                .capacity = capacity,
+                                .reader = reader,
+                                .full_count = full_count};
+    mailbox->oldest = mailbox->newest = NEW(struct mailbox_batch);
+}
+
+static void free_oldest(struct mailbox *mailbox)
+{
+    struct mailbox_batch *next = mailbox->oldest->next;
+    free(mailbox->oldest);
+    mailbox->oldest = next;
+    mailbox->taken_length = 0;
 }
 
 void mailbox_free(struct mailbox *mailbox)
 {
-    queue_free(&mailbox->queue);
+    while (mailbox->oldest)
+        free_oldest(mailbox);
     ARRAY_FREE(&mailbox->staged);
 }
 
 void mailbox_post(struct mailbox *mailbox, const void *message)
 {
-    bytes_append(&mailbox->staged, message, mailbox->queue.item_size);
+    bytes_append(&mailbox->staged, message, mailbox->message_size);
 }
 
 static int pass_on(struct mailbox *mailbox)
 {
     struct bytes *staged = &mailbox->staged;
-    size_t at = mailbox->passed_length;
-    int passed = 0;
-    for (; at < staged->count && queue_push(&mailbox->queue, staged->items + at); passed++)
-        at += mailbox->queue.item_size;
-    /* Only once half is gone, so that a long backlog is not moved for every few messages. */
-    if (at > 0 && 2 * at >= staged->count) {
-        staged->count -= at;
-        memmove(staged->items, staged->items + at, staged->count);
-        at = 0;
-    }
-    mailbox->passed_length = at;
-    return passed;
+    size_t count = staged->count / mailbox->message_size;
+    struct mailbox_batch *batch = memory_new(sizeof *batch + staged->count);
+    batch->length = staged->count;
+    memcpy(batch->messages, staged->items, staged->count);
+    staged->count = 0;
+    mailbox->newest->next = batch;
+    mailbox->newest = batch;
+    /* Release: a reader that sees the count sees the whole batch, and the link to it. */
+    atomic_fetch_add_explicit(&mailbox->flushed_count, count, memory_order_release);
+    return (int)count;
+}
+
+void mailbox_count_full(const struct mailbox *mailbox)
+{
+    if (mailbox->full_count)
+        atomic_fetch_add_explicit(mailbox->full_count, 1, memory_order_relaxed);
 }
 
 int mailbox_flush_staged(struct mailbox *mailbox)
 {
-    int passed = pass_on(mailbox);
-    if (mailbox_has_backlog(mailbox) && mailbox->full_count)
-        atomic_fetch_add_explicit(mailbox->full_count, 1, memory_order_relaxed);
-    if (passed > 0)
-        wakeup_ring(mailbox->reader);
-    return passed;
+    if (mailbox_is_full(mailbox))
+        mailbox_count_full(mailbox);
+    int count = pass_on(mailbox);
+    wakeup_ring(mailbox->reader);
+    return count;
+}
+
+bool mailbox_take(struct mailbox *mailbox, void *message)
+{
+    if (mailbox_unread(mailbox) == 0)
+        return false;
+    if (mailbox->taken_length == mailbox->oldest->length)
+        free_oldest(mailbox);
+    memcpy(message, mailbox->oldest->messages + mailbox->taken_length, mailbox->message_size);
+    mailbox->taken_length += mailbox->message_size;
+    atomic_fetch_add_explicit(&mailbox->taken_count, 1, memory_order_relaxed);
+    return true;
 }
 
 bool mailbox_take_leftover(struct mailbox *mailbox, void *message)
 {
-    return mailbox_take(mailbox, message) ||
-           (pass_on(mailbox) > 0 && mailbox_take(mailbox, message));
+    if (mailbox_has_staged(mailbox))
+        pass_on(mailbox);
+    return mailbox_take(mailbox, message);
 }

@@ -1,15 +1,21 @@
 /* mailbox.h: carries messages from one agent to another, loses none, and wakes the reader.
  *
  * Posting only stages a message. The writer flushes when its messages may be seen: the sender and
- * the receiver at the end of each cycle, the conductor once it has recorded what they rely on. What
- * the queue cannot take stays staged for the next flush, so no agent ever waits for another.
+ * the receiver at the end of each cycle, the conductor once it has recorded what they rely on.
+ *
+ * A flush passes all its messages at once, however many, and a reader takes all that
+ * mailbox_unread counts before it does anything else. So no agent acts on a part of a transaction,
+ * or on a part of the state that a take-over restores, and no agent ever waits for another.
  *
  * Threads:   one writer and one reader.
  * Ownership: the host's. Embed it in memory from memory_new_aligned. */
 #pragma once
 
 #include "base/array.h"
-#include "base/queue.h"
+#include "base/bits.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
 
 /* How others wake the thread that runs an agent. Agents that share a thread share one. */
 struct wakeup {
@@ -25,39 +31,64 @@ void wakeup_ring(struct wakeup *wakeup);
 void wakeup_arm(struct wakeup *wakeup);
 void wakeup_disarm(struct wakeup *wakeup);
 
+struct mailbox_batch;
+
 struct mailbox {
-    struct queue queue;
+    size_t message_size;
+    size_t capacity; /* See mailbox_is_full. */
+    struct wakeup *reader;
+    _Atomic int64_t *full_count; /* A system counter: times that it was found full. May be NULL. */
+    _Atomic size_t flushed_count;
+
     /* The writer's. */
     alignas(CACHE_LINE) struct bytes staged;
-    size_t passed_length; /* Of its front, which is in the queue already. */
-    struct wakeup *reader;
-    _Atomic int64_t *full_count; /* A system counter: flushes that met a full queue. */
+    struct mailbox_batch *newest;
+
+    /* The reader's. */
+    alignas(CACHE_LINE) _Atomic size_t taken_count;
+    struct mailbox_batch *oldest;
+    size_t taken_length; /* Of the oldest batch. */
 };
 
-void mailbox_init(struct mailbox *mailbox, size_t message_size, struct wakeup *reader,
-                  _Atomic int64_t *full_count);
+void mailbox_init(struct mailbox *mailbox, size_t message_size, size_t capacity,
+                  struct wakeup *reader, _Atomic int64_t *full_count);
 void mailbox_free(struct mailbox *mailbox);
 
 void mailbox_post(struct mailbox *mailbox, const void *message);
 
-/* Returns how many messages it passed on. */
-int mailbox_flush_staged(struct mailbox *mailbox);
-
-/* While this holds, the writer must not sleep for long, and should post only what it must. */
-static inline bool mailbox_has_backlog(const struct mailbox *mailbox)
+static inline bool mailbox_has_staged(const struct mailbox *mailbox)
 {
     return mailbox->staged.count > 0;
 }
 
+/* Returns how many messages it passed on. */
+int mailbox_flush_staged(struct mailbox *mailbox);
+
 static inline int mailbox_flush(struct mailbox *mailbox)
 {
-    return mailbox_has_backlog(mailbox) ? mailbox_flush_staged(mailbox) : 0;
+    return mailbox_has_staged(mailbox) ? mailbox_flush_staged(mailbox) : 0;
 }
 
-static inline bool mailbox_take(struct mailbox *mailbox, void *message)
+/* How many messages have been flushed and not taken. It never counts a part of a flush. */
+static inline size_t mailbox_unread(const struct mailbox *mailbox)
 {
-    return !queue_is_empty(&mailbox->queue) && queue_pop(&mailbox->queue, message);
+    /* Acquire: the counted messages, and whatever they point to, are complete. */
+    return atomic_load_explicit(&mailbox->flushed_count, memory_order_acquire) -
+           atomic_load_explicit(&mailbox->taken_count, memory_order_relaxed);
 }
 
-/* Once both agents have stopped: takes queued and then staged messages, to free what they own. */
+/* The reader is far behind. A full mailbox still takes every message, so it is the writer that
+ * keeps it bounded: while this holds, it posts only what it must. */
+static inline bool mailbox_is_full(const struct mailbox *mailbox)
+{
+    return mailbox_unread(mailbox) >= mailbox->capacity;
+}
+
+/* Adds 1 to `full_count`: for a writer that has left something out. */
+void mailbox_count_full(const struct mailbox *mailbox);
+
+/* False if nothing is unread. */
+bool mailbox_take(struct mailbox *mailbox, void *message);
+
+/* Once both agents have stopped: takes unread and then staged messages, to free what they own. */
 bool mailbox_take_leftover(struct mailbox *mailbox, void *message);

@@ -18,6 +18,11 @@ static struct flow_receiver *find(const struct flow *flow, int64_t id)
     return NULL;
 }
 
+bool flow_knows(const struct flow *flow, int64_t receiver_id)
+{
+    return find(flow, receiver_id) != NULL;
+}
+
 /* NULL when the table is full. */
 static struct flow_receiver *find_or_add(struct flow *flow, int64_t id)
 {

@@ -76,6 +76,8 @@ void flow_free(struct flow *flow);
  * the present limit, so a slow member is not abandoned before it reports. Nobody is told. */
 void flow_restore(struct flow *flow, const struct flow_receiver *known, int64_t now_ns);
 
+bool flow_knows(const struct flow *flow, int64_t receiver_id);
+
 void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t now_ns);
 
 /* A receiver that asked for set-up joins at the position in the SETUP, and must not be outrun

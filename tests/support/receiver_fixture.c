@@ -64,8 +64,8 @@ int fixture_set_up(void **state)
     config_init(&f->config, NULL, NULL);
     f->first_term_id = FIXTURE_FIRST_TERM_ID;
     f->wakeup.waker = -1;
-    mailbox_init(&f->to_receiver, sizeof(struct receiver_message), &f->wakeup, NULL);
-    mailbox_init(&f->from_receiver, sizeof(struct conductor_message), &f->wakeup, NULL);
+    mailbox_init(&f->to_receiver, sizeof(struct receiver_message), 256, &f->wakeup, NULL);
+    mailbox_init(&f->from_receiver, sizeof(struct conductor_message), 256, &f->wakeup, NULL);
     for (size_t i = 0; i < COUNT_OF(f->counts); i++)
         f->count_pointers[i] = &f->counts[i];
     f->context = (struct driver_context){

@@ -167,8 +167,9 @@ static inline void rig_open(enum send_mode mode)
     rig.room = -1;
     for (int i = 0; i < SYSTEM_COUNTER_COUNT; i++)
         rig.counter_pointers[i] = &rig.counters[i];
-    mailbox_init(&rig.to_sender, sizeof(struct sender_message), &rig.wakeup, &rig.counters[3]);
-    mailbox_init(&rig.from_sender, sizeof(struct conductor_message), &rig.wakeup, &rig.counters[4]);
+    mailbox_init(&rig.to_sender, sizeof(struct sender_message), 256, &rig.wakeup, &rig.counters[3]);
+    mailbox_init(&rig.from_sender, sizeof(struct conductor_message), 256, &rig.wakeup,
+                 &rig.counters[4]);
     rig.sender = sender_open(&(struct driver_context){.config = &rig.config,
                                                       .system_counters = rig.counter_pointers,
                                                       .findings = &rig.findings,

@@ -89,10 +89,10 @@ static void tick(struct conductor *c)
     c->tick_ns = saturating_add(c->now_ns, c->config->timer_interval_ns);
 }
 
-static bool has_mail_waiting(const struct conductor *c)
+static bool has_staged_mail(const struct conductor *c)
 {
-    return mailbox_has_backlog(c->host.context->to_sender) ||
-           mailbox_has_backlog(c->host.context->to_receiver);
+    return mailbox_has_staged(c->host.context->to_sender) ||
+           mailbox_has_staged(c->host.context->to_receiver);
 }
 
 /* All but commands and timers. */
@@ -109,7 +109,7 @@ static int carry_on(struct conductor *c, int64_t now_ns)
     work += names_do_work(c->names, now_ns);
     work += storage_retry(c);
     work += limits_do_work(c);
-    if (work > 0 || has_mail_waiting(c) || journal_has_changes(&c->journal))
+    if (work > 0 || has_staged_mail(c) || journal_has_changes(&c->journal))
         transaction_commit(c);
     return work;
 }
@@ -132,7 +132,7 @@ int64_t conductor_next_deadline(const struct conductor *c)
 
 bool conductor_must_poll(const struct conductor *c)
 {
-    return c->backlog_count > 0 || has_mail_waiting(c) || c->intake.ready.count > 0;
+    return c->backlog_count > 0 || has_staged_mail(c) || c->intake.ready.count > 0;
 }
 
 void conductor_report(struct conductor *c, const struct error *err)
@@ -152,8 +152,8 @@ bool conductor_settle(struct conductor *c, int64_t now_ns)
     const struct driver_context *context = c->host.context;
     carry_on(c, now_ns);
     return workers_pending(c->host.workers) > 0 || c->closing_socket_count > 0 ||
-           has_mail_waiting(c) || !queue_is_empty(&context->from_sender->queue) ||
-           !queue_is_empty(&context->from_receiver->queue);
+           mailbox_unread(context->to_sender) > 0 || mailbox_unread(context->to_receiver) > 0 ||
+           mailbox_unread(context->from_sender) > 0 || mailbox_unread(context->from_receiver) > 0;
 }
 
 void conductor_bequeath(struct conductor *c, struct bequest *bequest)

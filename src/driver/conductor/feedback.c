@@ -8,8 +8,6 @@
 #include "driver/conductor/report.h"
 #include "driver/conductor/responses.h"
 
-#define MESSAGES_PER_CYCLE 32
-
 static void about_publication(struct conductor *c, struct publication *publication,
                               const struct conductor_message *message)
 {
@@ -99,10 +97,10 @@ void feedback_apply(struct conductor *c, const struct conductor_message *message
 static int drain(struct conductor *c, struct mailbox *mailbox)
 {
     struct conductor_message message;
-    int count = 0;
-    for (; count < MESSAGES_PER_CYCLE && mailbox_take(mailbox, &message); count++)
+    size_t count = mailbox_unread(mailbox);
+    for (size_t i = 0; i < count && mailbox_take(mailbox, &message); i++)
         feedback_apply(c, &message);
-    return count;
+    return (int)count;
 }
 
 int feedback_do_work(struct conductor *c)

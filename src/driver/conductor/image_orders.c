@@ -250,9 +250,32 @@ static int place(struct conductor *c, const struct subscription *taker,
     return 0;
 }
 
+/* The receiver can ask twice for one session, if the removal of an earlier image made it forget
+ * that it had asked. The answer to its first request then serves for both. */
+static bool is_answered(const struct conductor *c, int64_t endpoint_id,
+                        const struct image_request *request)
+{
+    LIST_EACH (struct image_order, order, &c->image_orders, node) {
+        if (order->source.endpoint_id == endpoint_id &&
+            order->request.stream_id == request->stream_id &&
+            order->request.session_id == request->session_id)
+            return true;
+    }
+    const struct topic *topic = topic_find(c, endpoint_id, request->stream_id);
+    if (!topic)
+        return false;
+    LIST_EACH (struct source, source, &topic->sources, topic_node) {
+        if (source->log.session_id == request->session_id && source->record->state == SOURCE_ACTIVE)
+            return true;
+    }
+    return false;
+}
+
 void image_orders_place(struct conductor *c, int64_t endpoint_id,
                         const struct image_request *request)
 {
+    if (is_answered(c, endpoint_id, request))
+        return;
     struct error err;
     const struct subscription *taker = first_taker(c, endpoint_id, request);
     if (!taker || place(c, taker, request, &err) < 0)

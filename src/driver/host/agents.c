@@ -111,13 +111,14 @@ static int open_mailboxes(struct agents *agents, struct error *err)
             return -1;
     }
     _Atomic int64_t **counters = agents->system_counters;
-    mailbox_init(&agents->to_sender, sizeof(struct sender_message), agents->wakeups[ROLE_SENDER],
-                 counters[SYSTEM_SENDER_PROXY_FAILS]);
-    mailbox_init(&agents->to_receiver, sizeof(struct receiver_message),
+    size_t capacity = (size_t)agents->params.config->capacities.mailbox_slots;
+    mailbox_init(&agents->to_sender, sizeof(struct sender_message), capacity,
+                 agents->wakeups[ROLE_SENDER], counters[SYSTEM_SENDER_PROXY_FAILS]);
+    mailbox_init(&agents->to_receiver, sizeof(struct receiver_message), capacity,
                  agents->wakeups[ROLE_RECEIVER], counters[SYSTEM_RECEIVER_PROXY_FAILS]);
-    mailbox_init(&agents->from_sender, sizeof(struct conductor_message),
+    mailbox_init(&agents->from_sender, sizeof(struct conductor_message), capacity,
                  agents->wakeups[ROLE_CONDUCTOR], counters[SYSTEM_CONDUCTOR_PROXY_FAILS]);
-    mailbox_init(&agents->from_receiver, sizeof(struct conductor_message),
+    mailbox_init(&agents->from_receiver, sizeof(struct conductor_message), capacity,
                  agents->wakeups[ROLE_CONDUCTOR], counters[SYSTEM_CONDUCTOR_PROXY_FAILS]);
     return 0;
 }
@@ -256,15 +257,13 @@ int64_t agent_next_deadline(const struct agents *agents, enum role role)
     return conductor_next_deadline(agents->conductor);
 }
 
-/* Nobody rings when a full mailbox has room again. */
 bool agent_must_poll(const struct agents *agents, enum role role)
 {
     if (role == ROLE_SENDER)
-        return sender_must_poll(agents->sender) || mailbox_has_backlog(&agents->from_sender);
+        return sender_must_poll(agents->sender);
     if (role == ROLE_RECEIVER)
-        return receiver_must_poll(agents->receiver) || mailbox_has_backlog(&agents->from_receiver);
-    return conductor_must_poll(agents->conductor) || mailbox_has_backlog(&agents->to_sender) ||
-           mailbox_has_backlog(&agents->to_receiver);
+        return receiver_must_poll(agents->receiver);
+    return conductor_must_poll(agents->conductor);
 }
 
 int agent_poller(const struct agents *agents, enum role role)

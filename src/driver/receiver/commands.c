@@ -6,8 +6,6 @@
 #include "driver/receiver/transports.h"
 #include "driver/receiver/window.h"
 
-#define COMMANDS_PER_CYCLE 256
-
 static void release(struct receiver *receiver, const void *link)
 {
     receiver_tell(receiver, &(struct conductor_message){.kind = CONDUCTOR_RELEASED, .link = link});
@@ -162,12 +160,12 @@ static void on_message(struct receiver *receiver, const struct receiver_message 
 
 int commands_poll(struct receiver *receiver)
 {
+    struct mailbox *mailbox = receiver->context->to_receiver;
     struct receiver_message message;
-    int count = 0;
-    while (count < COMMANDS_PER_CYCLE && mailbox_take(receiver->context->to_receiver, &message)) {
+    size_t count = mailbox_unread(mailbox);
+    for (size_t i = 0; i < count && mailbox_take(mailbox, &message); i++) {
         on_message(receiver, &message);
         free(message.text);
-        count++;
     }
-    return count;
+    return (int)count;
 }

@@ -48,8 +48,7 @@ void receiver_close(struct receiver *receiver)
 
 void receiver_report(struct receiver *receiver, const struct error *err)
 {
-    if (receiver->now_ns < receiver->next_error_ns ||
-        mailbox_has_backlog(receiver->context->from_receiver))
+    if (receiver->now_ns < receiver->next_error_ns)
         return;
     receiver->next_error_ns = receiver->now_ns + ERROR_PERIOD_NS;
     receiver_tell(receiver, &(struct conductor_message){
@@ -119,7 +118,7 @@ int64_t receiver_next_deadline(const struct receiver *receiver)
 
 bool receiver_must_poll(const struct receiver *receiver)
 {
-    return receiver->watched.all.count > 0 || mailbox_has_backlog(receiver->context->from_receiver);
+    return receiver->watched.all.count > 0;
 }
 
 int64_t receiver_last_data_ns(const struct receiver *receiver)

@@ -12,7 +12,7 @@
 #include "base/map.h"
 #include "base/random.h"
 #include "base/sweep.h"
-#include "driver/messages.h"
+#include "driver/conductor_mail.h"
 #include "driver/receiver/outbox.h"
 #include "driver/receiver/receiver.h"
 #include "driver/receiver/refusals.h"
@@ -92,7 +92,7 @@ static inline void receiver_count_invalid(struct receiver *receiver)
 
 static inline void receiver_tell(struct receiver *receiver, const struct conductor_message *message)
 {
-    mailbox_post(receiver->context->from_receiver, message);
+    conductor_mail_post(receiver->context->from_receiver, message);
 }
 
 /* For the error log. Peers can cause errors at any rate, so some are left out. */

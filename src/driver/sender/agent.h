@@ -8,8 +8,8 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "base/sweep.h"
+#include "driver/conductor_mail.h"
 #include "driver/context.h"
-#include "driver/messages.h"
 #include "driver/sender/batch.h"
 #include "driver/services/interceptors.h"
 #include "driver/services/trace.h"
@@ -59,7 +59,7 @@ static inline void sender_count_shared(const struct sender *sender, enum system_
 
 static inline void sender_tell(const struct sender *sender, struct conductor_message message)
 {
-    mailbox_post(sender->context.from_sender, &message);
+    conductor_mail_post(sender->context.from_sender, &message);
 }
 
 /* The text of an error, in memory that a message can take along. */

@@ -112,6 +112,21 @@ static bool is_near(const struct send_stream *stream, int64_t position)
     return position >= granted - reach && position <= stream->position + reach;
 }
 
+/* A new receiver, or a new address for a response, is news that the conductor must get. While its
+ * mailbox is full they are not heard, which costs them only a wait, since they ask again. */
+static bool must_wait_for_conductor(const struct send_stream *stream, int64_t receiver_id,
+                                    bool asks_for_setup)
+{
+    const struct mailbox *mailbox = send_stream_agent(stream)->context.from_sender;
+    if (LIKELY(!mailbox_is_full(mailbox)))
+        return false;
+    bool is_news = asks_for_setup ? stream->channel->link->mode == SEND_RESPONSE
+                                  : !flow_knows(&stream->flow, receiver_id);
+    if (is_news)
+        mailbox_count_full(mailbox);
+    return is_news;
+}
+
 /* This and the following return false for an invalid frame. */
 static bool on_sm(struct send_channel *channel, const struct datagram *in)
 {
@@ -133,7 +148,8 @@ static bool on_sm(struct send_channel *channel, const struct datagram *in)
         sender_count(channel->sender, SYSTEM_STATUS_MESSAGES_REJECTED, 1);
         return true;
     }
-    if (!send_channel_hear(channel, in->source, report.receiver_id))
+    if (must_wait_for_conductor(stream, report.receiver_id, asks_for_setup) ||
+        !send_channel_hear(channel, in->source, report.receiver_id))
         return true;
     hear_reader(stream, in->source, report.receiver_id);
     if (asks_for_setup)

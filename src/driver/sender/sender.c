@@ -123,10 +123,10 @@ static void obey(struct sender *sender, const struct sender_message *message)
 static int take_messages(struct sender *sender)
 {
     struct sender_message message;
-    int work = 0;
-    for (; mailbox_take(sender->context.to_sender, &message); work++)
+    size_t count = mailbox_unread(sender->context.to_sender);
+    for (size_t i = 0; i < count && mailbox_take(sender->context.to_sender, &message); i++)
         obey(sender, &message);
-    return work;
+    return (int)count;
 }
 
 static int read_channel(struct sender *sender, struct send_channel *channel)
@@ -220,8 +220,7 @@ int sender_do_work(struct sender *sender, int64_t now_ns)
 
 bool sender_must_poll(const struct sender *sender)
 {
-    return sender->now_ns < sender->poll_until_ns || sender->congested_channels.count > 0 ||
-           mailbox_has_backlog(sender->context.from_sender);
+    return sender->now_ns < sender->poll_until_ns || sender->congested_channels.count > 0;
 }
 
 bool sender_watches_logs(const struct sender *sender)

@@ -15,10 +15,8 @@ static struct agents *agents_of(const struct daemon *daemon)
 static bool has_mail(const struct agents *agents, enum role role)
 {
     if (role == ROLE_CONDUCTOR)
-        return !queue_is_empty(&agents->from_sender.queue) ||
-               !queue_is_empty(&agents->from_receiver.queue);
-    return !queue_is_empty(role == ROLE_SENDER ? &agents->to_sender.queue
-                                               : &agents->to_receiver.queue);
+        return mailbox_unread(&agents->from_sender) + mailbox_unread(&agents->from_receiver) > 0;
+    return mailbox_unread(role == ROLE_SENDER ? &agents->to_sender : &agents->to_receiver) > 0;
 }
 
 static void stir_agent(struct agent *agent)

@@ -35,20 +35,6 @@ static void on_log(void *context, const char *text)
         machine_fail("%s", text);
 }
 
-/* An empty queue can be made to use only its first slots. */
-static void shrink_mailboxes(struct agents *agents, size_t capacity)
-{
-    struct mailbox *all[] = {&agents->to_sender, &agents->to_receiver, &agents->from_sender,
-                             &agents->from_receiver};
-    for (size_t i = 0; i < COUNT_OF(all); i++) {
-        struct queue *queue = &all[i]->queue;
-        if (queue_is_empty(queue)) {
-            queue->capacity = capacity;
-            queue->head_seen = queue->head;
-        }
-    }
-}
-
 static void configure(struct daemon *daemon)
 {
     const struct node *node = daemon->node;
@@ -63,6 +49,8 @@ static void configure(struct daemon *daemon)
     }
     if (config_finish(&daemon->config, &err) < 0)
         machine_fail("%s", err.text);
+    if (node->mailbox_capacity > 0)
+        daemon->config.capacities.mailbox_slots = (int32_t)node->mailbox_capacity;
 }
 
 static bool open_driver(struct daemon *daemon)
@@ -90,8 +78,6 @@ static bool open_driver(struct daemon *daemon)
         machine_fail("is in charge while another driver still runs");
     node->daemon = daemon;
     audit_start(node, !has_predecessor && !daemon->driver->has_recovered);
-    if (node->mailbox_capacity > 0)
-        shrink_mailboxes(&daemon->driver->agents, node->mailbox_capacity);
     host_release_predecessor(daemon->driver, true);
     return true;
 }

@@ -6,9 +6,8 @@
 #include "os/process.h"
 
 #include <pthread.h>
-#include <sched.h>
 
-enum { MESSAGES = 20000 };
+enum { MESSAGES = 20000, CAPACITY = 8 };
 
 struct fixture {
     struct mailbox mailbox;
@@ -24,8 +23,7 @@ static void *write_all(void *argument)
         if (number % 1000 > 600)
             mailbox_flush(mailbox);
     }
-    while (mailbox_flush(mailbox), mailbox_has_backlog(mailbox))
-        sched_yield();
+    mailbox_flush(mailbox);
     return NULL;
 }
 
@@ -35,7 +33,7 @@ static void a_sleeping_reader_gets_every_message_in_order(void **state)
     struct error err;
     struct fixture *f = NEW_ALIGNED(struct fixture);
     f->wakeup.waker = os_waker_open(&err);
-    mailbox_init(&f->mailbox, sizeof(int64_t), &f->wakeup, &f->full_count);
+    mailbox_init(&f->mailbox, sizeof(int64_t), CAPACITY, &f->wakeup, &f->full_count);
     pthread_t writer;
     assert_int_equal(pthread_create(&writer, NULL, write_all, &f->mailbox), 0);
 
@@ -45,7 +43,7 @@ static void a_sleeping_reader_gets_every_message_in_order(void **state)
             continue;
         }
         wakeup_arm(&f->wakeup);
-        if (queue_is_empty(&f->mailbox.queue))
+        if (mailbox_unread(&f->mailbox) == 0)
             assert_int_equal(os_wait(&f->wakeup.waker, 1, AWAIT_NS), 1);
         wakeup_disarm(&f->wakeup);
         os_waker_drain(f->wakeup.waker);
@@ -56,19 +54,25 @@ static void a_sleeping_reader_gets_every_message_in_order(void **state)
     free(f);
 }
 
-static void nothing_is_seen_before_the_flush_and_overflow_waits(void **state)
+static void a_flush_passes_all_its_messages_at_once_even_beyond_the_capacity(void **state)
 {
     (void)state;
     struct fixture *f = NEW_ALIGNED(struct fixture);
     f->wakeup.waker = -1;
-    mailbox_init(&f->mailbox, sizeof(int64_t), &f->wakeup, &f->full_count);
-    int64_t count = 2 * (int64_t)f->mailbox.queue.capacity + 1, number;
+    mailbox_init(&f->mailbox, sizeof(int64_t), CAPACITY, &f->wakeup, &f->full_count);
+    int64_t count = 1000, number;
     for (number = 0; number < count; number++)
         mailbox_post(&f->mailbox, &number);
     assert_false(mailbox_take(&f->mailbox, &number));
 
-    assert_int_equal(mailbox_flush(&f->mailbox), f->mailbox.queue.capacity);
+    assert_int_equal(mailbox_flush(&f->mailbox), count);
+    assert_int_equal(mailbox_unread(&f->mailbox), count);
+    assert_true(mailbox_is_full(&f->mailbox));
+    mailbox_post(&f->mailbox, &(int64_t){count++});
+    mailbox_flush(&f->mailbox);
     assert_int_equal(f->full_count, 1);
+
+    mailbox_post(&f->mailbox, &(int64_t){count++});
     for (int64_t expected = 0; expected < count; expected++) {
         assert_true(mailbox_take_leftover(&f->mailbox, &number));
         assert_int_equal(number, expected);
@@ -82,7 +86,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sleeping_reader_gets_every_message_in_order),
-        cmocka_unit_test(nothing_is_seen_before_the_flush_and_overflow_waits),
+        cmocka_unit_test(a_flush_passes_all_its_messages_at_once_even_beyond_the_capacity),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
