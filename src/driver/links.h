@@ -147,6 +147,16 @@ struct receive_params {
     uint8_t wire_version; /* Of Skua's extension, as the SETUP offered it; 0 from a stock sender. */
 };
 
+/* Keeps the receiver from cleaning pages that a worker gives back, which would take them again or
+ * fault. The worker raises `position`, waits until `is_cleaning` is false, and only then punches.
+ * The receiver sets `is_cleaning` and then reads `position`. All four are sequentially consistent,
+ * so at least one of the two sees the other. */
+struct storage_floor {
+    _Atomic int64_t
+        position; /* What the stream had before this has been given back, and is zero. */
+    _Atomic bool is_cleaning;
+};
+
 struct image_link {
     int64_t id;
     struct receive_channel_link *channel;
@@ -159,6 +169,8 @@ struct image_link {
         *high_water_mark; /* rcv-pos and rcv-hwm; the receiver writes both. */
     _Atomic int64_t *nak_count;
     _Atomic int64_t *cubic_rtt, *cubic_window; /* NULL unless CUBIC. */
+    _Atomic int64_t *clean_position;           /* In the source's notes; the receiver writes it. */
+    struct storage_floor *storage_floor;
 
     /* Stream bytes below this position have storage, and so has the length word at it. The receiver
      * neither writes beyond it nor offers a window that does. Only rises; INT64_MAX once the whole

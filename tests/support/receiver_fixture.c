@@ -42,6 +42,8 @@ static void make_links(struct receiver_fixture *f)
         .position = &f->position,
         .high_water_mark = &f->high_water_mark,
         .nak_count = &f->nak_count,
+        .clean_position = &f->clean_position,
+        .storage_floor = &f->storage_floor,
         .storage_limit = INT64_MAX,
         .storage_trip = INT64_MAX,
     };

@@ -45,7 +45,8 @@ struct receiver_fixture {
     int32_t first_term_id; /* In its SETUP frames. */
     int sender;
     struct address sender_address;
-    _Atomic int64_t position, high_water_mark, nak_count, subscriber_position;
+    _Atomic int64_t position, high_water_mark, nak_count, subscriber_position, clean_position;
+    struct storage_floor storage_floor;
 };
 
 int fixture_set_up(void **state);

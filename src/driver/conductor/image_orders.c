@@ -144,6 +144,7 @@ static int fulfil(struct conductor *c, struct image_order *order, const struct s
         return -1;
     init_log(c, order, &record, taker);
     struct image *image = image_attach(c, &record, field_of(taker->uri), order->file);
+    counter_set(image->link.clean_position, order->position);
     path_set(c,
              &(struct path_record){.image_id = record.source.id,
                                    .transport_id = order->request.transport_id,

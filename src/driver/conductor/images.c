@@ -258,7 +258,10 @@ struct image *image_attach(struct conductor *c, const struct image_record *recor
                                       .high_water_mark = counter_of(c, ids[IMAGE_HWM]),
                                       .nak_count = counter_of(c, ids[IMAGE_NAKS]),
                                       .cubic_rtt = counter_of(c, ids[IMAGE_CUBIC_RTT]),
-                                      .cubic_window = counter_of(c, ids[IMAGE_CUBIC_WINDOW])};
+                                      .cubic_window = counter_of(c, ids[IMAGE_CUBIC_WINDOW]),
+                                      .clean_position = &image->source.notes->clean_position,
+                                      .storage_floor = &image->floor};
+    atomic_init(&image->floor.position, file->backed.from);
     bool whole = file->backed.to == WHOLE_LOG;
     atomic_init(&image->link.storage_limit, whole ? INT64_MAX : file->backed.to - FRAME_ALIGNMENT);
     atomic_init(&image->link.storage_trip, whole ? INT64_MAX : counter_get(image->link.position));

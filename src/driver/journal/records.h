@@ -246,7 +246,7 @@ struct request_record {
 /* Positions that move too often for the journal. They live in the second half of the value record
  * of a source's first counter (pub-pos or rcv-hwm), which the counter layout leaves as padding. */
 struct source_notes {
-    _Atomic int64_t clean_position;         /* Publications: all before it is zero again. */
+    _Atomic int64_t clean_position;         /* All before it is zero again. */
     _Atomic int64_t backed_from, backed_to; /* See storage.h. */
     _Atomic int64_t consumed_position;      /* IPC: the furthest that any subscriber has come. */
 };

@@ -47,6 +47,7 @@ void image_open(struct receiver *receiver, struct image_link *link)
     image->published_position = image->rebuild.position;
     counter_set(link->position, image->published_position);
     counter_max(link->high_water_mark, image->rebuild.position);
+    cleaning_init(&image->cleaning, link, image->rebuild.position);
     window_init(receiver, image);
     repair_init(receiver, image);
     sessions_attach(receiver, image);
@@ -155,6 +156,16 @@ static void tick(struct receiver *receiver, struct image *image)
         send_response_setup(receiver, image);
 }
 
+static void clean(struct receiver *receiver, struct image *image, int64_t advance)
+{
+    struct cleaning_bounds bounds = {.consumed_position = image->window.consumed_position,
+                                     .gate_position = image->rebuild.position,
+                                     .high_position = image->rebuild.gaps.high_position};
+    /* Not in this cycle again, so that the sockets are read in between. */
+    if (cleaning_follow(&image->cleaning, image->link, bounds, advance))
+        image_wake_by(receiver, image, receiver->now_ns + 1);
+}
+
 void image_on_timer(struct receiver *receiver, struct image *image)
 {
     int64_t expiry_ns =
@@ -169,11 +180,12 @@ void image_on_timer(struct receiver *receiver, struct image *image)
     if (receiver->now_ns >= image->tick_ns)
         tick(receiver, image);
     image_wake_by(receiver, image, image->tick_ns);
-    if (image->has_ended)
-        return;
-    image_wake_by(receiver, image, expiry_ns);
-    window_on_timer(receiver, image);
-    repair_poll(receiver, image);
+    if (!image->has_ended) {
+        image_wake_by(receiver, image, expiry_ns);
+        window_on_timer(receiver, image);
+        repair_poll(receiver, image);
+    }
+    clean(receiver, image, 0);
 }
 
 void image_on_progress(struct receiver *receiver, struct image *image)
@@ -181,10 +193,12 @@ void image_on_progress(struct receiver *receiver, struct image *image)
     struct image_link *link = image->link;
     int64_t high_position = image->rebuild.gaps.high_position;
     counter_max(link->high_water_mark, high_position);
-    if (image->rebuild.position != image->published_position) {
+    int64_t advance = image->rebuild.position - image->published_position;
+    if (advance != 0) {
         image->published_position = image->rebuild.position;
         counter_set(link->position, image->published_position);
         bell_received(receiver->context->bell, link->stream_id);
+        clean(receiver, image, advance);
     }
 
     int64_t trip = atomic_load_explicit(&link->storage_trip, memory_order_relaxed);

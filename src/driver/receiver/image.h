@@ -1,11 +1,12 @@
 /* image.h: the receiver's side of one stream from one sender: what it admits, when it ends, and
- * its one timer. Its parts are in rebuild.h, paths.h, window.h and repair.h.
+ * its one timer. Its parts are in rebuild.h, cleaning.h, paths.h, window.h and repair.h.
  *
  * Threads:   receiver only.
  * Ownership: its channel's. It borrows the link, with the log and the counters.
  * Restart:   starts from the rcv-pos counter and the positions of its subscribers. */
 #pragma once
 
+#include "driver/receiver/cleaning.h"
 #include "driver/receiver/paths.h"
 #include "driver/receiver/rebuild.h"
 #include "driver/receiver/repair.h"
@@ -18,6 +19,7 @@ struct session;
 struct image {
     struct image_link *link;
     struct rebuild rebuild;
+    struct cleaning cleaning;
     struct window window;
     struct paths paths;
     int64_t published_position; /* What rcv-pos was last set to. */

@@ -10,13 +10,10 @@
 /* What one system call aims to bring, so that it is still in the cache when it is copied. */
 #define READ_LENGTH (256 * KIB)
 
+/* Consecutive bytes of one stream that have been copied in, and are not yet committed. */
 struct run {
     struct image *image; /* NULL if there is no run. */
     struct arrival arrival;
-    /* The end of it that has not been copied yet. */
-    const uint8_t *bytes;
-    size_t length;
-    int64_t position;
 };
 
 struct intake {
@@ -56,17 +53,11 @@ void intake_close(struct intake *intake)
     free(intake);
 }
 
-static void copy_run(struct run *run)
-{
-    rebuild_copy(&run->image->rebuild, run->position, run->bytes, run->length);
-}
-
 static void end_run(struct intake *intake)
 {
     struct run *run = &intake->run;
     if (!run->image)
         return;
-    copy_run(run);
     image_commit(intake->receiver, run->image, run->arrival);
     run->image = NULL;
 }
@@ -79,17 +70,11 @@ static void add_to_run(struct intake *intake, struct image *image, int64_t posit
     if (!run->image) {
         run->image = image;
         run->arrival = (struct arrival){.start = position, .is_checked = true};
-        run->length = 0;
-    } else if (extent->bytes != run->bytes + run->length ||
-               position != run->position + (int64_t)run->length) {
-        copy_run(run);
-        run->length = 0;
     }
-    if (run->length == 0) {
-        run->bytes = extent->bytes;
-        run->position = position;
-    }
-    run->length += (size_t)extent->length;
+    if (is_checked)
+        rebuild_copy_frames(&image->rebuild, position, extent->bytes, (size_t)extent->length);
+    else
+        rebuild_copy_slice(&image->rebuild, position, extent->bytes, (size_t)extent->length);
     run->arrival.end = position + extent->span;
     run->arrival.is_checked &= is_checked;
 }
@@ -115,8 +100,8 @@ static struct image *find_image(struct intake *intake, const struct wire_data *f
     return image;
 }
 
-/* The gate is at a frame boundary, so padding cannot span it. If that were believed, what the last
- * lap left at the gate would count as having arrived. */
+/* The gate is at a frame boundary, so padding cannot span it. If that were believed, the bytes at
+ * the gate would count as having arrived. */
 static bool pads_over_gate(const struct image *image, int64_t position,
                            const struct wire_extent *extent)
 {

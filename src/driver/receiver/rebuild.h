@@ -1,17 +1,20 @@
-/* rebuild.h: puts a stream together in a log that is never zeroed.
+/* rebuild.h: puts a stream together in its log.
  *
  * A subscriber takes any positive length word at its position for a frame. So the word at the
- * complete position, the gate, is kept 0; its true value, once it has arrived, is held aside. No
- * subscriber can pass the gate, so the bytes beyond it are copied in plainly, in any order, over
- * whatever the last lap left there. To advance, a new gate is planted after the last complete
- * frame, and the old one is opened by a release store, which publishes all the frames between.
+ * complete position, the gate, is kept 0; its true value, once it has arrived, is held aside. To
+ * advance, a new gate is planted after the last complete frame, and the old one is opened by a
+ * release store, which shows a polling subscriber all the frames between at once.
  *
- * Threads:   receiver only; subscribers read the log up to the gate.
+ * A subscriber may also move its position beyond the gate. So the length of every frame is stored
+ * after its other bytes, and only once they have all arrived; and cleaning.h removes the last lap.
+ *
+ * Threads:   receiver only; subscribers read the log.
  * Ownership: embedded in its image; borrows the log. The caller keeps what it writes within a term
  *            of the slowest subscriber.
  * Restart:   the gate is in the log; what lies beyond it is asked for again. */
 #pragma once
 
+#include "driver/receiver/withheld.h"
 #include "shm/log.h"
 #include "transport/gaps.h"
 
@@ -20,6 +23,7 @@ struct rebuild {
     int64_t position;    /* Of the gate. */
     int32_t held_length; /* The word that belongs there, unless a gap starts there. */
     struct gaps gaps;
+    struct withheld withheld;
 };
 
 /* Bytes that have been copied in, and any padding that they imply. Within one term. */
@@ -36,9 +40,14 @@ void rebuild_attach(struct rebuild *rebuild, const struct log *log, int64_t posi
                     int64_t limit);
 void rebuild_free(struct rebuild *rebuild);
 
-/* Copies in the part of `bytes` at or beyond the gate. `position` and `length` are multiples of
- * the frame alignment, within one term. Commit them before any other call but a further copy. */
-void rebuild_copy(struct rebuild *rebuild, int64_t position, const uint8_t *bytes, size_t length);
+/* These copy in the part of `bytes` at or beyond the gate: of whole, valid frames, the last of
+ * which may be the header of padding; or of any run of a term. `position` and `length` are
+ * multiples of the frame alignment, within one term. Commit them before any other call but a
+ * further copy. */
+void rebuild_copy_frames(struct rebuild *rebuild, int64_t position, const uint8_t *bytes,
+                         size_t length);
+void rebuild_copy_slice(struct rebuild *rebuild, int64_t position, const uint8_t *bytes,
+                        size_t length);
 
 /* Records an arrival, and publishes what that completes. Returns false if that turned out not to
  * be a valid frame; everything from there on then counts as missing. */

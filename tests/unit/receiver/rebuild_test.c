@@ -40,8 +40,12 @@ static void write_stream(struct world *world, int32_t longest)
             .term_offset = offset,
             .term_id = log_term_id(&world->log, at),
         };
-        for (int32_t i = 0; i < frame_align(length); i += 32)
+        for (int32_t i = 0; i < frame_align(length); i += 32) {
             world->frame_start[(at + i) / 32] = at;
+            /* Some payloads look like headers. */
+            if (i > 0 && random_below(&world->random, 10) == 0)
+                sent_frame(world, at + i)->term_offset = offset + i;
+        }
         at += frame_align(length);
     }
 }
@@ -90,15 +94,10 @@ static int64_t term_end(int64_t position)
     return min_i64(align_down(position, TERM) + TERM, STREAM);
 }
 
-static void copy(struct world *world, int64_t start, int64_t end)
-{
-    rebuild_copy(&world->rebuild, start, world->sent + start, (size_t)(end - start));
-}
-
 static bool deliver_slice(struct world *world, int64_t start, int64_t length, int64_t limit)
 {
     struct arrival arrival = {.start = start, .end = min_i64(start + length, term_end(start))};
-    copy(world, arrival.start, arrival.end);
+    rebuild_copy_slice(&world->rebuild, start, world->sent + start, (size_t)(arrival.end - start));
     return rebuild_commit(&world->rebuild, arrival, limit);
 }
 
@@ -113,7 +112,7 @@ static bool deliver_frames(struct world *world, int64_t position, int64_t count,
         arrival.end += frame_align(frame->length);
         copied = frame->type == FRAME_TYPE_PADDING ? copied + 32 : arrival.end;
     }
-    copy(world, start, copied);
+    rebuild_copy_frames(&world->rebuild, start, world->sent + start, (size_t)(copied - start));
     return rebuild_commit(&world->rebuild, arrival, limit);
 }
 
@@ -151,6 +150,35 @@ static void subscriber_never_sees_a_stale_or_partial_frame(void **state)
                 !reads_only_what_was_sent(world) || step > 100000)
                 fail_msg("seed %ju, step %d", (uintmax_t)seed, step);
         assert_false(gaps_any(&world->rebuild.gaps));
+        world_close(world);
+    }
+}
+
+/* Looks at every frame of the first lap beyond the gate, as a subscriber that has moved there. */
+static bool shows_only_whole_frames(struct world *world)
+{
+    int64_t gate = world->rebuild.position;
+    for (int64_t at = gate; at < gate + TERM / 2;
+         at += frame_align(sent_frame(world, at)->length)) {
+        const struct frame *frame = log_frame(&world->log, at);
+        const struct frame *sent = sent_frame(world, at);
+        size_t compared = sent->type == FRAME_TYPE_PADDING ? sizeof *sent : (size_t)sent->length;
+        if (frame_length(frame) > 0 && memcmp(frame, sent, compared) != 0)
+            return false;
+    }
+    return true;
+}
+
+static void frame_beyond_the_gate_shows_only_when_all_of_it_has_arrived(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        struct world *world = world_open(seed, seed % 2 ? 1376 : 200);
+        memset(world->log.terms, 0, 3 * (size_t)TERM);
+        for (int step = 0; world->read_position < 2 * TERM; step++)
+            if (!take_random_step(world, (int64_t)(seed % 3) * 50) ||
+                !shows_only_whole_frames(world) || !reads_only_what_was_sent(world))
+                fail_msg("seed %ju, step %d", (uintmax_t)seed, step);
         world_close(world);
     }
 }
@@ -201,6 +229,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(subscriber_never_sees_a_stale_or_partial_frame),
+        cmocka_unit_test(frame_beyond_the_gate_shows_only_when_all_of_it_has_arrived),
         cmocka_unit_test(invalid_frame_in_a_slice_is_forgotten_and_can_be_replaced),
         cmocka_unit_test(skipped_gap_becomes_one_padding_frame_in_each_term),
     };
