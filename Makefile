@@ -11,6 +11,7 @@ ARGS ?=
 
 # Long searches and soaks run optimised, apart from the user's build.
 TEST_BUILD := $(BUILD)/check/plain
+build_plain = cmake --preset plain -B $(TEST_BUILD) >/dev/null && ninja --quiet -C $(TEST_BUILD) $(1)
 CHECK := scripts/check --build $(BUILD)
 
 .PHONY: all demo test bench soak sim fuzz format install package clean
@@ -32,11 +33,11 @@ bench: require-bench all
 	@AERON_JAR=$$(scripts/maven-jar $(BUILD)/jars io.aeron:aeron-all:1.49.3) bench/run $(BUILD) $(ARGS)
 
 soak: require-test
-	@$(CHECK) --make plain:soak
+	@$(call build_plain,soak)
 	$(TEST_BUILD)/soak --seconds $(DURATION)
 
 sim: require-test
-	@$(CHECK) --make plain:sim
+	@$(call build_plain,sim)
 	$(TEST_BUILD)/sim $(if $(SEED),--seed $(SEED),--first 1 --count $(SEEDS)) $(ARGS)
 
 fuzz: require-test

@@ -1,6 +1,7 @@
-# Tests, examples and fuzzers. scripts/check picks tests by their labels (docs/testing.md).
+# Tests, examples and fuzzers (docs/testing.md).
 
-enable_testing()
+include(cmake/checks.cmake)
+include(cmake/lint.cmake)
 include_directories(tests)
 add_compile_definitions(
     SKUA_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SKUA_BINARY_DIR="${PROJECT_BINARY_DIR}")
@@ -30,16 +31,25 @@ endfunction()
 
 skua_executables(unit_tests tests/unit/*_test.c skua_testing)
 foreach(name ${unit_tests})
-    add_test(NAME ${name} COMMAND ${name})
     get_target_property(source ${name} SOURCES)
     file(STRINGS ${source} starts_threads REGEX "pthread_create|thread_start|workers_|skua_driver_")
-    set_property(TEST ${name} PROPERTY LABELS unit)
+    set(labels unit)
     if(starts_threads)
-        set_property(TEST ${name} APPEND PROPERTY LABELS threads)
+        list(APPEND labels threads)
+    endif()
+    # qemu-user does not pass on the socket options that this one tests.
+    if(NOT (CMAKE_CROSSCOMPILING AND name STREQUAL "os_socket_test"))
+        skua_check(${name} LABELS ${labels})
     endif()
 endforeach()
 
 skua_executables(examples examples/*.c skua_internal)
+if(SKUA_PROGRAMS)
+    foreach(name ${examples})
+        skua_check(example.${name} LABELS examples ONE_CASE BUILDS skuad ${name}
+            COMMAND ${scripts}/with-driver $<TARGET_FILE:skuad> $<TARGET_FILE:${name}>)
+    endforeach()
+endif()
 
 if(SKUA_FUZZ)
     skua_executables(fuzzers tests/fuzz/*_fuzz.c skua_testing -fsanitize=fuzzer)

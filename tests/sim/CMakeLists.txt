@@ -26,11 +26,14 @@ target_link_libraries(sim_search PUBLIC sim_world)
 
 add_executable(sim main.c)
 target_link_libraries(sim sim_search sim_interruptible sim_world)
+foreach(first 1 251 501 751)
+    skua_check(sim.seeds_from_${first} LABELS sim ONE_CASE BACKGROUND TIMEOUT 900 BUILDS sim
+        COMMAND $<TARGET_FILE:sim> --first ${first} --count 250)
+endforeach()
 
 foreach(name sim_search_test sim_scenario_test sim_stall_test sim_take_over_test)
     add_executable(${name} ${name}.c)
     target_link_libraries(${name} sim_world cmocka)
-    add_test(NAME ${name} COMMAND ${name})
-    set_property(TEST ${name} PROPERTY LABELS system)
+    skua_check(${name} LABELS system)
 endforeach()
 target_link_libraries(sim_search_test sim_search sim_interruptible)

@@ -55,7 +55,8 @@ static void free_words(struct words *words)
 static void make_arguments(struct words *words, const struct skuad_options *options,
                            const char *dir)
 {
-    add_words(words, SKUA_BINARY_DIR, &(const char *){"/skuad"}, 1);
+    const char *program = options->program ? options->program : SKUA_BINARY_DIR "/skuad";
+    add_words(words, "", &program, 1);
     add_words(words, "-Daeron.dir=", &dir, 1);
     add_words(words, "-D", short_timers, COUNT_OF(short_timers));
     if (!options->own_lengths)
@@ -103,7 +104,7 @@ struct skuad *skuad_spawn(const struct skuad_options *options)
         redirect(STDERR_FILENO, driver->error_path);
         if (limit > 0)
             setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit, limit});
-        execve(SKUA_BINARY_DIR "/skuad", arguments.list, environment.list);
+        execve(arguments.list[0], arguments.list, environment.list);
         _exit(127);
     }
     free_words(&arguments);

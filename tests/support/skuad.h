@@ -13,6 +13,7 @@
 #define SKUAD_MAX_CLIENTS 16
 
 struct skuad_options {
+    const char *program;        /* Default: this build's skuad. */
     const char *dir;            /* Default: a new one. */
     const char *settings[12];   /* Each is name=value. */
     const char *arguments[4];   /* Passed as they are. */

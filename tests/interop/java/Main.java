@@ -9,7 +9,7 @@ import org.junit.platform.launcher.TestIdentifier;
 import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
 import org.junit.platform.launcher.core.LauncherFactory;
 
-/** Runs SUITE or SUITE#METHOD, and prints a line for each case in the form that scripts/check counts. */
+/** Runs SUITE or SUITE#METHOD, and prints a line for each case in the form that scripts/run-cases counts. */
 final class Main implements TestExecutionListener {
     private int passed;
     private int failed;

@@ -1,0 +1,38 @@
+#include "support/take_over.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "support/expect.h"
+
+void skuad_kill(struct skuad *driver, int signal)
+{
+    kill(driver->pid, signal);
+    assert_int_equal(waitpid(driver->pid, NULL, 0), driver->pid);
+    driver->pid = 0;
+}
+
+void skuad_replace(struct skuad *driver, enum how how, const struct skuad_options *options)
+{
+    if (how == KILLED && driver->pid > 0)
+        skuad_kill(driver, SIGKILL);
+    struct skuad *other = skuad_spawn(options);
+    AWAIT(skuad_said(other, "is ready"));
+    assert_true(skuad_said(other, how == LIVE ? "took over from" : "recovered the state"));
+
+    struct skuad old = *driver;
+    driver->pid = other->pid;
+    memcpy(driver->output_path, other->output_path, sizeof old.output_path);
+    memcpy(driver->error_path, other->error_path, sizeof old.error_path);
+    other->pid = old.pid;
+    memcpy(other->error_path, old.error_path, sizeof old.error_path);
+    if (how == LIVE)
+        assert_int_equal(skuad_await_exit(other), 0);
+    assert_int_equal(driver->cnc.header->pid, driver->pid);
+}
+
+void assert_undisturbed(const struct reader *reader)
+{
+    assert_int_equal(reader->images_gained, 1);
+    assert_int_equal(reader->images_lost, 0);
+}

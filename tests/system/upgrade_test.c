@@ -1,0 +1,135 @@
+/* A released skuad, built from this repository's history, beside the current one: they exchange
+ * streams, and the release hands over to the current build. */
+
+#include "support/system.h"
+#include "support/take_over.h"
+
+#define GROUP "aeron:udp?endpoint=239.1.1.1:4030|interface=127.0.0.1|fc=min"
+#define REPLIES "aeron:udp?control=127.0.0.1:4020|control-mode=response"
+
+struct streams {
+    struct pair pairs[16];
+    size_t count;
+};
+
+static struct skuad *start_release(void)
+{
+    return skuad_start(&(struct skuad_options){.program = RELEASED_SKUAD});
+}
+
+static struct pair add_stream(struct streams *streams, struct writer *writer, struct reader *reader)
+{
+    assert_true(streams->count < COUNT_OF(streams->pairs));
+    TRANSFER(writer, MANY, reader);
+    return streams->pairs[streams->count++] = (struct pair){writer, reader};
+}
+
+static void add_destination_streams(struct streams *streams, struct skuad *a, struct skuad *b)
+{
+    struct reader *wildcard = subscribe(b, "aeron:udp?endpoint=127.0.0.1:0", 5);
+    struct writer *manual = publish(a, "aeron:udp?control-mode=manual", 5);
+    assert_ok(skua_publication_add_destination(
+        manual->publication, format("aeron:udp?endpoint=%s", reader_address(wildcard)), 0, NULL));
+    add_stream(streams, manual, wildcard);
+
+    const char *const path = "aeron:udp?endpoint=127.0.0.1:4004";
+    struct reader *merged = subscribe(b, "aeron:udp?control-mode=manual", 6);
+    assert_ok(skua_subscription_add_destination(merged->subscription, path, 0, NULL));
+    add_stream(streams, publish(a, path, 6), merged);
+
+    add_stream(streams, publish(a, "aeron:udp?control=127.0.0.1:4010|control-mode=dynamic", 7),
+               subscribe(b, "aeron:udp?control=127.0.0.1:4010", 7));
+}
+
+static void add_response_streams(struct streams *streams, struct skuad *a, struct skuad *b)
+{
+    struct reader *answers = subscribe(a, REPLIES, 9);
+    int64_t answers_id = skua_subscription_registration_id(answers->subscription);
+    struct pair request =
+        add_stream(streams, publish(a, format(UDP "|response-correlation-id=%ld", answers_id), 8),
+                   subscribe(b, UDP, 8));
+    int64_t image_id = skua_image_id(reader_image(request.reader));
+    add_stream(streams, publish(b, format(REPLIES "|response-correlation-id=%ld", image_id), 9),
+               answers);
+}
+
+static struct streams start_every_shape(struct skuad *a, struct skuad *b)
+{
+    const char *const back = "aeron:udp?endpoint=[::1]:4002";
+    struct streams streams = {0};
+    add_stream(&streams, publish(a, IPC, 1), subscribe(a, IPC, 1));
+    add_stream(&streams, publish(a, UDP, 2), subscribe(b, UDP, 2));
+    add_stream(&streams, publish(b, back, 3), subscribe(a, back, 3));
+    add_stream(&streams, publish(a, GROUP, 4), subscribe(b, GROUP, 4));
+    add_destination_streams(&streams, a, b);
+    add_response_streams(&streams, a, b);
+    return streams;
+}
+
+static void assert_all_flow(const struct streams *streams)
+{
+    for (const struct pair *pair = streams->pairs; pair < streams->pairs + streams->count; pair++) {
+        assert_true(writer_is_connected(pair->writer));
+        assert_flows(*pair);
+        assert_undisturbed(pair->reader);
+    }
+}
+
+/* Messages are under way, and some lie unread, while the driver is replaced. */
+static void upgrade(struct skuad *driver, enum how how, const struct streams *streams)
+{
+    for (size_t i = 0; i < streams->count; i++)
+        writer_offer(streams->pairs[i].writer, 20);
+    skuad_replace(driver, how, TAKE_OVER(driver, NULL));
+    assert_all_flow(streams);
+}
+
+static void upgrade_both(enum how how, bool is_sender_first)
+{
+    struct skuad *a = start_release(), *b = start_release();
+    struct streams streams = start_every_shape(a, b);
+    upgrade(is_sender_first ? a : b, how, &streams);
+    upgrade(is_sender_first ? b : a, how, &streams);
+    /* What the current build made of the release's state must last through its own crash too. */
+    upgrade(a, KILLED, &streams);
+    upgrade(b, KILLED, &streams);
+}
+
+static void a_running_release_hands_over(void)
+{
+    upgrade_both(LIVE, true);
+}
+
+static void a_running_release_hands_over_receiver_first(void)
+{
+    upgrade_both(LIVE, false);
+}
+
+static void a_killed_release_is_recovered(void)
+{
+    upgrade_both(KILLED, true);
+}
+
+static void a_killed_release_is_recovered_receiver_first(void)
+{
+    upgrade_both(KILLED, false);
+}
+
+static void the_release_sends_to_the_current_build_under_loss(void)
+{
+    struct streams streams = start_every_shape(start_release(), SKUAD(TENTH_LOST));
+    assert_all_flow(&streams);
+}
+
+static void the_current_build_sends_to_the_release_under_loss(void)
+{
+    struct skuad *release =
+        skuad_start(&(struct skuad_options){.program = RELEASED_SKUAD, .settings = {TENTH_LOST}});
+    struct streams streams = start_every_shape(SKUAD(NULL), release);
+    assert_all_flow(&streams);
+}
+
+SYSTEM_MAIN(TEST(a_running_release_hands_over), TEST(a_running_release_hands_over_receiver_first),
+            TEST(a_killed_release_is_recovered), TEST(a_killed_release_is_recovered_receiver_first),
+            TEST(the_release_sends_to_the_current_build_under_loss),
+            TEST(the_current_build_sends_to_the_release_under_loss))
