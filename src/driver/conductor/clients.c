@@ -124,6 +124,16 @@ static void observe(struct conductor *c, struct client *client, int64_t now_ms)
     client->heard_ns = c->now_ns - age_ms * MILLISECOND_NS;
 }
 
+/* Removing a client ends its logs, which subscribers see before the commit. So the verdict is
+ * committed first: a recovery must not bring back a client whose streams have ended. */
+static void time_out(struct conductor *c, const struct client *client)
+{
+    count_event(c, SYSTEM_CLIENT_TIMEOUTS);
+    stage_event(c, &(struct event){.type = EVENT_CLIENT_TIMEOUT, .id = client->record.id});
+    transaction_commit(c);
+    clients_close(c, client->record.id);
+}
+
 void clients_tick(struct conductor *c)
 {
     /* While the driver was stopped its clients may have been too, so that time does not count. */
@@ -137,8 +147,7 @@ void clients_tick(struct conductor *c)
         if (client->heartbeat_ms != HEARTBEAT_CLOSED) {
             if (!has_elapsed(c, client->heard_ns, c->config->client_liveness_timeout_ns))
                 continue;
-            count_event(c, SYSTEM_CLIENT_TIMEOUTS);
-            stage_event(c, &(struct event){.type = EVENT_CLIENT_TIMEOUT, .id = client->record.id});
+            time_out(c, client);
         }
         client_remove(c, client);
     }

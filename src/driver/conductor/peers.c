@@ -64,6 +64,9 @@ void peer_restore(struct conductor *c, const struct peer_record *record)
 
 void peers_on_connected(struct conductor *c, struct publication *publication, bool connected)
 {
+    /* A recovery that did not know the receivers would take back what publishers are told here. */
+    if (connected && journal_has_changes(&c->journal))
+        transaction_commit(c);
     publication->has_receivers = connected;
     if (connected)
         responses_stop_announcing(c, publication);
