@@ -42,6 +42,7 @@ struct transport {
     int64_t heard_ns;
     int64_t looked_up_ns;
     int64_t solicit_ns;
+    int64_t rewatch_ns; /* When to ask a poller that refused the socket again; else NEVER_NS. */
     struct deadline timer;
     int32_t slot_count; /* How many messages the next read asks for. */
 };

@@ -4,6 +4,7 @@
 #include "os/poller.h"
 
 #define SOLICIT_PERIOD_NS SECOND_NS
+#define REWATCH_PERIOD_NS (10 * MILLISECOND_NS)
 /* How long the other sockets may go unasked while the last one that had input is read directly. */
 #define FAVOUR_NS (5 * MICROSECOND_NS)
 #define FAVOURITE_SILENCE_NS MILLISECOND_NS
@@ -60,14 +61,34 @@ static int64_t check_silence(struct receiver *receiver, struct transport *transp
     return saturating_add(receiver->now_ns, max_i64(SOURCE_SILENCE_NS, interval_ns));
 }
 
+/* The kernel can lack the memory, so a refusal is reported once and tried again. */
+static void attach(struct receiver *receiver, struct transport *transport)
+{
+    struct error err;
+    bool is_first_try = transport->rewatch_ns == NEVER_NS;
+    transport->rewatch_ns = NEVER_NS;
+    if (os_poller_add(receiver->poller, transport->link->socket, transport, &err) >= 0)
+        return;
+    transport->rewatch_ns = receiver->now_ns + REWATCH_PERIOD_NS;
+    deadlines_set(&receiver->transport_timers, &transport->timer, transport->rewatch_ns);
+    if (!is_first_try)
+        return;
+    error_append(&err, "\nuntil that succeeds, nothing is received on %s", transport->link->uri);
+    receiver->next_error_ns = 0;
+    receiver_report(receiver, &err);
+}
+
 void transport_on_timer(struct receiver *receiver, struct transport *transport)
 {
+    if (receiver->now_ns >= transport->rewatch_ns)
+        attach(receiver, transport);
     if (receiver->now_ns >= transport->solicit_ns) {
         /* With no ids it only enrols this socket as a destination. */
         solicit(receiver, transport, (struct session_id){0});
         transport->solicit_ns = receiver->now_ns + SOLICIT_PERIOD_NS;
     }
     int64_t due_ns = min_i64(transport->solicit_ns, check_silence(receiver, transport));
+    due_ns = min_i64(due_ns, transport->rewatch_ns);
     if (due_ns != NEVER_NS)
         deadlines_set(&receiver->transport_timers, &transport->timer, due_ns);
 }
@@ -79,16 +100,6 @@ void transport_move_control(struct receiver *receiver, struct transport *transpo
     solicit(receiver, transport, (struct session_id){0});
 }
 
-static void attach(struct receiver *receiver, struct transport *transport)
-{
-    struct error err;
-    if (os_poller_add(receiver->poller, transport->link->socket, transport, &err) >= 0)
-        return;
-    error_append(&err, "\nnothing will be received on %s", transport->link->uri);
-    receiver->next_error_ns = 0;
-    receiver_report(receiver, &err);
-}
-
 void transport_open(struct receiver *receiver, struct transport_link *link)
 {
     struct transport *transport = NEW(struct transport);
@@ -98,6 +109,7 @@ void transport_open(struct receiver *receiver, struct transport_link *link)
     transport->heard_ns = receiver->now_ns;
     transport->looked_up_ns = receiver->now_ns;
     transport->solicit_ns = link->solicit ? receiver->now_ns : NEVER_NS;
+    transport->rewatch_ns = NEVER_NS;
     link->agent_state = transport;
     list_append(&transport->channel->transports, &transport->node);
     receiver->transport_count++;
@@ -131,7 +143,7 @@ static int read_favourite(struct receiver *receiver, struct transport *favourite
     int count = intake_read(receiver->intake, favourite);
     /* The kernel wakes the poller for every datagram on a socket in it. So a socket that is read
      * often without a sleep is taken out, until the next sleep or until it falls quiet. */
-    if (count > 0 && !receiver->detached &&
+    if (count > 0 && !receiver->detached && favourite->rewatch_ns == NEVER_NS &&
         ++receiver->favourite_reads == receiver->config->capacities.polled_reads) {
         os_poller_remove(receiver->poller, favourite->link->socket);
         receiver->detached = favourite;
