@@ -19,6 +19,11 @@ struct file *file_find(const struct computer *host, const char *path)
     return NULL;
 }
 
+bool file_resisted_removal(const struct file *file)
+{
+    return file->resisted_removal;
+}
+
 const char *file_with_suffix(const struct computer *host, const char *suffix)
 {
     LIST_EACH (struct file, file, &files[host->index], node) {

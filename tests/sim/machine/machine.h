@@ -201,6 +201,7 @@ struct file *file_find(const struct computer *host, const char *path);
 struct file *file_mapped(const struct process *process, const char *path);
 uint8_t *file_bytes(const struct file *file);
 int64_t file_length(const struct file *file);
+bool file_resisted_removal(const struct file *file);
 bool file_has_storage(const struct file *file, int64_t offset, int64_t length);
 
 /* The path of some file on the host whose name has that ending, or NULL. Files whose removal

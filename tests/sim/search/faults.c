@@ -203,6 +203,31 @@ static void shrink_storage(const struct spell *spell)
         host->storage_capacity = host->storage_used + between(200, 600) * KIB;
 }
 
+static void fail_calls(const struct spell *spell)
+{
+    world.errors_expected = world.calls_may_fail = true;
+    struct computer *host = some_node()->host;
+    for (size_t i = 0; i < COUNT_OF(spell->plan->failing_calls); i++)
+        host->failure_rates[spell->plan->failing_calls[i]] = ONE_OF(double, 0.1, 0.5, 1);
+}
+
+/* A successor whose calls block for too long is sent away. */
+static void block_files(const struct spell *spell)
+{
+    world.calls_may_fail = true;
+    some_node()->host->files_blocked_until_ns = spell->end_ns;
+}
+
+static void block_names(const struct spell *spell)
+{
+    some_node()->host->names_blocked_until_ns = spell->end_ns;
+}
+
+static void block_output(const struct spell *spell)
+{
+    some_node()->host->output_blocked_until_ns = spell->end_ns;
+}
+
 static void step_wall_clock(const struct spell *spell)
 {
     (void)spell;
@@ -235,6 +260,10 @@ static const struct fault {
     {"a refused offload", 0.1, NULL, refuse_offload},
     {"failed sends", 0.1, NULL, fail_sends},
     {"full storage", 0.1, NULL, fill_storage},
+    {"failing calls", 0.3, NULL, fail_calls},
+    {"a blocked file system", 0.1, NULL, block_files},
+    {"look-ups that hang", 0.1, NULL, block_names},
+    {"output that nobody reads", 0.1, NULL, block_output},
     {"a step of the wall clock", 0.05, NULL, step_wall_clock},
 };
 enum { FAULT_COUNT = sizeof faults / sizeof faults[0] };
@@ -245,6 +274,7 @@ static void lift_faults(const struct plan *plan)
         struct computer *host = node->host;
         host->send_refusal = host->send_failure = host->offload_refusal = 0;
         host->storage_full = false;
+        memset(host->failure_rates, 0, sizeof host->failure_rates);
         for (int to = 0; to < world.node_count; to++)
             host->links[to] =
                 (struct link){.delay_ns = to == host->index ? 10 * US : plan->delay_ns,
@@ -272,7 +302,8 @@ static bool end_faults(const struct plan *plan)
             node->daemons[i].process.steps_until_death = 0;
         }
     }
-    int64_t deadline_ns = machine.now_ns + (plan->harsh ? 10 * SECONDS : 500 * MS);
+    int64_t deadline_ns =
+        machine.now_ns + (plan->harsh || world.calls_may_fail ? 10 * SECONDS : 500 * MS);
     while (!drivers_are_settled() && machine_run(machine.now_ns + 5 * MS)) {
         restart_drivers(plan);
         if (machine.now_ns > deadline_ns)
@@ -281,17 +312,32 @@ static bool end_faults(const struct plan *plan)
     return !machine.failed;
 }
 
+void plan_move(struct plan *plan)
+{
+    plan->has_move = plan->harsh && chance(0.3);
+    if (!plan->has_move)
+        return;
+    struct computer *host = some_node()->host;
+    host->named_ns = plan->start_ns + between(0, 4 * SECONDS);
+    host->routed_ns = min_i64(host->named_ns + ONE_OF(int64_t, 0, 7, 7) * SECONDS, plan->end_ns);
+    NOTE("host%d will move", host->index);
+}
+
 bool plan_run_faults(struct plan *plan)
 {
     /* With every fault in every plan, the heavy ones would hide what the light ones find. */
     bool in_plan[FAULT_COUNT];
     for (int i = 0; i < FAULT_COUNT; i++)
         in_plan[i] = chance(faults[i].rate);
+    plan->failing_calls[0] = plan->failing_calls[1] = (enum call)between(0, CALL_COUNT - 1);
+    if (chance(0.5))
+        plan->failing_calls[1] = (enum call)between(0, CALL_COUNT - 1);
     /* Without storage there is no journal, and a step of the clock makes it look stale. */
     plan->may_kill = true;
     for (int i = 0; i < FAULT_COUNT && !plan->harsh; i++) {
         void (*fault)(const struct spell *) = in_plan[i] ? faults[i].on_world : NULL;
-        if (fault == fill_storage || fault == shrink_storage || fault == step_wall_clock)
+        if (fault == fill_storage || fault == shrink_storage || fault == step_wall_clock ||
+            fault == fail_calls)
             plan->may_kill = false;
     }
 

@@ -22,6 +22,7 @@ struct design {
     bool awaits_group;    /* The sender waits for every sink. */
     bool exclusive, cubic;
     int32_t term_length, mtu, window;
+    int32_t crowd_size;
 };
 
 PRINTF_LIKE(2) static void append(char *channel, const char *format, ...)
@@ -168,6 +169,8 @@ static struct actor *add_publisher(const struct design *design, bool is_first)
     struct actor *actor = actor_new(design->source, design->flow, true);
     actor->exclusive = design->exclusive;
     write_publisher_channel(actor, design);
+    if (is_first)
+        actor->crowd.size = design->crowd_size / ONE_OF(int32_t, 1, 10, 10, MAX_CROWD);
 
     actor->max_length =
         ONE_OF(int32_t, 200, design->mtu - FRAME_HEADER_LENGTH, 1200, 3000, MAX_MESSAGE_LENGTH);
@@ -193,6 +196,7 @@ static struct actor *add_reader(const struct design *design, struct node *node, 
     struct actor *actor = actor_new(node, design->flow, false);
     actor->anchor = anchor;
     actor->spies = spies;
+    actor->crowd.size = anchor ? design->crowd_size : 0;
     if (design->topology == IPC) {
         append(actor->channel, "aeron:ipc?alias=x");
     } else if (spies) {
@@ -235,7 +239,7 @@ static void choose_route(struct design *design)
     design->topology = ONE_OF(enum topology, IPC, UNICAST, UNICAST, UNICAST, MULTICAST, MULTICAST,
                               DYNAMIC, MANUAL, MERGED);
     design->family = chance(0.2) ? ADDRESS_IPV6 : ADDRESS_IPV4;
-    design->by_name = design->family == ADDRESS_IPV4 && chance(0.2);
+    design->by_name = design->family == ADDRESS_IPV4 && chance(design->plan->has_move ? 0.8 : 0.2);
     design->port = 40000 + 10 * design->flow->stream_id;
 
     int64_t source = between(0, world.node_count - 1);
@@ -269,6 +273,7 @@ static void choose_stream(struct design *design)
         !design->plan->harsh &&
         (design->topology == IPC || (flow->reliable && !flow->self_connecting && design->anchored &&
                                      (design->sink_count == 1 || design->awaits_group)));
+    flow->stays_connected = flow->lossless && design->anchored;
 }
 
 /* A stream of requests, and the response channel that answers it. Each of the four clients needs
@@ -289,7 +294,8 @@ static void add_conversation(struct plan *plan)
         design.flow = is_response ? world_add_flow() : design.flow;
         design.source = is_response ? server : client;
         choose_stream(&design);
-        *design.flow = (struct flow){design.flow->stream_id, .reliable = true, .lossless = true};
+        *design.flow = (struct flow){design.flow->stream_id, .reliable = true, .lossless = true,
+                                     .stays_connected = true};
         actors[is_response][0] = add_publisher(&design, true);
         actors[is_response][0]->depart_ns = NEVER_NS;
         actors[is_response][0]->departure = DEPART_CLOSE;
@@ -316,6 +322,9 @@ void plan_flows(struct plan *plan)
         if (!shares)
             choose_route(&design);
         choose_stream(&design);
+        /* The ports of a multi-destination subscription are its own, so it can have no crowd. */
+        design.crowd_size =
+            design.flow == world.flows && design.topology != MERGED ? plan->crowd_size : 0;
         NOTE("stream %d is %s", design.flow->stream_id,
              design.flow->lossless ? "lossless" : "allowed to break");
         add_actors(&design);

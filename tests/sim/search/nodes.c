@@ -85,7 +85,17 @@ static void choose_host(struct node *node, const struct plan *plan)
     for (int role = 0; role < ROLE_COUNT; role++)
         node->agent_latencies_ns[role] = choose_latency();
     node->worker_latency_ns = 5 * choose_latency();
-    node->mailbox_capacity = ONE_OF(size_t, 0, 0, 0, 1, 2);
+}
+
+static void make_room_for_crowd(struct node *node)
+{
+    /* Commands beyond this are refused by design, and a crowd sends many at a time. */
+    node->capacities.waiting_commands = default_capacities.waiting_commands;
+    /* Each add of a named channel waits for a look-up of its own. */
+    node->host->lookup_ns = min_i64(node->host->lookup_ns, MS);
+    node_set(node, "aeron.counters.buffer.length", "%zu",
+             MAX_COUNTERS * sizeof(struct counter_record));
+    node_set(node, "aeron.clients.buffer.length", "%ld", MIB + BROADCAST_TRAILER_LENGTH);
 }
 
 void plan_nodes(struct plan *plan)
@@ -99,5 +109,8 @@ void plan_nodes(struct plan *plan)
         choose_settings(node);
         choose_threads(node);
         choose_host(node, plan);
+        plan_capacities(&node->capacities);
+        if (plan->crowd_size > 0)
+            make_room_for_crowd(node);
     }
 }

@@ -127,6 +127,7 @@ static bool recover(const struct plan *plan)
      * to carry a backlog. Beyond that, a budget has only the time-outs that the plan can set off.
      */
     int64_t repair_ns = 2500 * MS + 400 * plan->delay_ns;
+    repair_ns += plan->crowd_size * (30 * MS);
     if (plan->has_deaths || plan->harsh)
         repair_ns += plan->client_timeout_ns + plan->unblock_timeout_ns + 4 * plan->tick_ns;
     if (plan->harsh)
@@ -149,6 +150,8 @@ bool search_run(uint64_t seed)
     world_reset(seed, node_counts[random_mix(~seed) % 7]);
     struct plan plan = {.harsh = chance(0.25)};
     world.clients_may_time_out = world.errors_expected = plan.harsh;
+    if (!plan.harsh && chance(0.02))
+        plan.crowd_size = (int32_t)between(100, MAX_CROWD);
     plan_nodes(&plan);
     if (!world_start_drivers())
         return false;
@@ -158,6 +161,7 @@ bool search_run(uint64_t seed)
                                               : ONE_OF(int64_t, 100 * MS, 500 * MS, 2 * SECONDS));
     NOTE("a %s plan, with links of %ld us", plan.harsh ? "harsh" : "gentle", plan.delay_ns / US);
     world.longest_nap_ns = (plan.end_ns - plan.start_ns) / 100;
+    plan_move(&plan);
     plan_flows(&plan);
     if (!plan_run_faults(&plan))
         return false;

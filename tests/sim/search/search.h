@@ -13,13 +13,21 @@ struct plan {
 
     int64_t tick_ns, client_timeout_ns, unblock_timeout_ns;
     int64_t image_timeout_ns, linger_ns, untethered_ns;
-    bool has_deaths, has_blocked_ring, has_untethered;
+    bool has_deaths, has_blocked_ring, has_untethered, has_move;
+    int32_t crowd_size; /* Of the first flow's actors. */
+    enum call failing_calls[2];
     bool may_kill;           /* Drivers. */
     int64_t paused_until_ns; /* Some reader does not poll until then. */
 };
 
 /* Chooses the time-outs, the hosts and the drivers' settings. */
 void plan_nodes(struct plan *plan);
+
+/* Shrinks some of them, or all, or none. */
+void plan_capacities(struct capacities *capacities);
+
+/* In some harsh plans, moves a host's name to an address whose route comes later. */
+void plan_move(struct plan *plan);
 
 /* Chooses the flows, and starts their actors. */
 void plan_flows(struct plan *plan);

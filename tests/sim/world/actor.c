@@ -4,6 +4,8 @@
 #define KEEP_ALIVE_NS (400 * MS)
 #define RETRY_NS (100 * MS)
 
+static struct bystander bystanders[MAX_ACTORS][MAX_CROWD];
+
 struct actor *actor_new(struct node *node, struct flow *flow, bool publishes)
 {
     struct actor *actor = &world.actors[world.actor_count++];
@@ -13,6 +15,7 @@ struct actor *actor_new(struct node *node, struct flow *flow, bool publishes)
                             .start_ns = machine.now_ns,
                             .depart_ns = NEVER_NS,
                             .burst = 1000};
+    actor->crowd.members = bystanders[actor - world.actors];
     return actor;
 }
 
@@ -34,7 +37,8 @@ void log_probe_open(struct log_probe *probe, const struct node *node, const char
 
 static void on_client_error(void *context, enum skua_result result, const char *text)
 {
-    (void)context, (void)result;
+    struct actor *actor = context;
+    actor->has_missed_image |= result == SKUA_ERROR_SYSTEM;
     NOTE("is told: %s", text);
     if (!world.clients_may_time_out)
         machine_fail("is told: %s", text);
@@ -61,6 +65,8 @@ static void disconnect(struct actor *actor)
 {
     NOTE("closes");
     actor->closing = true;
+    if (actor->anchor)
+        actor->flow->stays_connected = false;
     actor->ready = false;
     /* Closing only the client leaves the driver to find what it had. */
     if (chance(0.5)) {
@@ -74,7 +80,8 @@ static void disconnect(struct actor *actor)
     actor->subscription = NULL;
     actor->session = NULL;
     actor->destination = NULL;
-    actor->destinations_added = 0;
+    actor->destinations_added = actor->crowd.added_count = actor->crowd.ready_count = 0;
+    actor->was_connected = actor->has_missed_image = false;
     actor->closing = false;
     node_stir(actor->node);
 }
@@ -106,13 +113,15 @@ static void remove_last_destination(struct actor *actor)
 /* Returns 1 once the actor is ready, 0 meanwhile, or a failure. */
 static int register_with_driver(struct actor *actor)
 {
+    int rc = crowd_gather(actor);
+    if (rc != 1)
+        return rc;
     if (!actor->publication && !actor->subscription) {
         NOTE("adds stream %d on %s", actor->flow->stream_id, actor->channel);
         node_stir(actor->node);
         return actor->publishes ? publisher_add(actor) : reader_add(actor);
     }
-    int rc =
-        actor->publishes ? publisher_ready(actor) : skua_subscription_ready(actor->subscription);
+    rc = actor->publishes ? publisher_ready(actor) : skua_subscription_ready(actor->subscription);
     if (rc == 1)
         rc = add_destinations(actor);
     if (rc == 1) {
@@ -142,6 +151,8 @@ static int64_t take_turn(struct actor *actor)
     int rc;
     while ((rc = skua_client_work(actor->client)) > 0)
         node_stir(actor->node);
+    if (rc >= 0 && actor->has_missed_image)
+        rc = SKUA_ERROR_SYSTEM;
     if (rc >= 0 && actor->ready && actor->renews_destination)
         remove_last_destination(actor);
     if (rc >= 0 && !actor->ready)
@@ -153,6 +164,10 @@ static int64_t take_turn(struct actor *actor)
         return machine.now_ns;
     }
 
+    if (actor->ready && actor->publishes)
+        publisher_check_connected(actor, actor->publication, &actor->was_connected);
+    if (actor->crowd.size > 0 && chance(0.1))
+        crowd_check(actor);
     if (actor->ready && machine.now_ns >= actor->next_burst_ns &&
         (actor->publishes ? publisher_step(actor) : reader_step(actor))) {
         node_stir(actor->node);
@@ -221,6 +236,7 @@ static void run_actor(void *argument)
 void actor_start(struct actor *actor)
 {
     process_start(&actor->process, actor->node->host);
+    actor->process.is_spared = !world.clients_may_time_out;
     const char *name = phrase("%s%d@%d", actor->publishes ? "publisher" : "reader",
                               (int)(actor - world.actors), actor->node->host->index);
     actor->task = task_start(&actor->process, name, run_actor, actor);

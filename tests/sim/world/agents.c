@@ -72,13 +72,13 @@ static void before_cycle(struct agent *agent)
         daemon->doom = DOOM_NONE;
         daemon->process.steps_until_death = between(1, ONE_OF(int64_t, 300, 1000, 3000));
     }
-    agent->task->interruptible = true;
+    agent->task->interruptible = agent->task->must_not_hang = agent->is_in_cycle = true;
 }
 
 static void after_cycle(struct agent *agent, int work)
 {
     struct daemon *daemon = agent->daemon;
-    agent->task->interruptible = false;
+    agent->task->interruptible = agent->task->must_not_hang = agent->is_in_cycle = false;
     if (work > 0) {
         audit_positions(daemon->node);
         node_stir(daemon->node);
@@ -109,6 +109,7 @@ static void run_by_hand(struct agent *agent)
         int work = agent_do_work(agents, agent->role, machine.now_ns);
         after_cycle(agent, work);
 
+        int poller = agent_poller(agents, agent->role);
         int64_t deadline_ns = agent_next_deadline(agents, agent->role);
         fruitless = work > 0 || deadline_ns > machine.now_ns ? 0 : fruitless + 1;
         if (fruitless > MAX_FRUITLESS_CYCLES)
@@ -121,9 +122,8 @@ static void run_by_hand(struct agent *agent)
         if (work > 0 || agent->stirred || (agent->polls && agent->missed_change))
             deadline_ns = machine.now_ns;
         /* Only a call from a successor rings that waker, since no agent says that it sleeps. */
-        int handles[] = {agent_poller(agents, agent->role),
-                         agent->role == ROLE_CONDUCTOR ? agents->wakeups[ROLE_CONDUCTOR]->waker
-                                                       : -1};
+        int handles[] = {
+            poller, agent->role == ROLE_CONDUCTOR ? agents->wakeups[ROLE_CONDUCTOR]->waker : -1};
         task_wait(handles, 2, deadline_ns, true);
     }
 }
@@ -219,6 +219,15 @@ void daemon_serve(struct daemon *daemon)
             task_poke(daemon->agents[role].task);
         task_sleep(machine.now_ns + 100 * US);
     }
+}
+
+bool node_is_between_cycles(const struct node *node)
+{
+    for (enum role role = 0; node_is_running(node) && role < ROLE_COUNT; role++) {
+        if (node->daemon->agents[role].is_in_cycle)
+            return false;
+    }
+    return node_is_running(node);
 }
 
 void node_stop(struct node *node)

@@ -40,6 +40,7 @@ static void configure(struct daemon *daemon)
     const struct node *node = daemon->node;
     struct error err;
     config_init(&daemon->config, on_error, daemon);
+    daemon->config.capacities = node->capacities;
     for (int i = 0; i < node->setting_count; i++) {
         const char *name = node->settings[i].name;
         if (!node->daemon)
@@ -49,8 +50,6 @@ static void configure(struct daemon *daemon)
     }
     if (config_finish(&daemon->config, &err) < 0)
         machine_fail("%s", err.text);
-    if (node->mailbox_capacity > 0)
-        daemon->config.capacities.mailbox_slots = (int32_t)node->mailbox_capacity;
 }
 
 static bool open_driver(struct daemon *daemon)
@@ -66,7 +65,7 @@ static bool open_driver(struct daemon *daemon)
     machine.running->interruptible = false;
     if (!daemon->driver) {
         NOTE("does not start: %s", err.text);
-        if (!daemon->may_give_up)
+        if (!daemon->may_give_up && !world.calls_may_fail)
             machine_fail("does not start: %s", err.text);
         return false;
     }

@@ -37,6 +37,16 @@ int publisher_ready(struct actor *actor)
     return rc;
 }
 
+void publisher_check_connected(const struct actor *actor,
+                               const struct skua_publication *publication, bool *was_connected)
+{
+    bool is_connected = skua_publication_is_connected(publication);
+    if (*was_connected && !is_connected && actor->flow->stays_connected)
+        machine_fail("finds stream %d NOT_CONNECTED, though its readers never left",
+                     skua_publication_stream_id(publication));
+    *was_connected = is_connected;
+}
+
 /* The bytes of a term that a message takes. */
 static int32_t framed_length(const struct actor *actor, int32_t length)
 {

@@ -26,6 +26,15 @@ const struct message *view_owed(const struct view *view)
     return NULL;
 }
 
+static void check_is_only_image(const struct actor *actor, const struct view *view)
+{
+    for (const struct view *other = actor->views; other < actor->views + MAX_VIEWS; other++) {
+        if (other != view && other->image && other->session == view->session &&
+            actor->flow->lossless)
+            machine_fail("gets a second image of session %d", view->session->id);
+    }
+}
+
 static void on_available(void *context, struct skua_image *image)
 {
     struct actor *actor = context;
@@ -38,12 +47,14 @@ static void on_available(void *context, struct skua_image *image)
         .join_position = skua_image_join_position(image),
         .is_local = is_local,
     };
+    check_is_only_image(actor, view);
     while (view->next < view->session->count &&
            view->session->messages[view->next].start_position < view->join_position)
         view->next++;
     const struct counters *counters = actor_counters(actor);
     if (counters) {
         view->receiver_position_id = counters_find(counters, COUNTER_TYPE_RECEIVER_POSITION, id);
+        view->receiver_hwm_id = counters_find(counters, COUNTER_TYPE_RECEIVER_HWM, id);
         log_probe_open(&view->probe, actor->node, is_local ? "publications" : "images", id);
     }
     NOTE("joins session %d at %ld, image %ld", view->session->id, view->join_position, id);
@@ -122,6 +133,38 @@ static void check_unread_frame(const struct view *view, int64_t position)
                      view->session->id);
 }
 
+static bool shows_earlier_lap(const struct log *log, int64_t position, int64_t end)
+{
+    for (; position < end; position += FRAME_ALIGNMENT) {
+        const struct frame *frame = log_frame(log, position);
+        if (frame->session_id == log->session_id && frame->stream_id == log->stream_id &&
+            frame->term_id != log_term_id(log, position))
+            return true;
+    }
+    return false;
+}
+
+/* A stock subscriber may move itself up to a term ahead, and must find no earlier lap there. Only a
+ * receiver that was killed leaves anything beyond its high-water mark, and that is of this lap. */
+static void check_nothing_ahead(const struct node *node, const struct view *view,
+                                const struct counters *counters)
+{
+    const struct log *log = &view->probe.log;
+    int64_t position = counter_get(counters_value(counters, view->receiver_hwm_id));
+    int64_t end = counter_get(counters_value(counters, view->receiver_position_id)) +
+                  log->term_length + FRAME_HEADER_LENGTH;
+    while (position < end) {
+        int64_t length = min_i64(end - position, log->term_length - log_term_offset(log, position));
+        const uint8_t *bytes = log_at(log, position);
+        bool is_clean = bytes[0] == 0 && memcmp(bytes, bytes + 1, (size_t)length - 1) == 0;
+        if (!is_clean &&
+            (node->recoveries == 0 || shows_earlier_lap(log, position, position + length)))
+            machine_fail("could find old bytes beyond %ld in session %d", position,
+                         view->session->id);
+        position += length;
+    }
+}
+
 static void check_unread(const struct actor *actor, const struct view *view)
 {
     const struct counters *counters = &actor->cnc.counters;
@@ -136,6 +179,8 @@ static void check_unread(const struct actor *actor, const struct view *view)
                            skua_image_id(view->image))) {
         if (position < counter_get(counters_value(counters, view->receiver_position_id)))
             check_unread_frame(view, position);
+        if (node_is_between_cycles(actor->node) && actor_counters(actor) && chance(0.2))
+            check_nothing_ahead(actor->node, view, counters);
     }
 }
 

@@ -48,7 +48,7 @@ static void set_small_lengths(struct node *node)
     node_set(node, "aeron.conductor.buffer.length", "66304");
     node_set(node, "aeron.clients.buffer.length", "65664");
     node_set(node, "aeron.counters.buffer.length", "%zu",
-             MAX_COUNTERS * sizeof(struct counter_record));
+             FEW_COUNTERS * sizeof(struct counter_record));
     node_set(node, "aeron.error.buffer.length", "64k");
     node_set(node, "aeron.loss.report.buffer.length", "16k");
     node_set(node, "aeron.term.buffer.length", "64k");
@@ -63,11 +63,13 @@ void world_reset(uint64_t seed, int node_count)
             noise[i] = random_mix(i + 1);
     }
     memset(&world, 0, sizeof world);
+    machine.before_append = audit_commit;
     world.node_count = node_count;
     world.longest_nap_ns = MS;
     world.driver_timeout_ms = 10000;
     EACH_NODE (node) {
         node->host = &machine.hosts[node - world.nodes];
+        node->capacities = default_capacities;
         node->worker_latency_ns = US;
         for (int role = 0; role < ROLE_COUNT; role++)
             node->agent_latencies_ns[role] = US;
@@ -166,6 +168,6 @@ bool world_shut_down(void)
 {
     world.clients_may_time_out = true;
     EACH_ACTOR (actor)
-        actor->flow->lossless = false;
+        actor->flow->lossless = actor->flow->stays_connected = false;
     return stop_drivers() && close_clients();
 }

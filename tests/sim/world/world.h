@@ -23,7 +23,9 @@ enum {
     MAX_MESSAGES = 4096, /* In one session. */
     MAX_VIEWS = 16,      /* Images that one reader has at a time. */
     MAX_SETTINGS = 48,
-    MAX_COUNTERS = 512,
+    FEW_COUNTERS = 512,
+    MAX_COUNTERS = 8192, /* For plans with a crowd. */
+    MAX_CROWD = 400,
     MAX_DESTINATIONS = 4,
     MAX_MESSAGE_LENGTH = 8192,
     CHANNEL_CAPACITY = 256,
@@ -36,13 +38,14 @@ enum { WORKER_COUNT = 3, DAEMONS_PER_NODE = 3 };
 struct agent {
     struct daemon *daemon;
     enum role role;
-    struct task *task;         /* NULL if another agent's thread runs it. */
-    bool stirred;              /* It has been woken since its last cycle began. */
+    struct task *task; /* NULL if another agent's thread runs it. */
+    bool stirred;      /* It has been woken since its last cycle began. */
+    bool is_in_cycle;
     bool polls, missed_change; /* It watches shared memory; that has changed since then. */
 };
 
 /* What a doomed daemon dies soon after. */
-enum doom { DOOM_NONE, DOOM_ANY_CYCLE, DOOM_COMMAND, DOOM_MAIL, DOOM_DATAGRAM };
+enum doom { DOOM_NONE, DOOM_ANY_CYCLE, DOOM_COMMAND, DOOM_MAIL, DOOM_COMMIT, DOOM_DATAGRAM };
 
 /* A process that does what skuad does. */
 struct daemon {
@@ -74,7 +77,7 @@ struct node {
     } settings[MAX_SETTINGS];
     int setting_count;
     int64_t agent_latencies_ns[ROLE_COUNT], worker_latency_ns;
-    size_t mailbox_capacity; /* 0 for the driver's own. */
+    struct capacities capacities;
     /* The driver's own runners, bells and idle strategy take the place of one task for each agent
      * that wakes only when there is something to see. It covers more and costs more. */
     bool uses_runners;
@@ -101,6 +104,9 @@ static inline bool node_is_running(const struct node *node)
     return node->daemon && node->daemon->process.alive && node->daemon->is_serving;
 }
 
+/* Whether its driver runs, and none of the agents is in the middle of a cycle. */
+bool node_is_between_cycles(const struct node *node);
+
 /* Begins an orderly close; the process exits when that is done. */
 void node_stop(struct node *node);
 
@@ -123,6 +129,9 @@ const struct file *audit_view_cnc(struct cnc *cnc);
 void audit_start(struct node *node, bool is_cold);
 void audit_positions(struct node *node);
 
+/* For machine.before_append (commits.c). */
+void audit_commit(const char *path);
+
 /* NULL if the driver holds no more than it did at its start; else what it does hold. */
 const char *audit_leftover(const struct node *node);
 
@@ -137,6 +146,7 @@ struct flow {
     /* Nothing in the plan lets a reader fall out of the stream, so an image may end only once all
      * of it has been delivered. */
     bool lossless;
+    bool stays_connected; /* It is lossless, and has readers that stay. */
     bool self_connecting; /* Its local readers alone make a publication connected. */
 };
 
@@ -188,8 +198,21 @@ struct view {
     int64_t join_position;
     int64_t last_offered_ns; /* Of the last message delivered. */
     struct log_probe probe;
-    bool is_local;                /* It reads a publication's own log. */
-    int32_t receiver_position_id; /* Otherwise, the image's rcv-pos. */
+    bool is_local;                                 /* It reads a publication's own log. */
+    int32_t receiver_position_id, receiver_hwm_id; /* Otherwise, the image's counters. */
+};
+
+struct bystander {
+    struct skua_publication *publication;
+    struct skua_subscription *subscription;
+    bool was_connected;
+};
+
+/* Idle streams that an actor has on its channel. */
+struct crowd {
+    int32_t size; /* Part of the script. */
+    int32_t added_count, ready_count;
+    struct bystander *members;
 };
 
 struct actor {
@@ -213,6 +236,7 @@ struct actor {
     bool renews_destination;        /* Once: removes its last destination and adds it again. */
     bool rejects_image;             /* Once. */
     bool steady;                    /* Whole bursts of plain offers, at exactly the pace. */
+    struct crowd crowd;
 
     struct process process;
     struct task *task;
@@ -221,12 +245,14 @@ struct actor {
     struct skua_destination *destination; /* The one added last. */
     int destinations_added;
     bool ready;
+    bool has_missed_image; /* It subscribes again, as an application would. */
     int64_t ready_ns;
     int64_t next_burst_ns;
 
     struct skua_publication *publication;
     struct session *session;
     struct log_probe probe;
+    bool was_connected;
 
     struct skua_subscription *subscription;
     bool closing;
@@ -258,6 +284,14 @@ int publisher_ready(struct actor *actor);
 bool publisher_step(struct actor *actor);
 void publisher_depart(struct actor *actor);
 
+/* Once it has connected, a publication of a flow that stays connected must never say otherwise. */
+void publisher_check_connected(const struct actor *actor,
+                               const struct skua_publication *publication, bool *was_connected);
+
+/* Returns 1 once the whole crowd is added, 0 meanwhile, or a failure. */
+int crowd_gather(struct actor *actor);
+void crowd_check(struct actor *actor);
+
 int reader_add(struct actor *actor);
 bool reader_step(struct actor *actor);
 
@@ -277,6 +311,7 @@ struct world {
     int64_t driver_timeout_ms;
     bool clients_may_time_out;
     bool errors_expected;  /* The error log may get entries, and adds may be refused. */
+    bool calls_may_fail;   /* In the drivers, and in clients that may time out. */
     bool garbage_expected; /* Something other than a driver sends datagrams. */
 };
 
