@@ -39,18 +39,6 @@ static void a_client_may_stop_it_only_if_that_is_allowed(void)
     assert_int_equal(skuad_await_exit(open), 0);
 }
 
-static void it_starts_at_once_after_being_killed(void)
-{
-    struct skuad *killed = SKUAD(NULL);
-    pair_start(killed, killed, UDP, 1);
-    kill(killed->pid, SIGKILL);
-    assert_int_equal(skuad_await_exit(killed), 128 + SIGKILL);
-
-    struct skuad *next = skuad_start(&(struct skuad_options){.dir = killed->dir});
-    assert_int_equal(skuad_log_count(next), 0);
-    pair_start(next, next, UDP, 1);
-}
-
 static void a_second_driver_leaves_a_live_one_alone(void)
 {
     struct skuad *driver = SKUAD(NULL);
@@ -224,7 +212,6 @@ static void the_event_log_traces_what_was_asked_for(void)
 
 SYSTEM_MAIN(TEST(a_signal_ends_it_in_order_and_clients_learn_of_it),
             TEST(a_client_may_stop_it_only_if_that_is_allowed),
-            TEST(it_starts_at_once_after_being_killed),
             TEST(a_second_driver_leaves_a_live_one_alone), TEST(it_deletes_only_its_own_files),
             TEST(a_directory_that_another_user_planted_is_refused),
             TEST(a_shared_volume_needs_no_setting),

@@ -1,6 +1,6 @@
 /* skuad --take-over: what survives it, when it starts cold, and when it refuses. */
 
-#include "support/system.h"
+#include "support/replace.h"
 
 #include "driver/host/succession.h"
 #include "os/local.h"
@@ -13,45 +13,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum how { LIVE, KILLED };
-
-#define TAKE_OVER(driver, ...) \
-    (&(struct skuad_options){  \
-        .dir = (driver)->dir, .arguments = {"--take-over"}, .settings = {__VA_ARGS__}})
-
-static void die(struct skuad *driver, int signal)
-{
-    kill(driver->pid, signal);
-    assert_int_equal(waitpid(driver->pid, NULL, 0), driver->pid);
-    driver->pid = 0;
-}
-
-/* Afterwards `driver` is the new process, with the clients of the old. */
-static void replace(struct skuad *driver, enum how how, const struct skuad_options *options)
-{
-    if (how == KILLED && driver->pid > 0)
-        die(driver, SIGKILL);
-    struct skuad *other = skuad_spawn(options);
-    AWAIT(skuad_said(other, "is ready"));
-    assert_true(skuad_said(other, how == LIVE ? "took over from" : "recovered the state"));
-
-    struct skuad old = *driver;
-    driver->pid = other->pid;
-    memcpy(driver->output_path, other->output_path, sizeof old.output_path);
-    memcpy(driver->error_path, other->error_path, sizeof old.error_path);
-    other->pid = old.pid;
-    memcpy(other->error_path, old.error_path, sizeof old.error_path);
-    if (how == LIVE)
-        assert_int_equal(skuad_await_exit(other), 0);
-    assert_int_equal(driver->cnc.header->pid, driver->pid);
-}
-
-static void assert_undisturbed(const struct reader *reader)
-{
-    assert_int_equal(reader->images_gained, 1);
-    assert_int_equal(reader->images_lost, 0);
-}
 
 /* Replaces each driver in each way, with messages under way, and checks every stream after each. */
 static void survive(struct skuad *a, struct skuad *b, const struct pair *pairs, size_t count)
@@ -378,6 +339,8 @@ static void with_nothing_usable_it_starts_cold_and_says_why(void)
     driver = assert_starts_cold(TAKE_OVER(driver, NULL), "was shut down");
 
     die(driver, SIGKILL);
+    skuad_disconnect(driver, driver->client);
+    counter_set(counters_value(&driver->cnc.counters, skuad_counter(driver, COUNTER_TYPE_CLIENT_HEARTBEAT).id), 1);
     cnc_set_heartbeat(&driver->cnc, cnc_heartbeat_ms(&driver->cnc) - 11000);
     driver = assert_starts_cold(TAKE_OVER(driver, NULL), "clients have given up");
 

@@ -35,8 +35,18 @@ struct directory_entry directory_entry(const char *folder, const char *name);
 int directory_locate(struct directory *directory, const struct config *config,
                      const struct hooks *hooks, struct error *err);
 
-/* Takes the lock, unless a driver, Skua or stock, is running there. Then it touches nothing. */
+/* Takes the lock, unless a driver, Skua or stock, is running there. Then it touches nothing,
+ * and fails with EBUSY; the code is ERROR_TRY_AGAIN if that driver is a Skua. */
 int directory_claim(struct directory *directory, const struct config *config, struct error *err);
+
+/* Waits while the lock is held by a driver whose heartbeat stands still, as a killed one's does. */
+void directory_await_death(const struct directory *directory, int64_t timeout_ns);
+
+/* With the lock held: whether an earlier driver left its files without shutting down. */
+bool directory_is_abandoned(const struct directory *directory);
+
+/* With the lock held: stops a dead driver's publishers, and tells its clients that it has closed. */
+void directory_dismiss_clients(const struct directory *directory);
 
 /* Writes an earlier driver's errors, if it had any, to a file beside the directory. */
 void directory_save_errors(const struct directory *directory, const struct hooks *hooks);

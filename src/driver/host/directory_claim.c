@@ -25,11 +25,11 @@ struct occupant {
 };
 
 /* Returns as cnc_attach does. The caller unmaps `file` in any case. */
-static int map_cnc(const struct directory *directory, struct os_mapping *file, struct cnc *cnc)
+static int map_cnc(const struct directory *directory, enum os_access access, struct os_mapping *file, struct cnc *cnc)
 {
     struct error err;
     *file = (struct os_mapping){0};
-    if (os_file_map(directory_entry(directory->path, CNC_FILE_NAME).path, OS_READ_ONLY, file,
+    if (os_file_map(directory_entry(directory->path, CNC_FILE_NAME).path, access, file,
                     &err) < 0)
         return -1;
     return cnc_attach(cnc, file->bytes, (int64_t)file->length, &err);
@@ -39,7 +39,7 @@ static struct occupant look(const struct directory *directory)
 {
     struct os_mapping file;
     struct cnc cnc;
-    int rc = map_cnc(directory, &file, &cnc);
+    int rc = map_cnc(directory, OS_READ_ONLY, &file, &cnc);
     struct occupant found = {.state = rc == CNC_NOT_READY ? STARTING : ABSENT};
     if (rc == 0) {
         struct counter_info version;
@@ -105,9 +105,10 @@ static int refuse_locked(const struct directory *directory, struct error *err)
     struct occupant found = look(directory);
     if (found.state == PUBLISHED)
         snprintf(pid, sizeof pid, " (pid %" PRId64 ")", found.pid);
-    return error_set(err, EBUSY,
+    error_record(err, ERROR_TRY_AGAIN, EBUSY,
                      "an active driver%s is using %s; stop it or choose another aeron.dir", pid,
                      directory->path);
+    return -1;
 }
 
 int directory_claim(struct directory *directory, const struct config *config, struct error *err)
@@ -118,12 +119,57 @@ int directory_claim(struct directory *directory, const struct config *config, st
         return -1;
     if (os_lock_is_held(lock.path))
         return refuse_locked(directory, err);
+    /* The driver that is seen alive may be a Skua that has started since the look at the lock. */
     if (refuse_if_alive(directory, config, info.kind == OS_FILE_REGULAR, err) < 0)
-        return -1;
+        return os_lock_is_held(lock.path) ? refuse_locked(directory, err) : -1;
     directory->lock = os_lock_take(lock.path, err);
     if (directory->lock < 0)
         return err->os_errno == EAGAIN ? refuse_locked(directory, err) : -1;
     return 0;
+}
+
+void directory_await_death(const struct directory *directory, int64_t timeout_ns)
+{
+    struct directory_entry lock = directory_entry(directory->path, DIRECTORY_LOCK_NAME);
+    int64_t deadline_ns = os_monotonic_ns() + timeout_ns;
+    int64_t heartbeat_ms = look(directory).heartbeat_ms;
+    while (os_lock_is_held(lock.path) && look(directory).heartbeat_ms == heartbeat_ms &&
+           os_monotonic_ns() < deadline_ns)
+        os_sleep_ns(LOOK_INTERVAL_NS);
+}
+
+/* ---- Its clients. ---- */
+
+static enum os_file_kind cnc_kind(const struct directory *directory)
+{
+    struct os_file_info info;
+    struct error err;
+    return os_file_describe(directory_entry(directory->path, CNC_FILE_NAME).path, false, &info,
+                            &err) < 0 ? OS_FILE_OTHER : info.kind;
+}
+
+bool directory_is_abandoned(const struct directory *directory)
+{
+    return cnc_kind(directory) != OS_FILE_MISSING &&
+           look(directory).heartbeat_ms != CNC_HEARTBEAT_CLOSED;
+}
+
+/* Clients look at the heartbeat twice a second, but a publisher looks at its limit in each offer. */
+void directory_dismiss_clients(const struct directory *directory)
+{
+    struct os_mapping file;
+    struct cnc cnc;
+    /* A link is never followed: it may lead to a driver that is running. */
+    if (cnc_kind(directory) != OS_FILE_REGULAR)
+        return;
+    if (map_cnc(directory, OS_READ_WRITE, &file, &cnc) == 0) {
+        struct counter_info info;
+        for (int32_t id = 0; counters_next(&cnc.counters, id, &info); id = info.id + 1)
+            if (info.type_id == COUNTER_TYPE_PUBLISHER_LIMIT)
+                counter_set(counters_value(&cnc.counters, id), 0);
+        cnc_set_heartbeat(&cnc, CNC_HEARTBEAT_CLOSED);
+    }
+    os_file_unmap(&file);
 }
 
 /* ---- Saving its errors. ---- */
@@ -168,7 +214,7 @@ void directory_save_errors(const struct directory *directory, const struct hooks
     struct os_mapping file;
     struct cnc cnc;
     struct error_log_entry entry;
-    if (map_cnc(directory, &file, &cnc) == 0 &&
+    if (map_cnc(directory, OS_READ_ONLY, &file, &cnc) == 0 &&
         error_log_next(cnc.error_log, cnc.lengths.error_log_length, &(int32_t){0}, &entry)) {
         char path[OS_PATH_CAPACITY + 64];
         struct error err;

@@ -1,5 +1,6 @@
 #include "driver/host/host.h"
 
+#include "driver/host/recovery.h"
 #include "driver/host/sizing.h"
 #include "driver/host/take_over.h"
 #include "os/clock.h"
@@ -59,6 +60,7 @@ static int start_cold(struct host *host, struct error *err)
 {
     const struct config *config = host->params.config;
     struct directory *directory = &host->directory;
+    directory_dismiss_clients(directory);
     if (!config->dir_delete_on_start)
         directory_save_errors(directory, &host->params.hooks);
     if (directory_clear(directory, err) < 0 || fit_lengths(host, err) < 0 ||
@@ -69,23 +71,16 @@ static int start_cold(struct host *host, struct error *err)
     return 0;
 }
 
-static int take_over_or_start_cold(struct host *host, struct error *err)
+static int occupy_directory(struct host *host, struct error *err)
 {
     if (fit_lengths(host, err) < 0)
         return -1;
     int rc = take_over(host, err);
-    if (rc != TAKE_OVER_NOTHING_USABLE)
+    if (rc != RECOVERY_NOTHING_USABLE)
         return rc;
-    hooks_log(&host->params.hooks, "starting cold: %s", err->text);
+    if (host->params.takes_over || directory_is_abandoned(&host->directory))
+        hooks_log(&host->params.hooks, "starting cold: %s", err->text);
     return start_cold(host, err);
-}
-
-static int occupy_directory(struct host *host, struct error *err)
-{
-    if (host->params.takes_over)
-        return take_over_or_start_cold(host, err);
-    return directory_claim(&host->directory, host->params.config, err) < 0 ? -1
-                                                                           : start_cold(host, err);
 }
 
 void host_release_predecessor(struct host *host, bool is_running)
@@ -137,6 +132,11 @@ void host_close(struct host *host)
         return;
     host_join(host);
     free_host(host, host->params.config->dir_delete_on_shutdown);
+}
+
+void host_abort(struct host *host)
+{
+    (host->params.takes_over || host->has_recovered ? host_detach : host_close)(host);
 }
 
 void host_detach(struct host *host)

@@ -80,5 +80,9 @@ void host_join(struct host *host);
 /* The orderly shutdown. NULL is ignored. */
 void host_close(struct host *host);
 
+/* Frees a host that could not start. Clients that came with the directory are left for the next
+ * start to save. */
+void host_abort(struct host *host);
+
 /* Frees the host after a hand-over, and leaves the directory as it is. */
 void host_detach(struct host *host);

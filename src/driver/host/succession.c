@@ -2,12 +2,16 @@
 
 #include "base/text.h"
 #include "driver/host/directory.h"
+#include "os/clock.h"
 #include "os/local.h"
+#include "os/poller.h"
 #include "os/process.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #define MAX_SOCKETS (1 << 20)
+#define LOOK_INTERVAL_NS (50 * MILLISECOND_NS)
 
 struct socket_settings succession_socket_settings(const struct config *config)
 {
@@ -99,12 +103,42 @@ int succession_await_running(int connection, struct error *err)
 
 /* ---- The new side. ---- */
 
-static int receive_offer(int connection, struct succession_offer *offer, struct error *err)
+static int refuse_silent(int64_t pid, struct error *err)
 {
+    return error_set(err, 0,
+                     "the driver there (pid %" PRId64 ") is stopped or hung\n"
+                     "If it was stopped, resume it: kill -CONT %" PRId64 ". Otherwise end it with "
+                     "kill -KILL %" PRId64 ", and run this command again at once: that recovers "
+                     "the clients that have not timed out.",
+                     pid, pid, pid);
+}
+
+/* The old driver first lets its work in flight land, and shows its heartbeat meanwhile. */
+static int await_answer(const struct succession_client *client, struct error *err)
+{
+    int64_t start_ns = os_monotonic_ns(), heard_ns = start_ns;
+    int64_t heartbeat_ms = client->cnc ? cnc_heartbeat_ms(client->cnc) : 0;
+    while (!os_wait(&client->connection, 1, LOOK_INTERVAL_NS)) {
+        int64_t now_ns = os_monotonic_ns(), before_ms = heartbeat_ms;
+        if (client->cnc && (heartbeat_ms = cnc_heartbeat_ms(client->cnc)) != before_ms)
+            heard_ns = now_ns;
+        if (client->cnc && now_ns - heard_ns > SUCCESSION_SILENCE_NS)
+            return refuse_silent(client->cnc->header->pid, err);
+        if (now_ns - start_ns > SUCCESSION_PATIENCE_NS)
+            return error_set(err, ETIMEDOUT, "the driver there serves its clients but does not "
+                                             "answer; see its output for the reason");
+    }
+    return 0;
+}
+
+static int receive_offer(const struct succession_client *client, struct succession_offer *offer, struct error *err)
+{
+    int connection = client->connection;
     struct succession_greeting greeting = {SUCCESSION_MAGIC, SUCCESSION_VERSION};
     if (os_local_send(connection, &greeting, sizeof greeting, SUCCESSION_STEP_TIMEOUT_NS, err) <
             0 ||
-        os_local_receive(connection, offer, sizeof *offer, SUCCESSION_PATIENCE_NS, err) < 0)
+        await_answer(client, err) < 0 ||
+        os_local_receive(connection, offer, sizeof *offer, SUCCESSION_STEP_TIMEOUT_NS, err) < 0)
         return -1;
     if (offer->magic != SUCCESSION_MAGIC || offer->version > SUCCESSION_VERSION ||
         offer->journal_length > SAVED_STATE_MAX_LENGTH || offer->socket_count > MAX_SOCKETS)
@@ -137,7 +171,7 @@ static int stop(void *context, struct legacy *legacy, struct error *err)
     struct succession_offer offer;
     client->connection =
         os_local_connect(directory_entry(client->directory, SUCCESSION_SOCKET_NAME).path, err);
-    if (client->connection < 0 || receive_offer(client->connection, &offer, err) < 0)
+    if (client->connection < 0 || receive_offer(client, &offer, err) < 0)
         return -1;
 
     legacy->settings = offer.settings;

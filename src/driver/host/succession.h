@@ -24,6 +24,9 @@ enum succession_word { SUCCESSION_READY = 1, SUCCESSION_GO = 2, SUCCESSION_RUNNI
 /* For the steps during which one of the two is serving. */
 #define SUCCESSION_PATIENCE_NS (8 * SECOND_NS)
 
+/* A driver that is serving stamps its heartbeat many times a second. */
+#define SUCCESSION_SILENCE_NS (1500 * MILLISECOND_NS)
+
 struct succession_greeting {
     uint32_t magic, version;
 };
@@ -71,6 +74,7 @@ struct predecessor {
 struct succession_client {
     const char *directory;
     int connection;
+    const struct cnc *cnc; /* If it is given, a driver whose heartbeat stops is not waited for. */
 };
 
 struct predecessor succession_connect(struct succession_client *client, const char *directory);

@@ -1,0 +1,68 @@
+#include "driver/host/inheritance.h"
+
+#include "os/process.h"
+
+#include <inttypes.h>
+
+static int check_unchanged(const struct config *config, const int64_t *setting, int64_t wanted,
+                           int64_t running, struct error *err)
+{
+    if (!config_is_set(config, setting) || wanted == running)
+        return 0;
+    return config_refuse(
+        config, setting, err,
+        "this cannot change while clients have the files mapped; leave it out or give %" PRId64
+        ", or shut the driver down first",
+        running);
+}
+
+int inheritance_check_files(struct host *host, struct error *err)
+{
+    const struct directory *directory = &host->directory;
+    struct config *config = host->params.config;
+    const struct cnc_lengths *running = &directory->cnc.lengths;
+    const struct {
+        int64_t *setting;
+        int64_t running;
+    } fixed[] = {
+        {&config->file_page_size, running->page_size},
+        {&config->conductor_buffer_length, running->ring_length},
+        {&config->clients_buffer_length, running->broadcast_length},
+        {&config->counters_buffer_length, running->counter_values_length},
+        {&config->error_buffer_length, running->error_log_length},
+    };
+    for (size_t i = 0; i < COUNT_OF(fixed); i++) {
+        if (check_unchanged(config, fixed[i].setting, *fixed[i].setting, fixed[i].running, err) < 0)
+            return -1;
+    }
+    if (check_unchanged(config, &config->loss_report_length,
+                        align_up(config->loss_report_length, running->page_size),
+                        (int64_t)directory->loss_report.length, err) < 0)
+        return -1;
+    /* Only now, since a refusal can lead to a cold start with these settings. */
+    for (size_t i = 0; i < COUNT_OF(fixed); i++)
+        *fixed[i].setting = fixed[i].running;
+    return 0;
+}
+
+static void warn_of_other_user(const struct host *host)
+{
+    struct os_file_info cnc;
+    struct error ignored;
+    if (os_file_describe(directory_entry(host->directory.path, CNC_FILE_NAME).path, false, &cnc,
+                         &ignored) == 0 &&
+        cnc.uid != os_uid())
+        hooks_log(&host->params.hooks,
+                  "warning: this driver runs as user %u and user %u started the first, so clients "
+                  "may be unable to open new logs",
+                  os_uid(), cnc.uid);
+}
+
+int inheritance_take_charge(struct host *host, struct estate *estate, struct error *err)
+{
+    struct cnc_header *header = host->directory.cnc.header;
+    header->pid = os_pid();
+    header->client_liveness_timeout_ns = host->params.config->client_liveness_timeout_ns;
+    warn_of_other_user(host);
+    return agents_start(&host->agents, estate, err);
+}

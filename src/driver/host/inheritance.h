@@ -1,0 +1,12 @@
+/* inheritance.h: the steps that a live take-over and a recovery have in common.
+ *
+ * Threads: the one that opens the host. */
+#pragma once
+
+#include "driver/host/host.h"
+
+/* Refuses settings that the files in use contradict, and takes the unset ones from those files. */
+int inheritance_check_files(struct host *host, struct error *err);
+
+/* From here on this process is the driver. */
+int inheritance_take_charge(struct host *host, struct estate *estate, struct error *err);
