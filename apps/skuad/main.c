@@ -2,9 +2,10 @@
 #include "notify.h"
 #include "options.h"
 #include "relapse.h"
+#include "watchdog.h"
 
 #include "driver/host/hand_over.h"
-#include "driver/host/take_over.h"
+#include "driver/host/recovery.h"
 #include "os/process.h"
 
 #include <errno.h>
@@ -12,6 +13,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
+
+/* Each would end or stop the process, and none asks for that: they come from a terminal that closes,
+ * a log rotation, or a write that can simply fail. */
+static const int ignored_signals[] = {SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, SIGTTOU};
 
 /* Set only while the signals are let through. */
 static struct host *_Atomic running_host;
@@ -58,7 +63,8 @@ static void prepare_process(void)
     struct sigaction action = {.sa_handler = on_signal};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(ignored_signals); i++)
+        signal(ignored_signals[i], SIG_IGN);
     os_raise_descriptor_limit();
 }
 
@@ -84,13 +90,15 @@ static int serve(const struct host_params *params, struct error *err)
     if (host->has_recovered)
         relapse_watch(directory_entry(host->directory.path, RECOVERY_MARK_NAME).path);
 
+    struct watchdog watchdog;
+    watchdog_start(&watchdog, host);
     enum hand_over_result result = HAND_OVER_ABANDONED;
     while (result == HAND_OVER_ABANDONED) {
         struct hand_over hand_over;
         hand_over_listen(&hand_over, host);
         if (host_start(host, true, err) < 0) {
-            /* Clients that came with the directory can still be saved by the next start. */
-            (params->takes_over ? host_detach : host_close)(host);
+            watchdog_stop(&watchdog);
+            host_abort(host);
             return -1;
         }
         result = run(host, &hand_over, err);
@@ -100,6 +108,7 @@ static int serve(const struct host_params *params, struct error *err)
                       err->text);
     }
 
+    watchdog_stop(&watchdog);
     if (result == HAND_OVER_NOBODY) {
         notify_stopping();
         hooks_log(&params->hooks, "Shutting down driver...");
@@ -134,6 +143,7 @@ int main(int argc, char **argv)
         rc = serve(&(struct host_params){.config = &config,
                                          .hooks = hooks,
                                          .takes_over = options.takes_over,
+.keeps_settings = options.keeps_settings,
                                          .is_reload = options.is_reload},
                    &err);
 

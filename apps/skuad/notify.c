@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -22,6 +23,8 @@ static void notify(const char *state)
     int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return;
+    /* A manager that has stopped reading must not hold the driver up. */
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_usec = 500000}, sizeof(struct timeval));
     sendto(fd, state, strlen(state), MSG_NOSIGNAL, (const struct sockaddr *)&address,
            (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length));
     close(fd);
@@ -32,6 +35,11 @@ void notify_ready(void)
     char state[64];
     snprintf(state, sizeof state, "READY=1\nMAINPID=%d", (int)getpid());
     notify(state);
+}
+
+void notify_alive(void)
+{
+    notify("WATCHDOG=1");
 }
 
 void notify_stopping(void)

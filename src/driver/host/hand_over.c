@@ -82,6 +82,8 @@ void hand_over_settle(struct host *host, struct bequest *bequest)
             workers_drain(agents->workers);
         if (!conductor_settle(agents->conductor, now_ns))
             break;
+        for (enum role leader = 0; leader < ROLE_COUNT; leader++)
+            runner_note_cycle(&host->runners[leader]);
         if (!host->params.has_manual_workers)
             os_yield();
     }

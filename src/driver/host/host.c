@@ -216,6 +216,19 @@ void host_pause(struct host *host)
         os_waker_ring(host->agents.wakeups[role]->waker);
 }
 
+bool host_has_cycled(const struct host *host, struct host_progress *progress)
+{
+    struct host_progress now = {0};
+    for (enum role leader = 0; leader < ROLE_COUNT; leader++) {
+        const struct runner *runner = &host->runners[leader];
+        now.cycle_counts[leader] = atomic_load_explicit(&runner->cycle_count, memory_order_relaxed);
+        if (runner->roles && now.cycle_counts[leader] == progress->cycle_counts[leader])
+            return false;
+    }
+    *progress = now;
+    return true;
+}
+
 void host_join(struct host *host)
 {
     host_pause(host);

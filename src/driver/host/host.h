@@ -5,7 +5,7 @@
  * `runners[ROLE_CONDUCTOR]` in the shared modes, or agent_do_work on `agents` for one role at a
  * time, with workers_run_one on `agents.workers` if those are manual.
  *
- * Threads:   one, except for host_stop and host_is_stopping.
+ * Threads:   one, except for host_stop, host_is_stopping and host_has_cycled.
  * Ownership: borrows the config, which must outlive it. */
 #pragma once
 
@@ -18,6 +18,7 @@ struct host_params {
     struct hooks hooks;
     bool has_manual_workers;
     bool takes_over; /* See take_over.h. */
+    bool keeps_settings; /* A successor takes its predecessor's in place of `config`'s. */
     bool is_reload;  /* With takes_over: fail unless a driver is running there. */
     const struct predecessor *predecessor; /* NULL: whoever listens in the directory. */
 };
@@ -73,6 +74,13 @@ static inline bool host_is_stopping(const struct host *host)
 {
     return atomic_load(&host->is_stopping);
 }
+
+struct host_progress {
+    uint64_t cycle_counts[ROLE_COUNT];
+};
+
+/* Whether every agent has cycled since `progress`, which is then brought up to date. */
+bool host_has_cycled(const struct host *host, struct host_progress *progress);
 
 /* Stops the threads and waits for them. The agents stay as they are, and can be started again. */
 void host_join(struct host *host);

@@ -77,6 +77,7 @@ int runner_cycle(struct runner *runner)
         runner->busy_roles |= (unsigned)(work > 0) << role;
         total += work;
     }
+    runner_note_cycle(runner);
     return total;
 }
 

@@ -19,7 +19,14 @@ struct runner {
     unsigned busy_roles; /* In the last cycle. */
     int64_t cycle_ns;    /* When that began; 0 before the first. */
     int64_t waited_ns;   /* Since then, in the kernel and on purpose. */
+    _Atomic uint64_t cycle_count; /* Any thread may read it. */
 };
+
+static inline void runner_note_cycle(struct runner *runner)
+{
+    uint64_t count = atomic_load_explicit(&runner->cycle_count, memory_order_relaxed);
+    atomic_store_explicit(&runner->cycle_count, count + 1, memory_order_relaxed);
+}
 
 /* For the thread that `leader` has, with all roles that the threading mode puts on it. */
 void runner_init(struct runner *runner, struct agents *agents, enum role leader);
