@@ -14,8 +14,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Each would end or stop the process, and none asks for that: they come from a terminal that closes,
- * a log rotation, or a write that can simply fail. */
+/* Each would end or stop the process, and none asks for that: they come from a terminal that
+ * closes, a log rotation, or a write that can simply fail. */
 static const int ignored_signals[] = {SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, SIGTTOU};
 
 /* Set only while the signals are let through. */
@@ -143,7 +143,7 @@ int main(int argc, char **argv)
         rc = serve(&(struct host_params){.config = &config,
                                          .hooks = hooks,
                                          .takes_over = options.takes_over,
-.keeps_settings = options.keeps_settings,
+                                         .keeps_settings = options.keeps_settings,
                                          .is_reload = options.is_reload},
                    &err);
 

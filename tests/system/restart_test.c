@@ -1,5 +1,6 @@
 /* A start in the directory of a driver that has died or hangs, with or without --take-over. */
-#include "support/replace.h"
+#include "support/system.h"
+#include "support/take_over.h"
 
 #include "driver/journal/format.h"
 #include "os/file.h"
@@ -9,18 +10,20 @@
 
 #include <fcntl.h>
 #include <sys/inotify.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-#define PLAIN(driver, ...) (&(struct skuad_options){.dir = (driver)->dir, .settings = {__VA_ARGS__}})
+#define PLAIN(driver, ...) \
+    (&(struct skuad_options){.dir = (driver)->dir, .settings = {__VA_ARGS__}})
 
 static void a_plain_start_recovers_the_clients(void)
 {
     struct skuad *from = SKUAD(NULL), *to = SKUAD(NULL);
     struct pair pair = pair_start(from, to, UDP, 1);
-    die(from, SIGKILL);
+    skuad_kill(from, SIGKILL);
     assert_int_equal(writer_offer(pair.writer, 5), 5);
-    replace(from, KILLED, PLAIN(from, NULL));
-    replace(to, KILLED, PLAIN(to, NULL));
+    skuad_replace(from, KILLED, PLAIN(from, NULL));
+    skuad_replace(to, KILLED, PLAIN(to, NULL));
     assert_flows(pair);
     assert_undisturbed(pair.reader);
 }
@@ -29,9 +32,9 @@ static void a_client_that_outwaits_the_drivers_time_out_is_recovered(void)
 {
     struct skuad *driver = SKUAD(NULL);
     struct pair pair = pair_start(driver, driver, IPC, 1);
-    die(driver, SIGKILL);
+    skuad_kill(driver, SIGKILL);
     cnc_set_heartbeat(&driver->cnc, cnc_heartbeat_ms(&driver->cnc) - 11000);
-    replace(driver, KILLED, TAKE_OVER(driver, NULL));
+    skuad_replace(driver, KILLED, TAKE_OVER(driver, NULL));
     assert_flows(pair);
 }
 
@@ -47,7 +50,7 @@ static void a_plain_start_waits_for_a_driver_that_is_still_dying(void)
 {
     struct skuad *driver = SKUAD(NULL);
     struct error err;
-    die(driver, SIGKILL);
+    skuad_kill(driver, SIGKILL);
     int lock = os_lock_take(format("%s/skua.lock", driver->dir), &err);
     int watch = watch_cnc(driver);
     struct skuad *next = skuad_spawn(PLAIN(driver, NULL));
@@ -65,7 +68,7 @@ static void assert_cold_start_is_noticed(const char *setting, bool damages, cons
     struct writer *writer = writer_add(skuad_connect_mortal(driver), IPC, 1, 0);
     subscribe(driver, IPC, 1);
     AWAIT(writer_offer(writer, 1) == 1);
-    die(driver, SIGKILL);
+    skuad_kill(driver, SIGKILL);
     if (damages)
         assert_int_equal(truncate(format("%s/" JOURNAL_FILE_NAME, driver->dir), 0), 0);
 
@@ -100,7 +103,7 @@ static void an_embedded_driver_recovers_the_clients(void)
 {
     struct skuad *dead = SKUAD(NULL);
     struct pair pair = pair_start(dead, dead, UDP, 1);
-    die(dead, SIGKILL);
+    skuad_kill(dead, SIGKILL);
     struct skua_driver *driver = embed(dead->dir);
     assert_flows(pair);
     skuad_disconnect(dead, dead->client);
@@ -143,7 +146,7 @@ static void the_loser_of_a_race_is_not_told_of_a_stock_driver(void)
     struct skuad *driver = SKUAD(NULL);
     char *lock_path = strdup(format("%s/skua.lock", driver->dir));
     struct error err;
-    die(driver, SIGKILL);
+    skuad_kill(driver, SIGKILL);
     int32_t version = atomic_exchange(&driver->cnc.header->version, 0);
     assert_int_equal(unlink(lock_path), 0);
 
@@ -170,7 +173,7 @@ static void a_stopped_driver_is_reported_with_the_remedy(void)
     const char *complaint = skuad_fail_to_start(TAKE_OVER(driver, NULL));
     assert_contains(complaint, "is stopped or hung");
     assert_contains(complaint, format("kill -KILL %d", driver->pid));
-    replace(driver, KILLED, TAKE_OVER(driver, NULL));
+    skuad_replace(driver, KILLED, TAKE_OVER(driver, NULL));
     assert_flows(pair);
     assert_undisturbed(pair.reader);
 }

@@ -1,10 +1,12 @@
 /* skuad as a service manager and a person at a shell meet it. */
-#include "support/replace.h"
+#include "support/system.h"
+#include "support/take_over.h"
 
 #include <dirent.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static const char *next_notification(int manager)
@@ -40,7 +42,8 @@ static void the_service_manager_hears_when_it_is_ready_and_when_it_stops(void)
 static bool is_fed(int manager)
 {
     char text[128] = "";
-    return recv(manager, text, sizeof text - 1, MSG_DONTWAIT) > 0 && strcmp(text, "WATCHDOG=1") == 0;
+    return recv(manager, text, sizeof text - 1, MSG_DONTWAIT) > 0 &&
+           strcmp(text, "WATCHDOG=1") == 0;
 }
 
 static pid_t thread_named(const struct skuad *driver, const char *name)
@@ -58,12 +61,13 @@ static pid_t thread_named(const struct skuad *driver, const char *name)
 static void the_watchdog_is_fed_only_while_every_agent_cycles(void)
 {
     int manager = open_manager();
-    struct skuad *driver = skuad_start(
-        &(struct skuad_options){.environment = {"NOTIFY_SOCKET=@manager", "WATCHDOG_USEC=3000000"}});
+    struct skuad *driver = skuad_start(&(struct skuad_options){
+        .environment = {"NOTIFY_SOCKET=@manager", "WATCHDOG_USEC=3000000"}});
     AWAIT(is_fed(manager));
 
     pid_t sender = thread_named(driver, "sender");
-    assert_int_equal(ptrace(PTRACE_SEIZE, sender, 0, 0) | ptrace(PTRACE_INTERRUPT, sender, 0, 0), 0);
+    assert_int_equal(ptrace(PTRACE_SEIZE, sender, 0, 0) | ptrace(PTRACE_INTERRUPT, sender, 0, 0),
+                     0);
     assert_int_equal(waitpid(sender, NULL, __WALL), sender);
     /* The conductor runs on, and its heartbeat measures a second without food. */
     int64_t fed_ms = cnc_heartbeat_ms(&driver->cnc);
@@ -78,10 +82,11 @@ static void the_watchdog_is_fed_after_a_reload(void)
 {
     int manager = open_manager();
     struct skuad *driver = SKUAD(NULL);
-    replace(driver, LIVE,
-            &(struct skuad_options){.dir = driver->dir,
-                                    .arguments = {"--take-over"},
-                                    .environment = {"NOTIFY_SOCKET=@manager", "SKUAD_RELOAD=1"}});
+    skuad_replace(
+        driver, LIVE,
+        &(struct skuad_options){.dir = driver->dir,
+                                .arguments = {"--take-over"},
+                                .environment = {"NOTIFY_SOCKET=@manager", "SKUAD_RELOAD=1"}});
     AWAIT(is_fed(manager));
     close(manager);
 }
@@ -122,5 +127,7 @@ static void a_bad_option_is_named(void)
 }
 
 SYSTEM_MAIN(TEST(the_service_manager_hears_when_it_is_ready_and_when_it_stops),
-TEST(the_watchdog_is_fed_only_while_every_agent_cycles), TEST(the_watchdog_is_fed_after_a_reload), TEST(a_hang_up_or_a_log_rotation_loses_no_client),
+            TEST(the_watchdog_is_fed_only_while_every_agent_cycles),
+            TEST(the_watchdog_is_fed_after_a_reload),
+            TEST(a_hang_up_or_a_log_rotation_loses_no_client),
             TEST(help_and_version_start_no_driver), TEST(a_bad_option_is_named))

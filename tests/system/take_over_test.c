@@ -1,6 +1,7 @@
 /* skuad --take-over: what survives it, when it starts cold, and when it refuses. */
 
-#include "support/replace.h"
+#include "support/system.h"
+#include "support/take_over.h"
 
 #include "driver/host/succession.h"
 #include "os/local.h"
@@ -21,7 +22,7 @@ static void survive(struct skuad *a, struct skuad *b, const struct pair *pairs, 
         struct skuad *driver = round % 2 ? b : a;
         for (size_t i = 0; i < count; i++)
             writer_offer(pairs[i].writer, 20);
-        replace(driver, round < 2 ? LIVE : KILLED, TAKE_OVER(driver, NULL));
+        skuad_replace(driver, round < 2 ? LIVE : KILLED, TAKE_OVER(driver, NULL));
         for (size_t i = 0; i < count; i++) {
             assert_true(writer_is_connected(pairs[i].writer));
             assert_flows(pairs[i]);
@@ -113,7 +114,7 @@ static void min_flow_control_keeps_waiting_for_the_slow_receiver(void)
 
     for (enum how how = LIVE; how <= KILLED; how++) {
         AWAIT(stream_step(writer, quick) && writer_offer(writer, 1) == 0);
-        replace(from, how, TAKE_OVER(from, NULL));
+        skuad_replace(from, how, TAKE_OVER(from, NULL));
         int64_t enough = skuad_system(from, SYSTEM_STATUS_MESSAGES_RECEIVED) + 10;
         AWAIT(stream_step(writer, quick) &&
               skuad_system(from, SYSTEM_STATUS_MESSAGES_RECEIVED) >= enough);
@@ -134,7 +135,7 @@ static void a_resting_subscriber_comes_back(void)
     AWAIT(stream_step(writer, fast) && resting->images_lost == 1);
     TRANSFER(writer, MANY, fast);
 
-    replace(driver, KILLED, TAKE_OVER(driver, NULL));
+    skuad_replace(driver, KILLED, TAKE_OVER(driver, NULL));
     AWAIT(resting->images_gained == 2);
     assert_undisturbed(fast);
 }
@@ -149,7 +150,7 @@ static void commands_in_flight_are_answered_once(void)
             assert_ok(skua_publication_add(driver->client,
                                            i % 2 ? IPC : "aeron:udp?endpoint=localhost:4000", i,
                                            SKUA_NO_WAIT | SKUA_EXCLUSIVE, &publications[i]));
-        replace(driver, how, TAKE_OVER(driver, NULL));
+        skuad_replace(driver, how, TAKE_OVER(driver, NULL));
         for (int i = 0; i < COUNT; i++) {
             AWAIT(skua_publication_ready(publications[i]) != 0);
             assert_ok(skua_publication_ready(publications[i]));
@@ -166,9 +167,9 @@ static void changed_settings_take_effect(void)
 {
     struct skuad *driver = SKUAD(NULL);
     struct pair before = pair_start(driver, driver, UDP, 1);
-    replace(driver, LIVE,
-            TAKE_OVER(driver, "aeron.threading.mode=SHARED", "aeron.term.buffer.length=128k",
-                      "skua.wire.extensions=false", "aeron.client.liveness.timeout=12s"));
+    skuad_replace(driver, LIVE,
+                  TAKE_OVER(driver, "aeron.threading.mode=SHARED", "aeron.term.buffer.length=128k",
+                            "skua.wire.extensions=false", "aeron.client.liveness.timeout=12s"));
 
     struct counter_info cycle;
     assert_true(counters_read(&driver->cnc.counters, SYSTEM_SENDER_MAX_CYCLE_TIME, &cycle));
@@ -194,10 +195,10 @@ static void settings_that_cannot_change_are_refused(void)
                     "skua.udp.gro cannot change");
     assert_flows(pair);
 
-    die(driver, SIGKILL);
+    skuad_kill(driver, SIGKILL);
     assert_contains(skuad_fail_to_start(TAKE_OVER(driver, "aeron.counters.buffer.length=2m")),
                     "cannot change");
-    replace(driver, KILLED, TAKE_OVER(driver, NULL));
+    skuad_replace(driver, KILLED, TAKE_OVER(driver, NULL));
     assert_flows(pair);
 }
 
@@ -226,7 +227,7 @@ static void the_old_driver_carries_on_if_its_successor_fails(void)
     }
     assert_true(skuad_said(driver, "this driver carries on"));
     assert_undisturbed(pair.reader);
-    replace(driver, LIVE, TAKE_OVER(driver, NULL));
+    skuad_replace(driver, LIVE, TAKE_OVER(driver, NULL));
     assert_flows(pair);
 }
 
@@ -258,14 +259,14 @@ static void another_user_cannot_take_over(void)
 static void a_change_of_user_gets_a_warning(void)
 {
     struct skuad *driver = SKUAD(NULL);
-    replace(driver, LIVE, TAKE_OVER(driver, NULL));
+    skuad_replace(driver, LIVE, TAKE_OVER(driver, NULL));
     assert_false(skuad_said(driver, "may be unable"));
     if (chown(format("%s/" CNC_FILE_NAME, driver->dir), 65534, 65534) != 0) {
         print_message("SKIPPED: only root can give a file to another user\n");
         skip();
     }
     for (enum how how = LIVE; how <= KILLED; how++) {
-        replace(driver, how, TAKE_OVER(driver, NULL));
+        skuad_replace(driver, how, TAKE_OVER(driver, NULL));
         assert_contains(skuad_output(driver),
                         "user 65534 started the first, so clients may be unable");
     }
@@ -296,7 +297,7 @@ static void a_reload_never_starts_a_second_driver(void)
     struct skuad_options reload = {.arguments = {"--take-over"}, .environment = {"SKUAD_RELOAD=1"}};
     assert_contains(skuad_fail_to_start(&reload), "to change aeron.dir, restart");
     reload.dir = driver->dir;
-    replace(driver, LIVE, &reload);
+    skuad_replace(driver, LIVE, &reload);
 }
 
 static void overwrite_state(const struct skuad *driver, off_t offset, uint32_t value)
@@ -314,10 +315,10 @@ static void a_newer_state_is_refused_and_left_alone(void)
     assert_contains(skuad_fail_to_start(TAKE_OVER(driver, NULL)), "use a newer skuad");
     assert_flows(pair);
 
-    die(driver, SIGKILL);
+    skuad_kill(driver, SIGKILL);
     assert_contains(skuad_fail_to_start(TAKE_OVER(driver, NULL)), "use a newer skuad");
     overwrite_state(driver, offsetof(struct journal_header, version), JOURNAL_VERSION);
-    replace(driver, KILLED, TAKE_OVER(driver, NULL));
+    skuad_replace(driver, KILLED, TAKE_OVER(driver, NULL));
     assert_flows(pair);
 }
 
@@ -338,18 +339,20 @@ static void with_nothing_usable_it_starts_cold_and_says_why(void)
     skuad_stop(driver, SIGTERM);
     driver = assert_starts_cold(TAKE_OVER(driver, NULL), "was shut down");
 
-    die(driver, SIGKILL);
+    skuad_kill(driver, SIGKILL);
     skuad_disconnect(driver, driver->client);
-    counter_set(counters_value(&driver->cnc.counters, skuad_counter(driver, COUNTER_TYPE_CLIENT_HEARTBEAT).id), 1);
+    counter_set(counters_value(&driver->cnc.counters,
+                               skuad_counter(driver, COUNTER_TYPE_CLIENT_HEARTBEAT).id),
+                1);
     cnc_set_heartbeat(&driver->cnc, cnc_heartbeat_ms(&driver->cnc) - 11000);
     driver = assert_starts_cold(TAKE_OVER(driver, NULL), "clients have given up");
 
-    die(driver, SIGKILL);
+    skuad_kill(driver, SIGKILL);
     overwrite_state(driver, sizeof(struct journal_header) + sizeof(struct journal_frame), 0xDEAD);
     driver = assert_starts_cold(TAKE_OVER(driver, NULL), "skua-state.dat fails validation: ");
 
-    replace(driver, KILLED, TAKE_OVER(driver, NULL));
-    die(driver, SIGABRT);
+    skuad_replace(driver, KILLED, TAKE_OVER(driver, NULL));
+    skuad_kill(driver, SIGABRT);
     assert_starts_cold(TAKE_OVER(driver, NULL), "crashed while recovering, or right after");
 }
 
@@ -360,11 +363,11 @@ static void a_state_file_that_was_cut_short_or_replaced_is_not_recovered(void)
     struct stat before;
     assert_int_equal(stat(path, &before), 0);
     publish(driver, IPC, 1);
-    die(driver, SIGKILL);
+    skuad_kill(driver, SIGKILL);
     assert_int_equal(truncate(path, before.st_size + 12), 0);
     driver = assert_starts_cold(TAKE_OVER(driver, NULL), "lacks changes");
 
-    die(driver, SIGKILL);
+    skuad_kill(driver, SIGKILL);
     assert_int_equal(unlink(path), 0);
     assert_int_equal(mkfifo(path, 0600), 0);
     assert_starts_cold(TAKE_OVER(driver, NULL), "not a regular file");
@@ -379,7 +382,7 @@ static void a_waiting_subscriber_is_woken_by_the_successor(void)
     for (enum how how = LIVE; how <= KILLED; how++) {
         AWAIT(reader_has_all(pair.reader, pair.writer) &&
               skua_subscription_arm(pair.reader->subscription) == 0);
-        replace(driver, how, TAKE_OVER(driver, NULL));
+        skuad_replace(driver, how, TAKE_OVER(driver, NULL));
         assert_false(skuad_said(driver, "cannot wake"));
         AWAIT(writer_offer(pair.writer, 1) == 1);
         AWAIT(os_wait(&descriptor, 1, 0));
@@ -412,8 +415,8 @@ static void a_name_that_moves_is_reached_once_its_route_comes(void)
     sandbox_set_hosts("10.77.0.2 service");
     for (size_t i = 0; i < COUNT_OF(senders); i++)
         AWAIT(skuad_logged(senders[i], "cannot connect to 10.77.0.2:4000"));
-    replace(senders[1], LIVE, TAKE_OVER(senders[1], quick_checks));
-    replace(senders[2], KILLED, TAKE_OVER(senders[2], quick_checks));
+    skuad_replace(senders[1], LIVE, TAKE_OVER(senders[1], quick_checks));
+    skuad_replace(senders[2], KILLED, TAKE_OVER(senders[2], quick_checks));
 
     assert_true(sandbox_ip("address add 10.77.0.2/32 dev lo"));
     struct skuad *to = SKUAD();

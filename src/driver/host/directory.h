@@ -45,7 +45,8 @@ void directory_await_death(const struct directory *directory, int64_t timeout_ns
 /* With the lock held: whether an earlier driver left its files without shutting down. */
 bool directory_is_abandoned(const struct directory *directory);
 
-/* With the lock held: stops a dead driver's publishers, and tells its clients that it has closed. */
+/* With the lock held: stops a dead driver's publishers, and tells its clients that it has closed.
+ */
 void directory_dismiss_clients(const struct directory *directory);
 
 /* Writes an earlier driver's errors, if it had any, to a file beside the directory. */

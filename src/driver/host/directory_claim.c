@@ -25,12 +25,12 @@ struct occupant {
 };
 
 /* Returns as cnc_attach does. The caller unmaps `file` in any case. */
-static int map_cnc(const struct directory *directory, enum os_access access, struct os_mapping *file, struct cnc *cnc)
+static int map_cnc(const struct directory *directory, enum os_access access,
+                   struct os_mapping *file, struct cnc *cnc)
 {
     struct error err;
     *file = (struct os_mapping){0};
-    if (os_file_map(directory_entry(directory->path, CNC_FILE_NAME).path, access, file,
-                    &err) < 0)
+    if (os_file_map(directory_entry(directory->path, CNC_FILE_NAME).path, access, file, &err) < 0)
         return -1;
     return cnc_attach(cnc, file->bytes, (int64_t)file->length, &err);
 }
@@ -106,8 +106,8 @@ static int refuse_locked(const struct directory *directory, struct error *err)
     if (found.state == PUBLISHED)
         snprintf(pid, sizeof pid, " (pid %" PRId64 ")", found.pid);
     error_record(err, ERROR_TRY_AGAIN, EBUSY,
-                     "an active driver%s is using %s; stop it or choose another aeron.dir", pid,
-                     directory->path);
+                 "an active driver%s is using %s; stop it or choose another aeron.dir", pid,
+                 directory->path);
     return -1;
 }
 
@@ -145,7 +145,9 @@ static enum os_file_kind cnc_kind(const struct directory *directory)
     struct os_file_info info;
     struct error err;
     return os_file_describe(directory_entry(directory->path, CNC_FILE_NAME).path, false, &info,
-                            &err) < 0 ? OS_FILE_OTHER : info.kind;
+                            &err) < 0
+               ? OS_FILE_OTHER
+               : info.kind;
 }
 
 bool directory_is_abandoned(const struct directory *directory)
@@ -154,7 +156,8 @@ bool directory_is_abandoned(const struct directory *directory)
            look(directory).heartbeat_ms != CNC_HEARTBEAT_CLOSED;
 }
 
-/* Clients look at the heartbeat twice a second, but a publisher looks at its limit in each offer. */
+/* Clients look at the heartbeat twice a second, but a publisher looks at its limit in each offer.
+ */
 void directory_dismiss_clients(const struct directory *directory)
 {
     struct os_mapping file;

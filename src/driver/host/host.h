@@ -17,9 +17,9 @@ struct host_params {
     struct config *config; /* Finished. Its automatic fields are filled in. */
     struct hooks hooks;
     bool has_manual_workers;
-    bool takes_over; /* See take_over.h. */
+    bool takes_over;     /* See take_over.h. */
     bool keeps_settings; /* A successor takes its predecessor's in place of `config`'s. */
-    bool is_reload;  /* With takes_over: fail unless a driver is running there. */
+    bool is_reload;      /* With takes_over: fail unless a driver is running there. */
     const struct predecessor *predecessor; /* NULL: whoever listens in the directory. */
 };
 

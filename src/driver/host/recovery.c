@@ -15,7 +15,8 @@ static bool has_patient_client(const struct counters *counters, int64_t now_ms)
 {
     struct counter_info info;
     for (int32_t id = 0; counters_next(counters, id, &info); id = info.id + 1)
-        if (info.type_id == COUNTER_TYPE_CLIENT_HEARTBEAT && info.value > now_ms - CLIENT_SILENCE_MS)
+        if (info.type_id == COUNTER_TYPE_CLIENT_HEARTBEAT &&
+            info.value > now_ms - CLIENT_SILENCE_MS)
             return true;
     return false;
 }

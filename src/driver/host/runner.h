@@ -16,9 +16,9 @@ struct runner {
     struct sleeper sleeper;
     struct turns turns;
 
-    unsigned busy_roles; /* In the last cycle. */
-    int64_t cycle_ns;    /* When that began; 0 before the first. */
-    int64_t waited_ns;   /* Since then, in the kernel and on purpose. */
+    unsigned busy_roles;          /* In the last cycle. */
+    int64_t cycle_ns;             /* When that began; 0 before the first. */
+    int64_t waited_ns;            /* Since then, in the kernel and on purpose. */
     _Atomic uint64_t cycle_count; /* Any thread may read it. */
 };
 

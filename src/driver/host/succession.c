@@ -125,13 +125,15 @@ static int await_answer(const struct succession_client *client, struct error *er
         if (client->cnc && now_ns - heard_ns > SUCCESSION_SILENCE_NS)
             return refuse_silent(client->cnc->header->pid, err);
         if (now_ns - start_ns > SUCCESSION_PATIENCE_NS)
-            return error_set(err, ETIMEDOUT, "the driver there serves its clients but does not "
-                                             "answer; see its output for the reason");
+            return error_set(err, ETIMEDOUT,
+                             "the driver there serves its clients but does not "
+                             "answer; see its output for the reason");
     }
     return 0;
 }
 
-static int receive_offer(const struct succession_client *client, struct succession_offer *offer, struct error *err)
+static int receive_offer(const struct succession_client *client, struct succession_offer *offer,
+                         struct error *err)
 {
     int connection = client->connection;
     struct succession_greeting greeting = {SUCCESSION_MAGIC, SUCCESSION_VERSION};

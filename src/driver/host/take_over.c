@@ -60,8 +60,7 @@ static int inherit(struct host *host, struct estate *estate, struct error *err)
 
 static int succeed(struct host *host, struct estate *estate, struct error *err)
 {
-    if (directory_attach(&host->directory, err) < 0 ||
-        inheritance_check_files(host, err) < 0 ||
+    if (directory_attach(&host->directory, err) < 0 || inheritance_check_files(host, err) < 0 ||
         prepare(host, estate, err) < 0)
         return -1;
     int64_t old_pid = host->directory.cnc.header->pid;
@@ -116,8 +115,8 @@ static bool met_nobody(const struct error *err)
            err->os_errno == ECONNRESET;
 }
 
-/* The driver there may be starting, dying, in another hand-over, or a rival that has only just taken
- * the lock. */
+/* The driver there may be starting, dying, in another hand-over, or a rival that has only just
+ * taken the lock. */
 static bool is_passing(const struct error *err)
 {
     return met_nobody(err) || err->code == ERROR_TRY_AGAIN;
