@@ -44,8 +44,7 @@ void sweep_free(struct sweep *sweep)
 size_t sweep_cold_quota(struct sweep *sweep, int64_t now_ns)
 {
     size_t cold = sweep->all.count - sweep->hot_count;
-    int64_t period_ns =
-        SWEEP_PERIOD_NS + max_i64((int64_t)cold - SWEEP_ITEMS_IN_PERIOD, 0) * SWEEP_PACE_NS;
+    int64_t period_ns = sweep_round_ns(cold);
     int64_t elapsed_ns =
         sweep->is_hurried ? period_ns : clamp_i64(now_ns - sweep->last_ns, 0, period_ns);
     sweep->last_ns = now_ns;

@@ -47,6 +47,13 @@ void sweep_free(struct sweep *sweep);
 /* Returns the work done. It must not change the sweep, except by removing its own item. */
 typedef int sweep_visit(void *context, struct sweep_item *item, int64_t now_ns);
 
+/* How long it takes to get round that many cold items. */
+static inline int64_t sweep_round_ns(size_t cold_count)
+{
+    return SWEEP_PERIOD_NS +
+           max_i64((int64_t)cold_count - SWEEP_ITEMS_IN_PERIOD, 0) * SWEEP_PACE_NS;
+}
+
 /* How many cold items this cycle owes a visit. */
 size_t sweep_cold_quota(struct sweep *sweep, int64_t now_ns);
 

@@ -153,8 +153,9 @@ ALWAYS_INLINE struct frame *begin_frame(const struct log *log, const struct plac
 {
     struct frame *frame = frame_at(place->term, place->term_offset);
     frame_publish(frame, -length);
-    /* If the process dies here, the driver must find the extent before any other byte. */
-    atomic_signal_fence(memory_order_seq_cst);
+    /* If the process dies or stalls here, the driver must find the extent before any other byte.
+     * A release store does not hold back the stores after it, on processors that reorder them. */
+    atomic_thread_fence(memory_order_release);
     frame->version = 0;
     frame->flags = flags;
     frame->type = FRAME_TYPE_DATA;

@@ -163,7 +163,6 @@ struct config {
     int64_t max_messages_per_send;       /* Automatic. */
     bool udp_gso;
     bool udp_gro;
-    bool udp_splice;
     bool wire_extensions;
 
     /* Clients and housekeeping. */

@@ -200,7 +200,6 @@ const struct setting settings[] = {
     BOOL("skua.udp.gso", udp_gso, "true",
          "Send with UDP segmentation offload, where the kernel has it."),
     BOOL("skua.udp.gro", udp_gro, "true", "Receive with UDP GRO, where the kernel has it."),
-    BOOL("skua.udp.splice", udp_splice, "true", "Hand long unicast batches to the kernel by reference instead of copying them, from Linux 6.5."),
     BOOL("skua.wire.extensions", wire_extensions, "true",
          "Use Skua's additions to the wire protocol with peers that are Skua too."),
 
@@ -303,6 +302,7 @@ const struct setting settings[] = {
     INERT("aeron.driver.async.executor.threads", "1", "Look-ups always run in the background."),
     INERT("aeron.driver.cpuset.warnings.as.errors", "false",
           "Skua does not judge the topology of the CPUs."),
+    INERT("skua.udp.splice", NULL, "Datagrams are always copied to the kernel."),
     INERT("aeron.enable.experimental.features", "false", "Every feature is always available."),
     INERT("aeron.flow.control.sm.applicationSpecificFeedback", NULL,
           "Use aeron.receiver.group.tag."),

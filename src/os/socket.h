@@ -59,10 +59,10 @@ void os_socket_limits(struct os_socket_limits *limits);
 struct os_offloads {
     bool segmentation;
     bool gro;
-    int32_t max_segments; /* In one message: 64 or 128 by kernel, or 1 without segmentation. */
 };
 
-/* Proves each offload by a datagram over loopback. */
+/* Proves each offload by a datagram over loopback. A host that has turned path MTU discovery off
+ * gets no segmentation: it relies on routers to fragment, which they must not do to a batch. */
 void os_socket_probe(struct os_offloads *offloads);
 
 #define OS_BATCH_CAPACITY 64     /* Messages or slots in one system call. */
@@ -70,32 +70,21 @@ void os_socket_probe(struct os_offloads *offloads);
 #define OS_MAX_SPANS 1024        /* In one message or slot. */
 #define OS_GRO_LENGTH 65536      /* A slot this long takes anything that can arrive. */
 
+/* Datagrams in one message. Kernels from before December 2021 take the length of 64, but count the
+ * IP and UDP headers against it, and those are as long as three of the shortest frames. */
+#define OS_MAX_SEGMENTS 60
+
 struct os_span {
     void *base;
     size_t length;
 };
 
-/* Lets the kernel refer to a message's pages instead of copying them. It reads them whenever the
- * device or a local receiver gets that far, so they must not change while the message is queued.
- * The owner closes both ends of `pipe` with os_close if it `is_open`. */
-struct os_lender {
-    int pipe[2];
-    bool is_open;
-    bool is_usable; /* Otherwise messages are copied. */
-};
-
-/* Cannot fail: where the system does not allow it, the lender is not usable. */
-void os_lender_open(struct os_lender *lender);
-
-/* The longest message that can be lent: it touches no more pages than one splice passes at once. */
-#define OS_MAX_LEND_LENGTH (15 * 4096)
-
+/* The bytes are copied before the call returns. Routers may not fragment a segmented message. */
 struct os_message {
     const struct address *destination; /* NULL for the connected peer. */
     const struct os_span *spans;
     int32_t span_count;
-    int32_t segment_length;   /* Cut into datagrams this long (the last may be short); 0 for one. */
-    struct os_lender *lender; /* NULL to copy. Only for a segmented message of one span. */
+    int32_t segment_length; /* Cut into datagrams this long (the last may be short); 0 for one. */
 };
 
 enum os_send_stop {

@@ -3,11 +3,12 @@
 
 #include "os/kernel.h"
 
-#include <fcntl.h>
 #include <netinet/udp.h>
 #include <stdalign.h>
 #include <sys/uio.h>
-#include <unistd.h>
+
+/* The least MTU that IPv4 allows, less the IP and UDP headers. */
+#define FITS_ANY_LINK_LENGTH (68 - 28)
 
 /* Spans go to the kernel as they are. */
 _Static_assert(sizeof(struct os_span) == sizeof(struct iovec), "span size");
@@ -68,67 +69,13 @@ static enum os_send_stop stop_for(int os_errno, bool segmented)
     }
 }
 
-static void drain_lender(const struct os_lender *lender)
-{
-    int os_errno = errno;
-    char waste[16 * 1024];
-    while (read(lender->pipe[0], waste, sizeof waste) > 0)
-        continue;
-    errno = os_errno;
-}
-
-/* Puts the message's pages into the pipe. A failure here has not touched the socket. */
-static bool load_lender(const struct os_message *message)
-{
-    struct os_lender *lender = message->lender;
-    ssize_t taken =
-        vmsplice(lender->pipe[1], (const struct iovec *)message->spans, 1, SPLICE_F_NONBLOCK);
-    if (taken == (ssize_t)message->spans->length)
-        return true;
-    /* A truncated file gives a short count or EFAULT, and the copy will report it. */
-    if (taken < 0 && (errno == EPERM || errno == ENOSYS))
-        lender->is_usable = false;
-    drain_lender(lender);
-    return false;
-}
-
-/* A splice carries neither an address nor a segment length, so an empty send opens the message
- * with those. If the splice then fails, the kernel discards the whole message. */
-static int send_lent(int handle, const struct os_message *message)
-{
-    struct msghdr header;
-    struct send_extras extras;
-    describe_message(message, &header, &extras);
-    header.msg_iovlen = 0;
-    ssize_t sent = sendmsg(handle, &header, MSG_MORE);
-    if (sent == 0) {
-        do {
-            sent = splice(message->lender->pipe[0], NULL, handle, NULL, message->spans->length,
-                          SPLICE_F_NONBLOCK);
-        } while (sent < 0 && errno == EINTR);
-    }
-    if (sent == (ssize_t)message->spans->length)
-        return 1;
-    drain_lender(message->lender);
-    return -1;
-}
-
-static bool is_lent(const struct os_message *message)
-{
-    return message->lender && message->lender->is_usable;
-}
-
-/* Returns how many the kernel took, or -1 with errno set if it took none. */
-static int send_some(int handle, const struct os_message *messages, int32_t count)
+/* This and the following return how many the kernel took, or -1 with errno set if it took none. */
+static int send_messages(int handle, const struct os_message *messages, int32_t count)
 {
     struct mmsghdr headers[OS_BATCH_CAPACITY];
     struct send_extras extras[OS_BATCH_CAPACITY];
-    if (is_lent(messages) && load_lender(messages))
-        return send_lent(handle, messages);
-
-    int32_t most = count < OS_BATCH_CAPACITY ? count : OS_BATCH_CAPACITY;
-    for (count = 0; count < most && (count == 0 || !is_lent(&messages[count])); count++)
-        describe_message(&messages[count], &headers[count].msg_hdr, &extras[count]);
+    for (int32_t i = 0; i < count; i++)
+        describe_message(&messages[i], &headers[i].msg_hdr, &extras[i]);
 
     /* A lone datagram is the case where latency counts, and sendto has the least to copy in. */
     if (count == 1 && messages->span_count == 1 && messages->segment_length == 0) {
@@ -138,6 +85,38 @@ static int send_some(int handle, const struct os_message *messages, int32_t coun
         return sent < 0 ? -1 : 1;
     }
     return sendmmsg(handle, headers, (unsigned)count, 0);
+}
+
+/* Linux sets IPv4's "don't fragment" bit on a single datagram, but not on a segmented message. Most
+ * kernels also reserve one IP id for a whole message, so the next message's datagrams repeat the
+ * ids of this one's. If a router fragmented them, the far host could join the head of one to the
+ * tail of another. Only the socket can ask for the bit, and it then refuses to fragment anything
+ * itself, so it asks for the length of this call. */
+static int send_unfragmented(int handle, const struct os_message *messages, int32_t count)
+{
+    setsockopt(handle, IPPROTO_IP, IP_MTU_DISCOVER, &(int){IP_PMTUDISC_DO}, sizeof(int));
+    int sent = send_messages(handle, messages, count);
+    int os_errno = errno;
+    setsockopt(handle, IPPROTO_IP, IP_MTU_DISCOVER, &(int){IP_PMTUDISC_WANT}, sizeof(int));
+    errno = os_errno;
+    return sent;
+}
+
+static int send_some(int handle, const struct os_message *messages, int32_t count)
+{
+    if (count > OS_BATCH_CAPACITY)
+        count = OS_BATCH_CAPACITY;
+    bool has_long_segments = false;
+    for (int32_t i = 0; i < count; i++)
+        has_long_segments |= messages[i].segment_length > FITS_ANY_LINK_LENGTH;
+    int sent = has_long_segments ? send_unfragmented(handle, messages, count)
+                                 : send_messages(handle, messages, count);
+
+    /* Either this host has to fragment the datagram, or the error is a router's answer to an
+     * earlier one, which the socket reports once. */
+    if (sent < 0 && errno == EMSGSIZE && messages->segment_length == 0)
+        return send_messages(handle, messages, 1);
+    return sent;
 }
 
 struct os_send_result os_socket_send(int handle, const struct os_message *messages, int32_t count)

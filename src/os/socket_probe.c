@@ -4,20 +4,20 @@
 
 #include "os/poller.h"
 
+#include <netinet/in.h>
 #include <netinet/udp.h>
 #include <sys/socket.h>
 
-enum { SEGMENT_LENGTH = 16, MOST_SEGMENTS = 128, FEWEST_SEGMENTS = 64 };
+enum { SEGMENT_LENGTH = 32 };
 
 /* Loopback delivers within the send, unless the host is so busy that it defers softirqs. */
 #define DELIVERY_TIMEOUT_NS 200000000
 
-static bool send_segments(int handle, const struct address *self, int32_t count)
+static bool discovers_path_mtu(int handle)
 {
-    uint8_t bytes[MOST_SEGMENTS * SEGMENT_LENGTH] = {0};
-    struct os_span span = {bytes, (size_t)count * SEGMENT_LENGTH};
-    struct os_message message = {self, &span, 1, SEGMENT_LENGTH, NULL};
-    return os_socket_send(handle, &message, 1).accepted == 1;
+    int mode = IP_PMTUDISC_WANT;
+    getsockopt(handle, IPPROTO_IP, IP_MTU_DISCOVER, &mode, &(socklen_t){sizeof mode});
+    return mode != IP_PMTUDISC_DONT;
 }
 
 /* A loopback device that is told to segment delivers single datagrams, which says nothing of what
@@ -38,17 +38,18 @@ static bool probe_on(const char *loopback, struct os_offloads *offloads)
     if (handle < 0)
         return false;
 
-    int32_t segments = MOST_SEGMENTS;
-    while (segments >= FEWEST_SEGMENTS && !send_segments(handle, &info.local, segments))
-        segments /= 2;
-
-    uint8_t bytes[MOST_SEGMENTS * SEGMENT_LENGTH];
-    struct os_slot slot = {.spans = &(struct os_span){bytes, sizeof bytes}, .span_count = 1};
-    if (segments >= FEWEST_SEGMENTS && os_wait(&handle, 1, DELIVERY_TIMEOUT_NS) != 0 &&
-        os_socket_receive(handle, &slot, 1) == 1 && slot.segment_length == SEGMENT_LENGTH) {
-        offloads->segmentation = true;
+    uint8_t bytes[OS_MAX_SEGMENTS * SEGMENT_LENGTH] = {0};
+    struct os_span span = {bytes, sizeof bytes};
+    struct os_message message = {.destination = &info.local,
+                                 .spans = &span,
+                                 .span_count = 1,
+                                 .segment_length = SEGMENT_LENGTH};
+    struct os_slot slot = {.spans = &span, .span_count = 1};
+    if (os_socket_send(handle, &message, 1).accepted == 1 &&
+        os_wait(&handle, 1, DELIVERY_TIMEOUT_NS) != 0 && os_socket_receive(handle, &slot, 1) == 1 &&
+        slot.segment_length == SEGMENT_LENGTH) {
+        offloads->segmentation = discovers_path_mtu(handle);
         offloads->gro = slot.length > SEGMENT_LENGTH || knows_gro(handle);
-        offloads->max_segments = segments;
     }
     os_socket_close(handle);
     return true;
@@ -56,7 +57,7 @@ static bool probe_on(const char *loopback, struct os_offloads *offloads)
 
 void os_socket_probe(struct os_offloads *offloads)
 {
-    *offloads = (struct os_offloads){.max_segments = 1};
+    *offloads = (struct os_offloads){0};
     if (!probe_on("127.0.0.1", offloads))
         probe_on("::1", offloads);
 }

@@ -51,7 +51,7 @@ static struct rig {
 
     struct send_channel_link channel;
     _Atomic int64_t destination_count;
-    struct rig_stream streams[RIG_STREAMS];
+    struct rig_stream streams[2 * RIG_STREAMS];
     int stream_count;
     int told[CONDUCTOR_CONTROL_SILENT + 1]; /* How many messages of each kind. */
     bool is_connected;

@@ -3,9 +3,6 @@
 #include "driver/services/trace.h"
 #include "shm/system_counters.h"
 
-/* Every kernel with the offload takes this many. */
-#define MAX_SEGMENTS 64
-
 void outbox_init(struct outbox *outbox, const struct driver_context *context)
 {
     outbox->context = context;
@@ -19,7 +16,7 @@ static bool joins_last(struct outbox *outbox, const struct address *destination,
     struct os_message *message = &outbox->messages[outbox->count - 1];
     struct os_span *span = &outbox->spans[outbox->count - 1];
     size_t each = message->segment_length != 0 ? (size_t)message->segment_length : span->length;
-    if (each != length || span->length >= MAX_SEGMENTS * length ||
+    if (each != length || span->length >= OS_MAX_SEGMENTS * length ||
         !address_equal(message->destination, destination))
         return false;
     message->segment_length = (int32_t)length;

@@ -34,7 +34,6 @@ struct sender {
 
     struct send_budget data_budget;
     struct send_batch batch;
-    struct os_lender lender;
 
     int poller;
     int64_t polled_ns;

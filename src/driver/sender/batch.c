@@ -11,7 +11,6 @@ void send_batch_free(struct send_batch *batch)
 void send_batch_begin(struct send_batch *batch, int32_t longest_segment)
 {
     batch->longest_segment = longest_segment;
-    batch->lender = NULL;
     batch->is_open = false;
     batch->length = 0;
     batch->message_count = 0;
@@ -37,7 +36,7 @@ static struct send_message *message_for(struct send_batch *batch, int32_t length
     if (batch->is_open) {
         struct send_message *last = &batch->messages[batch->message_count - 1];
         if (length <= last->segment_length && last->datagram_count < BATCH_SEGMENTS &&
-            last->length + length <= send_batch_longest_message(batch))
+            last->length + length <= OS_MAX_SEND_LENGTH)
             return last;
     }
     if (!send_batch_has_room(batch))

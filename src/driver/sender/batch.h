@@ -14,7 +14,7 @@
 #define BATCH_MESSAGES 128
 #define BATCH_SPANS 2560
 #define BATCH_HEADERS (BATCH_SPANS / 2)
-#define BATCH_SEGMENTS 64 /* In one message: what every kernel with the offload takes. */
+#define BATCH_SEGMENTS OS_MAX_SEGMENTS
 
 enum send_kind { SEND_NEW_DATA, SEND_REPAIR, SEND_HEARTBEAT, SEND_SIGNAL, SEND_KIND_COUNT };
 
@@ -32,8 +32,7 @@ struct send_message {
 };
 
 struct send_batch {
-    int32_t longest_segment;  /* Longer datagrams travel alone. */
-    struct os_lender *lender; /* For long messages of new data; NULL to copy them. */
+    int32_t longest_segment; /* Longer datagrams travel alone. */
 
     /* Of the datagrams that are being added. */
     const struct send_destinations *to;
@@ -92,14 +91,8 @@ static inline void send_batch_mark(struct send_batch *batch, int64_t end_positio
     batch->messages[batch->message_count - 1].end_position = end_position;
 }
 
-static inline int32_t send_batch_longest_message(const struct send_batch *batch)
-{
-    return batch->lender ? OS_MAX_LEND_LENGTH : OS_MAX_SEND_LENGTH;
-}
-
 /* How many datagrams of this length fit in one message. */
-static inline int32_t send_batch_segments(const struct send_batch *batch, int32_t segment_length)
+static inline int32_t send_batch_segments(int32_t segment_length)
 {
-    return (int32_t)clamp_i64(send_batch_longest_message(batch) / segment_length, 1,
-                              BATCH_SEGMENTS);
+    return (int32_t)clamp_i64(OS_MAX_SEND_LENGTH / segment_length, 1, BATCH_SEGMENTS);
 }

@@ -66,7 +66,7 @@ static enum scan_stop pack_some(struct send_batch *batch, const struct pack_sour
                                 struct scan_params *params, struct scan *scan)
 {
     const struct log *log = source->log;
-    int32_t segments = send_batch_segments(batch, log->mtu_length);
+    int32_t segments = send_batch_segments(log->mtu_length);
     bool slices_pay =
         source->may_slice && segments > 1 && log->mtu_length <= batch->longest_segment;
     params->longest = segments * (slices_pay ? slice_capacity(log) : log->mtu_length);

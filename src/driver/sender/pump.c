@@ -53,6 +53,15 @@ static bool add_repair(struct send_stream *stream, struct retransmit_range *rang
            range->next_position >= range->end_position;
 }
 
+/* Single datagrams may pass where batches vanish. Heartbeats are too short to meet any MTU. */
+static void watch_for_black_hole(struct send_stream *stream, const struct retransmit_range *range)
+{
+    if (range->next_position - range->start_position > stream->log.mtu_length &&
+        black_hole_on_repair(&stream->black_hole, range->start_position,
+                             send_stream_agent(stream)->now_ns))
+        transmit_distrust_offload(stream->channel, WIRE_DATA_HEADER_LENGTH + 1);
+}
+
 static int add_repairs(struct send_stream *stream)
 {
     struct sender *sender = send_stream_agent(stream);
@@ -66,6 +75,7 @@ static int add_repairs(struct send_stream *stream)
         bool is_done = add_repair(stream, range);
         if (from == range->start_position && range->next_position > from) {
             sender_count(sender, SYSTEM_RETRANSMITS_SENT, 1);
+            watch_for_black_hole(stream, range);
             TRACE(&sender->trace, TRACE_RESEND,
                   "session=%d stream=%d term=%d offset=%d length=%d channel=%s",
                   stream->log.session_id, stream->log.stream_id, log_term_id(&stream->log, from),
@@ -121,7 +131,7 @@ static bool is_spied_for(const struct send_stream *stream)
 static void keep_polling(const struct send_stream *stream)
 {
     struct sender *sender = send_stream_agent(stream);
-    sender->poll_until_ns = sender->now_ns + 2 * SWEEP_PERIOD_NS;
+    sender->poll_until_ns = sender->now_ns + 2 * sweep_round_ns(sender->sweep.all.count);
 }
 
 static bool waits_for_spy(const struct send_stream *stream)
@@ -193,8 +203,6 @@ static int take_turn(struct send_stream *stream)
     int work = is_spied_for(stream) ? follow_spies(stream) : 0;
 
     transmit_begin(stream->channel);
-    if (stream->may_lend && sender->lender.is_usable)
-        sender->batch.lender = &sender->lender;
     if (UNLIKELY(retransmit_due_ns(&stream->retransmit) <= sender->now_ns))
         work += add_repairs(stream);
 

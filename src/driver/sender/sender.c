@@ -39,8 +39,6 @@ struct sender *sender_open(const struct driver_context *context, struct error *e
     sender->data_budget.length = config_is_set(config, &config->max_messages_per_send)
                                      ? sender->data_budget.messages * OS_MAX_SEND_LENGTH
                                      : DATA_LENGTH;
-    if (config->udp_splice && context->segmentation_offload)
-        os_lender_open(&sender->lender);
     interceptors_init(&sender->interceptors, config);
 
     sender->slot_count =
@@ -65,8 +63,6 @@ void sender_close(struct sender *sender)
     deadlines_free(&sender->stream_timers);
     send_batch_free(&sender->batch);
     interceptors_free(&sender->interceptors);
-    for (int i = 0; i < 2 && sender->lender.is_open; i++)
-        os_close(sender->lender.pipe[i]);
     os_close(sender->poller);
     free(sender);
 }

@@ -89,10 +89,6 @@ void send_stream_open(struct publication_link *link)
         .place = channel->streams.count,
         .position = align_down(counter_get(link->position), FRAME_ALIGNMENT),
         .retention = send_retention(link->log.term_length, link->mtu),
-        /* A lone receiver's window keeps the sender, and so the cleaning of the log, from getting
-         * far ahead of any queued datagram. A group or a spy can leave a receiver behind. */
-        .may_lend = !send_channel_is_group(channel) && !link->params.spies_simulate_connection &&
-                    channel->link->timestamp_offset == TIMESTAMP_OFF,
         /* Timestamps go into the first frame of a datagram, which a slice does not have. */
         .offers_slices = config->wire_extensions && !send_channel_is_group(channel) &&
                          link->mtu >= PACK_SLICE_MTU_MIN &&

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "driver/sender/channel.h"
+#include "transport/black_hole.h"
 #include "transport/flow.h"
 #include "transport/retransmit.h"
 
@@ -41,6 +42,7 @@ struct send_stream {
 
     struct flow flow;
     struct retransmit retransmit;
+    struct black_hole black_hole;
     int64_t round_trip_ns; /* As receivers report it; 0 or less when unknown. */
     bool is_flowing;       /* It has sent since it last met its limit. */
     bool is_at_limit;      /* As of its last visit. */
@@ -48,7 +50,6 @@ struct send_stream {
     bool is_connected;     /* As the conductor was last told. */
     bool is_resumed;       /* The conductor has yet to be told. */
 
-    bool may_lend; /* Its pages cannot change while a datagram that refers to them is queued. */
     bool offers_slices;
     bool has_slice_receiver; /* The receiver below has accepted them. */
     bool has_receiver_id;

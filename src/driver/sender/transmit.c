@@ -5,17 +5,8 @@
 /* A refusal reports an ICMP error that an earlier datagram drew, and clears it. */
 #define REFUSAL_RETRIES 2
 
-/* Lending takes three system calls, which only a long message pays for. */
-#define LEND_LENGTH_MIN (16 * 1024)
-
 /* Routes and path MTUs change, and a black-hole route gives the same error as a refusal. */
 #define OFFLOAD_RETRY_NS (10 * SECOND_NS)
-
-static bool is_worth_lending(const struct send_message *message)
-{
-    return message->kind == SEND_NEW_DATA && message->span_count == 1 &&
-           message->datagram_count > 1 && message->length >= LEND_LENGTH_MIN;
-}
 
 /* Lists every message once for each destination, starting with another destination each time. */
 static void make_copies(struct send_channel *channel, struct send_batch *batch)
@@ -36,7 +27,6 @@ static void make_copies(struct send_channel *channel, struct send_batch *batch)
                 .spans = &batch->spans[message->first_span],
                 .span_count = message->span_count,
                 .segment_length = message->datagram_count > 1 ? message->segment_length : 0,
-                .lender = is_worth_lending(message) ? batch->lender : NULL,
             };
             ARRAY_PUSH(&batch->copies, copy);
             ARRAY_PUSH(&batch->originals, i);
@@ -55,9 +45,7 @@ static void complain(struct send_channel *channel, const struct address *to, int
     send_channel_complain(channel, &err);
 }
 
-/* The refusal may be for any segments, or only for those above the path's MTU. Giving up on this
- * length and longer ones settles on the truth after a few refusals. */
-static void distrust_offload(struct send_channel *channel, int32_t segment_length)
+void transmit_distrust_offload(struct send_channel *channel, int32_t segment_length)
 {
     channel->longest_segment = min_i32(channel->longest_segment, segment_length - 1);
     channel->offload_retry_ns = channel->sender->now_ns + OFFLOAD_RETRY_NS;
@@ -83,7 +71,7 @@ static enum os_send_stop send_copies(struct send_channel *channel, const struct 
 
         const struct os_message *copy = &batch->copies.items[*next];
         if (result.stop == OS_SEND_OFFLOAD_REFUSED) {
-            distrust_offload(channel, copy->segment_length);
+            transmit_distrust_offload(channel, copy->segment_length);
             return result.stop;
         }
         sender_count_shared(channel->sender, SYSTEM_SHORT_SENDS);
@@ -218,7 +206,7 @@ static bool pay_some(struct send_channel *channel)
     if (result.stop == OS_SEND_WOULD_BLOCK)
         return false;
     if (result.stop == OS_SEND_OFFLOAD_REFUSED && message.segment_length > 0) {
-        distrust_offload(channel, owed->segment_length);
+        transmit_distrust_offload(channel, owed->segment_length);
         return true;
     }
     owed->offset += (size_t)length;

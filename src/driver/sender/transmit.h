@@ -21,6 +21,10 @@ static inline void transmit_begin(struct send_channel *channel)
  * one that goes into the channel's debt. */
 struct transmit_result transmit_flush(struct send_channel *channel);
 
+/* For a while, datagrams of this length or more travel alone. The kernel may refuse any segments,
+ * or only those above the path's MTU, and a few refusals settle on the truth. */
+void transmit_distrust_offload(struct send_channel *channel, int32_t segment_length);
+
 static inline bool transmit_is_in_debt(const struct send_channel *channel)
 {
     return channel->debt.owed.count > 0;

@@ -171,7 +171,7 @@ void os_socket_limits(struct os_socket_limits *limits)
 void os_socket_probe(struct os_offloads *offloads)
 {
     bool has = kernel_enter()->host->has_offloads;
-    *offloads = (struct os_offloads){has, has, has ? MAX_SEGMENTS : 1};
+    *offloads = (struct os_offloads){has, has};
 }
 
 /* ---- Sending ---- */
@@ -222,7 +222,7 @@ static void transmit(const struct socket *socket, const struct os_message *messa
     int32_t segment_length = message->segment_length > 0 ? message->segment_length : length;
     if (message->segment_length > 0 && !socket->object.host->has_offloads)
         machine_fail("uses an offload that the probe did not find");
-    if (length == 0 || length > segment_length * MAX_SEGMENTS)
+    if (length == 0 || length > segment_length * OS_MAX_SEGMENTS)
         machine_fail("sends %d bytes in segments of %d", length, segment_length);
 
     struct datagram datagram = {.destination = message->destination ? *message->destination
@@ -257,12 +257,7 @@ struct os_send_result os_socket_send_one(int handle, const struct address *desti
                                          const void *bytes, size_t length)
 {
     struct os_span span = {(void *)bytes, length};
-    return os_socket_send(handle, &(struct os_message){destination, &span, 1, 0, NULL}, 1);
-}
-
-void os_lender_open(struct os_lender *lender)
-{
-    *lender = (struct os_lender){0};
+    return os_socket_send(handle, &(struct os_message){destination, &span, 1, 0}, 1);
 }
 
 /* ---- Receiving ---- */

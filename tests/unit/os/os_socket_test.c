@@ -53,7 +53,7 @@ static void a_batch_longer_than_one_call_arrives_in_order(void **state)
         numbers[i] = (uint8_t)i;
         spans[i][0] = (struct os_span){"ab", 2};
         spans[i][1] = (struct os_span){&numbers[i], 1};
-        messages[i] = (struct os_message){&to.local, spans[i], 2, 0, NULL};
+        messages[i] = (struct os_message){&to.local, spans[i], 2, 0};
     }
     int64_t before_ns = os_epoch_ns();
     struct os_send_result result = os_socket_send(from.handle, messages, COUNT);
@@ -72,39 +72,6 @@ static void a_batch_longer_than_one_call_arrives_in_order(void **state)
     os_socket_close(to.handle);
 }
 
-static void lent_messages_arrive_in_order_and_a_refused_one_leaves_no_trace(void **state)
-{
-    (void)state;
-    static uint8_t bytes[OS_MAX_LEND_LENGTH + 100];
-    struct os_lender lender;
-    os_lender_open(&lender);
-    struct endpoint to = open_on("127.0.0.1", (struct os_socket_params){.gro = true});
-    struct endpoint from = open_plain();
-    for (size_t i = 0; i < sizeof bytes; i++)
-        bytes[i] = (uint8_t)(i % 251);
-    struct os_span spans[] = {{bytes, OS_MAX_LEND_LENGTH}, {bytes + 100, OS_MAX_LEND_LENGTH}};
-    struct os_span short_span = {bytes, 10};
-
-    struct os_message too_many_segments = {&to.local, &spans[0], 1, 32, &lender};
-    assert_int_equal(os_socket_send(from.handle, &too_many_segments, 1).stop,
-                     OS_SEND_OFFLOAD_REFUSED);
-    struct os_message messages[] = {{&to.local, &short_span, 1, 0, NULL},
-                                    {&to.local, &spans[1], 1, 1408, &lender},
-                                    {&to.local, &short_span, 1, 0, NULL}};
-    assert_int_equal(os_socket_send(from.handle, messages, 3).accepted, 3);
-
-    assert_int_equal(receive(to.handle, sizeof inbox).length, 10);
-    struct os_slot slot = receive(to.handle, sizeof inbox);
-    assert_int_equal(slot.length, OS_MAX_LEND_LENGTH);
-    assert_int_equal(slot.segment_length, 1408);
-    assert_memory_equal(inbox, bytes + 100, OS_MAX_LEND_LENGTH);
-    assert_int_equal(receive(to.handle, sizeof inbox).length, 10);
-    for (int i = 0; i < 2 && lender.is_open; i++)
-        os_close(lender.pipe[i]);
-    os_socket_close(from.handle);
-    os_socket_close(to.handle);
-}
-
 static void segments_arrive_apart_or_coalesced_as_the_receiver_asked(void **state)
 {
     (void)state;
@@ -115,9 +82,8 @@ static void segments_arrive_apart_or_coalesced_as_the_receiver_asked(void **stat
     struct endpoint plain = open_plain();
     struct endpoint gro = open_on("127.0.0.1", (struct os_socket_params){.gro = true});
     struct os_span span = {inbox, 250};
-    struct os_message messages[] = {{&plain.local, &span, 1, 100, NULL},
-                                    {&gro.local, &span, 1, 100, NULL},
-                                    {&gro.local, &span, 1, 1, NULL}};
+    struct os_message messages[] = {
+        {&plain.local, &span, 1, 100}, {&gro.local, &span, 1, 100}, {&gro.local, &span, 1, 1}};
 
     struct os_send_result result = os_socket_send(plain.handle, messages, 3);
     assert_int_equal(result.accepted, 2);
@@ -138,9 +104,8 @@ static void a_partial_send_says_why_it_stopped(void **state)
     struct endpoint self = open_plain();
     struct os_span good = {"x", 1};
     struct os_span bad = {mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1};
-    struct os_message messages[] = {{&self.local, &good, 1, 0, NULL},
-                                    {&self.local, &bad, 1, 0, NULL},
-                                    {&self.local, &good, 1, 0, NULL}};
+    struct os_message messages[] = {
+        {&self.local, &good, 1, 0}, {&self.local, &bad, 1, 0}, {&self.local, &good, 1, 0}};
     struct os_send_result result = os_socket_send(self.handle, messages, 3);
     assert_int_equal(result.accepted, 1);
     assert_int_equal(result.stop, OS_SEND_BAD_MEMORY);
@@ -260,7 +225,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_batch_longer_than_one_call_arrives_in_order),
-        cmocka_unit_test(lent_messages_arrive_in_order_and_a_refused_one_leaves_no_trace),
         cmocka_unit_test(segments_arrive_apart_or_coalesced_as_the_receiver_asked),
         cmocka_unit_test(a_partial_send_says_why_it_stopped),
         cmocka_unit_test(icmp_refuses_one_send_and_is_no_error_to_a_receive),

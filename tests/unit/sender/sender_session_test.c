@@ -84,7 +84,7 @@ static void the_heartbeats_of_idle_streams_share_system_calls(void **state)
     rig_forget();
     rig_pass(SECOND_NS);
     assert_int_equal(rig_count(RIG_PORT, RIG_HEARTBEAT), 10 * RIG_STREAMS);
-    assert_int_equal(rig.call_count, 10 * (RIG_STREAMS / 64 + 1));
+    assert_int_equal(rig.call_count, 10 * (RIG_STREAMS / OS_MAX_SEGMENTS + 1));
 }
 
 static void the_setups_of_unanswered_streams_share_system_calls(void **state)
@@ -290,6 +290,25 @@ static void spies_set_the_pace_only_while_no_receiver_is_live(void **state)
     assert_int_equal(stream->position, stream->tail);
 }
 
+/* Nothing wakes the sender when a spy moves, and among so many a round of the sweep is long. */
+static void the_sender_polls_for_a_spy_beside_thousands_of_idle_streams(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    struct rig_stream *spied = rig_add_stream();
+    spied->link.params.spies_simulate_connection = true;
+    spied->link.spy_position = 0;
+    while (rig.stream_count < 2 * RIG_STREAMS)
+        rig_connect(rig_add_stream(), RIG_PORT);
+    rig_publish(spied, 1, 32);
+    rig_pass(SECOND_NS);
+
+    for (int cycle = 0; cycle < 100; cycle++) {
+        sender_do_work(rig.sender, rig.now_ns += 100 * MICROSECOND_NS);
+        assert_true(sender_must_poll(rig.sender));
+    }
+}
+
 static void a_resumed_stream_is_connected_at_once_and_sends_no_setup(void **state)
 {
     (void)state;
@@ -332,6 +351,8 @@ int main(void)
         cmocka_unit_test_teardown(a_response_stream_is_silent_until_asked_and_follows_the_asker,
                                   rig_close),
         cmocka_unit_test_teardown(spies_set_the_pace_only_while_no_receiver_is_live, rig_close),
+        cmocka_unit_test_teardown(the_sender_polls_for_a_spy_beside_thousands_of_idle_streams,
+                                  rig_close),
         cmocka_unit_test_teardown(a_resumed_stream_is_connected_at_once_and_sends_no_setup,
                                   rig_close),
     };

@@ -1,0 +1,34 @@
+/* black_hole.h: notices that a stream's batches vanish, since one repair is sent over and over.
+ *
+ * A batch forbids routers to fragment it. Where the sender also never learns the path's MTU, no
+ * system call fails, and the only sign is that a receiver keeps asking for the same bytes.
+ *
+ * Threads:   sender only.
+ * Ownership: embedded in its stream. Zeroed memory suspects nothing.
+ * Restart:   soft state. */
+#pragma once
+
+#include "base/bits.h"
+
+/* Loss by chance all but never takes this many repairs, and a late repair seldom this long. */
+#define BLACK_HOLE_REPAIRS 5
+#define BLACK_HOLE_NS (40 * MILLISECOND_NS)
+
+struct black_hole {
+    int64_t position; /* Where the suspected repair begins. */
+    int64_t repair_count;
+    int64_t first_ns, last_ns;
+};
+
+/* Notes a repair of several datagrams. Returns true if such repairs seem never to arrive. */
+static inline bool black_hole_on_repair(struct black_hole *hole, int64_t position, int64_t now_ns)
+{
+    if (hole->repair_count == 0 || position != hole->position) {
+        /* Other gaps and other receivers must not displace a suspect that is still asked for. */
+        if (hole->repair_count > 0 && now_ns - hole->last_ns < BLACK_HOLE_NS)
+            return false;
+        *hole = (struct black_hole){.position = position, .first_ns = now_ns};
+    }
+    hole->last_ns = now_ns;
+    return ++hole->repair_count >= BLACK_HOLE_REPAIRS && now_ns - hole->first_ns >= BLACK_HOLE_NS;
+}
