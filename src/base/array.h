@@ -31,6 +31,16 @@ NEVER_NULL void *array_reserve(void *items, size_t *capacity, size_t count, size
 /* Moves the last value into the place of the one that `item` points to. */
 #define ARRAY_SWAP_REMOVE(array, item) (*(item) = (array)->items[--(array)->count])
 
+/* Removes the first `dropped` values, and keeps the order of the rest. */
+#define ARRAY_DROP_FRONT(array, dropped)                                \
+    do {                                                                \
+        if ((dropped) > 0) {                                            \
+            (array)->count -= (dropped);                                \
+            memmove((array)->items, (array)->items + (dropped),         \
+                    (array)->count * sizeof *(array)->items);           \
+        }                                                               \
+    } while (0)
+
 #define ARRAY_FREE(array) (free((array)->items), memset(array, 0, sizeof *(array)))
 
 /* Declares `name`, a pointer to each value in turn. Leave the loop after a push or a removal. */

@@ -109,7 +109,8 @@ static int carry_on(struct conductor *c, int64_t now_ns)
     work += names_do_work(c->names, now_ns);
     work += storage_retry(c);
     work += limits_do_work(c);
-    if (work > 0 || has_staged_mail(c) || journal_has_changes(&c->journal))
+    if (work > 0 || has_staged_mail(c) || journal_has_changes(&c->journal) ||
+ now_ns >= event_queue_next_deadline(&c->transaction.events))
         transaction_commit(c);
     return work;
 }
@@ -127,6 +128,7 @@ int64_t conductor_next_deadline(const struct conductor *c)
 {
     int64_t deadline_ns =
         min_i64(c->tick_ns, min_i64(names_next_deadline(c->names), requests_next_deadline(c)));
+    deadline_ns = min_i64(deadline_ns, event_queue_next_deadline(&c->transaction.events));
     return c->storage.starved.count > 0 ? min_i64(deadline_ns, c->storage.retry_ns) : deadline_ns;
 }
 

@@ -142,6 +142,19 @@ static void request_park(struct conductor *c, struct request *request)
     lane_move(request->lane, request->awaits_close ? &intake->awaiting_close : NULL);
 }
 
+/* Clients do not repeat a removal, and what it was to remove would hold its stream up for good. So
+ * removals have room of their own. */
+static size_t lane_capacity(const struct conductor *c, enum command_type type)
+{
+    bool removes = type == COMMAND_REMOVE_PUBLICATION || type == COMMAND_REMOVE_SUBSCRIPTION ||
+                   type == COMMAND_REMOVE_COUNTER || type == COMMAND_REMOVE_SEND_DESTINATION ||
+                   type == COMMAND_REMOVE_SEND_DESTINATION_BY_ID ||
+                   type == COMMAND_REMOVE_RECEIVE_DESTINATION || type == COMMAND_CLIENT_CLOSE;
+    size_t capacity = (size_t)c->config->capacities.waiting_commands;
+    return removes ? capacity + (size_t)c->config->limit_streams + (size_t)c->cnc->counters.capacity
+                   : capacity;
+}
+
 /* Returns true if the request has been queued. */
 static bool request_start(struct conductor *c, struct request *request, size_t length)
 {
@@ -158,7 +171,7 @@ static bool request_start(struct conductor *c, struct request *request, size_t l
         request_park(c, request);
         return true;
     }
-    if (lane->requests.count >= (size_t)c->config->capacities.waiting_commands) {
+    if (lane->requests.count >= lane_capacity(c, request->command.type)) {
         error_record(
             &err, ERROR_TRY_AGAIN, 0,
             "this client has %d commands waiting already; try again when they are answered",
@@ -172,6 +185,8 @@ static bool request_start(struct conductor *c, struct request *request, size_t l
 
 static bool take_from_ring(struct conductor *c)
 {
+    if (transaction_is_flooded(c))
+        return false;
     struct ring_record record;
     enum ring_peek found = ring_peek(&c->cnc->ring, &record);
     if (found == RING_EMPTY)

@@ -12,6 +12,7 @@
 #include "base/random.h"
 #include "base/sweep.h"
 #include "driver/conductor/conductor.h"
+#include "driver/conductor/event_queue.h"
 #include "driver/journal/journal.h"
 #include "driver/journal/layout.h"
 #include "driver/messages.h"
@@ -43,12 +44,26 @@ enum index_kind {
 
 struct log_file;
 
+/* A log that a predecessor had retired, and that one of the events it left behind names. */
+struct stray_log {
+    int64_t id;
+    bool is_image;
+};
+
+/* So many from the front of each of a transaction's arrays. */
+struct retired_count {
+    size_t counters, files, stray_logs;
+};
+
 /* What transaction_commit has yet to do. */
 struct transaction {
-    struct bytes events;
+    struct event_queue events;
     int64_t ring_head; /* 0 unless a command was taken from the ring. */
     ARRAY(int32_t) freed_counters;
     ARRAY(struct log_file *) doomed_files;
+    ARRAY(struct stray_log) stray_logs;
+    struct retired_count waiting; /* Until clients have read events up to this position: */
+    int64_t awaited_position;
 };
 
 /* Commands that wait, in one lane per client. */

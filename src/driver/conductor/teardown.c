@@ -91,8 +91,10 @@ void teardown(struct conductor *c, enum teardown how)
             log_file_detach(c, *file);
     }
     workers_drain(c->host.workers);
-    if (how == TEARDOWN_DESTROY)
+    if (how == TEARDOWN_DESTROY) {
+        transaction_delete_stray_logs(c, c->transaction.stray_logs.count);
         journal_remove_file(&c->journal);
+    }
 
     empty_mailboxes(c->host.context);
     transaction_free(c);

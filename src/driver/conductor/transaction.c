@@ -4,24 +4,32 @@
 #include "driver/conductor/report.h"
 #include "os/clock.h"
 
-static void stage(struct conductor *c, const struct event *event, const uint8_t *payload,
-                  int32_t length)
+/* Two buffers of events take clients about a second. */
+#define FLOOD_BUFFERS 2
+
+bool transaction_is_flooded(const struct conductor *c)
 {
-    struct staged_event header = {.type = (int32_t)event->type, .length = length};
-    bytes_append(&c->transaction.events, &header, sizeof header);
-    bytes_append(&c->transaction.events, payload, (size_t)length);
+    return event_queue_length(&c->transaction.events) >
+           FLOOD_BUFFERS * (size_t)c->cnc->broadcast.capacity;
 }
 
 void stage_event(struct conductor *c, const struct event *event)
 {
+    /* Clients know an image by its ids. In a flood, its channel would only delay their replies. */
+    struct event staged = *event;
+    if (event->type == EVENT_IMAGE_UNAVAILABLE && transaction_is_flooded(c))
+        staged.channel = field_of("");
+
     uint8_t payload[EVENT_MAX_LENGTH];
-    stage(c, event, payload, event_encode(event, payload));
+    event_queue_push(&c->transaction.events, (int32_t)event->type, payload,
+                     event_encode(&staged, payload));
 }
 
 void stage_long_event(struct conductor *c, const struct event *event)
 {
     uint8_t payload[EVENT_LONG_LENGTH];
-    stage(c, event, payload, event_encode_long(event, payload));
+    event_queue_push(&c->transaction.events, (int32_t)event->type, payload,
+                     event_encode_long(event, payload));
 }
 
 void stage_success(struct conductor *c, int64_t correlation_id)
@@ -86,37 +94,16 @@ void release_finish_all(struct conductor *c)
 
 struct journal_effects transaction_effects(const struct conductor *c)
 {
-    return (struct journal_effects){
+    struct journal_effects effects = {
         .record = {.ring_head = max_i64(c->transaction.ring_head, ring_head(&c->cnc->ring)),
-                   .broadcast_tail = broadcast_tail(&c->cnc->broadcast),
-                   .next_session_id = c->next_session_id},
-        .events = c->transaction.events.items,
-        .events_length = c->transaction.events.count};
-}
-
-/* Writes the events that the broadcast buffer's tail has not passed yet. */
-static void broadcast_events(struct conductor *c, const struct journal_effects *effects)
-{
-    const struct broadcast *broadcast = &c->cnc->broadcast;
-    const uint8_t *events = effects->events;
-    int64_t tail = effects->record.broadcast_tail, written = broadcast_tail(broadcast);
-    for (size_t at = 0; at < effects->events_length;) {
-        struct staged_event header;
-        memcpy(&header, events + at, sizeof header);
-        at += sizeof header;
-        if (tail < written) {
-            tail = broadcast_tail_after(broadcast, tail, header.length);
-        } else {
-            trace_message(c->trace, header.type, events + at, (size_t)header.length);
-            broadcast_write(broadcast, header.type, events + at, header.length);
-        }
-        at += (size_t)header.length;
-    }
+                   .next_session_id = c->next_session_id}};
+    event_queue_describe(&c->transaction.events, &c->cnc->broadcast, c->now_ns, &effects);
+    return effects;
 }
 
 void transaction_redo(struct conductor *c, const struct journal_effects *effects)
 {
-    broadcast_events(c, effects);
+    event_queue_restore(&c->transaction.events, &c->cnc->broadcast, c->now_ns, effects);
     ring_consume(&c->cnc->ring, effects->record.ring_head);
 }
 
@@ -133,45 +120,99 @@ void transaction_checkpoint(struct conductor *c)
     struct journal_effects effects = transaction_effects(c);
     if (journal_rewrite(&c->journal, &effects, &err) < 0)
         warn_of_lost_journal(c, &err);
+    event_queue_mark_saved(&c->transaction.events);
 }
 
-static void free_counters(struct conductor *c)
+static struct retired_count count_retired(const struct transaction *transaction)
+{
+    return (struct retired_count){.counters = transaction->freed_counters.count,
+                                  .files = transaction->doomed_files.count,
+                                  .stray_logs = transaction->stray_logs.count};
+}
+
+/* How many of the retired counters and files may go now. An event that was held back may name any
+ * of them, so they then wait, a batch at a time, until the events staged before them are read. */
+static struct retired_count take_releasable(struct conductor *c)
 {
     struct transaction *transaction = &c->transaction;
-    if (transaction->freed_counters.count == 0)
-        return;
-    int64_t now_ms = os_epoch_ms();
-    ARRAY_EACH (int32_t, id, &transaction->freed_counters)
-        counter_pool_free(c->host.counters, *id, now_ms);
-    transaction->freed_counters.count = 0;
+    struct retired_count batch = transaction->waiting, none = {0};
+    if (!event_queue_is_behind(&transaction->events, c->now_ns)) {
+        transaction->waiting = none;
+        return count_retired(transaction);
+    }
+    if (batch.counters + batch.files + batch.stray_logs == 0) {
+        batch = transaction->waiting = count_retired(transaction);
+        if (batch.counters + batch.files + batch.stray_logs > 0)
+            transaction->awaited_position =
+                event_queue_end_position(&transaction->events, &c->cnc->broadcast);
+        return none;
+    }
+    if (!event_queue_is_read(&transaction->events, &c->cnc->broadcast,
+                             transaction->awaited_position, c->now_ns))
+        return none;
+    transaction->waiting = none;
+    return batch;
+}
+
+static void free_counters(struct conductor *c, size_t count)
+{
+    int64_t now_ms = count > 0 ? os_epoch_ms() : 0;
+    for (size_t i = 0; i < count; i++)
+        counter_pool_free(c->host.counters, c->transaction.freed_counters.items[i], now_ms);
+    ARRAY_DROP_FRONT(&c->transaction.freed_counters, count);
+}
+
+static void delete_files(struct conductor *c, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        log_file_delete(c, c->transaction.doomed_files.items[i]);
+    ARRAY_DROP_FRONT(&c->transaction.doomed_files, count);
+}
+
+void transaction_delete_stray_logs(struct conductor *c, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct stray_log *log = &c->transaction.stray_logs.items[i];
+        struct error ignored;
+        os_file_unlink(log_path(c->host.directory, log->is_image, log->id).path, &ignored);
+    }
+    ARRAY_DROP_FRONT(&c->transaction.stray_logs, count);
+}
+
+static void save(struct conductor *c)
+{
+    struct journal_effects effects = transaction_effects(c);
+    struct error err;
+    bool has_effects =
+        effects.events_length > effects.record.carried_length || c->transaction.ring_head != 0;
+    if ((has_effects || journal_has_changes(&c->journal)) &&
+        journal_commit(&c->journal, &effects, &err) < 0)
+        warn_of_lost_journal(c, &err);
+    event_queue_mark_saved(&c->transaction.events);
 }
 
 void transaction_commit(struct conductor *c)
 {
     struct transaction *transaction = &c->transaction;
-    struct journal_effects effects = transaction_effects(c);
-    struct error err;
-    bool has_effects = effects.events_length > 0 || transaction->ring_head != 0;
-    if ((has_effects || journal_has_changes(&c->journal)) &&
-        journal_commit(&c->journal, &effects, &err) < 0)
-        warn_of_lost_journal(c, &err);
+    save(c);
+    event_queue_admit(&transaction->events, &c->cnc->broadcast, c->now_ns);
+    struct retired_count releasable = take_releasable(c);
 
     /* The agents first, so that whatever a client does on seeing its reply comes after. */
     mailbox_flush(c->host.context->to_sender);
     mailbox_flush(c->host.context->to_receiver);
-    free_counters(c);
-    transaction_redo(c, &effects);
-    transaction->events.count = 0;
+    free_counters(c, releasable.counters);
+    event_queue_send(&transaction->events, &c->cnc->broadcast, c->trace);
+    ring_consume(&c->cnc->ring, transaction->ring_head);
     transaction->ring_head = 0;
-
-    ARRAY_EACH (struct log_file *, file, &transaction->doomed_files)
-        log_file_delete(c, *file);
-    transaction->doomed_files.count = 0;
+    delete_files(c, releasable.files);
+    transaction_delete_stray_logs(c, releasable.stray_logs);
 }
 
 void transaction_free(struct conductor *c)
 {
-    ARRAY_FREE(&c->transaction.events);
+    event_queue_free(&c->transaction.events);
     ARRAY_FREE(&c->transaction.freed_counters);
     ARRAY_FREE(&c->transaction.doomed_files);
+    ARRAY_FREE(&c->transaction.stray_logs);
 }

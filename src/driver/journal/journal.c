@@ -91,11 +91,12 @@ static size_t begin_transaction(struct bytes *out)
 
 static void end_transaction(struct bytes *out, size_t start, const struct journal_effects *effects)
 {
+    size_t carried = effects->record.carried_length;
     put_entry(out, &(struct durable){.kind = RECORD_EFFECTS,
                                      .record = &effects->record,
                                      .record_length = sizeof effects->record,
-                                     .text = effects->events,
-                                     .text_length = effects->events_length});
+                                     .text = carried > 0 ? (const char *)effects->events + carried : effects->events,
+                                     .text_length = effects->events_length - carried});
     struct journal_frame frame = {.length = (uint32_t)(out->count - start - sizeof frame)};
     frame.checksum = journal_checksum(out->items + start + sizeof frame, frame.length);
     memcpy(out->items + start, &frame, sizeof frame);
@@ -120,7 +121,9 @@ void journal_snapshot(const struct journal *journal, const struct journal_effect
     size_t start = begin_transaction(out);
     LIST_EACH (struct durable, live, &journal->live, live_node)
         put_entry(out, live);
-    end_transaction(out, start, effects);
+    struct journal_effects whole = *effects;
+    whole.record.carried_length = 0;
+    end_transaction(out, start, &whole);
 }
 
 int journal_rewrite(struct journal *journal, const struct journal_effects *effects,

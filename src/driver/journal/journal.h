@@ -34,7 +34,8 @@ struct journal {
     struct bytes buffer;
 };
 
-/* The end of a transaction. */
+/* The end of a transaction. `events` are all that have not gone out, of which the journal has had
+ * the first `record.carried_length` bytes already. */
 struct journal_effects {
     struct effects_record record;
     const void *events;

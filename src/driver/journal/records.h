@@ -38,7 +38,10 @@ struct effects_record {
     int64_t ring_head;      /* Commands before this are consumed. */
     int64_t broadcast_tail; /* Where the first event goes. */
     int32_t next_session_id;
-    int32_t spare;
+    uint32_t unread_length; /* How much before that tail a slow client may not have read. */
+    /* The last so many bytes of the previous transaction's events were held back. They come before
+     * this one's, and count among them for the next. */
+    uint64_t carried_length;
 };
 
 struct staged_event {
@@ -253,7 +256,7 @@ struct source_notes {
 
 #define SOURCE_NOTES_OFFSET 64
 
-_Static_assert(sizeof(struct effects_record) == 24, "stored layout");
+_Static_assert(sizeof(struct effects_record) == 32, "stored layout");
 _Static_assert(sizeof(struct client_record) == 16, "stored layout");
 _Static_assert(sizeof(struct user_counter_record) == 24, "stored layout");
 _Static_assert(sizeof(struct endpoint_record) == 232, "stored layout");

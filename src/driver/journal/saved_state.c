@@ -26,20 +26,55 @@ static struct saved_record *copy_entry(const struct journal_entry_header *header
     return record;
 }
 
-static void apply_entry(struct saved_state *state, struct map *by_serial,
-                        const struct journal_entry_header *header, const unsigned char *body)
+/* What the transactions so far add up to. */
+struct replay {
+    struct map by_serial;
+    struct effects_record effects;
+    struct bytes events; /* Of all of them. The last `unsent_length` bytes had not gone out. */
+    size_t unsent_length;
+    bool has_transaction;
+};
+
+static int apply_effects(struct replay *replay, const struct journal_entry_header *header,
+                         const unsigned char *body, struct error *err)
 {
-    if (header->kind == RECORD_EFFECTS) {
-        free(state->effects);
-        state->effects = copy_entry(header, body);
-        return;
-    }
-    free(map_remove(by_serial, map_key(header->serial, 0)));
-    if (header->kind != RECORD_FORGET)
-        map_put(by_serial, map_key(header->serial, 0), copy_entry(header, body));
+    replay->effects = (struct effects_record){0};
+    memcpy(&replay->effects, body, min_size(header->record_length, sizeof replay->effects));
+    if (replay->effects.carried_length > replay->unsent_length)
+        return error_set(err, 0, "a transaction carries on events that no earlier one has");
+    if (replay->effects.carried_length == 0)
+        replay->events.count = 0;
+    bytes_append(&replay->events, body + header->record_length, header->text_length);
+    replay->unsent_length = replay->effects.carried_length + header->text_length;
+    replay->has_transaction = true;
+    return 0;
 }
 
-static int apply_transaction(struct saved_state *state, struct map *by_serial,
+static struct saved_record *last_effects(const struct replay *replay)
+{
+    size_t length = replay->unsent_length;
+    struct saved_record *record = memory_new(sizeof *record + length + 1);
+    record->kind = RECORD_EFFECTS;
+    record->effects = replay->effects;
+    record->effects.carried_length = 0;
+    record->text_length = length;
+    if (length > 0)
+        memcpy(record->text, replay->events.items + replay->events.count - length, length);
+    return record;
+}
+
+static int apply_entry(struct replay *replay, const struct journal_entry_header *header,
+                       const unsigned char *body, struct error *err)
+{
+    if (header->kind == RECORD_EFFECTS)
+        return apply_effects(replay, header, body, err);
+    free(map_remove(&replay->by_serial, map_key(header->serial, 0)));
+    if (header->kind != RECORD_FORGET)
+        map_put(&replay->by_serial, map_key(header->serial, 0), copy_entry(header, body));
+    return 0;
+}
+
+static int apply_transaction(struct replay *replay,
                              const unsigned char *bytes, size_t length, struct error *err)
 {
     struct journal_entry_header header = {0};
@@ -54,13 +89,14 @@ static int apply_transaction(struct saved_state *state, struct map *by_serial,
             return error_set(err, 0, "an entry is longer than its transaction");
         if (header.kind < RECORD_EFFECTS || header.kind >= RECORD_KIND_LIMIT)
             return error_set(err, 0, "an entry is of unknown kind %d", header.kind);
-        apply_entry(state, by_serial, &header, bytes + at);
+        if (apply_entry(replay, &header, bytes + at, err) < 0)
+            return -1;
         at += body_length;
     }
     return header.kind == RECORD_EFFECTS ? 0 : error_set(err, 0, "a transaction lacks its end");
 }
 
-static int apply_transactions(struct saved_state *state, struct map *by_serial,
+static int apply_transactions(struct replay *replay,
                               const unsigned char *bytes, size_t length, struct error *err)
 {
     struct journal_frame frame;
@@ -71,10 +107,10 @@ static int apply_transactions(struct saved_state *state, struct map *by_serial,
             break;
         if (frame.length % 8 != 0 || journal_checksum(bytes + at, frame.length) != frame.checksum)
             return error_set(err, 0, "a transaction fails its checksum");
-        if (apply_transaction(state, by_serial, bytes + at, frame.length, err) < 0)
+        if (apply_transaction(replay, bytes + at, frame.length, err) < 0)
             return -1;
     }
-    return state->effects ? 0 : error_set(err, 0, "it holds no complete transaction");
+    return replay->has_transaction ? 0 : error_set(err, 0, "it holds no complete transaction");
 }
 
 static int compare_records(const void *left, const void *right)
@@ -117,11 +153,13 @@ int saved_state_parse(struct saved_state *state, const void *bytes, size_t lengt
     }
     state->cnc_start_time_ms = header.cnc_start_time_ms;
 
-    struct map by_serial = {0};
-    int rc = apply_transactions(state, &by_serial, (const unsigned char *)bytes + sizeof header,
+    struct replay replay = {0};
+    int rc = apply_transactions(&replay, (const unsigned char *)bytes + sizeof header,
                                 length - sizeof header, err);
-    arrange(state, &by_serial);
-    map_free(&by_serial);
+    state->effects = last_effects(&replay);
+    arrange(state, &replay.by_serial);
+    map_free(&replay.by_serial);
+    ARRAY_FREE(&replay.events);
     if (rc < 0)
         saved_state_free(state);
     return rc;
