@@ -32,13 +32,13 @@ NEVER_NULL void *array_reserve(void *items, size_t *capacity, size_t count, size
 #define ARRAY_SWAP_REMOVE(array, item) (*(item) = (array)->items[--(array)->count])
 
 /* Removes the first `dropped` values, and keeps the order of the rest. */
-#define ARRAY_DROP_FRONT(array, dropped)                                \
-    do {                                                                \
-        if ((dropped) > 0) {                                            \
-            (array)->count -= (dropped);                                \
-            memmove((array)->items, (array)->items + (dropped),         \
-                    (array)->count * sizeof *(array)->items);           \
-        }                                                               \
+#define ARRAY_DROP_FRONT(array, dropped)                        \
+    do {                                                        \
+        if ((dropped) > 0) {                                    \
+            (array)->count -= (dropped);                        \
+            memmove((array)->items, (array)->items + (dropped), \
+                    (array)->count * sizeof *(array)->items);   \
+        }                                                       \
     } while (0)
 
 #define ARRAY_FREE(array) (free((array)->items), memset(array, 0, sizeof *(array)))

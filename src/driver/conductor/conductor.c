@@ -110,7 +110,7 @@ static int carry_on(struct conductor *c, int64_t now_ns)
     work += storage_retry(c);
     work += limits_do_work(c);
     if (work > 0 || has_staged_mail(c) || journal_has_changes(&c->journal) ||
- now_ns >= event_queue_next_deadline(&c->transaction.events))
+        now_ns >= event_queue_next_deadline(&c->transaction.events))
         transaction_commit(c);
     return work;
 }

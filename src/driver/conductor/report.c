@@ -84,8 +84,9 @@ void report_error(struct conductor *c, const struct error *err)
     snprintf(text + length, sizeof text - length, " (%d) %s", -(int)err->code,
              describe_code(err->code));
 
-    enum error_log_result result = error_log_record(&c->error_log, text, os_epoch_ms());
+    /* Counted first, so that whoever finds the entry also finds it counted. */
     count_event(c, SYSTEM_ERRORS);
+    enum error_log_result result = error_log_record(&c->error_log, text, os_epoch_ms());
     text[length] = '\0';
     if (result == ERROR_LOG_NEW || (result == ERROR_LOG_FULL && is_news(c, text)))
         c->host.on_error(c->host.user, (int)err->code, text);

@@ -20,7 +20,8 @@ void transaction_checkpoint(struct conductor *c);
 /* Where the ring and the broadcast buffer stand, with the events that have not gone out. */
 struct journal_effects transaction_effects(const struct conductor *c);
 
-/* Takes on what a predecessor's last transaction left undone. Its events go with the next commit. */
+/* Takes on what a predecessor's last transaction left undone. Its events go with the next commit.
+ */
 void transaction_redo(struct conductor *c, const struct journal_effects *effects);
 
 /* Whether so many events wait that commands, which would add to them, should wait too. */

@@ -95,7 +95,8 @@ static void end_transaction(struct bytes *out, size_t start, const struct journa
     put_entry(out, &(struct durable){.kind = RECORD_EFFECTS,
                                      .record = &effects->record,
                                      .record_length = sizeof effects->record,
-                                     .text = carried > 0 ? (const char *)effects->events + carried : effects->events,
+                                     .text = carried > 0 ? (const char *)effects->events + carried
+                                                         : effects->events,
                                      .text_length = effects->events_length - carried});
     struct journal_frame frame = {.length = (uint32_t)(out->count - start - sizeof frame)};
     frame.checksum = journal_checksum(out->items + start + sizeof frame, frame.length);

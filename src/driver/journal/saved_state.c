@@ -74,8 +74,8 @@ static int apply_entry(struct replay *replay, const struct journal_entry_header 
     return 0;
 }
 
-static int apply_transaction(struct replay *replay,
-                             const unsigned char *bytes, size_t length, struct error *err)
+static int apply_transaction(struct replay *replay, const unsigned char *bytes, size_t length,
+                             struct error *err)
 {
     struct journal_entry_header header = {0};
     for (size_t at = 0; at < length;) {
@@ -96,8 +96,8 @@ static int apply_transaction(struct replay *replay,
     return header.kind == RECORD_EFFECTS ? 0 : error_set(err, 0, "a transaction lacks its end");
 }
 
-static int apply_transactions(struct replay *replay,
-                              const unsigned char *bytes, size_t length, struct error *err)
+static int apply_transactions(struct replay *replay, const unsigned char *bytes, size_t length,
+                              struct error *err)
 {
     struct journal_frame frame;
     for (size_t at = 0; length - at >= sizeof frame; at += frame.length) {
