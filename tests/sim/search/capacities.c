@@ -16,8 +16,6 @@ void plan_capacities(struct capacities *capacities)
     }
     memcpy(capacities, fields, sizeof fields);
 
-    /* A client's last commands must find room. */
-    capacities->waiting_commands = max_i32(capacities->waiting_commands, 16);
     /* Logs are cleaned in whole frames. */
     if (capacities->cleaning_length != default_capacities.cleaning_length)
         capacities->cleaning_length *= ONE_OF(int32_t, FRAME_ALIGNMENT, 1024, 1024, 1024);

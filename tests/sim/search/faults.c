@@ -312,12 +312,29 @@ static bool end_faults(const struct plan *plan)
     return !machine.failed;
 }
 
+/* Keeps datagrams on their way while a successor takes up its state. */
+static void rush_publishers(const struct spell *spell)
+{
+    int64_t end_ns = min_i64(spell->end_ns, machine.now_ns + 15 * MS);
+    while (!drivers_are_settled() && !machine.failed && machine.now_ns < end_ns) {
+        EACH_ACTOR (actor) {
+            if (actor->process.alive && actor->session &&
+                actor->session->count < MAX_MESSAGES / 2) {
+                actor->quota = max_i32(actor->quota, 1);
+                actor->next_burst_ns = 0;
+                task_poke(actor->task);
+            }
+        }
+        machine_run(min_i64(machine.now_ns + between(1, 500 * US), end_ns));
+    }
+}
+
 void plan_move(struct plan *plan)
 {
-    plan->has_move = plan->harsh && chance(0.3);
-    if (!plan->has_move)
+    if (!plan->harsh || !chance(0.3))
         return;
-    struct computer *host = some_node()->host;
+    plan->moved = some_node();
+    struct computer *host = plan->moved->host;
     host->named_ns = plan->start_ns + between(0, 4 * SECONDS);
     host->routed_ns = min_i64(host->named_ns + ONE_OF(int64_t, 0, 7, 7) * SECONDS, plan->end_ns);
     NOTE("host%d will move", host->index);
@@ -329,6 +346,7 @@ bool plan_run_faults(struct plan *plan)
     bool in_plan[FAULT_COUNT];
     for (int i = 0; i < FAULT_COUNT; i++)
         in_plan[i] = chance(faults[i].rate);
+    bool rushes = chance(0.5);
     plan->failing_calls[0] = plan->failing_calls[1] = (enum call)between(0, CALL_COUNT - 1);
     if (chance(0.5))
         plan->failing_calls[1] = (enum call)between(0, CALL_COUNT - 1);
@@ -354,6 +372,8 @@ bool plan_run_faults(struct plan *plan)
             else
                 fault->on_world(&spell);
         }
+        if (rushes)
+            rush_publishers(&spell);
         machine_run(spell.end_ns);
         lift_faults(plan);
         restart_drivers(plan);

@@ -239,10 +239,18 @@ static void choose_route(struct design *design)
     design->topology = ONE_OF(enum topology, IPC, UNICAST, UNICAST, UNICAST, MULTICAST, MULTICAST,
                               DYNAMIC, MANUAL, MERGED);
     design->family = chance(0.2) ? ADDRESS_IPV6 : ADDRESS_IPV4;
-    design->by_name = design->family == ADDRESS_IPV4 && chance(design->plan->has_move ? 0.8 : 0.2);
+    design->by_name = design->family == ADDRESS_IPV4 && chance(0.2);
     design->port = 40000 + 10 * design->flow->stream_id;
 
     int64_t source = between(0, world.node_count - 1);
+    if (design->plan->moved && chance(0.7)) {
+        design->topology = ONE_OF(enum topology, UNICAST, UNICAST, DYNAMIC, MANUAL);
+        design->family = ADDRESS_IPV4;
+        design->by_name = true;
+        /* The first sink is the node after the source. */
+        if (design->topology != DYNAMIC)
+            source = (design->plan->moved - world.nodes + world.node_count - 1) % world.node_count;
+    }
     bool is_group = design->topology >= MULTICAST && design->topology <= MANUAL;
     design->source = &world.nodes[source];
     design->sink_count = is_group ? (int)between(1, world.node_count) : 1;

@@ -13,7 +13,8 @@ struct plan {
 
     int64_t tick_ns, client_timeout_ns, unblock_timeout_ns;
     int64_t image_timeout_ns, linger_ns, untethered_ns;
-    bool has_deaths, has_blocked_ring, has_untethered, has_move;
+    bool has_deaths, has_blocked_ring, has_untethered;
+    struct node *moved; /* The one whose name moves, or NULL. */
     int32_t crowd_size; /* Of the first flow's actors. */
     enum call failing_calls[2];
     bool may_kill;           /* Drivers. */

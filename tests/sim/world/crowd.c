@@ -48,7 +48,8 @@ void crowd_check(struct actor *actor)
         struct bystander *bystander = &actor->crowd.members[i];
         if (actor->publishes)
             publisher_check_connected(actor, bystander->publication, &bystander->was_connected);
-        else if (actor->flow->lossless &&
+        /* A publisher that is refused an add starts again, with new sessions. */
+        else if (actor->flow->lossless && !world.errors_expected &&
                  skua_subscription_image_count(bystander->subscription) > 1)
             machine_fail("has a second image of the one session of stream %d",
                          stream_id_of(actor, i));
