@@ -296,8 +296,9 @@ static void tick_draining(struct conductor *c, struct publication *publication)
 
 static bool has_lingered(const struct conductor *c, const struct publication *publication)
 {
-    if (publication_is_ipc(publication) ||
-        has_elapsed(c, publication->source.state_ns, publication->record.linger_ns))
+    /* However short the linger, the sender gets the time to hold the end back and then say it. */
+    int64_t linger_ns = max_i64(publication->record.linger_ns, SEND_END_HOLD_NS);
+    if (publication_is_ipc(publication) || has_elapsed(c, publication->source.state_ns, linger_ns))
         return true;
     /* Lingering is for the sake of a receiver, and the only one has left. */
     bool receiver_left = publication->end_confirmed ||

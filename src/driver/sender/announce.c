@@ -77,7 +77,8 @@ static void add_heartbeat(struct send_stream *stream, const struct send_destinat
     const struct log *log = &stream->log;
     struct wire_place place = {log->session_id, log->stream_id, log_term_id(log, stream->position),
                                log_term_offset(log, stream->position)};
-    struct wire_data heartbeat = wire_heartbeat(place, stream->end_flags);
+    bool is_end_held = stream->end_held_until_ns != NEVER_NS;
+    struct wire_data heartbeat = wire_heartbeat(place, is_end_held ? 0 : stream->end_flags);
     send_batch_aim(batch, to, SEND_HEARTBEAT, (struct send_budget){1, 1});
     send_batch_add(batch, &heartbeat, NULL, 0);
 }
@@ -129,10 +130,22 @@ static void send_probe(struct send_stream *stream)
         set_probe(stream, delay_ns);
 }
 
-void announce_end(struct send_stream *stream)
+void announce_held_end(struct send_stream *stream)
 {
+    if (stream->end_held_until_ns == NEVER_NS)
+        return;
+    stream->end_held_until_ns = NEVER_NS;
     stream->probe_delay_ns = 0;
     send_probe(stream);
+}
+
+void announce_end_at(struct send_stream *stream, int64_t due_ns)
+{
+    stream->end_held_until_ns = due_ns;
+    if (due_ns <= send_stream_agent(stream)->now_ns)
+        announce_held_end(stream);
+    else
+        send_stream_set_timer(stream, due_ns);
 }
 
 void announce_on_timer(struct send_stream *stream)
@@ -145,7 +158,10 @@ void announce_on_timer(struct send_stream *stream)
             add_setup(stream);
         transmit_flush(stream->channel);
     }
+    if (now_ns >= stream->end_held_until_ns)
+        announce_held_end(stream);
     if (now_ns >= stream->probe_ns)
         send_probe(stream);
-    send_stream_set_timer(stream, min_i64(stream->setup_due_ns, stream->probe_ns));
+    int64_t due_ns = min_i64(stream->setup_due_ns, stream->probe_ns);
+    send_stream_set_timer(stream, min_i64(due_ns, stream->end_held_until_ns));
 }

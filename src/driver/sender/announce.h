@@ -23,8 +23,11 @@ void announce_on_data_sent(struct send_stream *stream, int32_t datagram_count);
 /* In this cycle, once the messages and frames that came with the cause have been taken. */
 void announce_probe_now(struct send_stream *stream);
 
-/* Sends a heartbeat at once, since the next message may remove the stream. */
-void announce_end(struct send_stream *stream);
+/* Holds the stream's end flags back until `due_ns`, and sends a heartbeat with them then. */
+void announce_end_at(struct send_stream *stream, int64_t due_ns);
+
+/* Sends that heartbeat now, if it is still being held. */
+void announce_held_end(struct send_stream *stream);
 
 /* Sends what is due, and sets the timer for what is not. */
 void announce_on_timer(struct send_stream *stream);

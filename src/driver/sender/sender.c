@@ -1,3 +1,4 @@
+#include "driver/sender/announce.h"
 #include "driver/sender/sender.h"
 
 #include "driver/sender/diagnosis.h"
@@ -109,6 +110,7 @@ static void obey(struct sender *sender, const struct sender_message *message)
         send_stream_revoke(publication->agent_state);
         break;
     case SENDER_REMOVE_PUBLICATION:
+        announce_held_end(publication->agent_state);
         send_stream_free(publication->agent_state);
         publication->agent_state = NULL;
         release(sender, publication);

@@ -98,6 +98,7 @@ void send_stream_open(struct publication_link *link)
         .nak_heard_ns = LONG_AGO_NS,
         .paused_until_ns = LONG_AGO_NS,
         .probe_ns = NEVER_NS,
+        .end_held_until_ns = NEVER_NS,
         .setup_due_ns = sender->now_ns,
     };
     stream->next_frame = log_frame(&stream->log, stream->position);
@@ -163,7 +164,7 @@ void send_stream_end(struct send_stream *stream)
         stream->phase = SEND_PHASE_ENDED;
     if (stream->link->params.signal_eos)
         stream->end_flags |= WIRE_DATA_EOS;
-    announce_end(stream);
+    announce_end_at(stream, send_stream_agent(stream)->now_ns + SEND_END_HOLD_NS);
 }
 
 void send_stream_revoke(struct send_stream *stream)
@@ -171,7 +172,7 @@ void send_stream_revoke(struct send_stream *stream)
     stream->phase = SEND_PHASE_REVOKED;
     stream->end_flags = WIRE_DATA_EOS | WIRE_DATA_REVOKED;
     retransmit_clear(&stream->retransmit);
-    announce_end(stream);
+    announce_end_at(stream, stream->data_sent_ns + SEND_END_HOLD_NS);
 }
 
 void send_stream_abandon(struct send_stream *stream, const char *cause)

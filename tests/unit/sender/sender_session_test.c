@@ -111,6 +111,7 @@ static void the_end_is_signalled_confirmed_and_still_repaired(void **state)
     rig_settle();
     rig_post((struct sender_message){.kind = SENDER_END_PUBLICATION, .publication = &stream->link});
     rig_settle();
+    rig_pass(SEND_END_HOLD_NS);
     assert_int_equal(last_flags(), 0xE0);
 
     rig_forget();
@@ -124,6 +125,30 @@ static void the_end_is_signalled_confirmed_and_still_repaired(void **state)
     rig_send_status(RIG_PORT, sm);
     assert_int_equal(rig.told[CONDUCTOR_END_CONFIRMED], 1);
     assert_false(rig.is_connected);
+}
+
+static void an_end_is_held_back_for_as_long_as_a_stock_sender_takes(void **state)
+{
+    (void)state;
+    rig_open(SEND_UNICAST);
+    for (int revokes = 0; revokes <= 1; revokes++) {
+        struct rig_stream *stream = rig_add_stream();
+        rig_connect(stream, RIG_PORT);
+        rig_publish(stream, 1, 32);
+        rig_settle();
+        rig_post((struct sender_message){.kind = revokes ? SENDER_REVOKE_PUBLICATION
+                                                         : SENDER_END_PUBLICATION,
+                                         .publication = &stream->link});
+        rig_settle();
+        for (int64_t passed_ns = 0; passed_ns < 100 * MILLISECOND_NS; passed_ns += MILLISECOND_NS) {
+            assert_int_equal(last_flags() & WIRE_DATA_EOS, 0);
+            rig_pass(MILLISECOND_NS);
+        }
+        assert_int_equal(last_flags(), revokes ? 0xF0 : 0xE0);
+        rig_post((struct sender_message){.kind = SENDER_REMOVE_PUBLICATION,
+                                         .publication = &stream->link});
+        rig_settle();
+    }
 }
 
 static void an_end_is_signalled_even_if_the_removal_comes_with_it(void **state)
@@ -340,6 +365,7 @@ int main(void)
         cmocka_unit_test_teardown(the_heartbeats_of_idle_streams_share_system_calls, rig_close),
         cmocka_unit_test_teardown(the_setups_of_unanswered_streams_share_system_calls, rig_close),
         cmocka_unit_test_teardown(the_end_is_signalled_confirmed_and_still_repaired, rig_close),
+        cmocka_unit_test_teardown(an_end_is_held_back_for_as_long_as_a_stock_sender_takes, rig_close),
         cmocka_unit_test_teardown(an_end_is_signalled_even_if_the_removal_comes_with_it, rig_close),
         cmocka_unit_test_teardown(a_revoked_stream_sends_nothing_but_its_revocation, rig_close),
         cmocka_unit_test_teardown(a_rejection_is_reported_once_and_a_round_trip_request_is_answered,
