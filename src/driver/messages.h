@@ -9,9 +9,9 @@
 
 #include "driver/links.h"
 
-/* How long a sender keeps the end of a stream to itself. A stock sender says it only in a heartbeat,
- * at least this long after its last data, and stock software relies on that: an Archive must have
- * found the image of a replay before the image ends. */
+/* How long a sender keeps the end of a stream to itself. A stock sender says it only in a
+ * heartbeat, at least this long after its last data, and stock software relies on that: an Archive
+ * must have found the image of a replay before the image ends. */
 #define SEND_END_HOLD_NS (100 * MILLISECOND_NS)
 
 enum sender_message_kind {

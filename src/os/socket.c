@@ -205,6 +205,20 @@ void os_socket_close(int handle)
         close(handle);
 }
 
+void os_socket_report_local_address(int handle)
+{
+    union kernel_address name = {.v6 = {0}};
+    getsockname(handle, &name.any, &(socklen_t){sizeof name});
+    struct address bound = address_of_kernel(&name.any);
+    if (!address_is_wildcard(&bound))
+        return;
+    /* IPv6's option also covers the IPv4 datagrams that such a socket receives. */
+    if (bound.family == ADDRESS_IPV6)
+        set_option(handle, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
+    else
+        set_option(handle, IPPROTO_IP, IP_PKTINFO, 1);
+}
+
 int64_t os_socket_drops(int handle)
 {
     uint32_t memory[SK_MEMINFO_VARS] = {0};

@@ -46,6 +46,10 @@ int os_socket_describe(int handle, struct os_socket_info *info, struct error *er
 int os_socket_connect(int handle, const struct address *peer, struct error *err);
 void os_socket_close(int handle);
 
+/* If the socket is bound to the wildcard, has each slot say which of the host's addresses its
+ * datagrams were sent to. Any other socket is left alone. */
+void os_socket_report_local_address(int handle);
+
 /* How many times the kernel has dropped input for lack of buffer space; 0 if it does not say. */
 int64_t os_socket_drops(int handle);
 
@@ -85,6 +89,7 @@ struct os_message {
     const struct os_span *spans;
     int32_t span_count;
     int32_t segment_length; /* Cut into datagrams this long (the last may be short); 0 for one. */
+    const struct address *local; /* The host's address to send from; NULL for the route's. */
 };
 
 enum os_send_stop {
@@ -116,6 +121,7 @@ struct os_slot {
     int32_t segment_length; /* Of each datagram but the last; equals `length` if there is one. */
     bool truncated;         /* More arrived than the spans hold. */
     struct address source;
+    struct address local; /* Without a port. ADDRESS_NONE unless the socket reports it. */
     int64_t timestamp_ns; /* Wall clock; 0 unless the socket has timestamps. */
 };
 

@@ -15,37 +15,62 @@ _Static_assert(sizeof(struct os_span) == sizeof(struct iovec), "span size");
 _Static_assert(offsetof(struct os_span, base) == offsetof(struct iovec, iov_base), "span base");
 _Static_assert(offsetof(struct os_span, length) == offsetof(struct iovec, iov_len), "span length");
 
+#define SEND_CONTROL_LENGTH (CMSG_SPACE(sizeof(uint16_t)) + CMSG_SPACE(sizeof(struct in6_pktinfo)))
+#define RECEIVE_CONTROL_LENGTH                                       \
+    (CMSG_SPACE(sizeof(int)) + CMSG_SPACE(sizeof(struct timespec)) + \
+     CMSG_SPACE(sizeof(struct in6_pktinfo)))
+
 struct send_extras {
-    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(uint16_t))];
+    alignas(struct cmsghdr) char control[SEND_CONTROL_LENGTH];
     union kernel_address name;
 };
 
 struct receive_extras {
-    alignas(
-        struct cmsghdr) char control[CMSG_SPACE(sizeof(int)) + CMSG_SPACE(sizeof(struct timespec))];
+    alignas(struct cmsghdr) char control[RECEIVE_CONTROL_LENGTH];
     union kernel_address name;
 };
+
+static void add_control(struct msghdr *header, int level, int type, const void *value,
+                        size_t length)
+{
+    struct cmsghdr *item = (void *)((char *)header->msg_control + header->msg_controllen);
+    memset(item, 0, CMSG_SPACE(length));
+    item->cmsg_level = level;
+    item->cmsg_type = type;
+    item->cmsg_len = CMSG_LEN(length);
+    memcpy(CMSG_DATA(item), value, length);
+    header->msg_controllen += CMSG_SPACE(length);
+}
+
+static void add_local_address(struct msghdr *header, const struct address *local)
+{
+    if (local->family == ADDRESS_IPV6) {
+        struct in6_pktinfo info = {.ipi6_ifindex = local->scope};
+        memcpy(&info.ipi6_addr, local->bytes, sizeof info.ipi6_addr);
+        add_control(header, IPPROTO_IPV6, IPV6_PKTINFO, &info, sizeof info);
+    } else {
+        struct in_pktinfo info = {0};
+        memcpy(&info.ipi_spec_dst, local->bytes, sizeof info.ipi_spec_dst);
+        add_control(header, IPPROTO_IP, IP_PKTINFO, &info, sizeof info);
+    }
+}
 
 static void describe_message(const struct os_message *message, struct msghdr *header,
                              struct send_extras *extras)
 {
     *header = (struct msghdr){.msg_iov = (struct iovec *)message->spans,
-                              .msg_iovlen = (size_t)message->span_count};
+                              .msg_iovlen = (size_t)message->span_count,
+                              .msg_control = extras->control};
     if (message->destination) {
         header->msg_name = &extras->name;
         header->msg_namelen = kernel_address_of(message->destination, &extras->name);
     }
     if (message->segment_length > 0) {
-        struct cmsghdr *control = (struct cmsghdr *)extras->control;
         uint16_t segment_length = (uint16_t)message->segment_length;
-        memset(extras->control, 0, sizeof extras->control);
-        control->cmsg_level = SOL_UDP;
-        control->cmsg_type = UDP_SEGMENT;
-        control->cmsg_len = CMSG_LEN(sizeof segment_length);
-        memcpy(CMSG_DATA(control), &segment_length, sizeof segment_length);
-        header->msg_control = control;
-        header->msg_controllen = sizeof extras->control;
+        add_control(header, SOL_UDP, UDP_SEGMENT, &segment_length, sizeof segment_length);
     }
+    if (message->local)
+        add_local_address(header, message->local);
 }
 
 static enum os_send_stop stop_for(int os_errno, bool segmented)
@@ -78,7 +103,7 @@ static int send_messages(int handle, const struct os_message *messages, int32_t 
         describe_message(&messages[i], &headers[i].msg_hdr, &extras[i]);
 
     /* A lone datagram is the case where latency counts, and sendto has the least to copy in. */
-    if (count == 1 && messages->span_count == 1 && messages->segment_length == 0) {
+    if (count == 1 && messages->span_count == 1 && headers[0].msg_hdr.msg_controllen == 0) {
         const struct msghdr *header = &headers[0].msg_hdr;
         ssize_t sent = sendto(handle, messages->spans->base, messages->spans->length, 0,
                               (const struct sockaddr *)header->msg_name, header->msg_namelen);
@@ -143,6 +168,27 @@ struct os_send_result os_socket_send_one(int handle, const struct address *desti
     return os_socket_send(handle, &message, 1);
 }
 
+static struct address local_ipv4_address(const struct cmsghdr *item)
+{
+    struct in_pktinfo info;
+    memcpy(&info, CMSG_DATA(item), sizeof info);
+    /* The kernel leaves it zero in a datagram that was queued before the option was set. */
+    struct address local = {.family = info.ipi_spec_dst.s_addr != 0 ? ADDRESS_IPV4 : ADDRESS_NONE};
+    memcpy(local.bytes, &info.ipi_spec_dst, sizeof info.ipi_spec_dst);
+    return local;
+}
+
+static struct address local_ipv6_address(const struct cmsghdr *item)
+{
+    struct in6_pktinfo info;
+    memcpy(&info, CMSG_DATA(item), sizeof info);
+    struct address local = {.family = ADDRESS_IPV6};
+    memcpy(local.bytes, &info.ipi6_addr, sizeof info.ipi6_addr);
+    if (IN6_IS_ADDR_LINKLOCAL(&info.ipi6_addr))
+        local.scope = info.ipi6_ifindex;
+    return address_is_multicast(&local) ? (struct address){0} : local;
+}
+
 static void fill_slot(struct os_slot *slot, struct mmsghdr *received)
 {
     struct msghdr *header = &received->msg_hdr;
@@ -150,6 +196,7 @@ static void fill_slot(struct os_slot *slot, struct mmsghdr *received)
     slot->segment_length = slot->length;
     slot->truncated = (header->msg_flags & MSG_TRUNC) != 0;
     slot->source = address_of_kernel(header->msg_name);
+    slot->local = (struct address){0};
     slot->timestamp_ns = 0;
 
     for (struct cmsghdr *item = CMSG_FIRSTHDR(header); item; item = CMSG_NXTHDR(header, item)) {
@@ -159,6 +206,10 @@ static void fill_slot(struct os_slot *slot, struct mmsghdr *received)
             struct timespec stamp;
             memcpy(&stamp, CMSG_DATA(item), sizeof stamp);
             slot->timestamp_ns = (int64_t)stamp.tv_sec * 1000000000 + stamp.tv_nsec;
+        } else if (item->cmsg_level == IPPROTO_IP && item->cmsg_type == IP_PKTINFO) {
+            slot->local = local_ipv4_address(item);
+        } else if (item->cmsg_level == IPPROTO_IPV6 && item->cmsg_type == IPV6_PKTINFO) {
+            slot->local = local_ipv6_address(item);
         }
     }
 }

@@ -111,23 +111,3 @@ void loss_report_update(struct loss_report *report, int32_t offset, int64_t byte
     counter_add(&entry->bytes_lost, bytes_lost);
     counter_add(&entry->observations, 1);
 }
-
-static bool is_text(const char *stored, int32_t length, const char *text)
-{
-    return field_of(text).length == length &&
-           (length == 0 || memcmp(stored, text, (size_t)length) == 0);
-}
-
-int32_t loss_report_find(const struct loss_report *report, const struct loss_report_stream *stream)
-{
-    int32_t found = LOSS_REPORT_NONE;
-    struct loss_report_entry entry;
-    for (int32_t at = 0, next = 0;
-         loss_report_next(report->buffer, report->capacity, &next, &entry); at = next) {
-        if (entry.session_id == stream->session_id && entry.stream_id == stream->stream_id &&
-            is_text(entry.channel, entry.channel_length, stream->channel) &&
-            is_text(entry.source, entry.source_length, stream->source))
-            found = at;
-    }
-    return found;
-}

@@ -2,7 +2,7 @@
  *
  * Threads:   one writer (the receiver); any number of readers.
  * Ownership: a view of memory that the caller has mapped; allocates nothing.
- * Restart:   soft state; an image that lives on finds its entry with loss_report_find. */
+ * Restart:   soft state; an image that lives on carries on with its entry. */
 #pragma once
 
 #include <stdbool.h>
@@ -34,9 +34,6 @@ int32_t loss_report_append(struct loss_report *report, const struct loss_report_
 /* Records a further loss. Does nothing for LOSS_REPORT_NONE. */
 void loss_report_update(struct loss_report *report, int32_t offset, int64_t bytes_lost,
                         int64_t now_ms);
-
-/* The offset of the newest entry for `stream`, or LOSS_REPORT_NONE. Takes linear time. */
-int32_t loss_report_find(const struct loss_report *report, const struct loss_report_stream *stream);
 
 struct loss_report_entry {
     int64_t observations, bytes_lost;

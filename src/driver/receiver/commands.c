@@ -45,11 +45,16 @@ static void remove_transport(struct receiver *receiver, struct transport *transp
 
 static void explain_refusal(struct receiver *receiver, const struct receiver_message *message)
 {
+    const struct transport *transport = message->transport->agent_state;
+    struct session_id id = {.stream_id = message->stream_id, .session_id = message->session_id};
+    const struct session *session = map_get(&transport->channel->sessions, session_key(id));
+    struct address local = session ? session->local : (struct address){0};
     struct refusal refusal = {
-        .transport = message->transport->agent_state,
+        .transport = transport,
         .stream_id = message->stream_id,
         .session_id = message->session_id,
         .source = &message->address,
+        .local = &local,
         .tells_sender = true,
     };
     refusal_explain(receiver, &refusal, message->text);

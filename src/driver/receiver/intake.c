@@ -96,7 +96,7 @@ static struct image *find_image(struct intake *intake, const struct wire_data *f
     struct image *image = sessions_find_image(origin->transport->channel, id);
     /* A sender that has finished would not answer, and must not bring its image back. */
     if (!image && !(first->header.flags & WIRE_DATA_EOS))
-        sessions_on_stranger(intake->receiver, origin->transport, id, origin->source);
+        sessions_on_stranger(intake->receiver, origin, id);
     return image;
 }
 
@@ -151,7 +151,7 @@ static bool take_setup(struct intake *intake, const uint8_t *bytes, size_t lengt
     if (image)
         image_on_setup(intake->receiver, image, origin);
     else
-        sessions_on_setup(intake->receiver, origin->transport, &setup, origin->source);
+        sessions_on_setup(intake->receiver, origin, &setup);
     return true;
 }
 
@@ -190,6 +190,7 @@ static int64_t take_slot(struct intake *intake, const struct os_slot *slot)
     size_t each = slot->segment_length > 0 ? (size_t)slot->segment_length : left;
     int64_t taken = 0;
     intake->origin.source = &slot->source;
+    intake->origin.local = &slot->local;
     intake->media_ns = slot->timestamp_ns;
     do {
         size_t length = min_size(each, left);

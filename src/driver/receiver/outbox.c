@@ -6,46 +6,47 @@
 void outbox_init(struct outbox *outbox, const struct driver_context *context)
 {
     outbox->context = context;
-    outbox->can_segment = context->segmentation_offload;
 }
 
-static bool joins_last(struct outbox *outbox, const struct address *destination, size_t length)
+static bool joins_last(struct outbox *outbox, struct outbox_route route, size_t length)
 {
-    if (!outbox->can_segment || outbox->count == 0)
+    if (!outbox->context->segmentation_offload || outbox->count == 0)
         return false;
     struct os_message *message = &outbox->messages[outbox->count - 1];
     struct os_span *span = &outbox->spans[outbox->count - 1];
     size_t each = message->segment_length != 0 ? (size_t)message->segment_length : span->length;
     if (each != length || span->length >= OS_MAX_SEGMENTS * length ||
-        !address_equal(message->destination, destination))
+        !address_equal(message->destination, route.destination) ||
+        !address_same_host(&outbox->locals[outbox->count - 1], route.local))
         return false;
     message->segment_length = (int32_t)length;
     span->length += length;
     return true;
 }
 
-void outbox_add(struct outbox *outbox, int socket, const struct address *destination,
-                const void *frame, size_t length)
+void outbox_add(struct outbox *outbox, struct outbox_route route, const void *frame, size_t length)
 {
-    trace_frame(outbox->context->trace, TRACE_FRAME_OUT, destination, frame, length);
+    trace_frame(outbox->context->trace, TRACE_FRAME_OUT, route.destination, frame, length);
     int32_t most = min_i32(outbox->context->config->capacities.outbox_messages, OS_BATCH_CAPACITY);
-    if (socket != outbox->socket || outbox->count == most ||
+    if (route.socket != outbox->socket || outbox->count == most ||
         length > OUTBOX_LENGTH - outbox->used_length)
         outbox_flush(outbox);
 
     uint8_t *bytes = memcpy(outbox->bytes + outbox->used_length, frame, length);
     outbox->used_length += length;
-    outbox->socket = socket;
-    if (joins_last(outbox, destination, length))
+    outbox->socket = route.socket;
+    if (joins_last(outbox, route, length))
         return;
 
     int32_t index = outbox->count++;
-    outbox->destinations[index] = *destination;
+    outbox->destinations[index] = *route.destination;
+    outbox->locals[index] = *route.local;
     outbox->spans[index] = (struct os_span){bytes, length};
     outbox->messages[index] = (struct os_message){
         .destination = &outbox->destinations[index],
         .spans = &outbox->spans[index],
         .span_count = 1,
+        .local = route.local->family != ADDRESS_NONE ? &outbox->locals[index] : NULL,
     };
 }
 
@@ -59,13 +60,17 @@ static void note_failure(struct outbox *outbox, const struct os_message *message
     }
 }
 
+/* A refusal says something about one route at one moment, so the next batch tries the offload
+ * again. On a route that always refuses, that wastes one call for each batch. */
 static void send_singly(struct outbox *outbox, const struct os_message *message)
 {
-    const uint8_t *bytes = message->spans->base;
-    size_t each = (size_t)message->segment_length;
-    for (size_t at = 0; at < message->spans->length; at += each) {
-        struct os_send_result result =
-            os_socket_send_one(outbox->socket, message->destination, bytes + at, each);
+    struct os_span span = {.length = (size_t)message->segment_length};
+    struct os_message single = *message;
+    single.spans = &span;
+    single.segment_length = 0;
+    for (size_t at = 0; at < message->spans->length; at += span.length) {
+        span.base = (uint8_t *)message->spans->base + at;
+        struct os_send_result result = os_socket_send(outbox->socket, &single, 1);
         if (result.stop != OS_SEND_COMPLETE)
             note_failure(outbox, message, result);
     }
@@ -82,12 +87,10 @@ int outbox_flush(struct outbox *outbox)
             break;
         /* One peer's failure must not cost the others their frames. */
         const struct os_message *refused = &outbox->messages[next++];
-        if (result.stop == OS_SEND_OFFLOAD_REFUSED && refused->segment_length != 0) {
-            outbox->can_segment = false;
+        if (result.stop == OS_SEND_OFFLOAD_REFUSED && refused->segment_length != 0)
             send_singly(outbox, refused);
-        } else {
+        else
             note_failure(outbox, refused, result);
-        }
     }
     outbox->count = 0;
     outbox->used_length = 0;

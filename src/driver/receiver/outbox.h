@@ -15,13 +15,13 @@
 
 struct outbox {
     const struct driver_context *context;
-    bool can_segment;
     int socket; /* Of all that is waiting. */
     int32_t count;
     size_t used_length;
     struct os_message messages[OS_BATCH_CAPACITY];
     struct os_span spans[OS_BATCH_CAPACITY];
     struct address destinations[OS_BATCH_CAPACITY];
+    struct address locals[OS_BATCH_CAPACITY];
     uint8_t bytes[OUTBOX_LENGTH];
 
     /* The last lasting failure, for the owner to report and clear. */
@@ -31,8 +31,14 @@ struct outbox {
 
 void outbox_init(struct outbox *outbox, const struct driver_context *context);
 
-void outbox_add(struct outbox *outbox, int socket, const struct address *destination,
-                const void *frame, size_t length);
+/* Where a control frame goes, and from where. */
+struct outbox_route {
+    int socket;
+    const struct address *destination;
+    const struct address *local; /* With ADDRESS_NONE, the system chooses. */
+};
+
+void outbox_add(struct outbox *outbox, struct outbox_route route, const void *frame, size_t length);
 
 /* Returns how many messages were waiting. */
 int outbox_flush(struct outbox *outbox);

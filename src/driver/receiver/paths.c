@@ -19,6 +19,8 @@ struct path *paths_add(struct receiver *receiver, struct image *image, struct tr
     if (!path) {
         ARRAY_PUSH(&paths->all, (struct path){.transport = transport, .source = *source});
         path = &paths->all.items[paths->all.count - 1];
+        if (image->session)
+            path->local = image->session->local;
     }
     path->heard_ns = receiver->now_ns;
     paths_publish_count(receiver, image);
@@ -40,11 +42,23 @@ void paths_free(struct paths *paths)
     ARRAY_FREE(&paths->all);
 }
 
+static void learn_local_address(struct receiver *receiver, struct image *image, struct path *path,
+                                const struct origin *origin)
+{
+    if (address_same_host(&path->local, origin->local) ||
+        !address_equal(&path->source, origin->source))
+        return;
+    path->local = *origin->local;
+    window_report_soon(receiver, image);
+}
+
 struct path *paths_hear(struct receiver *receiver, struct image *image, const struct origin *origin)
 {
     struct path *path = find(&image->paths, origin->transport);
     if (LIKELY(path)) {
         path->heard_ns = receiver->now_ns;
+        if (origin->local->family != ADDRESS_NONE)
+            learn_local_address(receiver, image, path, origin);
         return path;
     }
     const struct address *reply = transport_reply_address(origin->transport, origin->source);
@@ -52,7 +66,9 @@ struct path *paths_hear(struct receiver *receiver, struct image *image, const st
                                                         .id = image->link->id,
                                                         .other_id = origin->transport->link->id,
                                                         .address = *reply});
-    return paths_add(receiver, image, origin->transport, reply);
+    path = paths_add(receiver, image, origin->transport, reply);
+    path->local = *origin->local;
+    return path;
 }
 
 int paths_send(struct receiver *receiver, const struct image *image, const void *frame,
@@ -64,8 +80,9 @@ int paths_send(struct receiver *receiver, const struct image *image, const void 
     ARRAY_EACH (const struct path, path, &image->paths.all) {
         if (image->channel->link->manual && receiver->now_ns - path->heard_ns > SOURCE_SILENCE_NS)
             continue;
-        outbox_add(&receiver->outbox, path->transport->link->socket,
-                   transport_reply_address(path->transport, &path->source), frame, length);
+        outbox_add(&receiver->outbox,
+                   transport_reply_route(path->transport, &path->source, &path->local), frame,
+                   length);
         count++;
     }
     return count;

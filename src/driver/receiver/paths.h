@@ -3,18 +3,13 @@
  *
  * Threads:   receiver only.
  * Ownership: embedded in its image.
- * Restart:   the conductor is told of each path, and adds it again. */
+ * Restart:   the conductor is told of each path, and adds it again. The local address is
+ *            learned anew from the next datagram. */
 #pragma once
 
 #include "driver/receiver/state.h"
 
 struct image;
-
-/* Where a datagram came from. */
-struct origin {
-    struct transport *transport;
-    const struct address *source;
-};
 
 struct stream_end {
     int64_t position;
@@ -25,6 +20,7 @@ struct path {
     struct transport *transport;
     int64_t heard_ns;
     struct address source; /* Learned once, so that a stray datagram cannot divert the replies. */
+    struct address local;  /* Where that source last sent to; see struct origin. */
     bool has_ended;
     struct stream_end end;
 };

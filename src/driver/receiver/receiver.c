@@ -25,8 +25,8 @@ struct receiver *receiver_open(const struct driver_context *context, struct erro
     receiver->poller = poller;
     receiver->intake = intake_open(receiver);
     interceptors_init(&receiver->interceptors, context->config);
-    loss_report_open(&receiver->loss_report, context->loss_report,
-                     (int32_t)min_size(context->loss_report_length, INT32_MAX));
+    losses_open(&receiver->losses, random_next(&receiver->random), context->loss_report,
+                (int32_t)min_size(context->loss_report_length, INT32_MAX));
     outbox_init(&receiver->outbox, context);
     return receiver;
 }
@@ -41,6 +41,7 @@ void receiver_close(struct receiver *receiver)
     deadlines_free(&receiver->image_timers);
     deadlines_free(&receiver->transport_timers);
     interceptors_free(&receiver->interceptors);
+    losses_close(&receiver->losses);
     intake_close(receiver->intake);
     os_close(receiver->poller);
     free(receiver);

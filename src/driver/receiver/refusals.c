@@ -51,8 +51,8 @@ static void tell_sender(struct receiver *receiver, const struct refusal *refusal
                                                    .text = text,
                                                    .text_length = strlen(text),
                                                });
-    outbox_add(&receiver->outbox, transport->link->socket,
-               transport_reply_address(transport, refusal->source), bytes, length);
+    outbox_add(&receiver->outbox, transport_reply_route(transport, refusal->source, refusal->local),
+               bytes, length);
 }
 
 void refusal_explain(struct receiver *receiver, const struct refusal *refusal, const char *text)

@@ -25,8 +25,8 @@ struct refusals {
 struct refusal {
     const struct transport *transport;
     int32_t stream_id, session_id;
-    const struct address *source;
-    bool tells_sender; /* It has offered Skua's extension. */
+    const struct address *source, *local; /* As in struct origin. */
+    bool tells_sender;                    /* It has offered Skua's extension. */
 };
 
 void refuse_unwanted(struct receiver *receiver, const struct refusal *refusal);

@@ -46,25 +46,7 @@ void repair_soon(struct receiver *receiver, struct image *image)
 
 static void record_loss(struct receiver *receiver, struct image *image, int64_t length)
 {
-    struct repair *repair = &image->repair;
-    const struct image_link *link = image->link;
-    if (!repair->has_report_entry) {
-        struct loss_report_stream stream = {
-            .session_id = link->session_id,
-            .stream_id = link->stream_id,
-            .channel = link->uri,
-            .source = link->source,
-        };
-        repair->has_report_entry = true;
-        /* A stream that has been taken over carries on with its entry. */
-        repair->report_entry = loss_report_find(&receiver->loss_report, &stream);
-        if (repair->report_entry == LOSS_REPORT_NONE) {
-            repair->report_entry =
-                loss_report_append(&receiver->loss_report, &stream, length, os_epoch_ms());
-            return;
-        }
-    }
-    loss_report_update(&receiver->loss_report, repair->report_entry, length, os_epoch_ms());
+    losses_record(&receiver->losses, &image->repair.loss_entry, image->link, length, os_epoch_ms());
 }
 
 static void send_naks(struct receiver *receiver, struct image *image, int64_t start, int64_t end)

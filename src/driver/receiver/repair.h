@@ -14,8 +14,7 @@ struct repair {
     struct nak nak;
     int64_t overrun_position;  /* Unreliable: where a sender out of reach is; else 0. */
     int64_t unstored_position; /* The furthest datagram that was dropped for want of storage. */
-    bool has_report_entry;
-    int32_t report_entry;
+    struct loss_entry loss_entry;
 };
 
 void repair_init(struct receiver *receiver, struct image *image);

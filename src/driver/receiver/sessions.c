@@ -165,14 +165,16 @@ static enum session_state state_of(const struct receive_channel *channel, struct
     return session ? session->state : SESSION_UNKNOWN;
 }
 
-void sessions_on_stranger(struct receiver *receiver, struct transport *transport,
-                          struct session_id id, const struct address *source)
+void sessions_on_stranger(struct receiver *receiver, const struct origin *origin,
+                          struct session_id id)
 {
+    struct transport *transport = origin->transport;
     if (!is_wanted(transport->channel, id)) {
         refuse_unwanted(receiver, &(struct refusal){.transport = transport,
                                                     .stream_id = id.stream_id,
                                                     .session_id = id.session_id,
-                                                    .source = source});
+                                                    .source = origin->source,
+                                                    .local = origin->local});
         return;
     }
     expire_requests(receiver);
@@ -180,7 +182,8 @@ void sessions_on_stranger(struct receiver *receiver, struct transport *transport
         receiver->unanswered.count >= (size_t)receiver->config->capacities.requested_sessions)
         return;
     set_state(receiver, get_session(transport->channel, id), SESSION_REQUESTED);
-    transport_request_setup(receiver, transport, id, transport_reply_address(transport, source));
+    transport_request_setup(receiver, transport->channel, id,
+                            transport_reply_route(transport, origin->source, origin->local));
 }
 
 static bool offers_extension(const struct receiver *receiver,
@@ -201,9 +204,10 @@ static bool is_belated(const struct receiver *receiver, const struct session *se
            log_position(log, setup->active_term_id, setup->term_offset) < image->rebuild.position;
 }
 
-static bool may_create(struct receiver *receiver, const struct transport *transport,
-                       const struct wire_setup_message *setup, const struct address *source)
+static bool may_create(struct receiver *receiver, const struct origin *origin,
+                       const struct wire_setup_message *setup)
 {
+    const struct transport *transport = origin->transport;
     const struct receive_channel *channel = transport->channel;
     struct session_id id = {.stream_id = setup->frame.stream_id,
                             .session_id = setup->frame.session_id};
@@ -211,7 +215,8 @@ static bool may_create(struct receiver *receiver, const struct transport *transp
         .transport = transport,
         .stream_id = id.stream_id,
         .session_id = id.session_id,
-        .source = source,
+        .source = origin->source,
+        .local = origin->local,
         .tells_sender = offers_extension(receiver, setup),
     };
     if (!is_wanted(channel, id)) {
@@ -231,13 +236,15 @@ static bool may_create(struct receiver *receiver, const struct transport *transp
     return receiver->creating_count < (size_t)receiver->config->capacities.creating_sessions;
 }
 
-void sessions_on_setup(struct receiver *receiver, struct transport *transport,
-                       const struct wire_setup_message *setup, const struct address *source)
+void sessions_on_setup(struct receiver *receiver, const struct origin *origin,
+                       const struct wire_setup_message *setup)
 {
+    struct transport *transport = origin->transport;
+    const struct address *source = origin->source;
     const struct wire_setup *frame = &setup->frame;
     struct receive_channel *channel = transport->channel;
     struct session_id id = {.stream_id = frame->stream_id, .session_id = frame->session_id};
-    if (!may_create(receiver, transport, setup, source))
+    if (!may_create(receiver, origin, setup))
         return;
     if (wrapping_sub(frame->active_term_id, frame->initial_term_id) < 0) {
         receiver_count_invalid(receiver);
@@ -248,6 +255,7 @@ void sessions_on_setup(struct receiver *receiver, struct transport *transport,
 
     struct session *session = get_session(channel, id);
     set_state(receiver, session, SESSION_CREATING);
+    session->local = *origin->local;
     /* The old image's farewells would tell the new sender that its receiver is leaving. */
     if (session->image)
         session->image->is_silent = true;

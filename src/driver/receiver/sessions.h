@@ -33,6 +33,7 @@ struct session {
     size_t subscription_count; /* Of those that name this session. */
     struct list_node request_node;
     int64_t requested_ns;
+    struct address local; /* Where the SETUP was sent to; see struct origin. */
 };
 
 static inline struct map_key session_key(struct session_id id)
@@ -59,12 +60,12 @@ void sessions_forget(struct receiver *receiver, struct receive_channel *channel,
                      struct session_id id);
 
 /* Data or a heartbeat has come for a session that has no image. */
-void sessions_on_stranger(struct receiver *receiver, struct transport *transport,
-                          struct session_id id, const struct address *source);
+void sessions_on_stranger(struct receiver *receiver, const struct origin *origin,
+                          struct session_id id);
 
 /* A SETUP has come for a session that has no image. */
-void sessions_on_setup(struct receiver *receiver, struct transport *transport,
-                       const struct wire_setup_message *setup, const struct address *source);
+void sessions_on_setup(struct receiver *receiver, const struct origin *origin,
+                       const struct wire_setup_message *setup);
 
 /* These keep `image->session` and `session->image` in step with an image's life. */
 void sessions_attach(struct receiver *receiver, struct image *image);

@@ -13,12 +13,12 @@
 #include "base/random.h"
 #include "base/sweep.h"
 #include "driver/conductor_mail.h"
+#include "driver/receiver/losses.h"
 #include "driver/receiver/outbox.h"
 #include "driver/receiver/receiver.h"
 #include "driver/receiver/refusals.h"
 #include "driver/services/interceptors.h"
 #include "driver/services/trace.h"
-#include "shm/loss_report.h"
 #include "shm/system_counters.h"
 
 /* After this long without a datagram, a source is no longer answered or is looked up again. */
@@ -47,6 +47,15 @@ struct transport {
     int32_t slot_count; /* How many messages the next read asks for. */
 };
 
+/* Where a datagram came from, and which of this host's addresses it was sent to. A unicast sender's
+ * socket is connected, so it takes replies only from that address. `local` is ADDRESS_NONE where
+ * the socket is bound to one address, or where replies do not go to the source. */
+struct origin {
+    struct transport *transport;
+    const struct address *source;
+    const struct address *local;
+};
+
 struct intake;
 
 struct receiver {
@@ -73,7 +82,7 @@ struct receiver {
     size_t creating_count;  /* Sessions that wait for the conductor. */
     struct deadlines image_timers, transport_timers;
 
-    struct loss_report loss_report;
+    struct losses losses;
     int64_t next_error_ns;
     struct refusals refusals;
     struct outbox outbox;

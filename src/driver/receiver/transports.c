@@ -22,21 +22,21 @@ struct wire_sm_message transport_status_message(const struct receive_channel *ch
     };
 }
 
-void transport_request_setup(struct receiver *receiver, const struct transport *transport,
-                             struct session_id id, const struct address *destination)
+void transport_request_setup(struct receiver *receiver, const struct receive_channel *channel,
+                             struct session_id id, struct outbox_route route)
 {
     uint8_t bytes[WIRE_CONTROL_CAPACITY];
-    struct wire_sm_message request =
-        transport_status_message(transport->channel, id, WIRE_SM_SEND_SETUP);
-    outbox_add(&receiver->outbox, transport->link->socket, destination, bytes,
-               wire_sm_encode(bytes, &request));
+    struct wire_sm_message request = transport_status_message(channel, id, WIRE_SM_SEND_SETUP);
+    outbox_add(&receiver->outbox, route, bytes, wire_sm_encode(bytes, &request));
 }
 
 static void solicit(struct receiver *receiver, const struct transport *transport,
                     struct session_id id)
 {
     if (transport->link->solicit && transport->control.family != ADDRESS_NONE)
-        transport_request_setup(receiver, transport, id, &transport->control);
+        transport_request_setup(
+            receiver, transport->channel, id,
+            transport_reply_route(transport, &transport->control, &(struct address){0}));
 }
 
 void transports_solicit(struct receiver *receiver, const struct receive_channel *channel,
@@ -113,6 +113,9 @@ void transport_open(struct receiver *receiver, struct transport_link *link)
     link->agent_state = transport;
     list_append(&transport->channel->transports, &transport->node);
     receiver->transport_count++;
+    /* Asked for here rather than when the socket is opened, so that an inherited one has it too. */
+    if (link->control.family == ADDRESS_NONE)
+        os_socket_report_local_address(link->socket);
 
     attach(receiver, transport);
     transport_on_timer(receiver, transport);

@@ -26,12 +26,20 @@ static inline const struct address *transport_reply_address(const struct transpo
     return transport->control.family != ADDRESS_NONE ? &transport->control : source;
 }
 
+static inline struct outbox_route transport_reply_route(const struct transport *transport,
+                                                        const struct address *source,
+                                                        const struct address *local)
+{
+    return (struct outbox_route){transport->link->socket,
+                                 transport_reply_address(transport, source), local};
+}
+
 /* A status message with the fields that name this receiver filled in. */
 struct wire_sm_message transport_status_message(const struct receive_channel *channel,
                                                 struct session_id id, unsigned flags);
 
-void transport_request_setup(struct receiver *receiver, const struct transport *transport,
-                             struct session_id id, const struct address *destination);
+void transport_request_setup(struct receiver *receiver, const struct receive_channel *channel,
+                             struct session_id id, struct outbox_route route);
 
 /* Requests set-up on each transport that knows its sender beforehand. */
 void transports_solicit(struct receiver *receiver, const struct receive_channel *channel,

@@ -1,6 +1,6 @@
-#include "driver/sender/announce.h"
 #include "driver/sender/sender.h"
 
+#include "driver/sender/announce.h"
 #include "driver/sender/diagnosis.h"
 #include "driver/sender/feedback.h"
 #include "driver/sender/pump.h"

@@ -57,7 +57,7 @@ struct send_stream {
 
     bool is_set_up; /* Some receiver has answered a SETUP. */
     bool is_setup_requested;
-    unsigned end_flags; /* For heartbeats, once they are no longer held. */
+    unsigned end_flags;        /* For heartbeats, once they are no longer held. */
     int64_t end_held_until_ns; /* NEVER_NS unless they are being held. */
 
     int64_t data_sent_ns, setup_sent_ns, nak_heard_ns;

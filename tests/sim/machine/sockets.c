@@ -157,6 +157,12 @@ void os_socket_close(int handle)
     os_close(handle);
 }
 
+/* A simulated host has one address, so there is no choice to report. */
+void os_socket_report_local_address(int handle)
+{
+    (void)handle;
+}
+
 int64_t os_socket_drops(int handle)
 {
     return ((struct socket *)handle_object(handle, &socket_kind))->drops;
@@ -257,7 +263,9 @@ struct os_send_result os_socket_send_one(int handle, const struct address *desti
                                          const void *bytes, size_t length)
 {
     struct os_span span = {(void *)bytes, length};
-    return os_socket_send(handle, &(struct os_message){destination, &span, 1, 0}, 1);
+    return os_socket_send(
+        handle, &(struct os_message){.destination = destination, .spans = &span, .span_count = 1},
+        1);
 }
 
 /* ---- Receiving ---- */
@@ -370,6 +378,7 @@ int32_t os_socket_receive(int handle, struct os_slot *slots, int32_t count)
         slot->segment_length = first->length;
         slot->truncated = false;
         slot->source = first->source;
+        slot->local = (struct address){0};
         slot->timestamp_ns = socket->params.timestamps ? first->timestamp_ns : 0;
         do {
             scatter(socket, slot);
