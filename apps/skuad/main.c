@@ -142,6 +142,7 @@ int main(int argc, char **argv)
     else if (rc == 0)
         rc = serve(&(struct host_params){.config = &config,
                                          .hooks = hooks,
+                                         .will_lend_thread = true,
                                          .takes_over = options.takes_over,
                                          .keeps_settings = options.keeps_settings,
                                          .is_reload = options.is_reload},

@@ -22,10 +22,18 @@ int bell_create(const char *directory, struct error *err)
 {
     char path[PATH_CAPACITY];
     snprintf(path, sizeof path, "%s/" BELL_FILE_NAME, directory);
-    struct os_mapping mapping;
     if (os_file_create(path, sizeof(struct bell_file), err) < 0 ||
-        os_file_reserve(path, 0, sizeof(struct bell_file), err) < 0 ||
-        os_file_map(path, OS_READ_WRITE, &mapping, err) < 0)
+        os_file_reserve(path, 0, sizeof(struct bell_file), err) < 0)
+        return -1;
+    return bell_stamp(directory, err);
+}
+
+int bell_stamp(const char *directory, struct error *err)
+{
+    char path[PATH_CAPACITY];
+    snprintf(path, sizeof path, "%s/" BELL_FILE_NAME, directory);
+    struct os_mapping mapping;
+    if (os_file_map(path, OS_READ_WRITE, &mapping, err) < 0)
         return -1;
     struct bell_file *file = (void *)mapping.bytes;
     file->magic = BELL_MAGIC;

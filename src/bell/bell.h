@@ -69,6 +69,9 @@ struct bell {
 /* Makes the file, for bell_attach to open. */
 int bell_create(const char *directory, struct error *err);
 
+/* Writes the header of a file that has its length, and keeps the rest. */
+int bell_stamp(const char *directory, struct error *err);
+
 /* `bell` is zeroed, and stays so on failure, as when the driver is not Skua. */
 int bell_attach(struct bell *bell, const char *directory, struct error *err);
 void bell_detach(struct bell *bell);

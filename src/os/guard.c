@@ -104,6 +104,19 @@ struct os_guard *os_guard_add(const struct os_mapping *mapping)
     return guard;
 }
 
+int os_guard_map_void(size_t length, struct os_mapping *mapping, struct error *err)
+{
+    int fd = memfd_create("lost log", MFD_CLOEXEC);
+    void *bytes =
+        fd < 0 ? MAP_FAILED : mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    int cause = errno;
+    os_close(fd);
+    if (bytes == MAP_FAILED)
+        return error_set(err, cause, "cannot map %zu bytes in the place of a damaged log", length);
+    *mapping = (struct os_mapping){bytes, length};
+    return 0;
+}
+
 bool os_guard_tripped(const struct os_guard *guard)
 {
     return guard && atomic_load_explicit(&guard->faults, memory_order_relaxed) != 0;

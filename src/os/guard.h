@@ -18,6 +18,9 @@ struct os_guard;
 /* NULL if OS_GUARD_CAPACITY mappings are guarded already. */
 struct os_guard *os_guard_add(const struct os_mapping *mapping);
 
+/* Maps what behaves like a file of that length which has been truncated to nothing. */
+int os_guard_map_void(size_t length, struct os_mapping *mapping, struct error *err);
+
 /* One load. False for NULL. */
 bool os_guard_tripped(const struct os_guard *guard);
 

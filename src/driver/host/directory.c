@@ -161,23 +161,60 @@ static int create_cnc(struct directory *directory, const struct config *config, 
     return 0;
 }
 
-static int attach_findings(struct directory *directory, struct error *err)
+static bool is_whole(const char *path, size_t least_length)
 {
-    struct directory_entry file = directory_entry(directory->path, FINDINGS_FILE_NAME);
-    if (os_file_map(file.path, OS_READ_WRITE, &directory->findings, err) < 0)
-        return -1;
-    return directory->findings.length >= sizeof(struct findings_file)
-               ? 0
-               : error_set(err, 0, "%s is too short", file.path);
+    struct os_file_info info;
+    struct error unknown; /* Mapping the file will then say what is wrong. */
+    return os_file_describe(path, false, &info, &unknown) < 0 ||
+           (info.kind == OS_FILE_REGULAR && info.length >= (int64_t)least_length);
 }
 
-static int attach_small_files(struct directory *directory, struct error *err)
+/* Maps the file, having made it anew if it is missing or too short. */
+static int map_or_make(const struct directory *directory, const char *name, size_t least_length,
+                       int64_t length, struct os_mapping *mapping, struct error *err)
 {
-    if (attach_findings(directory, err) < 0 ||
-        os_file_map(directory_entry(directory->path, LOSS_REPORT_FILE_NAME).path, OS_READ_WRITE,
-                    &directory->loss_report, err) < 0)
+    struct directory_entry file = directory_entry(directory->path, name);
+    if (!is_whole(file.path, least_length) &&
+        (os_file_unlink(file.path, err) < 0 ||
+         create_reserved(file.path, align_up(length, directory->cnc.lengths.page_size), err) < 0))
+        return -1;
+    return os_file_map(file.path, OS_READ_WRITE, mapping, err);
+}
+
+static int attach_findings(struct directory *directory, struct error *err)
+{
+    if (map_or_make(directory, FINDINGS_FILE_NAME, sizeof(struct findings_file),
+                    sizeof(struct findings_file), &directory->findings, err) < 0)
+        return -1;
+    struct findings_file *findings = (struct findings_file *)directory->findings.bytes;
+    findings->magic = FINDINGS_MAGIC;
+    findings->version = FINDINGS_VERSION;
+    return 0;
+}
+
+/* A spoilt header is mended in place, because clients keep the file that they have mapped. */
+static int attach_bell(struct directory *directory, struct error *err)
+{
+    struct directory_entry file = directory_entry(directory->path, BELL_FILE_NAME);
+    if (!is_whole(file.path, sizeof(struct bell_file)) &&
+        (os_file_unlink(file.path, err) < 0 || bell_create(directory->path, err) < 0))
+        return -1;
+    if (bell_stamp(directory->path, err) < 0)
         return -1;
     return bell_attach(&directory->bell, directory->path, err);
+}
+
+int directory_attach_small_files(struct directory *directory, const struct config *config,
+                                 struct error *err)
+{
+    if (map_or_make(directory, LOSS_REPORT_FILE_NAME, 1, sizing_loss_report_length(config),
+                    &directory->loss_report, err) < 0 ||
+        attach_findings(directory, err) < 0 || attach_bell(directory, err) < 0)
+        return -1;
+    directory->guards[0] = os_guard_add(&directory->loss_report);
+    directory->guards[1] = os_guard_add(&directory->findings);
+    directory->guards[2] = os_guard_add(&directory->bell.mapping);
+    return 0;
 }
 
 int directory_create(struct directory *directory, const struct config *config, struct error *err)
@@ -189,17 +226,10 @@ int directory_create(struct directory *directory, const struct config *config, s
             (!config->dir_allow_foreign_owner && directory_check_owners(folder.path, err) < 0))
             return -1;
     }
-    if (create_reserved(directory_entry(path, LOSS_REPORT_FILE_NAME).path,
-                        sizing_loss_report_length(config), err) < 0 ||
-        create_reserved(directory_entry(path, FINDINGS_FILE_NAME).path,
-                        sizeof(struct findings_file), err) < 0 ||
-        bell_create(path, err) < 0 || create_cnc(directory, config, err) < 0 ||
-        attach_small_files(directory, err) < 0 || directory_listen(directory, err) < 0)
+    if (create_cnc(directory, config, err) < 0 ||
+        directory_attach_small_files(directory, config, err) < 0)
         return -1;
-    struct findings_file *findings = (struct findings_file *)directory->findings.bytes;
-    findings->magic = FINDINGS_MAGIC;
-    findings->version = FINDINGS_VERSION;
-    return 0;
+    return directory_listen(directory, err);
 }
 
 int directory_attach(struct directory *directory, struct error *err)
@@ -209,7 +239,7 @@ int directory_attach(struct directory *directory, struct error *err)
     if (os_file_map(directory_entry(path, CNC_FILE_NAME).path, OS_READ_WRITE, file, err) < 0 ||
         cnc_attach(&directory->cnc, file->bytes, (int64_t)file->length, err) != 0)
         return -1;
-    return attach_small_files(directory, err);
+    return 0;
 }
 
 int directory_listen(struct directory *directory, struct error *err)
@@ -234,6 +264,10 @@ void directory_detach(struct directory *directory)
         os_close(directory->sender_doorbell);
         os_close(directory->conductor_doorbell);
         directory->is_listening = false;
+    }
+    for (size_t i = 0; i < COUNT_OF(directory->guards); i++) {
+        os_guard_remove(directory->guards[i]);
+        directory->guards[i] = NULL;
     }
     bell_detach(&directory->bell);
     os_file_unmap(&directory->findings);

@@ -1,7 +1,7 @@
 /* directory.h: the driver's directory, its lock and the files in it that last as long as the
  * driver.
  *
- * A cold start is locate, claim, clear, create. Attaching writes nothing, and detaching
+ * A cold start is locate, claim, clear, create. Attaching changes no sound file, and detaching
  * removes nothing, so a process can also come and go under a directory that is in use.
  *
  * Threads:   the one that opens and closes the driver.
@@ -11,6 +11,7 @@
 #include "bell/bell.h"
 #include "config/config.h"
 #include "driver/host/hooks.h"
+#include "os/guard.h"
 #include "shm/cnc.h"
 
 #define DIRECTORY_LOCK_NAME "skua.lock"
@@ -21,6 +22,7 @@ struct directory {
     struct os_mapping cnc_file, loss_report, findings;
     struct cnc cnc;
     struct bell bell;
+    struct os_guard *guards[3]; /* Of the small files, whose loss must not end the driver. */
     bool is_listening;
     int sender_doorbell, conductor_doorbell; /* Open while listening. */
 };
@@ -59,8 +61,13 @@ int directory_clear(const struct directory *directory, struct error *err);
  * Clients keep out until cnc_publish. */
 int directory_create(struct directory *directory, const struct config *config, struct error *err);
 
-/* Maps the files that an earlier process created and published. */
+/* Maps the cnc.dat that an earlier process created and published. */
 int directory_attach(struct directory *directory, struct error *err);
+
+/* After that: maps the loss report, the findings and the bell. No stream depends on what they hold,
+ * so one that is damaged or missing is mended or made anew. */
+int directory_attach_small_files(struct directory *directory, const struct config *config,
+                                 struct error *err);
 
 /* Has clients ring this process from now on: so only once it is in charge. directory_create does it
  * too, and a repeat does nothing. */

@@ -90,9 +90,27 @@ void host_release_predecessor(struct host *host, bool is_running)
     host->predecessor = (struct predecessor){0};
 }
 
+static void open_gate(const struct host *host)
+{
+    if (host->thread_gate >= 0)
+        os_waker_ring(host->thread_gate);
+}
+
+static void join_threads(struct host *host)
+{
+    open_gate(host);
+    for (enum role leader = 0; leader < ROLE_COUNT; leader++) {
+        os_thread_join(host->threads[leader].thread);
+        host->threads[leader].thread = NULL;
+    }
+}
+
 static void free_host(struct host *host, bool destroys)
 {
     host_release_predecessor(host, false);
+    atomic_store(&host->is_stopping, true);
+    join_threads(host);
+    os_close(host->thread_gate);
     agents_close(&host->agents);
     if (destroys && host->directory.lock >= 0)
         directory_destroy(&host->directory);
@@ -104,7 +122,7 @@ struct host *host_open(const struct host_params *params, struct error *err)
 {
     struct host *host = NEW_ALIGNED(struct host);
     host->params = *params;
-    host->directory.lock = -1;
+    host->directory.lock = host->thread_gate = -1;
     struct config *config = params->config;
     if (affinity_choose(&host->affinity, config, err) < 0 ||
         directory_locate(&host->directory, config, &params->hooks, err) < 0 ||
@@ -162,7 +180,40 @@ static void run_thread(struct host *host, enum role leader)
 static void enter_thread(void *argument)
 {
     struct host_thread *thread = argument;
-    run_thread(thread->host, thread->leader);
+    struct host *host = thread->host;
+    while (host->thread_gate >= 0 && !os_wait(&host->thread_gate, 1, OS_WAIT_FOREVER))
+        continue;
+    /* A thread that was made beforehand may not be needed after all. */
+    if (!host_is_stopping(host) && host->runners[thread->leader].roles)
+        run_thread(host, thread->leader);
+}
+
+/* Starts those that the threading mode has and that are not there yet. */
+static int start_threads(struct host *host, bool lends_thread, struct error *err)
+{
+    enum threading_mode mode = host->params.config->threading_mode;
+    for (enum role leader = 0; leader < ROLE_COUNT; leader++) {
+        struct host_thread *thread = &host->threads[leader];
+        if (thread->thread || agents_leader(mode, leader) != leader ||
+            (lends_thread && leader == ROLE_CONDUCTOR))
+            continue;
+        *thread = (struct host_thread){.host = host, .leader = leader};
+        struct os_thread_params params = {runner_name(mode, leader), NULL, enter_thread, thread};
+        if (os_thread_start(&params, &thread->thread, err) < 0) {
+            thread->thread = NULL;
+            return -1;
+        }
+    }
+    return 0;
+}
+
+int host_make_threads(struct host *host, struct error *err)
+{
+    if (!host->params.will_lend_thread)
+        return 0;
+    if (host->thread_gate < 0 && (host->thread_gate = os_waker_open(err)) < 0)
+        return -1;
+    return start_threads(host, true, err);
 }
 
 static void log_ready(const struct host *host)
@@ -181,19 +232,11 @@ int host_start(struct host *host, bool lends_thread, struct error *err)
     atomic_store(&host->is_stopping, false);
     if (atomic_load(&host->is_ending))
         atomic_store(&host->is_stopping, true);
-    for (enum role leader = 0; leader < ROLE_COUNT; leader++) {
-        const struct runner *runner = &host->runners[leader];
-        if (!runner->roles || (lends_thread && leader == ROLE_CONDUCTOR))
-            continue;
-        struct host_thread *thread = &host->threads[leader];
-        *thread = (struct host_thread){.host = host, .leader = leader};
-        struct os_thread_params params = {runner->name, NULL, enter_thread, thread};
-        if (os_thread_start(&params, &thread->thread, err) < 0) {
-            thread->thread = NULL;
-            host_join(host);
-            return -1;
-        }
+    if (start_threads(host, lends_thread, err) < 0) {
+        host_join(host);
+        return -1;
     }
+    open_gate(host);
     log_ready(host);
     return 0;
 }
@@ -232,8 +275,5 @@ bool host_has_cycled(const struct host *host, struct host_progress *progress)
 void host_join(struct host *host)
 {
     host_pause(host);
-    for (enum role leader = 0; leader < ROLE_COUNT; leader++) {
-        os_thread_join(host->threads[leader].thread);
-        host->threads[leader].thread = NULL;
-    }
+    join_threads(host);
 }

@@ -17,9 +17,10 @@ struct host_params {
     struct config *config; /* Finished. Its automatic fields are filled in. */
     struct hooks hooks;
     bool has_manual_workers;
-    bool takes_over;     /* See take_over.h. */
-    bool keeps_settings; /* A successor takes its predecessor's in place of `config`'s. */
-    bool is_reload;      /* With takes_over: fail unless a driver is running there. */
+    bool will_lend_thread; /* To host_start. A successor can then make the others beforehand. */
+    bool takes_over;       /* See take_over.h. */
+    bool keeps_settings;   /* A successor takes its predecessor's in place of `config`'s. */
+    bool is_reload;        /* With takes_over: fail unless a driver is running there. */
     const struct predecessor *predecessor; /* NULL: whoever listens in the directory. */
 };
 
@@ -36,6 +37,7 @@ struct host {
     struct agents agents;
     struct runner runners[ROLE_COUNT]; /* By the role that leads the thread. */
     struct host_thread threads[ROLE_COUNT];
+    int thread_gate; /* A waker at which threads that were made beforehand wait, or negative. */
     struct predecessor predecessor; /* Until it has been told how the take-over ended. */
     struct succession_client succession;
     bool has_recovered;
@@ -53,6 +55,9 @@ struct host *host_open(const struct host_params *params, struct error *err);
 
 /* For take_over.c: the part of opening that writes nothing. `estate` may be NULL. */
 int host_open_agents(struct host *host, struct estate *estate, struct error *err);
+
+/* For take_over.c: makes the threads that host_start will need, so that it cannot fail. */
+int host_make_threads(struct host *host, struct error *err);
 
 /* Tells the driver that was taken over, if there is one, that it may exit. */
 void host_release_predecessor(struct host *host, bool is_running);

@@ -1,5 +1,6 @@
 #include "driver/host/inheritance.h"
 
+#include "driver/services/gossip.h"
 #include "os/process.h"
 
 #include <inttypes.h>
@@ -43,6 +44,18 @@ int inheritance_check_files(struct host *host, struct error *err)
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         *fixed[i].setting = fixed[i].running;
     return 0;
+}
+
+int inheritance_open_agents(struct host *host, struct estate *estate, struct error *err)
+{
+    const struct config *config = host->params.config;
+    if (config->resolver == RESOLVER_DRIVER && !estate_has_socket(estate, SOCKET_GOSSIP, 0)) {
+        int socket = gossip_bind(config, err);
+        if (socket < 0)
+            return -1;
+        estate_add_socket(estate, (struct passed_socket){0, SOCKET_GOSSIP, socket});
+    }
+    return host_open_agents(host, estate, err);
 }
 
 static void warn_of_other_user(const struct host *host)

@@ -74,7 +74,7 @@ static int load_state(const struct directory *directory, struct estate *estate, 
 static int reopen_agents(struct host *host, struct estate *estate, struct error *err)
 {
     int64_t deadline_ns = os_monotonic_ns() + DYING_TIMEOUT_NS / 4;
-    while (host_open_agents(host, estate, err) < 0) {
+    while (inheritance_open_agents(host, estate, err) < 0) {
         agents_close(&host->agents);
         if (err->os_errno != EADDRINUSE || os_monotonic_ns() > deadline_ns)
             return -1;
@@ -93,7 +93,8 @@ int recovery_attempt(struct host *host, struct estate *estate, struct error *err
     int rc = load_state(&host->directory, estate, err);
     if (rc < 0)
         return rc == SAVED_STATE_NEWER ? conflict : RECOVERY_NOTHING_USABLE;
-    if (inheritance_check_files(host, err) < 0)
+    if (directory_attach_small_files(&host->directory, host->params.config, err) < 0 ||
+        inheritance_check_files(host, err) < 0)
         return conflict;
     if (reopen_agents(host, estate, err) < 0)
         return err->os_errno == EADDRINUSE || err->os_errno == EADDRNOTAVAIL

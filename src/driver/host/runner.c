@@ -9,19 +9,23 @@
 /* Values of the system counter that steers the controllable strategy. */
 enum { CONTROL_NOOP = 1, CONTROL_SPIN = 2, CONTROL_YIELD = 3, CONTROL_PARK = 4 };
 
-static void choose_strategy(struct runner *runner, enum role leader)
+const char *runner_name(enum threading_mode mode, enum role leader)
+{
+    if (leader == ROLE_RECEIVER)
+        return "receiver";
+    if (leader == ROLE_SENDER)
+        return mode == THREADING_DEDICATED ? "sender" : "network";
+    return agents_leader(mode, ROLE_SENDER) == ROLE_CONDUCTOR ? "driver" : "conductor";
+}
+
+static const struct idle_config *choose_strategy(const struct runner *runner, enum role leader)
 {
     const struct config *config = runner->agents->params.config;
-    if (leader == ROLE_RECEIVER) {
-        runner->name = "receiver";
-        runner->idle = &config->receiver_idle;
-    } else if (runner->roles == 1U << leader) {
-        runner->name = leader == ROLE_SENDER ? "sender" : "conductor";
-        runner->idle = leader == ROLE_SENDER ? &config->sender_idle : &config->conductor_idle;
-    } else {
-        runner->name = leader == ROLE_SENDER ? "network" : "driver";
-        runner->idle = leader == ROLE_SENDER ? &config->shared_network_idle : &config->shared_idle;
-    }
+    if (leader == ROLE_RECEIVER)
+        return &config->receiver_idle;
+    if (runner->roles == 1U << leader)
+        return leader == ROLE_SENDER ? &config->sender_idle : &config->conductor_idle;
+    return leader == ROLE_SENDER ? &config->shared_network_idle : &config->shared_idle;
 }
 
 void runner_init(struct runner *runner, struct agents *agents, enum role leader)
@@ -33,7 +37,8 @@ void runner_init(struct runner *runner, struct agents *agents, enum role leader)
             runner->roles |= 1U << role;
     if (!runner->roles)
         return;
-    choose_strategy(runner, leader);
+    runner->name = runner_name(config->threading_mode, leader);
+    runner->idle = choose_strategy(runner, leader);
     sleeper_init(&runner->sleeper, agents, runner->idle, runner->roles);
     _Atomic int64_t *control = agents->system_counters[SYSTEM_CONTROLLABLE_IDLE_STRATEGY];
     if (runner->idle->kind == IDLE_CONTROLLABLE && counter_get(control) == 0)

@@ -28,6 +28,8 @@ static inline void runner_note_cycle(struct runner *runner)
     atomic_store_explicit(&runner->cycle_count, count + 1, memory_order_relaxed);
 }
 
+const char *runner_name(enum threading_mode mode, enum role leader);
+
 /* For the thread that `leader` has, with all roles that the threading mode puts on it. */
 void runner_init(struct runner *runner, struct agents *agents, enum role leader);
 

@@ -53,15 +53,17 @@ static int inherit(struct host *host, struct estate *estate, struct error *err)
 
     if (rc < 0 || estate_check(estate, &host->directory.cnc, err) < 0 ||
         estate_map_logs(estate, host->directory.path, err) < 0 ||
-        host_open_agents(host, estate, err) < 0)
+        inheritance_open_agents(host, estate, err) < 0)
         return -1;
     return old->ask_to_go(old->context, err);
 }
 
 static int succeed(struct host *host, struct estate *estate, struct error *err)
 {
-    if (directory_attach(&host->directory, err) < 0 || inheritance_check_files(host, err) < 0 ||
-        prepare(host, estate, err) < 0)
+    if (directory_attach(&host->directory, err) < 0 ||
+        directory_attach_small_files(&host->directory, host->params.config, err) < 0 ||
+        inheritance_check_files(host, err) < 0 || prepare(host, estate, err) < 0 ||
+        host_make_threads(host, err) < 0)
         return -1;
     int64_t old_pid = host->directory.cnc.header->pid;
     host->predecessor = host->params.predecessor

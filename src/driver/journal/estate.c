@@ -1,9 +1,11 @@
 #include "driver/journal/estate.h"
 
 #include "driver/journal/layout.h"
+#include "os/guard.h"
 #include "os/socket.h"
 #include "shm/system_counters.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 void bequest_free(struct bequest *bequest)
@@ -86,6 +88,11 @@ int estate_check(struct estate *estate, const struct cnc *cnc, struct error *err
     if (last_broadcast_tail(state->effects, cnc) < broadcast_tail(&cnc->broadcast))
         return error_set(err, 0, "it lacks changes that clients have been told of");
 
+    for (int32_t id = 0; id < SYSTEM_COUNTER_COUNT; id++) {
+        if (!counters_is(&cnc->counters, id, COUNTER_TYPE_SYSTEM, id))
+            return error_set(err, 0, "system counter %d is missing from " CNC_FILE_NAME, id);
+    }
+
     free(estate->counter_is_held);
     estate->counter_is_held = memory_new((size_t)cnc->counters.capacity * sizeof(bool));
     ARRAY_EACH (struct saved_record *const, record, &state->records) {
@@ -98,21 +105,32 @@ int estate_check(struct estate *estate, const struct cnc *cnc, struct error *err
     return 0;
 }
 
+/* As opposed to a file that this process lacks the rights or the memory to map. */
+static bool is_lost(const struct error *err)
+{
+    return err->os_errno == ENOENT || err->os_errno == ENODATA || err->os_errno == EINVAL ||
+           err->os_errno == EISDIR;
+}
+
+/* Any client can truncate or delete a log. The driver then meets that log as it would have if it
+ * had been running at the time: the guard trips, and that stream alone is closed. */
 static int map_log(struct estate *estate, const struct saved_record *record, const char *directory,
                    struct error *err)
 {
+    if (map_get(&estate->logs, map_key(record->id, 0)))
+        return 0;
     const struct log_geometry *geometry = &record->source.geometry;
+    size_t length = (size_t)log_file_length(geometry->term_length, geometry->page_size);
     struct log_path file = log_path(directory, record->kind == RECORD_IMAGE, record->id);
-    struct os_mapping *mapping = map_get(&estate->logs, map_key(record->id, 0));
-    if (!mapping) {
-        struct os_mapping fresh;
-        if (os_file_map(file.path, OS_READ_WRITE, &fresh, err) < 0)
+    struct os_mapping mapping;
+    if (os_file_map(file.path, OS_READ_WRITE, &mapping, err) < 0 && !is_lost(err))
+        return -1;
+    if (mapping.length < length) {
+        os_file_unmap(&mapping);
+        if (os_guard_map_void(length, &mapping, err) < 0)
             return -1;
-        mapping = memory_copy(&fresh, sizeof fresh);
-        map_put(&estate->logs, map_key(record->id, 0), mapping);
     }
-    if ((int64_t)mapping->length != log_file_length(geometry->term_length, geometry->page_size))
-        return error_set(err, 0, "%s no longer has its length", file.path);
+    map_put(&estate->logs, map_key(record->id, 0), memory_copy(&mapping, sizeof mapping));
     return 0;
 }
 

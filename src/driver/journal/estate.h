@@ -41,7 +41,7 @@ struct estate {
 /* Checks the state in itself and against cnc.dat. */
 int estate_check(struct estate *estate, const struct cnc *cnc, struct error *err);
 
-/* Maps each log that the state names and that is not mapped yet. */
+/* Maps each log that the state names and that is not mapped yet. A damaged one is no failure. */
 int estate_map_logs(struct estate *estate, const char *directory, struct error *err);
 struct os_mapping estate_take_log(struct estate *estate, int64_t id);
 

@@ -103,7 +103,8 @@ static void on_bootstrap_resolved(void *context, const struct address *address,
     bootstrap->address.port = bootstrap->at.port;
     struct counter_params params = {0};
     label_bootstrap(bootstrap, &params);
-    counters_set_label(&gossip->counters->pool->counters, bootstrap->counter_id, params.label);
+    if (bootstrap->counter_id != NAME_COUNTER_LACKING)
+        counters_set_label(&gossip->counters->pool->counters, bootstrap->counter_id, params.label);
     gossip->announce_due_ns = INT64_MIN;
 }
 
@@ -309,7 +310,7 @@ static void share_cache(struct gossip *gossip, int64_t now_ns)
 
 static void update_counters(const struct gossip *gossip)
 {
-    const struct name_counters *counters = gossip->counters;
+    struct name_counters *counters = gossip->counters;
     counter_set(name_counter(counters, gossip->neighbors_counter_id),
                 (int64_t)gossip->neighbors.count);
     counter_set(name_counter(counters, gossip->cache_counter_id), (int64_t)gossip->cache.count);
@@ -364,26 +365,15 @@ static int choose_local(const struct config *config, struct address *local, stru
     return 0;
 }
 
-static int open_socket(struct gossip *gossip, struct error *err)
+int gossip_bind(const struct config *config, struct error *err)
 {
     struct os_socket_params params = {0};
     struct os_socket_info info;
-    if (choose_local(gossip->config, &params.bind, err) < 0)
-        return -1;
-    if (gossip->socket >= 0) {
-        bool is_described = os_socket_describe(gossip->socket, &info, err) == 0;
-        if (is_described && address_same_host(&info.local, &params.bind) &&
-            (params.bind.port == 0 || params.bind.port == info.local.port)) {
-            gossip->local = info.local;
-            return 0;
-        }
-        os_socket_close(gossip->socket);
-    }
-    gossip->socket = os_socket_open(&params, &info, err);
-    if (gossip->socket < 0)
-        return -1;
-    gossip->local = info.local;
-    return 0;
+    int socket =
+        choose_local(config, &params.bind, err) < 0 ? -1 : os_socket_open(&params, &info, err);
+    if (socket < 0)
+        error_append(err, "\nCheck aeron.driver.resolver.interface.");
+    return socket;
 }
 
 static int claim_counters(struct gossip *gossip, struct error *err)
@@ -413,10 +403,10 @@ int gossip_open(struct gossip **gossip, struct names *names, const struct names_
     opened->params = params;
     opened->config = params->config;
     opened->counters = counters;
-    opened->socket = params->adopts_socket ? params->socket : -1;
-    int rc = open_socket(opened, err);
-    if (rc < 0)
-        error_append(err, "\nCheck aeron.driver.resolver.interface.");
+    opened->socket = params->adopts_socket ? params->socket : gossip_bind(params->config, err);
+    struct os_socket_info info = {0};
+    int rc = opened->socket < 0 ? -1 : os_socket_describe(opened->socket, &info, err);
+    opened->local = info.local;
     if (rc < 0 || claim_counters(opened, err) < 0) {
         gossip_close(opened);
         return -1;

@@ -13,6 +13,10 @@ enum { GOSSIP_MAX_NAMES = 1024, GOSSIP_MAX_NEIGHBORS = 1024 };
 
 struct gossip;
 
+/* Opens a socket on aeron.driver.resolver.interface, which may take a look-up that blocks. Returns
+ * the handle, or a negative value. */
+int gossip_bind(const struct config *config, struct error *err);
+
 /* `names` looks up the bootstrap neighbours. It and the two structs outlive the gossip. */
 int gossip_open(struct gossip **gossip, struct names *names, const struct names_params *params,
                 struct name_counters *counters, struct error *err);

@@ -14,6 +14,7 @@ static bool is_the_resolvers(const struct counter_info *info)
 void name_counters_inherit(struct name_counters *counters)
 {
     struct counter_info info;
+    counters->may_lack = true;
     for (int32_t id = 0; counters_next(&counters->pool->counters, id, &info); id = info.id + 1)
         if (is_the_resolvers(&info))
             ARRAY_PUSH(&counters->inherited, info.id);
@@ -40,6 +41,10 @@ int32_t name_counters_claim(struct name_counters *counters, const struct counter
     int32_t id = take_inherited(counters, params);
     if (id == COUNTER_NONE)
         id = counter_pool_allocate(counters->pool, params, os_epoch_ms(), err);
+    if (id < 0 && counters->may_lack) {
+        counters->lacks = true;
+        return NAME_COUNTER_LACKING;
+    }
     if (id >= 0)
         ARRAY_PUSH(&counters->owned, id);
     return id;

@@ -11,7 +11,14 @@ struct name_counters {
     struct counter_pool *pool;
     ARRAY(int32_t) owned;
     ARRAY(int32_t) inherited; /* Found in cnc.dat, and not yet claimed. */
+
+    /* A successor is in charge by the time it claims counters, so it does without any that it
+     * cannot get. They get the id NAME_COUNTER_LACKING, and share one value. */
+    bool may_lack, lacks;
+    _Atomic int64_t stand_in;
 };
+
+enum { NAME_COUNTER_LACKING = INT32_MAX };
 
 void name_counters_inherit(struct name_counters *counters);
 
@@ -24,7 +31,8 @@ void name_counters_settle(struct name_counters *counters);
 
 void name_counters_close(struct name_counters *counters);
 
-static inline _Atomic int64_t *name_counter(const struct name_counters *counters, int32_t id)
+static inline _Atomic int64_t *name_counter(struct name_counters *counters, int32_t id)
 {
-    return counters_value(&counters->pool->counters, id);
+    return id == NAME_COUNTER_LACKING ? &counters->stand_in
+                                      : counters_value(&counters->pool->counters, id);
 }

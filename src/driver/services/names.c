@@ -200,6 +200,10 @@ int names_open(struct names **names, const struct names_params *params, int64_t 
         names_close(opened);
         return -1;
     }
+    if (opened->counters.lacks) {
+        error_append(err, "\nThe name resolver runs without some of its counters.");
+        params->on_error(params->context, err);
+    }
     name_counters_settle(&opened->counters);
     opened->gossip_due_ns = opened->gossip ? now_ns : NEVER_NS;
     *names = opened;

@@ -34,7 +34,7 @@ struct names_params {
 struct names;
 struct name_lookup;
 
-/* Fails if the gossip socket cannot be opened or counters have run out. */
+/* Fails if the gossip socket cannot be opened or counters have run out, unless it adopts them. */
 int names_open(struct names **names, const struct names_params *params, int64_t now_ns,
                struct error *err);
 

@@ -212,6 +212,14 @@ struct os_guard *os_guard_add(const struct os_mapping *mapping)
     return malloc(1);
 }
 
+/* A successor that prepares while its predecessor deletes a log asks for this, and can do without.
+ */
+int os_guard_map_void(size_t length, struct os_mapping *mapping, struct error *err)
+{
+    (void)mapping;
+    return error_set(err, 0, "a log of %zu bytes is missing or short", length);
+}
+
 bool os_guard_tripped(const struct os_guard *guard)
 {
     (void)guard;
