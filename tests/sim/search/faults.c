@@ -94,7 +94,8 @@ static void stall_driver(const struct spell *spell)
 static void stall_client(const struct spell *spell)
 {
     struct actor *actor = some_actor();
-    if (actor->process.alive)
+    /* A client that stands still through a crowd's events is rightly lapped. */
+    if (actor->process.alive && spell->plan->crowd_size == 0)
         task_stall(actor->task, spell->end_ns);
 }
 
@@ -157,12 +158,12 @@ static void take_over(const struct spell *spell)
         between(1, ONE_OF(int64_t, 1000, 4000, 10000));
 }
 
-/* What a service manager does. */
+/* What a service manager does, whether or not it has been told of --take-over. */
 static void restart_drivers(const struct plan *plan)
 {
     EACH_NODE (node) {
         if (node_daemon_count(node) == 0)
-            launch(plan, node, !plan->harsh || chance(0.7));
+            launch(plan, node, chance(0.5));
     }
 }
 

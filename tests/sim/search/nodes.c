@@ -95,7 +95,6 @@ static void make_room_for_crowd(struct node *node)
     node->host->lookup_ns = min_i64(node->host->lookup_ns, MS);
     node_set(node, "aeron.counters.buffer.length", "%zu",
              MAX_COUNTERS * sizeof(struct counter_record));
-    node_set(node, "aeron.clients.buffer.length", "%ld", MIB + BROADCAST_TRAILER_LENGTH);
 }
 
 void plan_nodes(struct plan *plan)

@@ -24,10 +24,23 @@ static void on_error(void *daemon, const char *text)
         machine_fail("logs the error: %s", text);
 }
 
+/* With no client left to recover, a plain start drops what closed publications had yet to send. */
+static void abandon_streams(const struct node *node)
+{
+    EACH_ACTOR (actor) {
+        if (actor->node == node && actor->ready_ns > 0)
+            actor->flow->lossless = actor->flow->stays_connected = false;
+    }
+}
+
 static void on_log(void *context, const char *text)
 {
     const struct daemon *daemon = context;
     NOTE("prints: %s", text);
+    if (strstr(text, "none of its clients is left")) {
+        abandon_streams(daemon->node);
+        return;
+    }
     /* Whatever a crash has torn, what it leaves must be valid if it is there at all. */
     if (strstr(text, "starting cold") &&
         (daemon->expects_state || (!world.garbage_expected && strstr(text, "fails validation") &&
