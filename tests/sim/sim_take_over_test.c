@@ -56,11 +56,64 @@ static void an_add_waits_for_a_port_that_only_the_old_driver_still_holds(void **
     assert_true(second->ready);
 }
 
+static void a_log_that_a_dead_driver_had_ended_is_given_to_no_new_publisher(void **state)
+{
+    (void)state;
+    int deaths = 0;
+    for (uint64_t seed = 1; seed <= 40; seed++) {
+        start_world(seed, 1, MS);
+        struct node *node = &world.nodes[0];
+        struct flow *flow = world_add_flow();
+        struct actor *first = add_actor(0, flow, true, "aeron:ipc");
+        run_for(10 * MS);
+        actor_dismiss(first, DEPART_CLOSE);
+        run_for(10 * MS);
+
+        /* The next commit is the one that removes the closed client. */
+        node->daemon->doom = DOOM_COMMIT;
+        run_for(1500 * MS);
+        if (node_is_running(node))
+            continue;
+        deaths++;
+        const struct actor *second = add_actor(0, flow, true, "aeron:ipc");
+        run_for(10 * MS);
+        node_launch(node, true);
+        run_for(10 * MS);
+        assert_true(second->ready);
+        assert_int_equal(log_end_of_stream(&second->probe.log), INT64_MAX);
+    }
+    assert_true(deaths > 10);
+}
+
+static void a_socket_that_the_new_driver_cannot_watch_at_first_is_read_later(void **state)
+{
+    (void)state;
+    start_world(1, 2, MS);
+    world.errors_expected = true;
+    struct node *node = &world.nodes[1];
+    struct flow *flow = world_add_flow();
+    const struct actor *reader = add_actor(1, flow, false, CHANNEL);
+    struct actor *publisher = add_actor(0, flow, true, CHANNEL);
+    run_for(200 * MS);
+
+    node->host->failure_rates[CALL_WATCH] = 1;
+    take_over(node);
+    offer(publisher, 10, 0);
+    run_for(100 * MS);
+    assert_int_equal(reader->delivered, 0);
+
+    node->host->failure_rates[CALL_WATCH] = 0;
+    run_for(50 * MS);
+    assert_int_equal(reader->delivered, 10);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_image_that_waits_for_storage_resumes_under_the_new_driver),
         cmocka_unit_test(an_add_waits_for_a_port_that_only_the_old_driver_still_holds),
+        cmocka_unit_test(a_log_that_a_dead_driver_had_ended_is_given_to_no_new_publisher),
+        cmocka_unit_test(a_socket_that_the_new_driver_cannot_watch_at_first_is_read_later),
     };
     choose_test(argc, argv);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -97,6 +97,15 @@ static void lend_to_sender(struct conductor *c, struct publication *publication)
         tell(c, publication, SENDER_END_PUBLICATION);
 }
 
+/* A driver can die between ending a log and recording that. Its successor repeats the close, and
+ * must give the log to no new publisher meanwhile. */
+static bool is_open(const struct publication *publication)
+{
+    const struct source *source = &publication->source;
+    return source->record->state == SOURCE_ACTIVE && !source->record->revoked &&
+           log_end_of_stream(&source->log) == INT64_MAX && !log_is_revoked(&source->log);
+}
+
 struct publication *publication_attach(struct conductor *c, const struct publication_record *record,
                                        const char *uri, struct log_file *file)
 {
@@ -115,7 +124,7 @@ struct publication *publication_attach(struct conductor *c, const struct publica
                   record->counter_ids[PUBLICATION_POSITION]);
     list_append(&c->publications, &publication->node);
 
-    if (!record->exclusive && record->source.state == SOURCE_ACTIVE && !record->source.revoked)
+    if (!record->exclusive && is_open(publication))
         map_put(&c->shared, sharing_key(record), publication);
     if (!is_ipc || record->source.state != SOURCE_LINGERING)
         sessions_hold(c, publication);

@@ -137,6 +137,8 @@ static void judge_failure(int rc)
     bool refusal = rc == SKUA_ERROR_REFUSED;
     bool temporary =
         rc == SKUA_ERROR_BUSY || (refusal && skua_last_driver_code() == ERROR_TRY_AGAIN);
+    /* It starts again as a new client, which may find the old one still holding a port. */
+    world.errors_expected |= temporary && refusal;
     if (!temporary && !world.clients_may_time_out && !(refusal && world.errors_expected))
         machine_fail("fails: %s", skua_last_error());
 }
