@@ -138,7 +138,7 @@ static void judge_failure(int rc)
     bool temporary =
         rc == SKUA_ERROR_BUSY || (refusal && skua_last_driver_code() == ERROR_TRY_AGAIN);
     /* It starts again as a new client, which may find the old one still holding a port. */
-    world.errors_expected |= temporary && refusal;
+    world.errors_expected |= temporary;
     if (!temporary && !world.clients_may_time_out && !(refusal && world.errors_expected))
         machine_fail("fails: %s", skua_last_error());
 }
