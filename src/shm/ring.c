@@ -119,10 +119,8 @@ enum ring_peek ring_peek(const struct ring *ring, struct ring_record *record)
             return RING_RECORD;
         }
     }
-    /* A writer may be waiting for the room that bare padding takes. */
-    if (position != head)
-        ring_consume(ring, position);
-    return RING_EMPTY;
+    *record = (struct ring_record){.next_head = position};
+    return position == head ? RING_EMPTY : RING_PADDING;
 }
 
 void ring_consume(const struct ring *ring, int64_t head)

@@ -69,11 +69,13 @@ struct ring_record {
 enum ring_peek {
     RING_EMPTY,   /* Nothing complete at the head. */
     RING_RECORD,  /* `record` is filled in. */
+    RING_PADDING, /* Nothing complete but padding. Only `next_head` is set. It must be consumed like
+                     a record, since a writer may be waiting for its room. */
     RING_CORRUPT, /* An impossible length. Only `next_head` is set: consuming it drops all that
                      has been claimed so far, since no record boundary can be trusted. */
 };
 
-/* Looks at the oldest record, and leaves it there. Padding in front of it is consumed. */
+/* Looks at the oldest record, and changes nothing. Padding in front of it is skipped. */
 enum ring_peek ring_peek(const struct ring *ring, struct ring_record *record);
 
 /* Zeroes everything before `head` and releases it to the writers. Does nothing if the ring's head

@@ -192,6 +192,9 @@ static bool take_from_ring(struct conductor *c)
     if (found == RING_EMPTY)
         return false;
     c->transaction.ring_head = record.next_head;
+    /* Even padding is consumed by a transaction, so that a recovery can finish doing that. */
+    if (found == RING_PADDING)
+        return true;
     if (found == RING_CORRUPT) {
         report_failure(
             c, ERROR_MALFORMED_COMMAND,

@@ -39,7 +39,7 @@ static void abandon_claim(struct ring *ring, int32_t claimed, int32_t length)
 static int32_t take_type(struct ring *ring)
 {
     struct ring_record record;
-    if (ring_peek(ring, &record) != RING_RECORD)
+    if (ring_peek(ring, &record) == RING_EMPTY)
         return 0;
     ring_consume(ring, record.next_head);
     return record.type;
@@ -69,6 +69,7 @@ static void any_mix_of_writes_and_reads_keeps_order_and_leaves_zeroes(void **sta
                 ring_consume(ring, record.next_head);
             } else {
                 assert_int_equal(read, written);
+                ring_consume(ring, record.next_head);
             }
         }
         assert_true(is_all_zero(ring->buffer, CAPACITY));
@@ -80,6 +81,21 @@ static void a_payload_above_an_eighth_is_refused(void **state)
     uint8_t payload[MAX_PAYLOAD + 1] = {0};
     assert_false(ring_write(*state, 1, payload, MAX_PAYLOAD + 1));
     assert_true(ring_write(*state, 1, payload, MAX_PAYLOAD));
+}
+
+static void bare_padding_is_left_to_be_consumed_in_a_way_that_can_be_repeated(void **state)
+{
+    struct ring *ring = *state;
+    struct ring_record padding;
+    memcpy(ring->buffer, (int32_t[]){64, -1}, 8);
+    ring->trailer->tail = 64;
+    assert_int_equal(ring_peek(ring, &padding), RING_PADDING);
+    assert_int_equal(ring_head(ring), 0);
+
+    memset(ring->buffer, 0, 8); /* The crash came in the middle of the zeroing. */
+    assert_true(ring_write(ring, 1, "one", 3));
+    ring_consume(ring, padding.next_head);
+    assert_int_equal(take_type(ring), 1);
 }
 
 static void consuming_again_after_a_crash_spares_later_records(void **state)
@@ -200,8 +216,10 @@ static void each_of_several_writers_is_read_in_order(void **state)
     for (int total = 0; total < WRITERS * RECORDS_EACH; total++) {
         struct ring_record record;
         enum ring_peek result;
-        while ((result = ring_peek(&ring, &record)) == RING_EMPTY)
+        while ((result = ring_peek(&ring, &record)) == RING_EMPTY || result == RING_PADDING) {
+            ring_consume(&ring, record.next_head);
             sched_yield();
+        }
         assert_int_equal(result, RING_RECORD);
         assert_in_range(record.type, 1, WRITERS);
         int32_t number = counts[record.type - 1]++;
@@ -221,6 +239,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(any_mix_of_writes_and_reads_keeps_order_and_leaves_zeroes),
         TEST(a_payload_above_an_eighth_is_refused),
+        TEST(bare_padding_is_left_to_be_consumed_in_a_way_that_can_be_repeated),
         TEST(consuming_again_after_a_crash_spares_later_records),
         TEST(a_dead_writers_marked_claim_is_padded),
         TEST(an_unmarked_claim_is_padded_only_once_a_record_follows),
