@@ -44,7 +44,7 @@ static int64_t lowest_edge(const struct flow *flow)
 
 static void follow_members(struct flow *flow)
 {
-    if (flow->member_count == 0 || !flow_has_quorum(flow))
+    if (flow->member_count == 0 || !flow_has_quorum(flow) || flow->awaited_count > 0)
         return;
     flow->limit = lowest_edge(flow);
     if (flow->is_held)
@@ -58,6 +58,8 @@ static void set_standing(struct flow *flow, struct flow_receiver *receiver, bool
     flow->member_count += is_member - receiver->is_member;
     receiver->is_live = is_live;
     receiver->is_member = is_member;
+    if (flow->member_count >= flow->awaited_count)
+        flow->awaited_count = 0;
 
     int64_t timeout_ns = min_i64(is_live ? flow->options.liveness_timeout_ns : NEVER_NS,
                                  is_member ? flow->options.member_timeout_ns : NEVER_NS);
@@ -83,6 +85,15 @@ void flow_restore(struct flow *flow, const struct flow_receiver *known, int64_t 
     receiver->heard_ns = now_ns;
     receiver->round_trip_ns = -1;
     set_standing(flow, receiver, true, known->is_member && flow->options.pace != FLOW_FASTEST);
+}
+
+void flow_await_members(struct flow *flow, int64_t count, int64_t now_ns)
+{
+    if (count <= flow->member_count)
+        return;
+    flow->awaited_count = count;
+    flow->awaited_until_ns = saturating_add(now_ns, flow->options.member_timeout_ns);
+    flow->expiry_ns = min_i64(flow->expiry_ns, flow->awaited_until_ns);
 }
 
 static bool may_be_member(const struct flow *flow, const struct flow_report *report)
@@ -130,7 +141,7 @@ void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t
 
     if (flow->member_count > 0)
         follow_members(flow);
-    else if (flow_has_quorum(flow))
+    else if (flow_has_quorum(flow) && flow->awaited_count == 0)
         flow->limit = max_i64(flow->limit, report->position + report->window);
 }
 
@@ -181,6 +192,10 @@ void flow_expire(struct flow *flow, int64_t now_ns)
     if (now_ns >= flow->held_until_ns)
         flow->is_held = false;
     flow->expiry_ns = flow->is_held ? flow->held_until_ns : NEVER_NS;
+    if (now_ns >= flow->awaited_until_ns)
+        flow->awaited_count = 0;
+    else
+        flow->expiry_ns = min_i64(flow->expiry_ns, flow->awaited_until_ns);
 
     for (size_t i = flow->receivers.count; i-- > 0;) {
         struct flow_receiver *receiver = &flow->receivers.items[i];

@@ -67,6 +67,9 @@ struct flow {
     int64_t held_limit, held_until_ns;
     bool is_joiner_asking;
     int64_t joiner_id;
+
+    /* The limit does not rise while there are fewer members than this; see flow_await_members. */
+    int64_t awaited_count, awaited_until_ns;
 };
 
 void flow_init(struct flow *flow, const struct flow_options *options, int64_t limit);
@@ -75,6 +78,10 @@ void flow_free(struct flow *flow);
 /* Brings back a receiver that another process knew, by its id, source and membership. Its edge is
  * the present limit, so a slow member is not abandoned before it reports. Nobody is told. */
 void flow_restore(struct flow *flow, const struct flow_receiver *known, int64_t now_ns);
+
+/* Another process had that many members. If it died before it had recorded them all, the missing
+ * ones are waited for until they report, or for as long as a member would be. */
+void flow_await_members(struct flow *flow, int64_t count, int64_t now_ns);
 
 bool flow_knows(const struct flow *flow, int64_t receiver_id);
 

@@ -14,6 +14,7 @@
 #include "driver/conductor/subscriptions.h"
 #include "driver/conductor/user_counters.h"
 #include "driver/services/names.h"
+#include "os/clock.h"
 
 /* A port that this driver closes is free only once its predecessor has exited too. */
 #define PREDECESSOR_EXIT_NS (2 * SECOND_NS)
@@ -156,6 +157,29 @@ static void resume_streams(struct conductor *c)
     }
 }
 
+static void restart_source_timers(const struct conductor *c, struct source *source)
+{
+    source->state_ns = c->now_ns;
+    LIST_EACH (struct reader, reader, &source->readers, source_node)
+        reader->since_ns = c->now_ns;
+}
+
+/* Nothing was served during the restore, so however long it took counts against nobody. */
+static void restart_timers(struct conductor *c)
+{
+    c->now_ns = c->last_tick_ns = os_monotonic_ns();
+    c->tick_ns = saturating_add(c->now_ns, c->config->timer_interval_ns);
+    c->shared_sockets_until_ns = c->now_ns + PREDECESSOR_EXIT_NS;
+    LIST_EACH (struct client, client, &c->clients, node)
+        client->heard_ns = c->now_ns;
+    LIST_EACH (struct image, image, &c->images, node)
+        restart_source_timers(c, &image->source);
+    LIST_EACH (struct publication, publication, &c->publications, node) {
+        restart_source_timers(c, &publication->source);
+        publication->blocked_ns = publication->rejected_ns = c->now_ns;
+    }
+}
+
 /* A crash can fall between making something and recording it, or between forgetting and freeing. */
 static void free_stray_counters(struct conductor *c, const struct estate *estate)
 {
@@ -212,7 +236,6 @@ void restore_resources(struct conductor *c, struct estate *estate)
     const struct saved_state *state = &estate->state;
     const struct saved_record *last = state->effects;
     transaction_redo(c, &(struct journal_effects){last->effects, last->text, last->text_length});
-    c->shared_sockets_until_ns = c->now_ns + PREDECESSOR_EXIT_NS;
     c->next_session_id = last->effects.next_session_id;
 
     ARRAY_EACH (struct saved_record *const, saved, &state->records)
@@ -221,6 +244,7 @@ void restore_resources(struct conductor *c, struct estate *estate)
     delete_stray_logs(c, state, false);
     delete_stray_logs(c, state, true);
     resume_streams(c);
+    restart_timers(c);
 }
 
 static void pass(struct bequest *bequest, int64_t id, enum socket_role role, int handle)

@@ -169,7 +169,8 @@ static void clean(struct receiver *receiver, struct image *image, int64_t advanc
 void image_on_timer(struct receiver *receiver, struct image *image)
 {
     int64_t expiry_ns =
-        saturating_add(image->heard_ns, receiver->config->image_liveness_timeout_ns);
+        max_i64(saturating_add(image->heard_ns, receiver->config->image_liveness_timeout_ns),
+                receiver->absence.grace_end_ns);
     if (!image->has_ended && receiver->now_ns >= expiry_ns) {
         paths_publish_count(receiver, image);
         end(receiver, image, IMAGE_END_SILENCE);

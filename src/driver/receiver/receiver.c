@@ -93,6 +93,7 @@ static void report_failed_send(struct receiver *receiver)
 int receiver_do_work(struct receiver *receiver, int64_t now_ns)
 {
     receiver->now_ns = now_ns;
+    absence_on_cycle(&receiver->absence, now_ns, receiver_next_deadline(receiver));
     int work = commands_poll(receiver);
     /* Before the sockets, so that the sender is busy while this thread copies. */
     work += sweep_run(&receiver->watched, now_ns, watch, receiver);

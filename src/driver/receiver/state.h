@@ -12,6 +12,7 @@
 #include "base/map.h"
 #include "base/random.h"
 #include "base/sweep.h"
+#include "driver/absence.h"
 #include "driver/conductor_mail.h"
 #include "driver/receiver/losses.h"
 #include "driver/receiver/outbox.h"
@@ -63,6 +64,7 @@ struct receiver {
     const struct config *config;
     const struct trace *trace;
     int64_t now_ns; /* Of this cycle. */
+    struct absence absence;
     int64_t last_data_ns;
     struct random random;
     struct list channels;

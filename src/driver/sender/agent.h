@@ -8,6 +8,7 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "base/sweep.h"
+#include "driver/absence.h"
 #include "driver/conductor_mail.h"
 #include "driver/context.h"
 #include "driver/sender/batch.h"
@@ -23,6 +24,7 @@ struct sender {
     struct driver_context context;
     struct trace trace;
     int64_t now_ns; /* Of this cycle. */
+    struct absence absence;
     int64_t last_data_ns;
     int64_t poll_until_ns; /* A stream has frames that wait for something that wakes nobody. */
 

@@ -199,6 +199,8 @@ static void ask_for_look_ups(struct send_channel *channel)
 
 static void tend_destinations(struct send_channel *channel)
 {
+    if (absence_is_in_grace(&channel->sender->absence))
+        return;
     if (channel->link->mode == SEND_DYNAMIC) {
         destinations_expire(&channel->destinations, channel->sender->now_ns);
         publish_destination_count(channel);

@@ -199,6 +199,7 @@ int64_t sender_next_deadline(const struct sender *sender)
 int sender_do_work(struct sender *sender, int64_t now_ns)
 {
     sender->now_ns = now_ns;
+    absence_on_cycle(&sender->absence, now_ns, sender_next_deadline(sender));
     int work = take_messages(sender);
     LIST_EACH (struct send_channel, channel, &sender->congested_channels, congestion_node)
         work += pump_congested(channel);

@@ -55,6 +55,9 @@ static void init_flow(struct send_stream *stream, const struct config *config)
     };
     flow_init(&stream->flow, &options, counter_get(stream->link->limit));
     stream->flow.observer = (struct flow_observer){on_receiver_change, stream};
+    if (stream->link->tracked_count)
+        flow_await_members(&stream->flow, counter_get(stream->link->tracked_count),
+                           send_stream_agent(stream)->now_ns);
 }
 
 static void init_retransmit(struct send_stream *stream, const struct config *config)
@@ -154,8 +157,6 @@ void send_stream_resume_peer(struct send_stream *stream, const struct peer_ident
         send_channel_hear(stream->channel, &peer->address, peer->receiver_id) &&
         !destinations_hear(&stream->audience, &peer->address, peer->receiver_id, now_ns))
         destinations_enrol(&stream->audience, &peer->address, peer->receiver_id, now_ns);
-    /* In case the messages of this stream straddle two cycles. */
-    send_stream_set_timer(stream, now_ns);
 }
 
 void send_stream_end(struct send_stream *stream)
@@ -216,7 +217,7 @@ void send_stream_apply_flow(struct send_stream *stream)
         send_stream_wake(stream);
 }
 
-void send_stream_tick(struct send_stream *stream)
+static void expire_receivers(struct send_stream *stream)
 {
     int64_t now_ns = send_stream_agent(stream)->now_ns;
     if (now_ns >= stream->flow.expiry_ns) {
@@ -225,6 +226,12 @@ void send_stream_tick(struct send_stream *stream)
     }
     if (stream->channel->link->mode == SEND_DYNAMIC)
         destinations_expire(&stream->audience, now_ns);
+}
+
+void send_stream_tick(struct send_stream *stream)
+{
+    if (!absence_is_in_grace(&send_stream_agent(stream)->absence))
+        expire_receivers(stream);
     diagnosis_on_tick(stream);
 }
 
