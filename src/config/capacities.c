@@ -10,6 +10,7 @@ const struct capacities default_capacities = {
     .waiting_commands = 65536,
     .cleaning_length = 4 * MIB,
     .journal_slack_length = 256 * KIB,
+    .shared_reserve_length = 32 * MIB,
 
     .sender_timers = 16,
     .sender_ticks = 4,

@@ -173,8 +173,9 @@ struct image_link {
     struct storage_floor *storage_floor;
 
     /* Stream bytes below this position have storage, and so has the length word at it. The receiver
-     * neither writes beyond it nor offers a window that does. Only rises; INT64_MAX once the whole
-     * log is reserved. */
+     * neither writes beyond it nor offers a window that does. It is INT64_MAX once the whole log is
+     * reserved. It can count on free space too, and then falls when that runs low, even below the
+     * image's position. */
     _Atomic int64_t storage_limit;
 
     /* When the high-water mark passes this, the receiver sends STORAGE_WANTED, once per value. */

@@ -4,11 +4,13 @@
 #include "os/kernel.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 _Static_assert(OS_PATH_CAPACITY >= PATH_MAX, "realpath writes up to PATH_MAX");
@@ -117,6 +119,13 @@ int os_file_rename(const char *from, const char *to, struct error *err)
     return rename(from, to) < 0 ? error_set(err, errno, "cannot rename %s to %s", from, to) : 0;
 }
 
+int os_file_swap(const char *first, const char *second, struct error *err)
+{
+    if (renameat2(AT_FDCWD, first, AT_FDCWD, second, RENAME_EXCHANGE) < 0)
+        return error_set(err, errno, "cannot exchange %s and %s", first, second);
+    return 0;
+}
+
 static int64_t length_of_blocks(uint64_t count, uint64_t block_length)
 {
     int64_t length;
@@ -125,14 +134,20 @@ static int64_t length_of_blocks(uint64_t count, uint64_t block_length)
 
 int os_storage_describe(const char *path, struct os_storage *storage, struct error *err)
 {
-    struct statvfs facts;
-    if (statvfs(path, &facts) < 0)
+    struct statfs facts;
+    if (statfs(path, &facts) < 0)
         return error_set(err, errno, "cannot examine the file system of %s", path);
+    uint32_t type = (uint32_t)facts.f_type;
+    *storage =
+        (struct os_storage){.capacity_length = INT64_MAX,
+                            .free_length = INT64_MAX,
+                            .huge_page_length = type == HUGETLBFS_MAGIC ? facts.f_bsize : 0,
+                            .is_charged_as_memory = type == TMPFS_MAGIC || type == RAMFS_MAGIC};
     /* ramfs, and tmpfs or hugetlbfs without a size, report no blocks at all. */
-    *storage = (struct os_storage){INT64_MAX, INT64_MAX};
     if (facts.f_blocks > 0) {
-        storage->capacity_length = length_of_blocks(facts.f_blocks, facts.f_frsize);
-        storage->free_length = length_of_blocks(facts.f_bavail, facts.f_frsize);
+        uint64_t block_length = (uint64_t)(facts.f_frsize > 0 ? facts.f_frsize : facts.f_bsize);
+        storage->capacity_length = length_of_blocks(facts.f_blocks, block_length);
+        storage->free_length = length_of_blocks(facts.f_bavail, block_length);
     }
     return 0;
 }

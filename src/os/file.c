@@ -58,7 +58,7 @@ int os_file_create(const char *path, int64_t length, struct error *err)
 /* Returns 0 or an errno. */
 static int allocate(int fd, int mode, int64_t offset, int64_t length)
 {
-    while (length > 0 && fallocate(fd, mode | FALLOC_FL_KEEP_SIZE, offset, length) < 0) {
+    while (length > 0 && fallocate(fd, mode, offset, length) < 0) {
         if (errno != EINTR)
             return errno == ENOSYS ? EOPNOTSUPP : errno;
     }
@@ -85,12 +85,35 @@ static int allocate_politely(int fd, int64_t offset, int64_t length)
     return allocate(fd, 0, offset, length);
 }
 
+/* For a file system without fallocate. The usual stand-in rewrites a byte of each page, which would
+ * race with the log's users; this has the kernel bring the pages in. Returns 0 or an errno. */
+static int populate(int fd, int64_t offset, int64_t length)
+{
+    int64_t start = align_down(offset, (int64_t)os_page_length());
+    size_t mapped_length = (size_t)(offset + length - start);
+    void *bytes = mmap(NULL, mapped_length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, start);
+    if (bytes == MAP_FAILED)
+        return errno;
+    int cause = madvise(bytes, mapped_length, MADV_POPULATE_WRITE) == 0 ? 0 : errno;
+    munmap(bytes, mapped_length);
+    if (cause == EINVAL)
+        return EOPNOTSUPP;
+    return cause == EFAULT ? ENOSPC : cause;
+}
+
 static int reserve_open_file(int fd, const char *path, int64_t offset, int64_t length,
                              struct error *err)
 {
-    int cause = allocate_politely(fd, offset, length);
+    /* Mode 0 is all that some kernels offer, gVisor for one, and it lengthens a file that is too
+     * short. That would hide that a client has truncated it. */
+    struct stat facts;
+    if (fstat(fd, &facts) < 0)
+        return error_set(err, errno, "cannot examine %s", path);
+    length = min_i64(length, facts.st_size - offset);
 
-    /* The usual stand-in rewrites a byte of each page, which would race with the log's users. */
+    int cause = allocate_politely(fd, offset, length);
+    if (cause == EOPNOTSUPP)
+        cause = populate(fd, offset, length);
     if (cause == EOPNOTSUPP) {
         struct os_storage storage;
         if (os_storage_describe(path, &storage, err) < 0)
@@ -135,7 +158,7 @@ int os_file_punch(const char *path, int64_t offset, int64_t length, struct error
     int fd = open_file(path, O_RDWR | IN_PLACE, err);
     if (fd < 0)
         return -1;
-    int cause = allocate(fd, FALLOC_FL_PUNCH_HOLE, offset, length);
+    int cause = allocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, length);
     if (cause == EOPNOTSUPP)
         cause = write_zeroes(fd, offset, length);
     close(fd);
@@ -176,6 +199,27 @@ int os_file_map(const char *path, enum os_access access, struct os_mapping *mapp
     return rc;
 }
 
+/* `mode`, less every right of the classes of user that `model` does not let write. */
+static mode_t for_writers(mode_t mode, mode_t model)
+{
+    return mode & ALLPERMS & ~(mode_t)((model & S_IWGRP ? 0 : S_IRWXG) | (model & S_IWOTH ? 0 : S_IRWXO));
+}
+
+int os_file_keep_to_writers(const char *path, uint32_t mode, struct error *err)
+{
+    int fd = open_file(path, O_RDONLY | IN_PLACE, err);
+    if (fd < 0)
+        return -1;
+    struct stat facts;
+    int rc = fstat(fd, &facts);
+    if (rc == 0 && for_writers(facts.st_mode, mode) != (facts.st_mode & ALLPERMS))
+        rc = fchmod(fd, for_writers(facts.st_mode, mode));
+    if (rc < 0)
+        rc = error_set(err, errno, "cannot close %s to users who are not clients", path);
+    close(fd);
+    return rc;
+}
+
 int os_file_make(const struct os_file_plan *plan, struct os_mapping *mapping, struct error *err)
 {
     *mapping = (struct os_mapping){0};
@@ -183,9 +227,15 @@ int os_file_make(const struct os_file_plan *plan, struct os_mapping *mapping, st
     if (fd < 0)
         return -1;
     int rc = 0;
-    for (size_t i = 0; i < OS_PLAN_RANGES && rc == 0; i++)
-        rc = reserve_open_file(fd, plan->path, plan->reserved[i].offset, plan->reserved[i].length,
-                               err);
+    struct stat facts;
+    /* A file system that has no modes refuses this, and there is then nothing to be done. */
+    if (plan->audience != OS_FOR_READERS && fstat(fd, &facts) == 0)
+        fchmod(fd, for_writers(facts.st_mode, plan->audience == OS_FOR_OWNER ? 0 : facts.st_mode));
+    for (size_t i = 0; i < OS_PLAN_RANGES && rc == 0; i++) {
+        const struct os_file_range *range = &plan->reserved[i];
+        if (range->length > 0)
+            rc = reserve_open_file(fd, plan->path, range->offset, range->length, err);
+    }
     if (rc == 0)
         rc = map_open_file(fd, plan->path, PROT_READ | PROT_WRITE, mapping, err);
     if (rc < 0)

@@ -54,14 +54,20 @@ int os_directory_remove(const char *path, struct error *err);
 /* Creates a sparse file of zeroes. Fails with EEXIST if the name is taken; leaves nothing else. */
 int os_file_create(const char *path, int64_t length, struct error *err);
 
+/* Takes every right to `path` from the group and from others, unless `mode` lets them write. */
+int os_file_keep_to_writers(const char *path, uint32_t mode, struct error *err);
+
 /* A missing file is no failure. */
 int os_file_unlink(const char *path, struct error *err);
 
 /* Replaces `to` atomically. */
 int os_file_rename(const char *from, const char *to, struct error *err);
 
+/* Exchanges two names atomically. Fails if either is missing, or the file system cannot. */
+int os_file_swap(const char *first, const char *second, struct error *err);
+
 /* Backs the range with storage, so that touching it cannot fault; keeps contents and length. Fails
- * with ENOSPC. Where the file system cannot reserve, it only checks that there is room. */
+ * with ENOSPC. Where neither the file system nor the kernel can, it checks that there is room. */
 int os_file_reserve(const char *path, int64_t offset, int64_t length, struct error *err);
 
 /* Zeroes the range and, where the file system can, gives back the storage of its whole pages. */
@@ -70,6 +76,8 @@ int os_file_punch(const char *path, int64_t offset, int64_t length, struct error
 struct os_storage {
     int64_t capacity_length; /* INT64_MAX in both for a file system that states no limit. */
     int64_t free_length;
+    int64_t huge_page_length;  /* On hugetlbfs, where every file is whole pages long; else 0. */
+    bool is_charged_as_memory; /* Its pages count against a cgroup's memory limit. */
 };
 int os_storage_describe(const char *path, struct os_storage *storage, struct error *err);
 
@@ -90,9 +98,13 @@ struct os_file_range {
 
 enum { OS_PLAN_RANGES = 3 };
 
+/* Who may read a new file, of those whom the umask allows. */
+enum os_audience { OS_FOR_READERS, OS_FOR_WRITERS, OS_FOR_OWNER };
+
 struct os_file_plan {
     const char *path;
     int64_t length;
+    enum os_audience audience;
     struct os_file_range reserved[OS_PLAN_RANGES]; /* Any may be empty. */
 };
 

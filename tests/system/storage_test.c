@@ -104,7 +104,7 @@ static void a_publication_takes_storage_when_it_connects_and_then_has_room(void)
     subscribe(driver, UDP, 1);
     AWAIT(skua_publication_is_connected(writer->publication));
     assert_true(skua_publication_offer(writer->publication, "first", 5) > 0);
-    assert_true(stored_length(driver, writer) >= 3 * MIB);
+    AWAIT(stored_length(driver, writer) >= 3 * MIB);
 }
 
 static void a_publication_that_connects_on_a_full_file_system_waits_for_space(void)

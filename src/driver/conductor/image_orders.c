@@ -176,6 +176,33 @@ static void on_log(struct conductor *c, void *owner, const struct error *failure
     order_free(c, order);
 }
 
+/* Images leave as many counters free as they hold, up to this share of all. */
+#define KEPT_COUNTERS_DIVISOR 4
+
+/* A remote sender needs only a set-up frame to make an image, so images never get the last of
+ * anything that the clients of this host need. space.h does the same for storage. */
+static int check_capacity(struct conductor *c, const struct subscription *taker, struct error *err)
+{
+    const struct counter_pool *pool = c->host.counters;
+    int64_t capacity = pool->counters.capacity;
+    int64_t each = IMAGE_NAKS + 1 + (int64_t)taker->topic->subscriptions.count;
+    int64_t unused = capacity - pool->next_unused_id + pool->freed_count -
+                     each * ((int64_t)c->image_orders.count + 1);
+    if (unused < min_i64(each * c->image_count, capacity / KEPT_COUNTERS_DIVISOR))
+        return error_set(err, 0,
+                         "the counters that are left are kept for local clients; raise "
+                         "aeron.counters.buffer.length");
+
+    if (c->mapping_limit == 0)
+        c->mapping_limit = capacity_mapping_limit();
+    if (c->image_count >= c->mapping_limit / 2)
+        return error_set(err, 0,
+                         "images have half of the %" PRId64
+                         " mappings that a process may make; raise vm.max_map_count",
+                         c->mapping_limit);
+    return 0;
+}
+
 static int check(const struct conductor *c, const struct endpoint_record *endpoint,
                  const struct image_request *request, struct error *err)
 {
@@ -219,7 +246,7 @@ static int place(struct conductor *c, const struct subscription *taker,
     int64_t term_count = wrapping_sub(request->active_term_id, request->initial_term_id);
     if (term_count < 0)
         return error_set(err, 0, "its set-up names a term before the initial one");
-    if (check(c, endpoint, request, err) < 0)
+    if (check(c, endpoint, request, err) < 0 || check_capacity(c, taker, err) < 0)
         return -1;
 
     struct image_order *order = NEW(struct image_order);

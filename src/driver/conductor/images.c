@@ -48,32 +48,49 @@ static int64_t slowest_position(const struct image *image)
 
 /* ---- Storage. ---- */
 
+static int64_t storage_limit_of(const struct log_file *file)
+{
+    int64_t usable = storage_usable_position(file);
+    return usable == WHOLE_LOG ? INT64_MAX : usable - FRAME_ALIGNMENT;
+}
+
+/* The high-water mark at which the log's storage should be looked at again. */
+static int64_t storage_trip_of(const struct log_file *file, int64_t hwm)
+{
+    if (file->backed.to == WHOLE_LOG)
+        return INT64_MAX;
+    int64_t lead = file->is_on_credit ? (file->backed.to - hwm) / 2 : file->window + file->reach;
+    return max_i64(hwm, file->backed.to - max_i64(lead, 0));
+}
+
 void image_provide_storage(struct conductor *c, struct image *image)
 {
     if (!image_is_receiving(image))
         return;
-    int64_t window = image->record.source.window, least = storage_least_window(window);
-    int64_t reach = storage_message_reach(&image->record.source.geometry);
+    struct log_file *file = image->source.file;
+    int64_t window = file->window, complete = counter_get(image->link.position);
     int64_t base = slowest_position(image), hwm = counter_get(image->link.high_water_mark);
 
     /* Readers that have read everything may be waiting for the far end of a long padding frame. */
-    int64_t front = base == counter_get(image->link.position)
-                        ? min_i64(hwm, base + image->source.log.term_length)
-                        : base;
-    struct storage_demand demand = {.spent = base,
-                                    .need = max_i64(base + least + reach, front + FRAME_ALIGNMENT)};
-    demand.want = max_i64(demand.need, min_i64(hwm, base + window) + window + reach);
-    int64_t backed_to = storage_provide(c, image->source.file, &demand);
+    int64_t awaited = base == complete && !file->is_on_credit
+                          ? min_i64(hwm, base + image->source.log.term_length)
+                          : base;
+    struct storage_demand demand = {
+        .spent = base,
+        .front = complete,
+        .need =
+            max_i64(base + storage_least_window(window) + file->reach, awaited + FRAME_ALIGNMENT)};
+    demand.want = max_i64(demand.need, min_i64(hwm, base + window) + window + file->reach);
+    storage_provide(c, file, &demand);
 
     /* While space is short, the limit can move only as readers do, which has to be polled for. */
-    if (backed_to < demand.want && base < hwm && !image->source.file->busy)
-        storage_defer(c, image->source.file);
+    if (storage_usable_position(file) < demand.want && base < hwm && !file->busy)
+        storage_defer(c, file);
 
-    int64_t limit = backed_to == WHOLE_LOG ? INT64_MAX : backed_to - FRAME_ALIGNMENT;
-    int64_t trip = backed_to == WHOLE_LOG ? INT64_MAX : max_i64(hwm, backed_to - window - reach);
+    int64_t limit = storage_limit_of(file), trip = storage_trip_of(file, hwm);
     /* The receiver asks once for each trip, so it needs a new one even if nothing was due yet. */
     if (limit == counter_get(&image->link.storage_limit) &&
-        (image->source.file->busy || trip == counter_get(&image->link.storage_trip)))
+        (file->busy || trip == counter_get(&image->link.storage_trip)))
         return;
     counter_set(&image->link.storage_trip, trip);
     counter_set(&image->link.storage_limit, limit);
@@ -260,11 +277,9 @@ struct image *image_attach(struct conductor *c, const struct image_record *recor
                                       .cubic_rtt = counter_of(c, ids[IMAGE_CUBIC_RTT]),
                                       .cubic_window = counter_of(c, ids[IMAGE_CUBIC_WINDOW]),
                                       .clean_position = &image->source.notes->clean_position,
-                                      .storage_floor = &image->floor};
-    atomic_init(&image->floor.position, file->backed.from);
-    bool whole = file->backed.to == WHOLE_LOG;
-    atomic_init(&image->link.storage_limit, whole ? INT64_MAX : file->backed.to - FRAME_ALIGNMENT);
-    atomic_init(&image->link.storage_trip, whole ? INT64_MAX : counter_get(image->link.position));
+                                      .storage_floor = &file->floor};
+    atomic_init(&image->link.storage_limit, storage_limit_of(file));
+    atomic_init(&image->link.storage_trip, storage_trip_of(file, counter_get(image->link.position)));
     image->lent = image_is_receiving(image);
     if (image->lent)
         tell(c, image, RECEIVER_ADD_IMAGE);

@@ -22,7 +22,6 @@ struct image {
     int64_t response_id; /* The response publication that it announces, or -1. */
 
     struct image_link link;
-    struct storage_floor floor;
     bool lent; /* The receiver may be using the link. */
     bool gone;
     struct release release;

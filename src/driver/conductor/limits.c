@@ -6,7 +6,6 @@
 
 #define LEAST_CLEANING (64 * KIB)
 #define IPC_TRIP_DIVISOR 8 /* An IPC limit moves in steps of this share of the window. */
-#define STORAGE_RAMP 4     /* A sparse log's window opens to this many times what it has carried. */
 
 int64_t limits_retention(const struct source_record *record)
 {
@@ -75,6 +74,8 @@ static bool clean(struct conductor *c, struct publication *publication, int64_t 
     const struct source *source = &publication->source;
     int64_t position = counter_get(&source->notes->clean_position);
     int64_t target = align_down(base - limits_retention(source->record), FRAME_ALIGNMENT);
+    /* On credit, padding can leave holes beyond the storage, and zeroing them would touch them. */
+    target = min_i64(target, source->file->backed.to);
     int64_t least = min_i64(LEAST_CLEANING, source->log.term_length / 8);
     if (target - position < least)
         return false;
@@ -85,21 +86,26 @@ static bool clean(struct conductor *c, struct publication *publication, int64_t 
     return target - position >= least;
 }
 
-/* The highest limit that has storage behind it. */
+/* The highest limit from which the longest message stays within what the log may use. */
 static int64_t storage_ceiling(struct conductor *c, struct publication *publication, int64_t base)
 {
     const struct source *source = &publication->source;
-    if (source->file->backed.to == WHOLE_LOG)
+    struct log_file *file = source->file;
+    if (file->backed.to == WHOLE_LOG)
         return INT64_MAX;
-    int64_t window = source->record->window, least = storage_least_window(window);
-    int64_t carried = min_i64(publication->position - publication->record.start_position, window);
-    int64_t reach = storage_message_reach(&source->record->geometry);
-    struct storage_demand demand = {
-        .spent = counter_get(&source->notes->clean_position),
-        .need = base + least + reach,
-        .want = base + clamp_i64(STORAGE_RAMP * carried, least, window) + reach};
-    int64_t backed_to = storage_provide(c, source->file, &demand);
-    return backed_to == WHOLE_LOG ? INT64_MAX : backed_to - reach;
+    struct storage_demand demand = {.spent = counter_get(&source->notes->clean_position),
+                                    .front = publication->position,
+                                    .need = base + storage_least_window(file->window) + file->reach,
+                                    .want = base + file->window + file->reach};
+    storage_provide(c, file, &demand);
+    return storage_usable_position(file) - file->reach;
+}
+
+static void lower_limit(struct publication *publication, int64_t limit)
+{
+    if (limit < publication->limit)
+        set_limit(publication, limit);
+    publication->trip_limit = 0;
 }
 
 static void raise_limit(struct conductor *c, struct publication *publication, int64_t base)
@@ -108,7 +114,11 @@ static void raise_limit(struct conductor *c, struct publication *publication, in
     int64_t wanted = base + source->record->window;
     int64_t ceiling =
         counter_get(&source->notes->clean_position) + 2 * (int64_t)source->log.term_length;
-    int64_t limit = min_i64(wanted, min_i64(ceiling, storage_ceiling(c, publication, base)));
+    int64_t usable = storage_ceiling(c, publication, base);
+    /* Its credit has ended. */
+    if (usable < publication->limit)
+        lower_limit(publication, max_i64(usable, publication->position));
+    int64_t limit = min_i64(wanted, min_i64(ceiling, usable));
     bool held_short = limit < wanted || publication->position >= publication->limit;
     if (limit <= publication->limit || (limit <= publication->trip_limit && !held_short))
         return;
@@ -118,13 +128,6 @@ static void raise_limit(struct conductor *c, struct publication *publication, in
     set_limit(publication, limit);
     if (publication_is_ipc(publication))
         publication->trip_limit = limit + source->record->window / IPC_TRIP_DIVISOR;
-}
-
-static void lower_limit(struct publication *publication, int64_t limit)
-{
-    if (limit < publication->limit)
-        set_limit(publication, limit);
-    publication->trip_limit = 0;
 }
 
 static void set_backlogged(struct conductor *c, struct publication *publication, bool backlogged)

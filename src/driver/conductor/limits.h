@@ -1,7 +1,7 @@
 /* limits.h: the conductor's part of the data path: for each publication, how far its publishers may
  * write, and zeroing what its consumers have left behind so that they can.
  *
- * A limit never passes the storage that is reserved, nor a point two terms beyond what is clean,
+ * A limit never passes the storage that the log may use, nor a point two terms beyond what is clean,
  * which leaves a whole term for publishers that overshoot it.
  *
  * Threads: conductor only.

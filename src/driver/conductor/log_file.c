@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "driver/conductor/report.h"
 #include "driver/conductor/storage.h"
+#include "os/thread.h"
 
 #include <errno.h>
 
@@ -38,8 +39,8 @@ static int apply(const struct log_file *file, range_operation *operation, struct
 
 static int make(struct log_file *file, struct error *err)
 {
-    struct os_file_range metadata = {terms_length(file), file->length - terms_length(file)};
-    struct os_file_plan plan = {.path = file->path, .length = file->length, .reserved = {metadata}};
+    struct os_file_range metadata = {file->length - LOG_METADATA_LENGTH, LOG_METADATA_LENGTH};
+    struct os_file_plan plan = {.path = file->path, .length = file->length, .audience = OS_FOR_WRITERS, .reserved = {metadata}};
     split(file, file->reserve, plan.reserved + 1);
     if (os_file_make(&plan, &file->mapping, err) < 0)
         return -1;
@@ -66,6 +67,10 @@ static void run_move(struct job *job)
 {
     struct log_file *file = CONTAINER_OF(job, struct log_file, job);
     struct error err;
+    /* The receiver must not be cleaning what is given back; see links.h. */
+    atomic_store(&file->floor.position, file->punch.to);
+    while (file->punch.to > file->punch.from && atomic_load(&file->floor.is_cleaning))
+        os_yield();
     if (apply(file, os_file_punch, file->punch, &err) < 0 ||
         apply(file, os_file_reserve, file->reserve, &err) < 0)
         file->failure = memory_copy(&err, sizeof err);
@@ -97,6 +102,9 @@ static struct log_file *file_new(struct conductor *c, const struct log_file_para
     file->path = memory_text(name.path, strlen(name.path));
     file->length = log_file_length(params->geometry.term_length, params->geometry.page_size);
     file->term_length = params->geometry.term_length;
+    file->is_image = params->is_image;
+    file->window = params->window;
+    file->reach = storage_message_reach(&params->geometry);
     file->working_length = params->working_length;
     file->conductor = c;
     return file;
@@ -125,7 +133,7 @@ static void finish_task(struct job *job)
         file->guard = os_guard_add(&file->mapping);
         count_mapping(c, file->length);
     }
-    storage_task_ended(c, file, failure ? file->backed.to : file->reserve.to);
+    storage_task_ended(c, file, !failure);
 
     if (file->doomed)
         log_file_delete(c, file);
@@ -160,10 +168,8 @@ struct log_file *log_file_adopt(struct conductor *c, const struct log_file_param
     return file;
 }
 
-void log_file_move_storage(struct conductor *c, struct log_file *file, struct extent punch,
-                           int64_t to)
+void log_file_move_storage(struct conductor *c, struct log_file *file, int64_t to)
 {
-    file->punch = punch;
     file->reserve = (struct extent){file->backed.to, to};
     submit(c, file, run_move, finish_task);
 }

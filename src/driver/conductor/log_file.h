@@ -33,9 +33,16 @@ struct log_file {
     /* storage.c's. */
     struct extent backed;
     struct source_notes *notes; /* Where `backed` is kept for a later process; NULL at first. */
-    int64_t working_length, promised;
-    bool starving;
-    struct list_node starved_node;
+    bool is_image, is_adopted;
+    int64_t window, reach, working_length; /* As it was planned. */
+    int64_t start_position;                /* Where this process found the stream. */
+    int64_t due;      /* What it holds, with what it is promised or about to take. */
+    int64_t promised; /* The part of that which it does not hold yet. */
+    int64_t share;    /* Of the reserve that idle logs share. */
+    bool has_promise, is_covered, is_on_credit;
+    bool starving;     /* It lacks storage, and that has been reported. */
+    bool is_held_back; /* The cause was the account of free space, and no failed task. */
+    struct list_node starved_node, credit_node;
 
     /* The task in hand. */
     struct conductor *conductor;
@@ -43,6 +50,7 @@ struct log_file {
     bool busy, doomed;
     bool prefault;
     struct extent punch, reserve;
+    struct storage_floor floor; /* Shared with the receiver, which cleans an image. */
     struct error *failure;
 };
 
@@ -64,9 +72,8 @@ struct log_file *log_file_create(struct conductor *c, const struct log_file_para
 struct log_file *log_file_adopt(struct conductor *c, const struct log_file_params *params,
                                 struct os_mapping mapping);
 
-/* Gives back `punch`, then reserves up to `to`, then calls back. */
-void log_file_move_storage(struct conductor *c, struct log_file *file, struct extent punch,
-                           int64_t to);
+/* Gives back the file's `punch`, then reserves up to `to`, then calls back. */
+void log_file_move_storage(struct conductor *c, struct log_file *file, int64_t to);
 
 /* Deletes the file after the commit. There is no further call back. */
 void log_file_retire(struct conductor *c, struct log_file *file);

@@ -16,6 +16,7 @@
 #include "driver/journal/journal.h"
 #include "driver/journal/layout.h"
 #include "driver/messages.h"
+#include "driver/services/capacity.h"
 #include "driver/services/trace.h"
 #include "os/socket.h"
 #include "shm/cnc.h"
@@ -73,12 +74,22 @@ struct intake {
     int64_t stalled_head, stalled_since_ns; /* Of the command ring. */
 };
 
-/* The file system's account; see storage.h. */
+/* The file system's account; see space.h and storage.h. */
 struct storage {
+    struct capacity cgroup;
     int64_t capacity, free;
+    bool has_huge_pages;
+    bool is_measured;
     int64_t measured_ns;
-    int64_t promised; /* Bytes that logs may still claim. */
-    int64_t log_length;
+
+    int64_t promised;      /* Bytes that logs may still claim. */
+    int64_t log_length;    /* Of all logs, sparse or not. */
+    int64_t image_length;  /* What images hold or are promised. */
+    int64_t shared_length; /* Given out from the reserve that idle logs share. */
+
+    struct list on_credit;
+    int64_t most_exposure; /* Of any log that has been on credit. */
+    int64_t watch_ns;
     struct list starved;
     int64_t retry_ns;
 };
@@ -123,6 +134,7 @@ struct conductor {
     size_t stream_count, closing_socket_count;
     int64_t shared_sockets_until_ns; /* The driver before this one may still have copies. */
     int64_t image_count, image_bytes;
+    int64_t mapping_limit; /* 0 until an image is asked for. */
 
     int32_t next_session_id;
     int64_t next_receiver_id;

@@ -1,18 +1,25 @@
-/* storage.h: keeps storage ahead of every limit, so that a full file system means back pressure
- * and never SIGBUS.
+/* storage.h: keeps storage ahead of the writers of logs, so that a full file system means back
+ * pressure and not SIGBUS, while an idle log takes next to none.
  *
  * A sparse log has storage for one run of stream positions, `backed`, which grows with use until it
- * covers all three terms. Each log is also promised a working length: enough to keep running on, by
- * giving back what lies behind it as it goes. A new log is admitted only if that promise can be
- * kept, and a log grows past it only while plenty is left for others.
+ * covers all three terms. Its writers may go further in one of two ways:
+ *
+ * - A *promise* is of a working length: enough to keep running on, by giving back what lies behind
+ *   it as it goes. A log earns one by carrying that much, and the first few idle logs get one from
+ *   a reserve that they share. Once such a log has storage for its whole window it is *covered*,
+ *   and its limit never again passes its storage.
+ * - Until then a log is on *credit*: its limit passes its storage, and its writers take pages from
+ *   the free space. Free space is watched while any log is on credit. Well before it runs out the
+ *   limits are pulled back, and each log gets a promise or waits.
  *
  * Threads: conductor only.
- * Restart: `backed` is kept in the source's notes; it shrinks before a task and grows after one. */
+ * Restart: `backed` is kept in the source's notes; it shrinks before a task and grows after one.
+ *          Promises and credit are worked out again from it. */
 #pragma once
 
 #include "driver/conductor/log_file.h"
 
-/* The window that a stream starts with, and falls back to when space is short. */
+/* The window that a stream falls back to when space is short. */
 static inline int64_t storage_least_window(int64_t window)
 {
     return min_i64(window, MIB);
@@ -31,20 +38,26 @@ void storage_plan_later(struct log_file_params *params);
 /* Stream positions. */
 struct storage_demand {
     int64_t spent; /* What lies before it may be given back. */
-    int64_t need;  /* Enough to keep moving. */
+    int64_t front; /* What lies before it has been written, or skipped by padding. */
+    int64_t need;  /* Enough to keep moving without credit. */
     int64_t want;  /* Enough for full speed. */
 };
 
-/* Starts a task if the demand calls for one; the file's callback tells of its end. Returns the
- * position up to which there is storage now. */
-int64_t storage_provide(struct conductor *c, struct log_file *file,
-                        const struct storage_demand *demand);
+/* Starts a task if the demand calls for one; the file's callback tells of its end, and of the end
+ * of its credit. */
+void storage_provide(struct conductor *c, struct log_file *file,
+                     const struct storage_demand *demand);
+
+/* The position up to which the log may be written, or WHOLE_LOG. It falls when credit ends. */
+int64_t storage_usable_position(const struct log_file *file);
 
 /* For that callback, after a failure: logs it once, and calls back again in a while. */
 void storage_starve(struct conductor *c, struct log_file *file, const struct error *err);
 
 /* Calls back in a while, for an owner that wants more than it can have yet. */
 void storage_defer(struct conductor *c, struct log_file *file);
+
+/* Makes the calls back that are due, and watches the free space. */
 int storage_retry(struct conductor *c);
 
 /* Starts keeping `backed` in the notes. */
@@ -56,5 +69,5 @@ void storage_keep_notes(struct log_file *file, struct source_notes *notes);
 int storage_admit(struct conductor *c, struct log_file *file, const struct log_file_params *params,
                   struct error *err);
 void storage_adopt(struct conductor *c, struct log_file *file, struct extent backed);
-void storage_task_ended(struct conductor *c, struct log_file *file, int64_t backed_to);
+void storage_task_ended(struct conductor *c, struct log_file *file, bool has_succeeded);
 void storage_release(struct conductor *c, struct log_file *file);

@@ -252,6 +252,10 @@ struct source_notes {
     _Atomic int64_t clean_position;         /* All before it is zero again. */
     _Atomic int64_t backed_from, backed_to; /* See storage.h. */
     _Atomic int64_t consumed_position;      /* IPC: the furthest that any subscriber has come. */
+
+    /* One more than the position up to which storage has been given back, which lags `backed_from`
+     * while a worker is at it. The first release left this 0. */
+    _Atomic int64_t punched_mark;
 };
 
 #define SOURCE_NOTES_OFFSET 64

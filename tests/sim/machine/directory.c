@@ -223,13 +223,36 @@ int os_file_rename(const char *from, const char *to, struct error *err)
     return 0;
 }
 
+int os_file_swap(const char *first, const char *second, struct error *err)
+{
+    const struct computer *host = kernel_enter_file_system();
+    if (kernel_fails(CALL_RENAME, err))
+        return -1;
+    struct file *one = file_find(host, first);
+    struct file *other = file_find(host, second);
+    if (!one || !other)
+        return error_set(err, ENOENT, "cannot exchange %s and %s", first, second);
+    snprintf(one->path, sizeof one->path, "%s", second);
+    snprintf(other->path, sizeof other->path, "%s", first);
+    return 0;
+}
+
 int os_storage_describe(const char *path, struct os_storage *storage, struct error *err)
 {
     (void)path;
     const struct computer *host = kernel_enter()->host;
     if (kernel_fails(CALL_INSPECT, err))
         return -1;
-    storage->capacity_length = host->storage_capacity;
-    storage->free_length = host->storage_full ? 0 : host->storage_capacity - host->storage_used;
+    *storage = (struct os_storage){
+        .capacity_length = host->storage_capacity,
+        .free_length = host->storage_full ? 0 : host->storage_capacity - host->storage_used};
     return 0;
+}
+
+/* The simulated machine has one user. */
+int os_file_keep_to_writers(const char *path, uint32_t mode, struct error *err)
+{
+    (void)path, (void)mode;
+    kernel_enter();
+    return kernel_fails(CALL_INSPECT, err) ? -1 : 0;
 }

@@ -115,6 +115,15 @@ static bool back(struct file *file, int64_t offset, int64_t length)
     return true;
 }
 
+bool file_can_be_touched(struct file *file, int64_t offset, int64_t length)
+{
+    if (!file->host->has_logs_on_credit)
+        return file_has_storage(file, offset, length);
+    /* Here a file system fills in no time, which no driver can notice before the next write. */
+    back(file, offset, length);
+    return true;
+}
+
 static struct file *open_regular(const char *path, bool creates, struct error *err)
 {
     struct file *file = file_find(kernel_enter_file_system(), path);

@@ -68,6 +68,7 @@ struct computer {
 
     int64_t storage_capacity, storage_used;
     bool storage_full;          /* Some other program has taken the rest. */
+    bool has_logs_on_credit; /* Otherwise every log must have storage ahead of its writers. */
     int64_t storage_ns_per_mib; /* How long making or removing a file blocks. */
     int64_t lookup_ns;          /* How long a name look-up blocks. */
 
@@ -202,6 +203,9 @@ struct file *file_mapped(const struct process *process, const char *path);
 uint8_t *file_bytes(const struct file *file);
 int64_t file_length(const struct file *file);
 bool file_resisted_removal(const struct file *file);
+/* As a client would by a write. False if that is a fault. */
+bool file_can_be_touched(struct file *file, int64_t offset, int64_t length);
+
 bool file_has_storage(const struct file *file, int64_t offset, int64_t length);
 
 /* The path of some file on the host whose name has that ending, or NULL. Files whose removal

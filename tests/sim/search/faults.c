@@ -200,6 +200,8 @@ static void shrink_storage(const struct spell *spell)
     (void)spell;
     struct computer *host = some_node()->host;
     world.errors_expected = true;
+    /* The reserve that idle logs share shrinks with the file system. */
+    host->has_logs_on_credit = true;
     if (host->storage_capacity > 100 * MIB)
         host->storage_capacity = host->storage_used + between(200, 600) * KIB;
 }

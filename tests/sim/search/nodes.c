@@ -109,6 +109,9 @@ void plan_nodes(struct plan *plan)
         choose_threads(node);
         choose_host(node, plan);
         plan_capacities(&node->capacities);
+        node->host->has_logs_on_credit =
+            plan->crowd_size > 0 ||
+            node->capacities.shared_reserve_length < default_capacities.shared_reserve_length;
         if (plan->crowd_size > 0)
             make_room_for_crowd(node);
     }

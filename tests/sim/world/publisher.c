@@ -61,7 +61,7 @@ static void check_writable(const struct log_probe *probe, int64_t position, int3
     const uint8_t *bytes = log_at(&probe->log, position);
     if (bytes[0] != 0 || memcmp(bytes, bytes + 1, (size_t)length - 1) != 0)
         machine_fail("may write %d bytes at %ld, which are not clean", length, position);
-    if (!file_has_storage(probe->file, bytes - probe->log.terms, length))
+    if (!file_can_be_touched(probe->file, bytes - probe->log.terms, length))
         machine_fail("may write %d bytes at %ld, which have no storage", length, position);
 }
 

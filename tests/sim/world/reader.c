@@ -128,7 +128,7 @@ static void check_unread_frame(const struct view *view, int64_t position)
         machine_fail("finds the unread frame at %ld of session %d %s", position, view->session->id,
                      frame->length == 0 ? "cleaned" : "overwritten");
     int32_t written = frame->type == FRAME_TYPE_PADDING ? FRAME_HEADER_LENGTH : frame->length;
-    if (!file_has_storage(view->probe.file, (const uint8_t *)frame - log->terms, written))
+    if (!file_can_be_touched(view->probe.file, (const uint8_t *)frame - log->terms, written))
         machine_fail("finds a frame at %ld of session %d that has no storage", position,
                      view->session->id);
 }
