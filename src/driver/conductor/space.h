@@ -2,8 +2,8 @@
  * log does with its part is in storage.h.
  *
  * From the top down, as free space runs out: logs stop growing and give back what they have used;
- * images lose their credit; publications lose theirs; and what is left is promised to as many as it
- * suffices for. Images always leave some for the clients of this host.
+ * images lose their credit; publications lose theirs; and what is left is promised to them if it
+ * suffices for all. Images always leave some for the clients of this host.
  *
  * Threads: conductor only.
  * Restart: soft state. */

@@ -86,6 +86,7 @@ struct storage {
     int64_t log_length;    /* Of all logs, sparse or not. */
     int64_t image_length;  /* What images hold or are promised. */
     int64_t shared_length; /* Given out from the reserve that idle logs share. */
+    int64_t unpromised_count[2]; /* Of logs without a promise: publications, then images. */
 
     struct list on_credit;
     int64_t most_exposure; /* Of any log that has been on credit. */

@@ -8,7 +8,7 @@
 
 #define GROWTH_STEP (2 * MIB) /* Reserved beyond what is wanted, so that tasks are few. */
 #define PROMISED_RAMP 4 /* A log with a promise reserves this many times what it has carried. */
-#define SLIDING_STEP (64 * KIB)      /* One without reserves this far ahead when space is short. */
+#define SLIDING_STEP (32 * KIB)      /* One without reserves this far ahead when space is short. */
 #define MOST_SHARED_WINDOW (4 * MIB) /* Of one log's window, in the shared reserve. */
 #define WATCH_INTERVAL_NS (10 * MILLISECOND_NS)
 #define RETRY_INTERVAL_NS (50 * MILLISECOND_NS)
@@ -71,15 +71,16 @@ static void promise(struct conductor *c, struct log_file *file, int64_t to)
     file->due = due;
 }
 
+static void give_promise(struct conductor *c, struct log_file *file)
+{
+    c->storage.unpromised_count[file->is_image] -= !file->has_promise;
+    file->has_promise = true;
+}
+
 static void set_share(struct conductor *c, struct log_file *file, int64_t share)
 {
     c->storage.shared_length += share - file->share;
     file->share = share;
-}
-
-static int64_t wanted_share(const struct log_file *file)
-{
-    return min_i64(file->window, MOST_SHARED_WINDOW) + file->reach;
 }
 
 /* ---- Credit. ---- */
@@ -166,13 +167,22 @@ static void start_run(struct log_file *file)
     atomic_init(&file->floor.position, file->backed.from);
 }
 
+static void seek_share(struct conductor *c, struct log_file *file)
+{
+    int64_t share = min_i64(file->window, MOST_SHARED_WINDOW) + file->reach;
+    if (!space_allows_share(c, file->is_image, share))
+        return;
+    set_share(c, file, share);
+    file->has_promise = true;
+    /* So short a window is reserved before the publisher is told that it is connected. */
+    file->is_covered = file->window == storage_least_window(file->window);
+}
+
 /* Decides how a sparse log starts, and returns how much must be free for it. */
 static int64_t plan_start(struct conductor *c, struct log_file *file, struct extent first)
 {
-    bool has_share = space_allows_share(c, file->is_image, wanted_share(file));
-    set_share(c, file, has_share ? wanted_share(file) : 0);
-    file->has_promise = has_share || !space_allows_credit(c, file->is_image, exposure(file));
-    file->is_covered = has_share && file->window == storage_least_window(file->window);
+    seek_share(c, file);
+    file->has_promise |= !space_allows_credit(c, file->is_image, exposure(file));
     file->reserve =
         file->has_promise ? first : (struct extent){first.from, first.from + page_length()};
     return file->has_promise ? min_i64(file->working_length, file->length) : 0;
@@ -187,12 +197,14 @@ int storage_admit(struct conductor *c, struct log_file *file, const struct log_f
     /* hugetlbfs sets aside every page of a file as soon as it is mapped. */
     if (!params->sparse || c->storage.has_huge_pages) {
         file->reserve = (struct extent){0, terms_length(file)};
+        file->has_promise = file->is_covered = true;
     } else if (c->config->storage_reserve) {
         needed = plan_start(c, file, params->first);
         file->backed = (struct extent){file->reserve.from, file->reserve.from};
     } else {
         needed = 0;
         file->backed = (struct extent){0, WHOLE_LOG};
+        file->has_promise = true;
         file->is_image = false; /* What it holds is unknown. */
     }
 
@@ -202,6 +214,7 @@ int storage_admit(struct conductor *c, struct log_file *file, const struct log_f
         return space_refuse(c, file->length, file->term_length, err);
     }
     start_run(file);
+    c->storage.unpromised_count[file->is_image] += !file->has_promise;
     c->storage.log_length += file->length;
     promise(c, file, max_i64(file->reserve.to, file->backed.to));
     review_credit(c, file);
@@ -215,11 +228,11 @@ void storage_adopt(struct conductor *c, struct log_file *file, struct extent bac
     file->backed = backed;
     start_run(file);
     int64_t held = held_length(file, backed.to);
-    file->has_promise = held >= storage_least_window(file->window) + file->reach;
-    if (file->has_promise && held < working_length(file) + MOST_SHARED_WINDOW &&
-        backed.to != WHOLE_LOG && space_allows_share(c, file->is_image, wanted_share(file)))
-        set_share(c, file, wanted_share(file));
-    file->is_covered = file->has_promise && held >= exposure(file);
+    if (backed.to != WHOLE_LOG && held < working_length(file) + MOST_SHARED_WINDOW)
+        seek_share(c, file);
+    file->has_promise |= held >= storage_least_window(file->window) + file->reach;
+    file->is_covered |= held >= exposure(file);
+    c->storage.unpromised_count[file->is_image] += !file->has_promise;
     c->storage.log_length += file->length;
     promise(c, file, backed.to);
     review_credit(c, file);
@@ -240,6 +253,7 @@ void storage_task_ended(struct conductor *c, struct log_file *file, bool has_suc
     if (file->backed.to == WHOLE_LOG) {
         set_credit(c, file, false);
         set_share(c, file, 0);
+        give_promise(c, file);
     }
     promise(c, file, file->backed.to);
     space_forget_measurement(c);
@@ -251,6 +265,7 @@ void storage_release(struct conductor *c, struct log_file *file)
         list_remove(&c->storage.starved, &file->starved_node);
     set_credit(c, file, false);
     set_share(c, file, 0);
+    c->storage.unpromised_count[file->is_image] -= !file->has_promise;
     c->storage.promised -= file->promised;
     c->storage.image_length -= file->is_image ? file->due : 0;
     c->storage.log_length -= file->length;
@@ -288,11 +303,14 @@ static void review_promise(struct conductor *c, struct log_file *file,
     if (file->has_promise)
         return;
     int64_t rest = max_i64(working_length(file) - file->due, 0);
-    file->has_promise = file->is_on_credit
-                            ? has_earned && space_allows_growth(c, rest)
-                            : rest == 0 || space_allows_need(c, file->is_image, rest);
-    if (file->has_promise && !file->busy)
-        promise(c, file, file->backed.to);
+    /* When credit has ended, what is left goes to all or to none. Were some to take it, the others
+     * would wait for good, where giving back what they have spent may bring the credit back. */
+    int64_t for_all = rest * c->storage.unpromised_count[file->is_image];
+    if (file->is_on_credit ? !has_earned || !space_allows_growth(c, rest)
+                           : rest > 0 && !space_allows_need(c, file->is_image, for_all))
+        return;
+    give_promise(c, file);
+    promise(c, file, file->busy ? file->reserve.to : file->backed.to);
 }
 
 /* The log has neither credit nor a promise, so its limit stays within what little it holds. */
@@ -321,7 +339,7 @@ static bool grow(struct conductor *c, struct log_file *file, const struct storag
                          : min_i64(demand->want, demand->front + max_i64(ahead, file->share));
     wanted = max_i64(wanted, needed_position(file, demand));
     if (file->backed.to >= wanted)
-        return storage_usable_position(file) >= demand->want || !file->is_on_credit;
+        return file->is_on_credit ? storage_usable_position(file) >= demand->want : file->has_promise;
 
     int64_t to = min_i64(align_up(wanted + min_i64(ahead / 2, GROWTH_STEP), page_length()),
                          file->backed.from + terms_length(file));
@@ -341,8 +359,8 @@ static void slide(struct conductor *c, struct log_file *file, const struct stora
                             ? demand->spent + file->working_length - 2 * page_length()
                             : needed + min_i64(carried_length(file, demand), SLIDING_STEP);
         run.to = align_up(max_i64(needed, ample), page_length());
-    } else if (!file->is_on_credit || storage_usable_position(file) >= demand->want ||
-               run.from == file->backed.from) {
+    } else if (run.from == file->backed.from || (file->has_promise && !file->is_on_credit) ||
+               (file->is_on_credit && storage_usable_position(file) >= demand->want)) {
         return;
     }
 
