@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "driver/host/affinity.h"
 #include "driver/host/sizing.h"
+#include "driver/services/capacity.h"
 #include "driver_files.h"
 #include "machine.h"
 #include "os/process.h"
@@ -125,19 +126,25 @@ static void advise_more_space(struct remark *remark, struct path existing, int64
                (intmax_t)(align_up(length, 512 * MIB) / MIB), mount_point.text);
 }
 
-static void check_space(struct checkup *checkup, struct path existing, bool in_memory)
+/* The bell, the findings, the settings and two journals take at least a page each. */
+#define OWN_FILE_COUNT 5
+
+static void check_space(struct checkup *checkup, struct path existing)
 {
     struct error err;
     struct os_storage storage;
-    if (os_storage_describe(existing.text, &storage, &err) < 0) {
+    struct capacity cgroup = {0};
+    struct config fitted = checkup->config;
+    if (capacity_measure(&cgroup, existing.text, 0, &storage, &err) < 0 ||
+        sizing_fit_pages(&fitted, storage.huge_page_length, &err) < 0) {
         checkup_note(checkup, "storage", VERDICT_ERROR, "%s", err.text);
         return;
     }
-    struct config fitted = checkup->config;
     bool shrunk = sizing_fit(&fitted, storage.capacity_length);
     struct cnc_lengths lengths = sizing_cnc_lengths(&fitted);
     int32_t page_size = lengths.page_size;
-    int64_t fixed = cnc_file_length(&lengths) + sizing_loss_report_length(&fitted);
+    int64_t fixed = cnc_file_length(&lengths) + sizing_loss_report_length(&fitted) +
+                    OWN_FILE_COUNT * (int64_t)page_size;
     int64_t udp = log_file_length((int32_t)fitted.term_length, page_size);
     int64_t ipc = log_file_length((int32_t)fitted.ipc_term_length, page_size);
     /* What an earlier driver left is cleared at the start. */
@@ -150,11 +157,13 @@ static void check_space(struct checkup *checkup, struct path existing, bool in_m
                                                                 : VERDICT_OK;
     struct remark *remark = checkup_note(
         checkup, "storage", verdict,
-        "%s is free: %s for the driver, then %jd busy UDP streams of %s or %jd IPC streams of %s%s",
+        "%s is free: %s for the driver, then %jd busy UDP streams of %s or %jd IPC streams of "
+        "%s%s%s",
         text_rounded_size(free_length).text, text_rounded_size(fixed).text, (intmax_t)(room / udp),
         text_rounded_size(udp).text, (intmax_t)(room / ipc), text_rounded_size(ipc).text,
+        capacity_is_memory_limit(&cgroup) ? "; this cgroup's memory limit bounds that" : "",
         shrunk ? "; unset lengths will be reduced to fit" : "");
-    if (verdict != VERDICT_OK && in_memory)
+    if (verdict != VERDICT_OK && storage.is_charged_as_memory && !capacity_is_memory_limit(&cgroup))
         advise_more_space(remark, existing,
                           storage.capacity_length - free_length + fixed + 4 * max_i64(udp, ipc));
 }
@@ -199,7 +208,7 @@ static void check_directory(struct checkup *checkup)
     else
         checkup_note(checkup, "directory", VERDICT_OK, "%s is in memory%s", path.text,
                      in_use ? "; a driver is running there now" : "");
-    check_space(checkup, existing, in_memory);
+    check_space(checkup, existing);
 }
 
 static int never_sleeps(const struct idle_config *idle)

@@ -18,12 +18,12 @@ static void door_path(char path[PATH_CAPACITY], const struct bell *bell, int doo
                  door == BELL_SENDER_DOOR ? "sender" : "conductor");
 }
 
-int bell_create(const char *directory, struct error *err)
+int bell_create(const char *directory, int64_t page_size, struct error *err)
 {
     char path[PATH_CAPACITY];
     snprintf(path, sizeof path, "%s/" BELL_FILE_NAME, directory);
-    if (os_file_create(path, sizeof(struct bell_file), err) < 0 ||
-        os_file_reserve(path, 0, sizeof(struct bell_file), err) < 0)
+    int64_t length = align_up(sizeof(struct bell_file), page_size);
+    if (os_file_create(path, length, err) < 0 || os_file_reserve(path, 0, length, err) < 0)
         return -1;
     return bell_stamp(directory, err);
 }

@@ -67,7 +67,7 @@ struct bell {
 };
 
 /* Makes the file, for bell_attach to open. */
-int bell_create(const char *directory, struct error *err);
+int bell_create(const char *directory, int64_t page_size, struct error *err);
 
 /* Writes the header of a file that has its length, and keeps the rest. */
 int bell_stamp(const char *directory, struct error *err);

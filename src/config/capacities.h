@@ -15,10 +15,10 @@ struct capacities {
     int32_t ready_sockets; /* Read in one cycle of the sender or the receiver. */
 
     /* The conductor. */
-    int32_t client_commands;      /* New ones in one cycle, and as many that had to wait. */
-    int32_t waiting_commands;     /* Of one client. More are refused as "try again". */
-    int32_t cleaning_length;      /* Of one log in one visit, so that nothing waits long for it. */
-    int32_t journal_slack_length; /* What even a short journal grows by before it is rewritten. */
+    int32_t client_commands;       /* New ones in one cycle, and as many that had to wait. */
+    int32_t waiting_commands;      /* Of one client. More are refused as "try again". */
+    int32_t cleaning_length;       /* Of one log in one visit, so that nothing waits long for it. */
+    int32_t journal_slack_length;  /* What even a short journal grows by before it is rewritten. */
     int32_t shared_reserve_length; /* Storage that idle logs share; see conductor/storage.h. */
 
     /* The sender. Timers beyond a cycle's share stay due, behind a turn of the busy streams. */

@@ -202,7 +202,8 @@ int os_file_map(const char *path, enum os_access access, struct os_mapping *mapp
 /* `mode`, less every right of the classes of user that `model` does not let write. */
 static mode_t for_writers(mode_t mode, mode_t model)
 {
-    return mode & ALLPERMS & ~(mode_t)((model & S_IWGRP ? 0 : S_IRWXG) | (model & S_IWOTH ? 0 : S_IRWXO));
+    return mode & ALLPERMS &
+           ~(mode_t)((model & S_IWGRP ? 0 : S_IRWXG) | (model & S_IWOTH ? 0 : S_IRWXO));
 }
 
 int os_file_keep_to_writers(const char *path, uint32_t mode, struct error *err)

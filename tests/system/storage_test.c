@@ -82,7 +82,7 @@ static void each_stream_past_what_fits_is_refused_or_keeps_running(void)
     for (int i = 0; i < count; i++)
         assert_flows(pairs[i]);
     if (count > 5)
-        assert_contains(skuad_output(driver), "more than its file system holds");
+        AWAIT(skuad_said(driver, "more than its file system holds"));
 }
 
 static int64_t stored_length(const struct skuad *driver, const struct writer *writer)

@@ -247,7 +247,10 @@ static void read_image_log(struct stream *stream, const struct log_metadata *met
 static void read_state(struct stream *stream, const char *path, struct error *err)
 {
     bool received = stream->kind == STREAM_RECEIVE;
-    bool connected = stream->readers.count > 0 || stream->sender_limit > stream->sender_position;
+    /* Without receivers, the publisher's limit is brought down to the sender's position. */
+    bool connected =
+        stream->readers.count > 0 || stream->sender_limit > stream->sender_position ||
+        (stream->sender_position != ABSENT && stream->publisher_limit > stream->sender_position);
     bool ended = received && stream->readers.count == 0;
     find_backlog(stream);
 

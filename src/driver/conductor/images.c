@@ -279,7 +279,8 @@ struct image *image_attach(struct conductor *c, const struct image_record *recor
                                       .clean_position = &image->source.notes->clean_position,
                                       .storage_floor = &file->floor};
     atomic_init(&image->link.storage_limit, storage_limit_of(file));
-    atomic_init(&image->link.storage_trip, storage_trip_of(file, counter_get(image->link.position)));
+    atomic_init(&image->link.storage_trip,
+                storage_trip_of(file, counter_get(image->link.position)));
     image->lent = image_is_receiving(image);
     if (image->lent)
         tell(c, image, RECEIVER_ADD_IMAGE);

@@ -1,8 +1,8 @@
 /* limits.h: the conductor's part of the data path: for each publication, how far its publishers may
  * write, and zeroing what its consumers have left behind so that they can.
  *
- * A limit never passes the storage that the log may use, nor a point two terms beyond what is clean,
- * which leaves a whole term for publishers that overshoot it.
+ * A limit never passes the storage that the log may use, nor a point two terms beyond what is
+ * clean, which leaves a whole term for publishers that overshoot it.
  *
  * Threads: conductor only.
  * Restart: the limit is in its counter, and the clean position in the source's notes. */

@@ -40,7 +40,10 @@ static int apply(const struct log_file *file, range_operation *operation, struct
 static int make(struct log_file *file, struct error *err)
 {
     struct os_file_range metadata = {file->length - LOG_METADATA_LENGTH, LOG_METADATA_LENGTH};
-    struct os_file_plan plan = {.path = file->path, .length = file->length, .audience = OS_FOR_WRITERS, .reserved = {metadata}};
+    struct os_file_plan plan = {.path = file->path,
+                                .length = file->length,
+                                .audience = OS_FOR_WRITERS,
+                                .reserved = {metadata}};
     split(file, file->reserve, plan.reserved + 1);
     if (os_file_make(&plan, &file->mapping, err) < 0)
         return -1;

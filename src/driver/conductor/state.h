@@ -82,10 +82,10 @@ struct storage {
     bool is_measured;
     int64_t measured_ns;
 
-    int64_t promised;      /* Bytes that logs may still claim. */
-    int64_t log_length;    /* Of all logs, sparse or not. */
-    int64_t image_length;  /* What images hold or are promised. */
-    int64_t shared_length; /* Given out from the reserve that idle logs share. */
+    int64_t promised;            /* Bytes that logs may still claim. */
+    int64_t log_length;          /* Of all logs, sparse or not. */
+    int64_t image_length;        /* What images hold or are promised. */
+    int64_t shared_length;       /* Given out from the reserve that idle logs share. */
     int64_t unpromised_count[2]; /* Of logs without a promise: publications, then images. */
 
     struct list on_credit;

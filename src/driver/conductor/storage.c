@@ -154,7 +154,8 @@ void storage_keep_notes(struct log_file *file, struct source_notes *notes)
     /* What a crash kept from being given back would leak, and in an image show an earlier lap. */
     int64_t mark = file->is_adopted ? counter_get(&notes->punched_mark) : 0;
     if (mark > 0 && mark <= file->backed.from && file->backed.to != WHOLE_LOG) {
-        file->punch.from = clamp_i64(file->backed.to - terms_length(file), mark - 1, file->backed.from);
+        file->punch.from =
+            clamp_i64(file->backed.to - terms_length(file), mark - 1, file->backed.from);
         log_file_move_storage(file->conductor, file, file->backed.to);
     }
     write_notes(file);
@@ -339,7 +340,8 @@ static bool grow(struct conductor *c, struct log_file *file, const struct storag
                          : min_i64(demand->want, demand->front + max_i64(ahead, file->share));
     wanted = max_i64(wanted, needed_position(file, demand));
     if (file->backed.to >= wanted)
-        return file->is_on_credit ? storage_usable_position(file) >= demand->want : file->has_promise;
+        return file->is_on_credit ? storage_usable_position(file) >= demand->want
+                                  : file->has_promise;
 
     int64_t to = min_i64(align_up(wanted + min_i64(ahead / 2, GROWTH_STEP), page_length()),
                          file->backed.from + terms_length(file));

@@ -197,11 +197,28 @@ static int attach_bell(struct directory *directory, struct error *err)
 {
     struct directory_entry file = directory_entry(directory->path, BELL_FILE_NAME);
     if (!is_whole(file.path, sizeof(struct bell_file)) &&
-        (os_file_unlink(file.path, err) < 0 || bell_create(directory->path, err) < 0))
+        (os_file_unlink(file.path, err) < 0 ||
+         bell_create(directory->path, directory->cnc.lengths.page_size, err) < 0))
         return -1;
     if (bell_stamp(directory->path, err) < 0)
         return -1;
     return bell_attach(&directory->bell, directory->path, err);
+}
+
+/* Logs hold the messages, and only who can write cnc.dat can be a client. Closing their folders
+ * also covers the logs that an earlier release left open to all. */
+static int close_log_folders(const struct directory *directory, struct error *err)
+{
+    struct os_file_info cnc;
+    if (os_file_describe(directory_entry(directory->path, CNC_FILE_NAME).path, true, &cnc, err) < 0)
+        return -1;
+    int rc = 0;
+    for (size_t i = 0; i < COUNT_OF(log_folders); i++) {
+        if (os_file_keep_to_writers(directory_entry(directory->path, log_folders[i]).path, cnc.mode,
+                                    err) < 0)
+            rc = -1;
+    }
+    return rc;
 }
 
 int directory_attach_small_files(struct directory *directory, const struct config *config,
@@ -226,7 +243,7 @@ int directory_create(struct directory *directory, const struct config *config, s
             (!config->dir_allow_foreign_owner && directory_check_owners(folder.path, err) < 0))
             return -1;
     }
-    if (create_cnc(directory, config, err) < 0 ||
+    if (create_cnc(directory, config, err) < 0 || close_log_folders(directory, err) < 0 ||
         directory_attach_small_files(directory, config, err) < 0)
         return -1;
     return directory_listen(directory, err);
@@ -239,6 +256,9 @@ int directory_attach(struct directory *directory, struct error *err)
     if (os_file_map(directory_entry(path, CNC_FILE_NAME).path, OS_READ_WRITE, file, err) < 0 ||
         cnc_attach(&directory->cnc, file->bytes, (int64_t)file->length, err) != 0)
         return -1;
+    /* Folders that belong to another user are no reason to give up the running clients. */
+    struct error ignored;
+    close_log_folders(directory, &ignored);
     return 0;
 }
 

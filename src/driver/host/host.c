@@ -3,6 +3,7 @@
 #include "driver/host/recovery.h"
 #include "driver/host/sizing.h"
 #include "driver/host/take_over.h"
+#include "driver/services/capacity.h"
 #include "os/clock.h"
 #include "os/poller.h"
 #include "os/process.h"
@@ -26,7 +27,8 @@ int host_read_properties(struct config *config, const char *argument, struct err
 static int fit_lengths(struct host *host, struct error *err)
 {
     struct os_storage storage;
-    if (os_storage_describe(host->directory.path, &storage, err) < 0)
+    if (capacity_measure(&(struct capacity){0}, host->directory.path, 0, &storage, err) < 0 ||
+        sizing_fit_pages(host->params.config, storage.huge_page_length, err) < 0)
         return -1;
     if (sizing_fit(host->params.config, storage.capacity_length)) {
         char text[512];

@@ -69,6 +69,19 @@ static void fit_terms(struct config *config, int64_t room_length)
     }
 }
 
+int sizing_fit_pages(struct config *config, int64_t huge_page_length, struct error *err)
+{
+    if (config->file_page_size >= huge_page_length)
+        return 0;
+    if (config_is_set(config, &config->file_page_size) || huge_page_length > GIB)
+        return error_set(err, 0,
+                         "aeron.dir is on hugetlbfs with pages of %s, but aeron.file.page.size is "
+                         "%s; make them the same",
+                         text_size(huge_page_length).text, text_size(config->file_page_size).text);
+    config->file_page_size = huge_page_length;
+    return 0;
+}
+
 bool sizing_fit(struct config *config, int64_t capacity_length)
 {
     int64_t before = fixed_length(config) + streams_length(config);
@@ -87,7 +100,7 @@ void sizing_describe(const struct config *config, int64_t capacity_length, char 
                      size_t text_capacity)
 {
     snprintf(text, text_capacity,
-             "the file system holds only %s, so unset lengths are reduced: "
+             "the directory can hold only %s, so unset lengths are reduced: "
              "aeron.counters.buffer.length=%s aeron.error.buffer.length=%s "
              "aeron.term.buffer.length=%s aeron.ipc.term.buffer.length=%s; "
              "the largest message is %s over UDP and %s over IPC",

@@ -9,6 +9,10 @@
 struct cnc_lengths sizing_cnc_lengths(const struct config *config);
 int64_t sizing_loss_report_length(const struct config *config);
 
+/* On hugetlbfs every file is whole pages long. An unset aeron.file.page.size follows suit, and one
+ * that is set too low is refused. `huge_page_length` is 0 on any other file system. */
+int sizing_fit_pages(struct config *config, int64_t huge_page_length, struct error *err);
+
 /* Goes by capacity, not by free space, so that the result is the same at every start. Returns
  * whether anything shrank. */
 bool sizing_fit(struct config *config, int64_t capacity_length);

@@ -99,11 +99,29 @@ static void read_cgroup(struct capacity *capacity, int64_t now_ns, const struct 
     free(membership);
 }
 
+/* A hugetlbfs that is mounted without a size draws on the kernel's whole pool. */
+static void measure_pool(struct os_storage *storage)
+{
+    char pool[96];
+    int64_t page = storage->huge_page_length;
+    snprintf(pool, sizeof pool, "/sys/kernel/mm/hugepages/hugepages-%jdkB", (intmax_t)(page / KIB));
+    int64_t count = read_number(pool, "nr_hugepages", -1);
+    /* A pool that may grow on demand states no limit. */
+    if (count < 0 || read_number(pool, "nr_overcommit_hugepages", 0) > 0)
+        return;
+    int64_t unused =
+        read_number(pool, "free_hugepages", 0) - read_number(pool, "resv_hugepages", 0);
+    storage->capacity_length = count * page;
+    storage->free_length = max_i64(unused, 0) * page;
+}
+
 int capacity_measure(struct capacity *capacity, const char *directory, int64_t now_ns,
                      struct os_storage *storage, struct error *err)
 {
     if (os_storage_describe(directory, storage, err) < 0)
         return -1;
+    if (storage->huge_page_length > 0 && storage->capacity_length == INT64_MAX)
+        measure_pool(storage);
     if (!storage->is_charged_as_memory)
         return 0;
     int64_t interval_ns =
@@ -114,8 +132,8 @@ int capacity_measure(struct capacity *capacity, const char *directory, int64_t n
         return 0;
 
     int64_t limit = capacity->memory_limit;
-    int64_t charge = saturating_add(capacity->other_length,
-                                    storage->capacity_length - storage->free_length);
+    int64_t charge =
+        saturating_add(capacity->other_length, storage->capacity_length - storage->free_length);
     int64_t usable = limit - min_i64(limit / MARGIN_DIVISOR, MOST_MARGIN);
     storage->free_length = min_i64(storage->free_length, usable - clamp_i64(charge, 0, usable));
     storage->capacity_length = limit;

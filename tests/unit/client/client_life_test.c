@@ -234,7 +234,7 @@ static void a_refusal_wakes_a_poller_that_did_not_wait_for_the_answer(void **sta
 {
     struct fake *f = *state;
     struct error err;
-    assert_int_equal(bell_create(f->directory, &err), 0);
+    assert_int_equal(bell_create(f->directory, 4096, &err), 0);
     fake_reconnect(f);
     char path[128];
     snprintf(path, sizeof path, "%s/" BELL_FILE_NAME, f->directory);

@@ -18,7 +18,7 @@ static void listen_at(const struct bell *bell, int door)
 
 static int set_up(void **state)
 {
-    return make_scratch(state) < 0 || bell_create(*state, &err) < 0 ||
+    return make_scratch(state) < 0 || bell_create(*state, 4096, &err) < 0 ||
            bell_attach(&driver, *state, &err) < 0 || bell_attach(&client, *state, &err) < 0;
 }
 
