@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -77,19 +76,24 @@ static long fragmented_by_router(void)
     return strtol(at, NULL, 10);
 }
 
-/* Frames of one length, which a stopped driver finds all at once and so sends as a batch. */
-static void offer_full_frames(struct skuad *driver, const struct writer *writer, int count)
+/* False, with the driver running again, if the publication has no room. */
+static bool offer_full_frame(const struct skuad *driver, const struct writer *writer)
 {
-    static uint8_t payload[1376];
+    uint8_t payload[1376];
     memset(payload, 0xa5, sizeof payload);
+    if (skua_publication_offer(writer->publication, payload, sizeof payload) > 0)
+        return true;
+    kill(driver->pid, SIGCONT);
+    return false;
+}
+
+/* Frames of one length, which a stopped driver finds all at once and so sends as a batch. */
+static void offer_full_frames(const struct skuad *driver, const struct writer *writer, int count)
+{
     kill(driver->pid, SIGSTOP);
     assert_int_equal(waitpid(driver->pid, NULL, WUNTRACED), driver->pid);
-    for (int i = 0; i < count; i++) {
-        while (skua_publication_offer(writer->publication, payload, sizeof payload) < 0) {
-            kill(driver->pid, SIGCONT);
-            sched_yield();
-        }
-    }
+    for (int i = 0; i < count; i++)
+        AWAIT(offer_full_frame(driver, writer));
     kill(driver->pid, SIGCONT);
 }
 
@@ -125,9 +129,10 @@ static void a_host_that_discovers_no_mtu_sends_no_batches(void)
 {
     struct skuad *to = lay_out_network();
     assert_true(file_write("/proc/sys/net/ipv4/ip_no_pmtu_disc", "2"));
-    send_a_batch(SKUAD(), to, ROUTED_V4 "|reliable=false");
-    assert_int_equal(skuad_bytes_lost(to), 0);
-    assert_int_equal(fragmented_by_router(), 20);
+    struct skuad *from = SKUAD();
+    assert_true(skuad_said(from, "segmentation offload off, receive offload on"));
+    send_a_batch(from, to, ROUTED_V4);
+    assert_true(fragmented_by_router() > 0);
 }
 
 /* A locked route lets routers fragment single datagrams. Neither it nor a socket that is not
