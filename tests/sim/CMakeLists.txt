@@ -8,6 +8,7 @@ foreach(name malloc calloc realloc aligned_alloc strdup strndup free)
     # Or the compiler would assume that they change none of the simulator's variables.
     target_compile_options(sim_world PUBLIC -fno-builtin-${name})
 endforeach()
+target_link_options(sim_world INTERFACE LINKER:--wrap=journal_commit)
 
 # For the search, the code that works on shared memory is compiled once more, with a call in every
 # basic block at which it can be overtaken or killed. These objects hide their twins in the archive.

@@ -225,7 +225,7 @@ static void the_old_driver_carries_on_if_its_successor_fails(void)
         old.finish(old.context, false);
         assert_flows(pair);
     }
-    assert_true(skuad_said(driver, "this driver carries on"));
+    AWAIT(skuad_said(driver, "this driver carries on"));
     assert_undisturbed(pair.reader);
     skuad_replace(driver, LIVE, TAKE_OVER(driver, NULL));
     assert_flows(pair);
@@ -360,11 +360,15 @@ static void a_state_file_that_was_cut_short_or_replaced_is_not_recovered(void)
 {
     struct skuad *driver = SKUAD(NULL);
     char *path = strdup(format("%s/" JOURNAL_FILE_NAME, driver->dir));
-    struct stat before;
-    assert_int_equal(stat(path, &before), 0);
+    struct journal_frame first;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    assert_int_equal(pread(fd, &first, sizeof first, sizeof(struct journal_header)), sizeof first);
+    close(fd);
     publish(driver, IPC, 1);
     skuad_kill(driver, SIGKILL);
-    assert_int_equal(truncate(path, before.st_size + 12), 0);
+    assert_int_equal(
+        truncate(path, (off_t)(sizeof(struct journal_header) + sizeof first + first.length + 12)),
+        0);
     driver = assert_starts_cold(TAKE_OVER(driver, NULL), "lacks changes");
 
     skuad_kill(driver, SIGKILL);

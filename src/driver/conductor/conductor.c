@@ -34,7 +34,11 @@ static struct conductor *conductor_new(const struct conductor_params *params)
     c->next_receiver_id = (int64_t)(random_next(&c->random) >> 2) + 1;
     os_socket_limits(&c->socket_limits);
     error_log_open(&c->error_log, c->cnc->error_log, c->cnc->lengths.error_log_length);
-    journal_init(&c->journal, params->directory, c->cnc->header->start_time_ms);
+    struct journal_file_params file = {.directory = params->directory,
+                                       .page_length = (size_t)c->cnc->lengths.page_size,
+                                       .slack_length =
+                                           (size_t)c->config->capacities.journal_slack_length};
+    journal_init(&c->journal, &file, c->cnc->header->start_time_ms);
     return c;
 }
 
@@ -83,7 +87,7 @@ static void tick(struct conductor *c)
     images_tick(c);
     requests_tick(c);
     transaction_commit(c);
-    if (c->journal.file < 0)
+    if (!journal_file_is_open(&c->journal.file))
         transaction_checkpoint(c);
     c->last_tick_ns = c->now_ns;
     c->tick_ns = saturating_add(c->now_ns, c->config->timer_interval_ns);

@@ -30,10 +30,21 @@ static int check_id_is_new(const struct conductor *c, const struct command *comm
     return 0;
 }
 
+/* A resource that could not be saved would cost every client its recovery after a crash. */
+static int check_journal_has_room(struct conductor *c, struct error *err)
+{
+    struct error cause;
+    if (journal_file_check_room(&c->journal.file, &cause) == 0)
+        return 0;
+    return error_refuse(err, ERROR_STORAGE_SPACE,
+                        "the driver has no room to save more state: %s; free space in aeron.dir",
+                        cause.text);
+}
+
 static int dispatch_add(struct conductor *c, struct request *request, struct error *err)
 {
     const struct command *command = &request->command;
-    if (check_id_is_new(c, command, err) < 0)
+    if (check_id_is_new(c, command, err) < 0 || check_journal_has_room(c, err) < 0)
         return -1;
     if (command->type == COMMAND_ADD_SEND_DESTINATION)
         return destinations_add_send(c, request, err);

@@ -3,15 +3,18 @@
  * A header is followed by transactions. A transaction is a frame and then entries, of which the
  * last is a RECORD_EFFECTS. An entry is an entry header, the record and its text, padded to 8
  * bytes. The first transaction holds the whole state, and each later one what changed. One that a
- * crash cut short never happened. */
+ * crash cut short never happened. The file may be longer than its contents, which then end with a
+ * frame of JOURNAL_END_LENGTH: that reads as a transaction that is cut short. */
 #pragma once
 
 #include "driver/journal/records.h"
 
 #define JOURNAL_FILE_NAME "skua-state.dat"
-#define JOURNAL_NEW_FILE_NAME "skua-state.new"
+#define JOURNAL_SPARE_FILE_NAME "skua-state.new"   /* Its contents mean nothing. */
+#define JOURNAL_SCRATCH_FILE_NAME "skua-state.tmp" /* A spare that is being made. */
 #define JOURNAL_MAGIC "SKUASTAT"
 #define JOURNAL_VERSION 1
+#define JOURNAL_END_LENGTH UINT32_MAX
 
 struct journal_header {
     char magic[8];

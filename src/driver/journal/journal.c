@@ -1,46 +1,22 @@
 #include "driver/journal/journal.h"
 
-#include "os/file.h"
-#include "os/process.h"
-
-#include <stdio.h>
-
-/* The file is rewritten when it has grown to this many times its last snapshot, plus the slack. */
-#define GROWTH_FACTOR 3
-#define GROWTH_SLACK (256 * (size_t)KIB)
-
-static char *path_in(const char *directory, const char *name)
+void journal_init(struct journal *journal, const struct journal_file_params *params,
+                  int64_t cnc_start_time_ms)
 {
-    size_t size = strlen(directory) + strlen(name) + 2;
-    char *path = memory_new(size);
-    snprintf(path, size, "%s/%s", directory, name);
-    return path;
-}
-
-void journal_init(struct journal *journal, const char *directory, int64_t cnc_start_time_ms)
-{
-    *journal = (struct journal){.path = path_in(directory, JOURNAL_FILE_NAME),
-                                .new_path = path_in(directory, JOURNAL_NEW_FILE_NAME),
-                                .cnc_start_time_ms = cnc_start_time_ms,
-                                .file = -1};
+    *journal = (struct journal){.cnc_start_time_ms = cnc_start_time_ms};
+    journal_file_init(&journal->file, params);
 }
 
 void journal_free(struct journal *journal)
 {
-    os_close(journal->file);
-    free(journal->path);
-    free(journal->new_path);
+    journal_file_free(&journal->file);
     ARRAY_FREE(&journal->forgotten);
     ARRAY_FREE(&journal->buffer);
 }
 
 void journal_remove_file(struct journal *journal)
 {
-    struct error ignored;
-    os_file_unlink(journal->path, &ignored);
-    os_file_unlink(journal->new_path, &ignored);
-    os_close(journal->file);
-    journal->file = -1;
+    journal_file_remove(&journal->file);
 }
 
 void journal_add(struct journal *journal, struct durable *durable, struct durable what)
@@ -127,38 +103,33 @@ void journal_snapshot(const struct journal *journal, const struct journal_effect
     end_transaction(out, start, &whole);
 }
 
-int journal_rewrite(struct journal *journal, const struct journal_effects *effects,
-                    struct error *err)
+static int write_snapshot(struct journal *journal, const struct journal_effects *effects,
+                          struct error *err)
 {
     struct bytes snapshot = {0};
     journal_snapshot(journal, effects, &snapshot);
-    settle_changes(journal);
+    int rc = journal_file_rewrite(&journal->file, &snapshot, err);
+    ARRAY_FREE(&snapshot);
+    return rc;
+}
 
-    os_close(journal->file);
-    int rc = journal->file = os_file_open_append(journal->new_path, true, err);
-    if (rc >= 0)
-        rc = os_file_append(journal->file, snapshot.items, snapshot.count, err);
-    if (rc >= 0)
-        rc = os_file_rename(journal->new_path, journal->path, err);
+int journal_rewrite(struct journal *journal, const struct journal_effects *effects,
+                    struct error *err)
+{
+    settle_changes(journal);
+    int rc = write_snapshot(journal, effects, err);
     if (rc < 0)
         journal_remove_file(journal);
-
-    journal->file_length = snapshot.count;
-    journal->rewrite_length = GROWTH_FACTOR * snapshot.count + GROWTH_SLACK;
-    ARRAY_FREE(&snapshot);
     return rc;
 }
 
 int journal_commit(struct journal *journal, const struct journal_effects *effects,
                    struct error *err)
 {
-    if (journal->file < 0) {
+    if (!journal_file_is_open(&journal->file)) {
         settle_changes(journal);
         return 0;
     }
-    if (journal->file_length >= journal->rewrite_length)
-        return journal_rewrite(journal, effects, err);
-
     struct bytes *out = &journal->buffer;
     out->count = 0;
     size_t start = begin_transaction(out);
@@ -169,9 +140,11 @@ int journal_commit(struct journal *journal, const struct journal_effects *effect
     end_transaction(out, start, effects);
     settle_changes(journal);
 
-    journal->file_length += out->count;
-    int rc = os_file_append(journal->file, out->items, out->count, err);
-    if (rc < 0)
-        journal_remove_file(journal);
-    return rc;
+    if (!journal_file_append(&journal->file, out))
+        return journal_rewrite(journal, effects, err);
+    /* The transaction is safe already, so this rewrite may fail and be tried again later. */
+    struct error ignored;
+    if (journal_file_wants_rewrite(&journal->file))
+        write_snapshot(journal, effects, &ignored);
+    return 0;
 }

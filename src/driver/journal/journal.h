@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/list.h"
 #include "driver/journal/format.h"
+#include "driver/journal/journal_file.h"
 
 struct durable {
     enum record_kind kind;
@@ -24,10 +25,8 @@ struct durable {
 };
 
 struct journal {
-    char *path, *new_path;
+    struct journal_file file;
     int64_t cnc_start_time_ms;
-    int file; /* Negative while there is no file, as after a failed write. */
-    size_t file_length, rewrite_length;
     int64_t next_serial;
     struct list live, changed;
     ARRAY(int64_t) forgotten;
@@ -43,7 +42,8 @@ struct journal_effects {
 };
 
 /* Touches no file. Until the first journal_rewrite, commits are dropped. */
-void journal_init(struct journal *journal, const char *directory, int64_t cnc_start_time_ms);
+void journal_init(struct journal *journal, const struct journal_file_params *params,
+                  int64_t cnc_start_time_ms);
 
 /* Leaves the file in place. */
 void journal_free(struct journal *journal);
@@ -74,7 +74,7 @@ static inline bool journal_has_changes(const struct journal *journal)
 int journal_commit(struct journal *journal, const struct journal_effects *effects,
                    struct error *err);
 
-/* Atomically replaces the file by one that holds the present state alone. */
+/* Atomically replaces the file by one that holds the present state alone. A failure is as above. */
 int journal_rewrite(struct journal *journal, const struct journal_effects *effects,
                     struct error *err);
 

@@ -322,8 +322,6 @@ int os_file_append(int handle, const void *bytes, size_t length, struct error *e
 {
     kernel_enter_file_system();
     struct file *file = ((struct open_file *)handle_object(handle, &open_file_kind))->file;
-    if (machine.before_append)
-        machine.before_append(file->path);
     if (kernel_fails(CALL_APPEND, err))
         return -1;
     int64_t end = file->length + (int64_t)length;

@@ -124,9 +124,6 @@ struct machine {
     /* Sees each datagram as it is sent, and returns false to lose it. May be NULL. */
     bool (*tap)(const struct datagram *datagram);
 
-    /* Called in the writer's task just before a file is appended to. May be NULL. */
-    void (*before_append)(const char *path);
-
     uint64_t digest; /* Of all that has happened; equal between runs of one seed. */
     bool tracing;
     bool failed;

@@ -4,6 +4,7 @@
 #include "world/world.h"
 
 #include "driver/journal/estate.h"
+#include "driver/journal/journal.h"
 #include "driver/journal/layout.h"
 
 #define JOURNAL_PATH DRIVER_DIRECTORY "/" JOURNAL_FILE_NAME
@@ -76,17 +77,17 @@ static void compare_with_journal(const struct node *node, const struct file *jou
     estate_free(&estate);
 }
 
-void audit_commit(const char *path)
+static void audit_commit(size_t journal_length)
 {
     struct task *task = machine.running;
     const struct node *node = &world.nodes[task->process->host->index];
     struct daemon *daemon = node->daemon;
-    if (!strstr(path, JOURNAL_PATH) || !node_is_running(node) || task->process != &daemon->process)
+    if (!node_is_running(node) || task->process != &daemon->process)
         return;
 
     const struct file *journal = file_find(node->host, JOURNAL_PATH);
     if (journal && !file_resisted_removal(journal) &&
-        chance(ALWAYS_READ_LENGTH / (double)file_length(journal))) {
+        chance(ALWAYS_READ_LENGTH / (double)(journal_length + 1))) {
         bool was_interruptible = task->interruptible;
         task->interruptible = false;
         compare_with_journal(node, journal);
@@ -94,7 +95,19 @@ void audit_commit(const char *path)
     }
     if (daemon->doom == DOOM_COMMIT && chance(0.5)) {
         daemon->doom = DOOM_NONE;
-        daemon->process.steps_until_death = ONE_OF(int64_t, 1, between(2, 200));
+        daemon->process.steps_until_death = ONE_OF(int64_t, 1, between(2, 600));
         process_step();
     }
 }
+
+/* A commit makes no system call, so the linker leads the conductor's calls of it through here. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names. */
+__typeof__(journal_commit) __real_journal_commit, __wrap_journal_commit;
+
+int __wrap_journal_commit(struct journal *journal, const struct journal_effects *effects,
+                          struct error *err)
+{
+    audit_commit(journal->file.length);
+    return __real_journal_commit(journal, effects, err);
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

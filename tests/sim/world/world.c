@@ -63,7 +63,6 @@ void world_reset(uint64_t seed, int node_count)
             noise[i] = random_mix(i + 1);
     }
     memset(&world, 0, sizeof world);
-    machine.before_append = audit_commit;
     world.node_count = node_count;
     world.longest_nap_ns = MS;
     world.driver_timeout_ms = 10000;

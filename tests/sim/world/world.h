@@ -129,9 +129,6 @@ const struct file *audit_view_cnc(struct cnc *cnc);
 void audit_start(struct node *node, bool is_cold);
 void audit_positions(struct node *node);
 
-/* For machine.before_append (commits.c). */
-void audit_commit(const char *path);
-
 /* NULL if the driver holds no more than it did at its start; else what it does hold. */
 const char *audit_leftover(const struct node *node);
 

@@ -29,7 +29,8 @@ static int set_up(void **state)
 {
     struct fixture *f = *state = NEW(struct fixture);
     memcpy(f->directory, "/tmp/skua-journal-XXXXXX", sizeof "/tmp/skua-journal-XXXXXX");
-    journal_init(&f->journal, mkdtemp(f->directory), 1234);
+    struct journal_file_params params = {mkdtemp(f->directory), 4 * KIB, 256 * KIB};
+    journal_init(&f->journal, &params, 1234);
     return journal_rewrite(&f->journal, &f->effects, &f->err);
 }
 
@@ -80,7 +81,7 @@ static void the_file_follows_every_commit_and_stays_small(void **state)
                                    strcmp(found->text, "text") == 0));
         }
         saved_state_free(&saved);
-        assert_true(f->journal.file_length < 300 * KIB);
+        assert_true(f->journal.file.mapping.length < 300 * KIB);
     }
 }
 
@@ -88,10 +89,12 @@ static void a_torn_transaction_is_left_out_and_a_damaged_one_refused(void **stat
 {
     struct fixture *f = *state;
     commit_random_changes(f);
-    size_t first_end = f->journal.file_length, length = 0;
+    size_t first_end = f->journal.file.length, length = 0;
     commit_random_changes(f);
     char *bytes = NULL;
-    assert_int_equal(os_file_read(f->journal.path, MIB, &bytes, &length, &f->err), 0);
+    assert_int_equal(os_file_read(f->journal.file.path, MIB, &bytes, &length, &f->err), 0);
+    assert_int_equal(length % (4 * KIB), 0);
+    length = f->journal.file.length;
 
     for (size_t cut = first_end; cut <= length; cut++) {
         struct saved_state saved = {0};
@@ -107,6 +110,21 @@ static void a_torn_transaction_is_left_out_and_a_damaged_one_refused(void **stat
     free(bytes);
 }
 
+static void a_file_that_somebody_truncates_is_written_anew(void **state)
+{
+    struct fixture *f = *state;
+    struct saved_state saved = {0};
+    /* A new file, whose guard takes SIGBUS back from cmocka. */
+    journal_remove_file(&f->journal);
+    assert_int_equal(journal_rewrite(&f->journal, &f->effects, &f->err), 0);
+    assert_int_equal(truncate(f->journal.file.path, 0), 0);
+    assert_int_equal(truncate(f->journal.file.spare_path, 0), 0);
+    commit_random_changes(f);
+    assert_int_equal(saved_state_read(&saved, f->directory, &f->err), 0);
+    assert_int_equal(saved.effects->effects.ring_head, 8);
+    saved_state_free(&saved);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -114,6 +132,8 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_torn_transaction_is_left_out_and_a_damaged_one_refused,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_file_that_somebody_truncates_is_written_anew, set_up,
+                                        tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
