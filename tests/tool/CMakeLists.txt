@@ -15,3 +15,11 @@ foreach(name ${tool_tests})
     endif()
     skua_check(${name} LABELS system BUILDS ${name} COMMAND ${launcher} $<TARGET_FILE:${name}>)
 endforeach()
+
+# It is loaded ahead of a sanitizer's runtime, which calls into it while it starts.
+add_library(odd_kernel MODULE odd_kernel.c)
+target_compile_options(odd_kernel PRIVATE -fno-sanitize=all)
+target_link_libraries(odd_kernel ${CMAKE_DL_LIBS})
+add_dependencies(tool_directory_test odd_kernel)
+target_compile_definitions(tool_directory_test PRIVATE
+                           ODD_KERNEL_LIBRARY="$<TARGET_FILE:odd_kernel>")
