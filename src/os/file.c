@@ -317,25 +317,6 @@ int os_file_open_append(const char *path, bool truncate, struct error *err)
     return open_file(path, O_WRONLY | O_CREAT | O_APPEND | (truncate ? O_TRUNC : 0), err);
 }
 
-int os_file_append(int handle, const void *bytes, size_t length, struct error *err)
-{
-    size_t done = 0;
-    while (done < length) {
-        ssize_t written = write(handle, (const char *)bytes + done, length - done);
-        if (written < 0 && errno == EINTR)
-            continue;
-        if (written < 0) {
-            int cause = errno;
-            bool undone =
-                done == 0 || ftruncate(handle, lseek(handle, 0, SEEK_END) - (off_t)done) == 0;
-            return error_set(err, cause, "cannot append %zu bytes to a file%s", length,
-                             undone ? "" : ", and part of them remains");
-        }
-        done += (size_t)written;
-    }
-    return 0;
-}
-
 int os_lock_take(const char *path, struct error *err)
 {
     for (;;) {

@@ -124,9 +124,6 @@ int os_file_read(const char *path, size_t limit, char **bytes, size_t *length, s
 /* Opens for appending, creating the file if need be. Returns the handle, or a negative value. */
 int os_file_open_append(const char *path, bool truncate, struct error *err);
 
-/* Appends all of the bytes or, on failure, none. For files with one writer. */
-int os_file_append(int handle, const void *bytes, size_t length, struct error *err);
-
 /* Takes the exclusive lock on a file, creating it if need be. Returns a handle, or fails with
  * EAGAIN if it is held, even within this process. The lock lasts until the last copy of the handle
  * is closed, so it can be passed to another process, and ends when its holder dies. */

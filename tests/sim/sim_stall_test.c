@@ -159,6 +159,28 @@ static void a_rejection_does_not_clean_a_log_under_a_reader_that_has_yet_to_hear
     assert_true(frame_length(log_frame(&slow->views[0].probe.log, 0)) > 0);
 }
 
+/* The removal of the old image makes the receiver forget that it has asked for the new one. */
+static void a_session_gets_one_image_although_its_last_one_goes_meanwhile(void **state)
+{
+    (void)state;
+    start_world(1, 3, MS);
+    struct flow *flow = world_add_flow();
+    struct actor *old_reader = add_actor(1, flow, false, UNICAST);
+    struct actor *old_publisher = add_actor(0, flow, true, UNICAST "|session-id=7");
+    run_for(300 * MS);
+    actor_dismiss(old_publisher, DEPART_CLOSE);
+    run_for(1000 * MS);
+
+    const struct actor *reader = add_actor(1, flow, false, UNICAST);
+    run_for(10 * MS);
+    world.nodes[1].host->files_blocked_until_ns = machine.now_ns + 500 * MS;
+    add_actor(2, flow, true, UNICAST "|session-id=7");
+    run_for(50 * MS);
+    actor_dismiss(old_reader, DEPART_CLOSE);
+    run_for(SECONDS);
+    assert_int_equal(skua_subscription_image_count(reader->subscription), 1);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -169,6 +191,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_dynamic_destination_that_joins_far_behind_is_repaired_or_ends),
         cmocka_unit_test(an_untethered_reader_does_not_hold_up_the_end_of_a_stream),
         cmocka_unit_test(a_rejection_does_not_clean_a_log_under_a_reader_that_has_yet_to_hear),
+        cmocka_unit_test(a_session_gets_one_image_although_its_last_one_goes_meanwhile),
     };
     choose_test(argc, argv);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

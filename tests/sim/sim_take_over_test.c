@@ -107,6 +107,32 @@ static void a_socket_that_the_new_driver_cannot_watch_at_first_is_read_later(voi
     assert_int_equal(reader->delivered, 10);
 }
 
+static void the_time_that_a_restore_takes_cuts_off_no_untethered_reader(void **state)
+{
+    (void)state;
+    start_world(1, 1, MS);
+    struct node *node = &world.nodes[0];
+    struct flow *flow = world_add_flow();
+    add_actor(0, flow, false, "aeron:ipc");
+    struct actor *slow = add_actor(0, flow, false, "aeron:ipc?tether=false");
+    slow->untethered = true;
+    struct actor *publisher =
+        add_actor(0, flow, true, "aeron:ipc?untethered-window-limit-timeout=2s");
+    run_for(10 * MS);
+    slow->next_burst_ns = machine.now_ns + 4500 * MS;
+    offer(publisher, 100, 0);
+    run_for(10 * MS);
+
+    int64_t old_pid = node->cnc.header->pid;
+    node_launch(node, true);
+    while (node->cnc.header->pid == old_pid)
+        run_for(US);
+    node->host->files_blocked_until_ns = machine.now_ns + 3 * SECONDS;
+    run_for(7 * SECONDS);
+    assert_int_equal(slow->images_lost, 0);
+    assert_int_equal(slow->delivered, 100);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -114,6 +140,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(an_add_waits_for_a_port_that_only_the_old_driver_still_holds),
         cmocka_unit_test(a_log_that_a_dead_driver_had_ended_is_given_to_no_new_publisher),
         cmocka_unit_test(a_socket_that_the_new_driver_cannot_watch_at_first_is_read_later),
+        cmocka_unit_test(the_time_that_a_restore_takes_cuts_off_no_untethered_reader),
     };
     choose_test(argc, argv);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

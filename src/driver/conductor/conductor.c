@@ -77,6 +77,8 @@ int conductor_start(struct conductor *c, struct estate *estate, int64_t now_ns, 
     }
     transaction_checkpoint(c);
     transaction_commit(c);
+    if (estate)
+        restore_start_timers(c, os_monotonic_ns());
     return 0;
 }
 

@@ -14,7 +14,6 @@
 #include "driver/conductor/subscriptions.h"
 #include "driver/conductor/user_counters.h"
 #include "driver/services/names.h"
-#include "os/clock.h"
 
 /* A port that this driver closes is free only once its predecessor has exited too. */
 #define PREDECESSOR_EXIT_NS (2 * SECOND_NS)
@@ -164,10 +163,9 @@ static void restart_source_timers(const struct conductor *c, struct source *sour
         reader->since_ns = c->now_ns;
 }
 
-/* Nothing was served during the restore, so however long it took counts against nobody. */
-static void restart_timers(struct conductor *c)
+void restore_start_timers(struct conductor *c, int64_t now_ns)
 {
-    c->now_ns = c->last_tick_ns = os_monotonic_ns();
+    c->now_ns = c->last_tick_ns = now_ns;
     c->tick_ns = saturating_add(c->now_ns, c->config->timer_interval_ns);
     c->shared_sockets_until_ns = c->now_ns + PREDECESSOR_EXIT_NS;
     LIST_EACH (struct client, client, &c->clients, node)
@@ -244,7 +242,6 @@ void restore_resources(struct conductor *c, struct estate *estate)
     delete_stray_logs(c, state, false);
     delete_stray_logs(c, state, true);
     resume_streams(c);
-    restart_timers(c);
 }
 
 static void pass(struct bequest *bequest, int64_t id, enum socket_role role, int handle)

@@ -14,5 +14,9 @@ int restore_sockets(struct conductor *c, struct estate *estate, struct error *er
  * estate has passed its checks, so this cannot fail. */
 void restore_resources(struct conductor *c, struct estate *estate);
 
+/* Starts every timer afresh. Nothing is served during a restore, so however long it has taken must
+ * count against nobody. */
+void restore_start_timers(struct conductor *c, int64_t now_ns);
+
 /* The sockets stay the conductor's. */
 void restore_bequeath(const struct conductor *c, struct bequest *bequest);

@@ -19,7 +19,6 @@ static const struct {
     [CALL_OPEN_FILE] = {"open a file", {EMFILE, ENFILE}},
     [CALL_MAP] = {"map a file", {ENOMEM, ENOMEM}},
     [CALL_RESERVE] = {"change a file's storage", {ENOSPC, ENOMEM}},
-    [CALL_APPEND] = {"append to a file", {ENOSPC, EIO}},
     [CALL_INSPECT] = {"inspect a file", {ENOMEM, EIO}},
     [CALL_RENAME] = {"rename a file", {ENOSPC, EIO}},
     [CALL_REMOVE] = {"remove a file", {ENOMEM, EIO}},

@@ -318,22 +318,6 @@ int os_file_open_append(const char *path, bool truncate, struct error *err)
     return file ? hold(file, false) : -1;
 }
 
-int os_file_append(int handle, const void *bytes, size_t length, struct error *err)
-{
-    kernel_enter_file_system();
-    struct file *file = ((struct open_file *)handle_object(handle, &open_file_kind))->file;
-    if (kernel_fails(CALL_APPEND, err))
-        return -1;
-    int64_t end = file->length + (int64_t)length;
-    if (end >= file->capacity)
-        set_capacity(file, 2 * end + PAGE_LENGTH);
-    if (!back(file, file->length, (int64_t)length))
-        return error_set(err, ENOSPC, "cannot append %zu bytes to a file", length);
-    memcpy(file->bytes + file->length, bytes, length);
-    file->length = end;
-    return 0;
-}
-
 int os_lock_take(const char *path, struct error *err)
 {
     struct file *file = open_regular(path, true, err);

@@ -47,7 +47,6 @@ enum call {
     CALL_OPEN_FILE,
     CALL_MAP,
     CALL_RESERVE,
-    CALL_APPEND,
     CALL_INSPECT,
     CALL_RENAME,
     CALL_REMOVE,

@@ -4,7 +4,6 @@
 #include "os/process.h"
 
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,7 +88,9 @@ static void a_pipe_in_the_place_of_a_file_is_refused_at_once(void **state)
 static void a_planned_file_is_made_whole_or_not_at_all(void **state)
 {
     struct path log = path_in(state, "log");
-    struct os_file_plan plan = {log.text, 8 * BLOCK, {{7 * BLOCK, BLOCK}, {0, 0}, {-BLOCK, BLOCK}}};
+    struct os_file_plan plan = {.path = log.text,
+                                .length = 8 * BLOCK,
+                                .reserved = {{7 * BLOCK, BLOCK}, {0, 0}, {-BLOCK, BLOCK}}};
     struct os_mapping mapping, second;
     assert_fails_with(os_file_make(&plan, &mapping, &err), EINVAL);
     assert_int_equal(describe(log.text).kind, OS_FILE_MISSING);
@@ -126,20 +127,12 @@ static void storage_is_reserved_and_given_back(void **state)
     assert_in_range(storage.free_length, 1, storage.capacity_length);
 }
 
-static void an_append_that_fails_leaves_no_part(void **state)
+static void lines_are_appended_and_read_back_within_a_limit(void **state)
 {
     struct path journal = path_in(state, "journal");
     int handle = os_file_open_append(journal.text, true, &err);
-    assert_succeeds(os_file_append(handle, "first", 5, &err));
-
-    struct rlimit limit;
-    getrlimit(RLIMIT_FSIZE, &limit);
-    signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){8, limit.rlim_max});
-    int rc = os_file_append(handle, "second", 6, &err);
-    setrlimit(RLIMIT_FSIZE, &limit);
-    assert_fails_with(rc, EFBIG);
-    os_write_line(handle, "third");
+    os_write_line(handle, "first");
+    os_write_line(handle, "last");
     os_close(handle);
 
     char *bytes;
@@ -148,7 +141,7 @@ static void an_append_that_fails_leaves_no_part(void **state)
     assert_succeeds(os_file_rename(journal.text, moved.text, &err));
     assert_fails_with(os_file_read(moved.text, 10, &bytes, &length, &err), EFBIG);
     assert_succeeds(os_file_read(moved.text, 11, &bytes, &length, &err));
-    assert_string_equal(bytes, "firstthird\n");
+    assert_string_equal(bytes, "first\nlast\n");
     free(bytes);
 }
 
@@ -224,7 +217,7 @@ int main(void)
         scratch_test(a_pipe_in_the_place_of_a_file_is_refused_at_once),
         scratch_test(a_planned_file_is_made_whole_or_not_at_all),
         scratch_test(storage_is_reserved_and_given_back),
-        scratch_test(an_append_that_fails_leaves_no_part),
+        scratch_test(lines_are_appended_and_read_back_within_a_limit),
         scratch_test(a_lock_excludes_its_own_process_until_the_last_copy_closes),
         scratch_test(a_truncated_mapping_reads_as_zeroes_and_trips_only_its_guard),
         scratch_test(other_bus_errors_reach_the_earlier_handler),
