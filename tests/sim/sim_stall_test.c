@@ -173,11 +173,11 @@ static void a_session_gets_one_image_although_its_last_one_goes_meanwhile(void *
 
     const struct actor *reader = add_actor(1, flow, false, UNICAST);
     run_for(10 * MS);
-    world.nodes[1].host->files_blocked_until_ns = machine.now_ns + 500 * MS;
+    world.nodes[1].host->files_blocked_until_ns = machine.now_ns + SECONDS;
     add_actor(2, flow, true, UNICAST "|session-id=7");
     run_for(50 * MS);
     actor_dismiss(old_reader, DEPART_CLOSE);
-    run_for(SECONDS);
+    run_for(1500 * MS);
     assert_int_equal(skua_subscription_image_count(reader->subscription), 1);
 }
 

@@ -123,12 +123,15 @@ static void the_time_that_a_restore_takes_cuts_off_no_untethered_reader(void **s
     offer(publisher, 100, 0);
     run_for(10 * MS);
 
-    int64_t old_pid = node->cnc.header->pid;
+    /* The successor takes 3 s over making two longer state files. */
+    node->capacities.journal_slack_length = MIB;
+    node->host->storage_ns_per_mib = 750 * MS;
+    process_kill(&node->daemon->process);
     node_launch(node, true);
-    while (node->cnc.header->pid == old_pid)
-        run_for(US);
-    node->host->files_blocked_until_ns = machine.now_ns + 3 * SECONDS;
-    run_for(7 * SECONDS);
+    run_for(2900 * MS);
+    assert_int_equal(node->recoveries, 0);
+    run_for(4 * SECONDS);
+    assert_int_equal(node->recoveries, 1);
     assert_int_equal(slow->images_lost, 0);
     assert_int_equal(slow->delivered, 100);
 }
