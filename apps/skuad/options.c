@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include "config/lineage.h"
 #include "driver/host/host.h"
 
 #include <getopt.h>
@@ -17,7 +18,8 @@ static const char *const usage[] = {
     "  -v, --version  print the version",
     "",
     "Settings come from the environment (aeron.dir is AERON_DIR), then from -D, then from the",
-    "files, and the last one wins. For example:",
+    "files, and the last one wins. A driver that is given none keeps those of the one it replaces.",
+    "For example:",
     "",
     "  skuad -Daeron.dir=/dev/shm/demo -Daeron.threading.mode=SHARED",
     "",
@@ -67,8 +69,14 @@ int options_parse(struct options *options, struct config *config, int argc, char
     }
     if (rc == 0 && options->action == ACTION_RUN) {
         rc = config_read_environment(config, environ, err);
-        for (size_t i = 0; rc == 0 && i < definitions.count; i++)
-            rc = config_define(config, definitions.items[i], err);
+        /* An empty file or value sets nothing, but it asks for the default. */
+        bool asks_for_defaults = optind < argc;
+        for (size_t i = 0; rc == 0 && i < definitions.count; i++) {
+            const char *definition = definitions.items[i];
+            rc = config_define(config, definition, err);
+            asks_for_defaults |= strcspn(definition, "=:") + 1 == strlen(definition);
+        }
+        options->keeps_settings = !asks_for_defaults && !config_has_lineage(config);
         for (int i = optind; rc == 0 && i < argc; i++)
             rc = host_read_properties(config, argv[i], err);
         if (rc == 0)

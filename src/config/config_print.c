@@ -8,11 +8,7 @@
 
 #define HELP_WIDTH 74
 
-struct phrase {
-    char text[512];
-};
-
-PRINTF_LIKE(2) static void phrase_add(struct phrase *phrase, const char *format, ...)
+PRINTF_LIKE(2) static void phrase_add(struct setting_text *phrase, const char *format, ...)
 {
     size_t length = strlen(phrase->text);
     va_list arguments;
@@ -21,11 +17,12 @@ PRINTF_LIKE(2) static void phrase_add(struct phrase *phrase, const char *format,
     va_end(arguments);
 }
 
-static struct phrase value_in_force(const struct config *config, const struct setting *setting)
+struct setting_text setting_value_in_force(const struct config *config,
+                                           const struct setting *setting)
 {
     const void *field = (const char *)config + setting->offset;
     const struct port_range *ports = field;
-    struct phrase value = {{0}};
+    struct setting_text value = {{0}};
 
     if (setting->kind == SETTING_BOOL)
         phrase_add(&value, "%s", *(const bool *)field ? "true" : "false");
@@ -47,7 +44,7 @@ void config_print(const struct config *config, config_line_fn *print, void *cont
             config_setting(config, (const char *)config + setting->offset) != setting)
             continue;
         const char *origin = config_entry(config, setting)->origin;
-        struct phrase value = value_in_force(config, setting);
+        struct setting_text value = setting_value_in_force(config, setting);
         if (origin)
             config_say(print, context, "%s=%s  (set in %s)", setting->name, value.text, origin);
         else
@@ -56,7 +53,7 @@ void config_print(const struct config *config, config_line_fn *print, void *cont
     }
 }
 
-static void add_range(struct phrase *phrase, const struct setting *setting)
+static void add_range(struct setting_text *phrase, const struct setting *setting)
 {
     bool has_min =
         setting->min > INT32_MIN && (setting->min != 0 || setting->kind == SETTING_INTEGER);
@@ -75,7 +72,7 @@ static void add_range(struct phrase *phrase, const struct setting *setting)
         phrase_add(phrase, " plus %" PRId64, setting->trailer_length);
 }
 
-static struct phrase valid_values(const struct setting *setting)
+static struct setting_text valid_values(const struct setting *setting)
 {
     static const char *const kinds[] = {
         [SETTING_BOOL] = "true or false", [SETTING_INTEGER] = "integer",
@@ -83,7 +80,7 @@ static struct phrase valid_values(const struct setting *setting)
         [SETTING_TEXT] = "text",          [SETTING_PORT_RANGE] = "two ports",
         [SETTING_INERT] = "any",          [SETTING_REFUSED] = "none",
     };
-    struct phrase values = {{0}};
+    struct setting_text values = {{0}};
 
     if (setting->choices)
         phrase_add(&values, "%s", choice_list(setting->choices).text);
@@ -94,9 +91,9 @@ static struct phrase valid_values(const struct setting *setting)
     return values;
 }
 
-static struct phrase default_value(const struct setting *setting)
+static struct setting_text default_value(const struct setting *setting)
 {
-    struct phrase value = {{0}};
+    struct setting_text value = {{0}};
     if (setting->automatic)
         phrase_add(&value, "automatic (%s)", setting->fallback);
     else if (setting->fallback)
@@ -104,9 +101,9 @@ static struct phrase default_value(const struct setting *setting)
     return value;
 }
 
-static struct phrase meaning(const struct setting *setting)
+static struct setting_text meaning(const struct setting *setting)
 {
-    struct phrase text = {{0}};
+    struct setting_text text = {{0}};
     phrase_add(&text, "%s", setting->help);
     if (setting->alias)
         phrase_add(&text, " Also named %s.", setting->alias);
@@ -134,8 +131,8 @@ void config_print_help(config_line_fn *print, void *context)
             config_say(print, context, "%s:", setting->help);
             continue;
         }
-        struct phrase fallback = default_value(setting);
-        struct phrase text = meaning(setting);
+        struct setting_text fallback = default_value(setting);
+        struct setting_text text = meaning(setting);
         if (setting_has_field(setting))
             phrase_add(&text, " Takes: %s.", valid_values(setting).text);
         config_say(print, context, "  %s%s%s", setting->name, fallback.text[0] ? " = " : "",
@@ -145,9 +142,9 @@ void config_print_help(config_line_fn *print, void *context)
 }
 
 /* In a table's cell, a bar must not look like the end of the cell. */
-static struct phrase cell(struct phrase text)
+static struct setting_text cell(struct setting_text text)
 {
-    struct phrase escaped = {{0}};
+    struct setting_text escaped = {{0}};
     for (const char *c = text.text; *c != '\0'; c++)
         phrase_add(&escaped, "%s%c", *c == '|' ? "\\" : "", *c);
     return escaped;
@@ -178,7 +175,7 @@ static void print_other_names(config_line_fn *print, void *context)
             struct chars first = choice->value == CHOICE_KEEP
                                      ? chars_of("as the strategy setting says")
                                      : chars_cut(&rest, ' ');
-            struct phrase others = {{0}};
+            struct setting_text others = {{0}};
             while (rest.at) {
                 struct chars name = chars_cut(&rest, ' ');
                 phrase_add(&others, "`%.*s`%s", CHARS_QUOTE(name), rest.at ? ", " : "");

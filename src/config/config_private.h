@@ -32,6 +32,14 @@ const struct setting *config_setting(const struct config *config, const void *fi
 /* A number as it would be written for this setting. */
 struct short_text setting_number_text(const struct setting *setting, int64_t value);
 
+struct setting_text {
+    char text[512];
+};
+
+/* The value of a row that has a field. Empty if it has neither a default nor a given value. */
+struct setting_text setting_value_in_force(const struct config *config,
+                                           const struct setting *setting);
+
 /* The steps of config_finish, in their order. */
 int config_parse_values(struct config *config, struct error *err);
 int config_parse_arguments(struct config *config, struct error *err);

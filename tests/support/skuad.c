@@ -58,7 +58,8 @@ static void make_arguments(struct words *words, const struct skuad_options *opti
     const char *program = options->program ? options->program : SKUA_BINARY_DIR "/skuad";
     add_words(words, "", &program, 1);
     add_words(words, "-Daeron.dir=", &dir, 1);
-    add_words(words, "-D", short_timers, COUNT_OF(short_timers));
+    if (!options->own_timers)
+        add_words(words, "-D", short_timers, COUNT_OF(short_timers));
     if (!options->own_lengths)
         add_words(words, "-D", small_lengths, COUNT_OF(small_lengths));
     add_words(words, "-D", options->settings, COUNT_OF(options->settings));

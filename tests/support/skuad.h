@@ -19,6 +19,7 @@ struct skuad_options {
     const char *arguments[4];   /* Passed as they are. */
     const char *environment[4]; /* Each is NAME=value. */
     bool own_lengths;           /* Otherwise terms are 64k and cnc.dat is small. */
+    bool own_timers;            /* Otherwise they are short. */
     int descriptor_limit;       /* 0: inherited. */
 };
 

@@ -1,5 +1,7 @@
 #include "driver/host/host.h"
 
+#include "config/lineage.h"
+#include "driver/host/inheritance.h"
 #include "driver/host/recovery.h"
 #include "driver/host/sizing.h"
 #include "driver/host/take_over.h"
@@ -24,8 +26,10 @@ int host_read_properties(struct config *config, const char *argument, struct err
 
 /* ---- Opening and closing. ---- */
 
-static int fit_lengths(struct host *host, struct error *err)
+int host_fit_settings(struct host *host, struct error *err)
 {
+    if (affinity_choose(&host->affinity, host->params.config, err) < 0)
+        return -1;
     struct os_storage storage;
     if (capacity_measure(&(struct capacity){0}, host->directory.path, 0, &storage, err) < 0 ||
         sizing_fit_pages(host->params.config, storage.huge_page_length, err) < 0)
@@ -65,17 +69,18 @@ static int start_cold(struct host *host, struct error *err)
     directory_dismiss_clients(directory);
     if (!config->dir_delete_on_start)
         directory_save_errors(directory, &host->params.hooks);
-    if (directory_clear(directory, err) < 0 || fit_lengths(host, err) < 0 ||
+    if (directory_clear(directory, err) < 0 || host_fit_settings(host, err) < 0 ||
         directory_create(directory, config, err) < 0 || host_open_agents(host, NULL, err) < 0 ||
         agents_start(&host->agents, NULL, err) < 0)
         return -1;
+    inheritance_keep_settings(host);
     cnc_publish(&directory->cnc, os_epoch_ms());
     return 0;
 }
 
 static int occupy_directory(struct host *host, struct error *err)
 {
-    if (fit_lengths(host, err) < 0)
+    if (host_fit_settings(host, err) < 0)
         return -1;
     int rc = take_over(host, err);
     if (rc != RECOVERY_NOTHING_USABLE)
@@ -113,6 +118,7 @@ static void free_host(struct host *host, bool destroys)
     atomic_store(&host->is_stopping, true);
     join_threads(host);
     os_close(host->thread_gate);
+    inheritance_forget_settings(host);
     agents_close(&host->agents);
     if (destroys && host->directory.lock >= 0)
         directory_destroy(&host->directory);
@@ -136,6 +142,8 @@ struct host *host_open(const struct host_params *params, struct error *err)
         free_host(host, false);
         return NULL;
     }
+    if (host->previous_config)
+        config_print_lineage(config, host->previous_config, hooks_print, &host->params.hooks);
     if (config->print_configuration) {
         struct config shown = *config;
         shown.dir = host->directory.path;

@@ -40,6 +40,7 @@ struct host {
     int thread_gate; /* A waker at which threads that were made beforehand wait, or negative. */
     struct predecessor predecessor; /* Until it has been told how the take-over ended. */
     struct succession_client succession;
+    struct config *previous_config; /* The predecessor's settings, or NULL if they are not known. */
     bool has_recovered;
     _Atomic bool is_ending;
     alignas(CACHE_LINE) _Atomic bool is_stopping;
@@ -52,6 +53,10 @@ int host_read_properties(struct config *config, const char *argument, struct err
 /* Creates the directory, or takes it over, and the agents; clients can connect from then on. NULL
  * on failure. */
 struct host *host_open(const struct host_params *params, struct error *err);
+
+/* For take_over.c: fits the settings to this host's CPUs and storage, again if they have changed.
+ */
+int host_fit_settings(struct host *host, struct error *err);
 
 /* For take_over.c: the part of opening that writes nothing. `estate` may be NULL. */
 int host_open_agents(struct host *host, struct estate *estate, struct error *err);

@@ -1,9 +1,61 @@
 #include "driver/host/inheritance.h"
 
+#include "config/lineage.h"
+#include "driver/host/kept_settings.h"
 #include "driver/services/gossip.h"
 #include "os/process.h"
 
 #include <inttypes.h>
+
+void inheritance_forget_settings(struct host *host)
+{
+    if (host->previous_config)
+        config_free(host->previous_config);
+    free(host->previous_config);
+    host->previous_config = NULL;
+}
+
+static bool read_settings(struct host *host,
+                          int (*source)(const struct directory *, struct config *, struct error *),
+                          struct error *err)
+{
+    inheritance_forget_settings(host);
+    host->previous_config = NEW(struct config);
+    config_init(host->previous_config, NULL, NULL);
+    if (source(&host->directory, host->previous_config, err) < 0)
+        inheritance_forget_settings(host);
+    return host->previous_config != NULL;
+}
+
+int inheritance_learn_settings(struct host *host, bool is_running, struct error *err)
+{
+    bool keeps = host->params.keeps_settings;
+    struct error cause;
+    if (read_settings(host, kept_settings_load, &cause) ||
+        (keeps && is_running && read_settings(host, kept_settings_reconstruct, &cause))) {
+        if (!keeps)
+            return 0;
+        return config_adopt(host->params.config, host->previous_config, err) < 0
+                   ? -1
+                   : host_fit_settings(host, err);
+    }
+    if (!keeps || !is_running)
+        return 0;
+    /* The driver may be dying, and then the next attempt recovers it. */
+    return error_refuse(
+        err, ERROR_TRY_AGAIN,
+        "the running driver's settings are not known: %s\n"
+        "Give the settings that it runs with, or the file /dev/null for the defaults.",
+        cause.text);
+}
+
+void inheritance_keep_settings(const struct host *host)
+{
+    struct error err;
+    if (kept_settings_save(&host->directory, host->params.config, &err) < 0)
+        hooks_log(&host->params.hooks,
+                  "warning: a successor will not find this driver's settings: %s", err.text);
+}
 
 static int check_unchanged(const struct config *config, const int64_t *setting, int64_t wanted,
                            int64_t running, struct error *err)
@@ -74,6 +126,11 @@ static void warn_of_other_user(const struct host *host)
 int inheritance_take_charge(struct host *host, struct estate *estate, struct error *err)
 {
     struct cnc_header *header = host->directory.cnc.header;
+    if (!host->previous_config)
+        hooks_log(&host->params.hooks,
+                  "warning: the previous driver left no record of its settings, so any that it had "
+                  "and that are not given here return to their defaults");
+    inheritance_keep_settings(host);
     header->pid = os_pid();
     header->client_liveness_timeout_ns = host->params.config->client_liveness_timeout_ns;
     warn_of_other_user(host);

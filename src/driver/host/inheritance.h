@@ -5,6 +5,14 @@
 
 #include "driver/host/host.h"
 
+/* With cnc.dat attached: finds out the previous driver's settings, and adopts them if the host is
+ * to keep them. Not knowing them is a failure only if that driver can simply go on running. */
+int inheritance_learn_settings(struct host *host, bool is_running, struct error *err);
+void inheritance_forget_settings(struct host *host);
+
+/* Leaves this driver's settings for the next. A failure is only logged. */
+void inheritance_keep_settings(const struct host *host);
+
 /* Refuses settings that the files in use contradict, and takes the unset ones from those files. */
 int inheritance_check_files(struct host *host, struct error *err);
 

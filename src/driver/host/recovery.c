@@ -88,7 +88,14 @@ int recovery_attempt(struct host *host, struct estate *estate, struct error *err
     /* Whoever asks for a take-over would rather be refused than lose the clients. A plain start is
      * a supervisor's, which could only try the same again. */
     int conflict = host->params.takes_over ? -1 : RECOVERY_NOTHING_USABLE;
-    if (check_clients(host, err) < 0)
+    bool has_clients = check_clients(host, err) == 0;
+    /* The successor that was asked for keeps the settings even if it comes too late for the
+     * clients. */
+    bool succeeds = has_clients || (host->params.takes_over && host->directory.cnc.header &&
+                                    directory_is_abandoned(&host->directory));
+    if (succeeds && inheritance_learn_settings(host, false, err) < 0)
+        return -1;
+    if (!has_clients)
         return RECOVERY_NOTHING_USABLE;
     int rc = load_state(&host->directory, estate, err);
     if (rc < 0)

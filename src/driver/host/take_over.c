@@ -61,6 +61,7 @@ static int inherit(struct host *host, struct estate *estate, struct error *err)
 static int succeed(struct host *host, struct estate *estate, struct error *err)
 {
     if (directory_attach(&host->directory, err) < 0 ||
+        inheritance_learn_settings(host, true, err) < 0 ||
         directory_attach_small_files(&host->directory, host->params.config, err) < 0 ||
         inheritance_check_files(host, err) < 0 || prepare(host, estate, err) < 0 ||
         host_make_threads(host, err) < 0)
