@@ -36,6 +36,9 @@ static const char *settings_path(const struct skuad *driver)
 static void a_successor_without_settings_keeps_its_predecessors(void)
 {
     struct skuad *driver = SKUAD(MIN_GROUPS, "aeron.threading.mode=SHARED");
+    struct stat file;
+    assert_int_equal(stat(settings_path(driver), &file), 0);
+    assert_int_equal(file.st_mode & 0777, 0600);
     for (int round = 0; round < 3; round++) {
         skuad_replace(driver, round == 0 ? LIVE : KILLED,
                       BARE(driver, round < 2 ? "--take-over" : NULL));

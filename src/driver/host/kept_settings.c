@@ -28,7 +28,8 @@ int kept_settings_save(const struct directory *directory, const struct config *c
 
     struct directory_entry fresh = directory_entry(directory->path, NEW_FILE_NAME);
     int64_t length = align_up((int64_t)bytes.count, cnc->lengths.page_size);
-    struct os_file_plan plan = {.path = fresh.path, .length = length, .reserved = {{0, length}}};
+    struct os_file_plan plan = {
+        .path = fresh.path, .length = length, .audience = OS_FOR_OWNER, .reserved = {{0, length}}};
     struct os_mapping mapping;
     int rc = os_file_unlink(fresh.path, err) < 0 ? -1 : os_file_make(&plan, &mapping, err);
     if (rc == 0) {

@@ -10,6 +10,13 @@
 /* A client stamps its heartbeat twice a second for as long as it waits for its driver. */
 #define CLIENT_SILENCE_MS 2000
 
+/* Such a failure says nothing about the state, so the next start may well recover it. */
+static bool is_shortage(const struct error *err)
+{
+    return err->os_errno == ENOMEM || err->os_errno == EMFILE || err->os_errno == ENFILE ||
+           err->os_errno == EIO;
+}
+
 /* A client may have a longer aeron.driver.timeout than the driver has. */
 static bool has_patient_client(const struct counters *counters, int64_t now_ms)
 {
@@ -57,15 +64,16 @@ static int load_state(const struct directory *directory, struct estate *estate, 
 {
     struct os_file_info mark;
     if (os_file_describe(directory_entry(directory->path, RECOVERY_MARK_NAME).path, false, &mark,
-                         err) < 0 ||
-        mark.kind != OS_FILE_MISSING)
+                         err) < 0)
+        return -1;
+    if (mark.kind != OS_FILE_MISSING)
         return error_set(err, 0, "the previous driver crashed while recovering, or right after");
 
     int rc = saved_state_read(&estate->state, directory->path, err);
     if (rc == 0 && (estate_check(estate, &directory->cnc, err) < 0 ||
                     estate_map_logs(estate, directory->path, err) < 0))
         rc = -1;
-    if (rc != -1)
+    if (rc != -1 || is_shortage(err))
         return rc;
     struct error cause = *err;
     return error_set(err, 0, "the state in " JOURNAL_FILE_NAME " fails validation: %s", cause.text);
@@ -83,7 +91,7 @@ static int reopen_agents(struct host *host, struct estate *estate, struct error 
     return 0;
 }
 
-int recovery_attempt(struct host *host, struct estate *estate, struct error *err)
+static int recover(struct host *host, struct estate *estate, struct error *err)
 {
     /* Whoever asks for a take-over would rather be refused than lose the clients. A plain start is
      * a supervisor's, which could only try the same again. */
@@ -123,4 +131,10 @@ int recovery_attempt(struct host *host, struct estate *estate, struct error *err
     hooks_log(&host->params.hooks, "recovered the state of the driver that died (pid %" PRId64 ")",
               old_pid);
     return 0;
+}
+
+int recovery_attempt(struct host *host, struct estate *estate, struct error *err)
+{
+    int rc = recover(host, estate, err);
+    return rc == RECOVERY_NOTHING_USABLE && is_shortage(err) ? -1 : rc;
 }
