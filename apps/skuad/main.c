@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 /* Each would end or stop the process, and none asks for that: they come from a terminal that
@@ -27,10 +26,20 @@ static void print_line(void *context, const char *line)
     os_write_line(OS_STDOUT, line);
 }
 
-static void print_failure(void *context, const char *line)
+static void print_error_line(void *context, const char *line)
 {
     (void)context;
-    fprintf(stderr, "%s\n", line);
+    os_write_line(OS_STDERR, line);
+}
+
+/* Even this waits only so long for its reader. With no thread to be had, it is written directly. */
+static void print_failure(const struct error *err)
+{
+    struct hooks hooks = {.log.call = print_error_line};
+    struct error ignored;
+    hooks_spool_to(&hooks, OS_STDERR, &ignored);
+    hooks_log(&hooks, "ERROR: %s", err->text);
+    hooks_close(&hooks, SPOOL_PATIENCE_NS);
 }
 
 static void on_signal(int number)
@@ -51,14 +60,17 @@ static void mask_signals(int how)
     pthread_sigmask(how, &signals, NULL);
 }
 
-static void prepare_process(void)
+/* With stdout closed, the first file opened would get its number, and the log lines with it. */
+static void fill_standard_streams(void)
 {
-    /* With stdout closed, the first file opened would get its number, and the log lines with it. */
     int fd;
     while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO) {
     }
     os_close(fd);
+}
 
+static void prepare_process(void)
+{
     mask_signals(SIG_BLOCK);
     struct sigaction action = {.sa_handler = on_signal};
     sigaction(SIGINT, &action, NULL);
@@ -128,10 +140,15 @@ static int serve(const struct host_params *params, struct error *err)
 
 int main(int argc, char **argv)
 {
-    struct hooks hooks = {.log.call = print_line};
+    struct hooks hooks = {0};
     struct config config;
     struct options options;
     struct error err;
+    fill_standard_streams();
+    if (hooks_spool_to(&hooks, OS_STDOUT, &err) < 0) {
+        print_failure(&err);
+        return 1;
+    }
     config_init(&config, hooks_warn, &hooks);
 
     int rc = options_parse(&options, &config, argc, argv, &err);
@@ -148,8 +165,9 @@ int main(int argc, char **argv)
                                          .is_reload = options.is_reload},
                    &err);
 
+    hooks_close(&hooks, SPOOL_PATIENCE_NS);
     if (rc < 0)
-        hooks_log(&(struct hooks){.log.call = print_failure}, "ERROR: %s", err.text);
+        print_failure(&err);
     config_free(&config);
     return rc < 0 ? 1 : 0;
 }

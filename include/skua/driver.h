@@ -37,8 +37,10 @@ SKUA_API int skua_driver_set(struct skua_driver *driver, const char *name, const
 /* Reads settings from a properties file. */
 SKUA_API int skua_driver_load(struct skua_driver *driver, const char *path);
 
-/* Hooks are set before the start. They run on the driver's threads, so they must be quick, and must
- * not close the driver. The text is valid during the call. */
+/* Hooks are set before the start, and must not close the driver. The text is valid during the call.
+ * The error and log hooks run on a thread of their own, and hold up no stream: what they fall 256
+ * KiB behind with is dropped and counted. skua_driver_start and skua_driver_close wait for them. In
+ * INVOKER mode they run inside your calls instead. */
 typedef void skua_driver_hook(void *context, const char *text);
 
 /* Called first on each thread that the driver starts, with its role: "conductor", "sender",

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
@@ -54,7 +55,23 @@ const char *const *os_environment(void)
     return environ ? (const char *const *)environ : empty;
 }
 
-void os_write_line(int handle, const char *text)
+static bool write_whole_line(int handle, const char *text)
+{
+    size_t length = strlen(text);
+    for (size_t done = 0; done <= length;) {
+        struct iovec parts[] = {{(void *)(text + done), length - done}, {"\n", 1}};
+        ssize_t written = writev(handle, parts, 2);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN) /* Another process that shares the pipe can make it so. */
+            poll(&(struct pollfd){.fd = handle, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+bool os_write_line(int handle, const char *text)
 {
     /* The disposition of SIGPIPE is the application's, so hold it off and take back our own. */
     sigset_t pipe_signal;
@@ -63,15 +80,12 @@ void os_write_line(int handle, const char *text)
     sigaddset(&pipe_signal, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &pipe_signal, &before);
 
-    struct iovec parts[] = {{(void *)text, strlen(text)}, {"\n", 1}};
-    ssize_t written;
-    do {
-        written = writev(handle, parts, 2);
-    } while (written < 0 && errno == EINTR);
-    if (written < 0 && errno == EPIPE)
+    bool is_written = write_whole_line(handle, text);
+    if (!is_written && errno == EPIPE)
         sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
 
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return is_written;
 }
 
 int64_t os_raise_descriptor_limit(void)

@@ -25,10 +25,12 @@ const char *os_env(const char *name);
 const char *const *os_environment(void);
 
 #define OS_STDOUT 1
+#define OS_STDERR 2
 
-/* Writes `text` and a newline in one piece to OS_STDOUT or a handle from os_file_open_append.
- * A failure is ignored, and a closed pipe raises no signal. */
-void os_write_line(int handle, const char *text);
+/* Writes `text` and a newline, in one piece if it can, to one of those or a handle from
+ * os_file_open_append. It waits for as long as that takes, so no agent may call it. Returns false
+ * on a failure; a closed pipe raises no signal. */
+bool os_write_line(int handle, const char *text);
 
 /* Raises the limit on open descriptors as far as is allowed, and returns it. */
 int64_t os_raise_descriptor_limit(void);

@@ -10,6 +10,8 @@
 #include "os/process.h"
 #include "os/socket.h"
 
+#define DROPPED_LINES_LABEL "Lines of output dropped"
+
 enum role agents_leader(enum threading_mode mode, enum role role)
 {
     if (mode == THREADING_DEDICATED)
@@ -131,6 +133,7 @@ static int open_trace(struct agents *agents, struct error *err)
         .disabled_events = config->event_log_disable,
         .path = config->event_log_filename,
         .max_file_length = config->event_log_max_length,
+        .cpus = agents->params.worker_cpus,
         .warn = on_warning,
         .context = agents,
     };
@@ -239,12 +242,34 @@ void agents_close(struct agents *agents)
 
 /* ---- One interface. ---- */
 
+/* The counter is made by the first drop, so that a healthy driver shows stock's counters alone. */
+static void show_dropped_lines(struct agents *agents)
+{
+    int64_t count =
+        spool_dropped_count(agents->params.hooks->spool) + spool_dropped_count(agents->trace.spool);
+    if (count == 0)
+        return;
+    if (!agents->dropped_lines) {
+        static const struct counter_params params = {.type_id = COUNTER_TYPE_DROPPED_LINES,
+                                                     .owner_id = COUNTER_NO_OWNER,
+                                                     .label = DROPPED_LINES_LABEL,
+                                                     .label_length = sizeof DROPPED_LINES_LABEL - 1};
+        struct error ignored;
+        int32_t id = counter_pool_allocate(&agents->counters, &params, os_epoch_ms(), &ignored);
+        if (id < 0)
+            return;
+        agents->dropped_lines = counters_value(&agents->params.directory->cnc.counters, id);
+    }
+    counter_set(agents->dropped_lines, count);
+}
+
 int agent_do_work(struct agents *agents, enum role role, int64_t now_ns)
 {
     if (role == ROLE_SENDER)
         return sender_do_work(agents->sender, now_ns);
     if (role == ROLE_RECEIVER)
         return receiver_do_work(agents->receiver, now_ns);
+    show_dropped_lines(agents);
     return conductor_do_work(agents->conductor, now_ns);
 }
 

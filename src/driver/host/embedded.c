@@ -6,7 +6,8 @@
 
 struct skua_driver {
     struct config config;
-    struct hooks hooks;
+    struct hooks hooks;      /* The application's. */
+    struct hooks host_hooks; /* The same, behind a spool. */
     struct host *host; /* NULL until the start. */
     struct error err;
 
@@ -85,6 +86,23 @@ static bool is_invoked(const struct skua_driver *driver)
     return driver->host && driver->config.threading_mode == THREADING_INVOKER;
 }
 
+static int start_host(struct skua_driver *driver)
+{
+    struct host_params params = {.config = &driver->config, .hooks = driver->host_hooks};
+    driver->host = host_open(&params, &driver->err);
+    if (!driver->host)
+        return -1;
+    /* The application has other things to watch, which cannot end the wait. */
+    if (is_invoked(driver))
+        driver->host->runners[ROLE_CONDUCTOR].sleeper.longest_wait_ns =
+            driver->config.shared_idle.max_sleep_ns;
+    if (host_start(driver->host, is_invoked(driver), &driver->err) == 0)
+        return 0;
+    host_abort(driver->host);
+    driver->host = NULL;
+    return -1;
+}
+
 int skua_driver_start(struct skua_driver *driver)
 {
     if (check_not_started(driver) < 0)
@@ -98,19 +116,16 @@ int skua_driver_start(struct skua_driver *driver)
     if (rc < 0)
         return -1;
 
-    struct host_params params = {.config = &driver->config, .hooks = driver->hooks};
-    driver->host = host_open(&params, &driver->err);
-    if (!driver->host)
+    /* In INVOKER mode, hooks stay on the one thread that the application has planned for. */
+    driver->host_hooks = driver->hooks;
+    if (driver->config.threading_mode != THREADING_INVOKER &&
+        hooks_spool(&driver->host_hooks, &driver->err) < 0)
         return -1;
-    /* The application has other things to watch, which cannot end the wait. */
-    if (is_invoked(driver))
-        driver->host->runners[ROLE_CONDUCTOR].sleeper.longest_wait_ns =
-            driver->config.shared_idle.max_sleep_ns;
-    if (host_start(driver->host, is_invoked(driver), &driver->err) < 0) {
-        host_close(driver->host);
-        driver->host = NULL;
+    if (start_host(driver) < 0) {
+        hooks_close(&driver->host_hooks, NEVER_NS);
         return -1;
     }
+    spool_flush(driver->host_hooks.spool);
     return 0;
 }
 
@@ -154,6 +169,8 @@ void skua_driver_close(struct skua_driver *driver)
     if (!driver)
         return;
     host_close(driver->host);
+    /* The application may free what its hooks use once this returns, so none is left running. */
+    hooks_close(&driver->host_hooks, NEVER_NS);
     flush_warnings(driver, false);
     config_free(&driver->config);
     free(driver);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "driver/services/spool.h"
 
 struct hook {
     void (*call)(void *context, const char *text); /* May be NULL. */
@@ -15,7 +16,17 @@ struct hooks {
     struct hook thread_start; /* With the thread's role. */
     struct hook error;        /* Each distinct error. */
     struct hook log;          /* One line at a time, free of control characters. */
+    struct spool *spool; /* Set by hooks_spool. */
 };
+
+/* Moves the calls of `error` and `log` to a thread of their own, so that they hold up nobody. */
+int hooks_spool(struct hooks *hooks, struct error *err);
+
+/* The same for a log that is written to OS_STDOUT or OS_STDERR. */
+int hooks_spool_to(struct hooks *hooks, int handle, struct error *err);
+
+/* Ends that thread, if there is one, as spool_close does, and leaves no hook set. */
+void hooks_close(struct hooks *hooks, int64_t patience_ns);
 
 static inline void hook_call(const struct hook *hook, const char *text)
 {

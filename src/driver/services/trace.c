@@ -2,18 +2,17 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "driver/services/spool.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "os/process.h"
-#include "os/thread.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <strings.h>
 
-enum { LINE_CAPACITY = 5120 };
+enum { LINE_CAPACITY = 5120, SPOOL_CAPACITY = 4 * MIB };
 
 #define TRACE_NAME(name, number) [number] = #name,
 static const char *const event_names[64] = {TRACE_EVENTS(TRACE_NAME)};
@@ -24,12 +23,11 @@ static const struct {
     enum trace_event event;
 } aliases[] = {{"SEND_NAK_MESSAGE", TRACE_NAK_SENT}, {"GENERIC_MESSAGE", TRACE_TEXT_DATA}};
 
-struct trace_output {
-    int handle;
+/* Belongs to the spool's thread. */
+struct trace_file {
+    int handle; /* Negative until a named pipe has been opened. */
     char *path; /* NULL for stdout. */
-    int64_t max_length;
-    atomic_flag is_busy; /* Guards the rest, and is taken only if the file rolls. */
-    int64_t length;
+    int64_t length, max_length;
     int next_suffix;
 };
 
@@ -83,6 +81,67 @@ static uint64_t parse_list(const char *list, const struct trace_params *params)
     return all;
 }
 
+/* Moves the file to the first free name of PATH.1, PATH.2, ... On failure it goes on growing. */
+static void roll(struct trace_file *file)
+{
+    char name[OS_PATH_CAPACITY + 16];
+    struct os_file_info info;
+    struct error ignored;
+    file->length = 0;
+    do {
+        snprintf(name, sizeof name, "%s.%d", file->path, ++file->next_suffix);
+        if (os_file_describe(name, false, &info, &ignored) < 0)
+            return;
+    } while (info.kind != OS_FILE_MISSING);
+    if (os_file_rename(file->path, name, &ignored) < 0)
+        return;
+    int handle = os_file_open_append(file->path, false, &ignored);
+    if (handle >= 0) {
+        os_close(file->handle);
+        file->handle = handle;
+    }
+}
+
+static bool write_line(void *context, int32_t kind, const char *line)
+{
+    struct trace_file *file = context;
+    struct error ignored;
+    (void)kind;
+    if (file->handle < 0)
+        file->handle = os_file_open_append(file->path, false, &ignored);
+    if (file->handle < 0 || !os_write_line(file->handle, line))
+        return false;
+    file->length += (int64_t)strlen(line) + 1;
+    if (file->max_length > 0 && file->length >= file->max_length)
+        roll(file);
+    return true;
+}
+
+static void close_file(void *context)
+{
+    struct trace_file *file = context;
+    if (file->path)
+        os_close(file->handle);
+    free(file->path);
+    free(file);
+}
+
+static int open_file(struct trace_file *file, const struct trace_params *params, struct error *err)
+{
+    struct os_file_info info;
+    file->handle = -1;
+    file->path = memory_text(params->path, strlen(params->path));
+    if (os_file_describe(file->path, true, &info, err) < 0)
+        return -1;
+    /* Opening a named pipe waits for its reader, so that is left to the spool's thread. */
+    if (info.kind == OS_FILE_OTHER)
+        return 0;
+    file->length = info.kind == OS_FILE_REGULAR ? info.length : 0;
+    file->max_length = params->max_file_length;
+    file->handle = os_file_open_append(file->path, false, err);
+    return file->handle < 0 ? -1 : 0;
+}
+
 int trace_open(struct trace *trace, const struct trace_params *params, struct error *err)
 {
     *trace = (struct trace){0};
@@ -91,67 +150,29 @@ int trace_open(struct trace *trace, const struct trace_params *params, struct er
     if (!mask)
         return 0;
 
-    struct trace_output output = {.handle = OS_STDOUT, .is_busy = ATOMIC_FLAG_INIT};
-    if (params->path && params->path[0]) {
-        struct os_file_info info;
-        if (os_file_describe(params->path, true, &info, err) < 0 ||
-            (output.handle = os_file_open_append(params->path, false, err)) < 0) {
-            error_append(err, "\nCheck aeron.event.log.filename.");
-            return -1;
-        }
-        output.path = memory_text(params->path, strlen(params->path));
-        output.length = info.kind == OS_FILE_REGULAR ? info.length : 0;
-        if (info.kind == OS_FILE_REGULAR || info.kind == OS_FILE_MISSING)
-            output.max_length = params->max_file_length;
+    struct trace_file *file = NEW(struct trace_file);
+    struct spool_params spool = {.capacity = SPOOL_CAPACITY,
+                                 .cpus = params->cpus,
+                                 .write = write_line,
+                                 .on_end = close_file,
+                                 .context = file};
+    file->handle = OS_STDOUT;
+    if (params->path && params->path[0] && open_file(file, params, err) < 0)
+        error_append(err, "\nCheck aeron.event.log.filename.");
+    else
+        trace->spool = spool_open(&spool, err);
+    if (!trace->spool) {
+        close_file(file);
+        return -1;
     }
-    *trace = (struct trace){mask, memory_copy(&output, sizeof output)};
+    trace->mask = mask;
     return 0;
 }
 
 void trace_close(struct trace *trace)
 {
-    if (trace->output && trace->output->path) {
-        os_close(trace->output->handle);
-        free(trace->output->path);
-    }
-    free(trace->output);
+    spool_close(trace->spool, SPOOL_PATIENCE_NS);
     *trace = (struct trace){0};
-}
-
-/* Moves the file to the first free name of PATH.1, PATH.2, ... On failure it goes on growing. */
-static void roll(struct trace_output *output)
-{
-    char name[OS_PATH_CAPACITY + 16];
-    struct os_file_info info;
-    struct error ignored;
-    output->length = 0;
-    do {
-        snprintf(name, sizeof name, "%s.%d", output->path, ++output->next_suffix);
-        if (os_file_describe(name, false, &info, &ignored) < 0)
-            return;
-    } while (info.kind != OS_FILE_MISSING);
-    if (os_file_rename(output->path, name, &ignored) < 0)
-        return;
-    int handle = os_file_open_append(output->path, false, &ignored);
-    if (handle >= 0) {
-        os_close(output->handle);
-        output->handle = handle;
-    }
-}
-
-static void emit(struct trace_output *output, const char *line, size_t length)
-{
-    if (output->max_length <= 0) {
-        os_write_line(output->handle, line);
-        return;
-    }
-    while (atomic_flag_test_and_set_explicit(&output->is_busy, memory_order_acquire))
-        os_yield();
-    os_write_line(output->handle, line);
-    output->length += (int64_t)length + 1;
-    if (output->length >= output->max_length)
-        roll(output);
-    atomic_flag_clear_explicit(&output->is_busy, memory_order_release);
 }
 
 void trace_write(const struct trace *trace, enum trace_event event, const char *format, ...)
@@ -165,5 +186,6 @@ void trace_write(const struct trace *trace, enum trace_event event, const char *
     va_start(arguments, format);
     vsnprintf(line + start, sizeof line - (size_t)start, format, arguments);
     va_end(arguments);
-    emit(trace->output, line, text_sanitize(line, sizeof line, line, strlen(line)));
+    text_sanitize(line, sizeof line, line, strlen(line));
+    spool_post(trace->spool, SPOOL_LINE, line);
 }

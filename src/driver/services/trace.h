@@ -5,13 +5,15 @@
  * An event that is off costs one test, and its arguments are not evaluated. Zeroed memory is a
  * trace with everything off. Text is made safe to print here, so callers may pass anything.
  *
- * Threads:   any; each line is one write.
+ * Threads:   any. Lines go through a spool, so none waits, and a burst may lose some.
  * Ownership: the host opens it before the agents and closes it after them. */
 #pragma once
 
 #include "base/address.h"
 #include "base/bits.h"
 #include "base/error.h"
+
+struct os_cpus;
 
 /* Names and numbers are the ones that aeron.event.log takes: a number is the bit of a mask. */
 #define TRACE_EVENTS(X)                         \
@@ -70,7 +72,7 @@ enum trace_event { TRACE_EVENTS(TRACE_ENUMERATOR) };
 
 struct trace {
     uint64_t mask; /* Constant while the agents run, so they may keep a copy of this struct. */
-    struct trace_output *output;
+    struct spool *spool;
 };
 
 static inline bool trace_is_on(const struct trace *trace, enum trace_event event)
@@ -111,6 +113,7 @@ struct trace_params {
     const char *events, *disabled_events;          /* As in the settings; NULL or empty for none. */
     const char *path;                              /* NULL or empty for stdout. */
     int64_t max_file_length;                       /* 0 for no limit. */
+    const struct os_cpus *cpus; /* For the thread that writes; may be NULL. */
     void (*warn)(void *context, const char *text); /* About an unknown event name. */
     void *context;
 };

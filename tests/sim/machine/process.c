@@ -65,12 +65,13 @@ const char *const *os_environment(void)
     return empty;
 }
 
-void os_write_line(int handle, const char *text)
+bool os_write_line(int handle, const char *text)
 {
     (void)handle;
     kernel_may_hang("writes a line");
     kernel_block(kernel_enter()->host->output_blocked_until_ns);
     NOTE("prints: %s", text);
+    return true;
 }
 
 int64_t os_raise_descriptor_limit(void)

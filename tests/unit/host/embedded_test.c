@@ -129,6 +129,38 @@ static void each_mode_starts_its_threads_and_leaves_nothing(void **state)
     }
 }
 
+static pthread_mutex_t stuck_hook_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void note_when_let(void *context, const char *text)
+{
+    pthread_mutex_lock(&stuck_hook_lock);
+    pthread_mutex_unlock(&stuck_hook_lock);
+    note(context, text);
+}
+
+static void a_hook_that_is_stuck_holds_up_no_client(void **state)
+{
+    struct skua_driver *driver = new_driver(state, "SHARED");
+    skua_driver_on_log(driver, note_when_let, &lines);
+    start(driver);
+    struct skua_client_options *options = skua_client_options_new();
+    struct skua_client *client;
+    struct skua_publication *publication;
+    skua_client_options_set_directory(options, skua_driver_directory(driver));
+    assert_succeeds(skua_connect_with(options, &client));
+    skua_client_options_free(options);
+
+    pthread_mutex_lock(&stuck_hook_lock);
+    int first = skua_publication_add(client, "aeron:pigeon", 1, 0, &publication);
+    int second = skua_publication_add(client, "aeron:owl", 1, 0, &publication);
+    pthread_mutex_unlock(&stuck_hook_lock);
+    skua_client_close(client);
+    skua_driver_close(driver);
+    assert_int_equal(first, SKUA_ERROR_REFUSED);
+    assert_int_equal(second, SKUA_ERROR_REFUSED);
+    assert_true(has(&lines, "owl") && has(&errors, "owl"));
+}
+
 static void a_failed_start_says_why_and_can_be_tried_again(void **state)
 {
     struct skua_driver *driver = new_driver(state, "DEDICATED");
@@ -189,6 +221,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(each_mode_starts_its_threads_and_leaves_nothing),
+        scratch_test(a_hook_that_is_stuck_holds_up_no_client),
         scratch_test(a_failed_start_says_why_and_can_be_tried_again),
         scratch_test(an_allowed_terminate_request_is_the_applications_to_act_on),
         scratch_test(a_stall_between_cycles_is_counted_for_every_agent),
