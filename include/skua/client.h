@@ -49,6 +49,7 @@ enum skua_result {
     SKUA_ERROR_TIMEOUT = -8,     /* The driver did not answer. */
     SKUA_ERROR_REFUSED = -9,     /* The driver said no; see skua_last_driver_code(). */
     SKUA_ERROR_SYSTEM = -10,     /* Memory or a file is lacking or damaged. */
+    SKUA_ERROR_MISSED = -11,     /* To on_error: an image was gone before it could be joined. */
 };
 
 /* The text of this thread's last failure. SKUA_NOT_CONNECTED and SKUA_BACK_PRESSURED set none. */
@@ -276,6 +277,10 @@ SKUA_API const char *skua_subscription_channel(const struct skua_subscription *s
 
 /* A subscription is connected while it has an image. */
 SKUA_API int skua_subscription_image_count(const struct skua_subscription *subscription);
+
+/* How many images it was offered and never had: they were gone before the client heard of them, or
+ * could not be mapped. Each has also gone to on_error. */
+SKUA_API int64_t skua_subscription_missed_image_count(const struct skua_subscription *subscription);
 
 /* Its images from the oldest on, or NULL past the last. You must release the image. */
 SKUA_API struct skua_image *skua_subscription_retain_image(struct skua_subscription *subscription,

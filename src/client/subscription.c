@@ -123,17 +123,35 @@ static bool has_counter_been_reused(const struct skua_client *client, const stru
            !is_still_offered(client, event);
 }
 
+static void miss_image(struct skua_subscription *subscription, int result)
+{
+    subscription->missed_image_count++;
+    pthread_mutex_lock(&subscription->images_lock);
+    finish_change(subscription);
+    client_report(subscription->handle.client, result);
+}
+
+static int failure_of_lateness(const struct event *event)
+{
+    return failure(SKUA_ERROR_MISSED,
+                   "session %d of stream %d was over before this client could join it, and its "
+                   "messages are lost\n"
+                   "the process stalled, or skua_client_work was not called for a while",
+                   event->session_id, event->stream_id);
+}
+
 void subscription_on_image_available(struct skua_client *client, const struct event *event)
 {
     struct skua_subscription *subscription = find_open(client, event->registration_id);
-    if (!subscription || has_counter_been_reused(client, event))
+    if (!subscription)
         return;
     struct skua_image *image;
-    int rc = image_map(client, event, &image);
+    int rc = has_counter_been_reused(client, event) ? SKUA_ERROR_MISSED
+                                                    : image_map(client, event, &image);
     if (rc == SKUA_OK)
         add_image(subscription, image);
-    else if (is_still_offered(client, event))
-        client_report(client, rc);
+    else
+        miss_image(subscription, is_still_offered(client, event) ? rc : failure_of_lateness(event));
 }
 
 void subscription_on_image_unavailable(struct skua_client *client, const struct event *event)
@@ -205,6 +223,11 @@ const char *skua_subscription_channel(const struct skua_subscription *subscripti
 int skua_subscription_image_count(const struct skua_subscription *subscription)
 {
     return subscription->image_count;
+}
+
+int64_t skua_subscription_missed_image_count(const struct skua_subscription *subscription)
+{
+    return subscription->missed_image_count;
 }
 
 struct skua_image *skua_subscription_retain_image(struct skua_subscription *subscription, int index)

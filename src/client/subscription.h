@@ -17,6 +17,7 @@ struct skua_subscription {
     pthread_mutex_t images_lock;
     struct list images;
     _Atomic int image_count;
+    _Atomic int64_t missed_image_count;
     _Atomic int bell_place; /* Its slot in the bell plus one; 0 until it first waits. */
     int doorbell;           /* The poller's; open while it has a slot. */
 

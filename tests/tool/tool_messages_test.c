@@ -1,6 +1,8 @@
 /* The commands that send and receive: pub, sub, ping and pong. */
 #include "run.h"
 
+#include <sys/wait.h>
+
 static struct run *once_ready(struct run *sub)
 {
     AWAIT(strstr(run_errors(sub), "is ready") || run_has_ended(sub));
@@ -104,9 +106,24 @@ static void a_revoked_stream_is_cut_short(void)
 {
     struct skuad *driver = SKUAD(NULL);
     struct run *sub = SUB(driver, IPC, "1", "--until-end");
-    assert_status(PUB(driver, "x\n", IPC, "1", "--revoke"), 0);
+    struct writer *writer = publish(driver, IPC, 1);
+    AWAIT(strstr(run_errors(sub), "joined"));
+    assert_ok(skua_publication_revoke(writer->publication));
     assert_status(run_await(sub), 1);
     assert_contains(run_errors(sub), "was revoked");
+}
+
+static void a_stream_that_came_and_went_during_a_pause_is_reported(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    struct run *sub = SUB(driver, IPC, "1", "--until-end");
+    kill(sub->pid, SIGSTOP);
+    assert_int_equal(waitpid(sub->pid, NULL, WUNTRACED), sub->pid);
+    assert_status(PUB(driver, "x\n", IPC, "1", "--revoke"), 0);
+    AWAIT(skuad_log_count(driver) == 0);
+    kill(sub->pid, SIGCONT);
+    assert_status(run_await(sub), 1);
+    assert_contains(run_errors(sub), "a publisher was missed");
 }
 
 static void a_rejected_publisher_is_told_the_reason(void)
@@ -166,6 +183,6 @@ SYSTEM_MAIN(TEST(lines_arrive_as_they_were_written),
             TEST(pub_waits_for_a_subscriber_and_sub_stops_at_its_count),
             TEST(json_has_text_as_text_and_other_bytes_as_hex),
             TEST(failures_say_which_line_and_why), TEST(destinations_and_wildcard_ports_work),
-            TEST(a_revoked_stream_is_cut_short), TEST(a_rejected_publisher_is_told_the_reason),
+            TEST(a_revoked_stream_is_cut_short), TEST(a_stream_that_came_and_went_during_a_pause_is_reported), TEST(a_rejected_publisher_is_told_the_reason),
             TEST(sub_ends_with_3_when_the_driver_goes), TEST(ping_times_round_trips_to_pong),
             TEST(ping_says_which_way_is_broken))

@@ -16,6 +16,7 @@ struct subscriber {
     struct text_list destinations;
     const char *reject_reason;
     int64_t wanted, received;
+    int64_t missed_images; /* As far as they have been reported. */
     int64_t timeout_ns;
     bool until_end, verbose, to_terminal;
 
@@ -55,6 +56,18 @@ static void image_went(void *context, struct skua_image *image)
         self->cut_short = true;
     if (--self->images == 0)
         self->ended = true;
+}
+
+/* A publisher that was missed altogether has come and gone without a callback. */
+static void note_missed_images(struct subscriber *self)
+{
+    int64_t count = skua_subscription_missed_image_count(self->subscription);
+    for (; self->missed_images < count; self->missed_images++) {
+        fprintf(stderr, "skua sub: a publisher was missed: its log was gone, or cannot be read\n");
+        self->cut_short = true;
+        if (self->images == 0)
+            self->ended = true;
+    }
 }
 
 static json_t *hex_json(const uint8_t *data, size_t length)
@@ -125,6 +138,7 @@ static enum status fail(const struct subscriber *self, const char *what)
 static enum status print_stream(struct subscriber *self)
 {
     while (self->received < self->wanted && !cli_interrupted() && !ferror(stdout)) {
+        note_missed_images(self);
         bool ended = self->until_end && self->ended;
         int limit = (int)min_i64(self->wanted - self->received, POLL_LIMIT);
         int count = skua_subscription_poll(self->subscription, print_message, self, limit);

@@ -201,7 +201,7 @@ static void a_log_that_cannot_be_opened_is_reported_and_its_publication_removed(
     assert_int_equal(f->counts[COMMAND_REMOVE_PUBLICATION], 1);
 }
 
-static void an_image_that_was_gone_before_the_client_heard_of_it_is_no_error(void **state)
+static void an_image_that_was_gone_before_the_client_heard_of_it_is_reported(void **state)
 {
     struct fake *f = *state;
     struct skua_subscription *subscription = fake_subscribe(f, 0);
@@ -210,7 +210,8 @@ static void an_image_that_was_gone_before_the_client_heard_of_it_is_no_error(voi
     assert_int_equal(remove(f->log_path), 0);
     fake_remove_image(f, subscription, LOG_ID);
     assert_int_equal(skua_subscription_image_count(subscription), 0);
-    assert_int_equal(f->error_count, 0);
+    assert_int_equal(skua_subscription_missed_image_count(subscription), 1);
+    assert_int_equal(f->error_count, 1);
 }
 
 static void an_image_whose_counter_has_gone_to_another_owner_is_never_read(void **state)
@@ -227,7 +228,8 @@ static void an_image_whose_counter_has_gone_to_another_owner_is_never_read(void 
     fake_settle(f);
     assert_int_equal(skua_subscription_poll(subscription, ignore, NULL, 1), 0);
     assert_int_equal(counter_get(counters_value(&f->cnc.counters, id)), 0);
-    assert_int_equal(f->error_count, 0);
+    assert_int_equal(skua_subscription_missed_image_count(subscription), 1);
+    assert_int_equal(f->error_count, 1);
 }
 
 static void a_refusal_wakes_a_poller_that_did_not_wait_for_the_answer(void **state)
@@ -447,7 +449,7 @@ int main(void)
         TEST(unknown_events_pass_but_missed_ones_end_the_client),
         TEST(a_retained_image_keeps_its_log_and_its_last_facts),
         TEST(a_log_that_cannot_be_opened_is_reported_and_its_publication_removed),
-        TEST(an_image_that_was_gone_before_the_client_heard_of_it_is_no_error),
+        TEST(an_image_that_was_gone_before_the_client_heard_of_it_is_reported),
         TEST(an_image_whose_counter_has_gone_to_another_owner_is_never_read),
         TEST(a_refusal_wakes_a_poller_that_did_not_wait_for_the_answer),
         TEST(a_callback_may_add_and_close_but_not_wait),
