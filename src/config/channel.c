@@ -198,3 +198,16 @@ int channel_parse(const char *text, size_t length, enum channel_side side, struc
     error_append(err, "\nchannel=%.*s", (int)min_size(length, URI_CAPACITY - 1), text);
     return -1;
 }
+
+void channel_read_addresses(const char *text, struct channel *channel)
+{
+    struct error ignored;
+    struct channel_reader reader = {.hint = channel->hint, .err = &ignored};
+    struct uri uri;
+
+    memset(channel, 0, sizeof *channel);
+    if (uri_parse(text, strlen(text), &uri, &ignored) < 0)
+        return;
+    reader_collect(&reader, uri.parameters);
+    parameters_read_addresses(&reader, channel);
+}

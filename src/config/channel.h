@@ -133,3 +133,7 @@ int channel_check_lengths(const struct channel *channel, int32_t term_length, in
 
 /* Checks the address that a name in `endpoint` resolved to. channel_parse does so for literals. */
 int channel_check_endpoint(const struct address *endpoint, struct error *err);
+
+/* Fills in `endpoint` and `control` alone, from a URI that has been accepted before. It judges
+ * nothing, since the rules of another side or another release may have accepted it. */
+void channel_read_addresses(const char *text, struct channel *channel);

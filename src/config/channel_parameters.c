@@ -114,10 +114,15 @@ static void read_timestamps(struct channel_reader *reader, struct channel *chann
     }
 }
 
-void parameters_read_udp(struct channel_reader *reader, struct channel *channel)
+void parameters_read_addresses(struct channel_reader *reader, struct channel *channel)
 {
     read_address(reader, KEY_ENDPOINT, &channel->endpoint);
     read_address(reader, KEY_CONTROL, &channel->control);
+}
+
+void parameters_read_udp(struct channel_reader *reader, struct channel *channel)
+{
+    parameters_read_addresses(reader, channel);
     read_interface(reader, &channel->interface);
     channel->control_mode = read_control_mode(reader);
     read_channel_tag(reader, channel);

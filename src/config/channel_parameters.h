@@ -13,3 +13,6 @@ void parameters_read_udp(struct channel_reader *reader, struct channel *channel)
 /* For UDP, these two come after parameters_read_udp. */
 void parameters_read_publication(struct channel_reader *reader, struct channel *channel);
 void parameters_read_subscription(struct channel_reader *reader, struct channel *channel);
+
+/* The part of parameters_read_udp that reads `endpoint` and `control`. */
+void parameters_read_addresses(struct channel_reader *reader, struct channel *channel);

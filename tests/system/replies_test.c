@@ -74,7 +74,29 @@ static void an_automatic_window_leaves_a_stock_sender_room_for_padding(void)
     assert_int_equal(peer->frame.sm.window, 192 * KIB);
 }
 
-SYSTEM_MAIN(TEST(an_automatic_window_leaves_a_stock_sender_room_for_padding),
+/* A UDP destination ignores these, and a subscription would refuse them. */
+static void a_destination_is_known_by_its_address_whatever_else_it_says(void)
+{
+    const char *const named = "aeron:udp?endpoint=localhost:4000";
+    struct skuad *driver = SKUAD(NULL);
+    struct reader *reader = subscribe(driver, "aeron:udp?control-mode=manual", 1);
+    assert_ok(skua_subscription_add_destination(reader->subscription, format("%s|cc=other", named),
+                                                0, NULL));
+    TRANSFER(publish(driver, UDP, 1), 1, reader);
+
+    struct raw_client client;
+    raw_open(&client, driver);
+    raw_send(&client, (struct command){.type = COMMAND_REMOVE_RECEIVE_DESTINATION,
+                                       .registration_id =
+                                           skua_subscription_registration_id(reader->subscription),
+                                       .channel = field_of(named)});
+    raw_await(&client, EVENT_SUCCESS);
+    raw_close(&client);
+    AWAIT(skuad_count(driver, COUNTER_TYPE_LOCAL_ADDRESS) == 1);
+}
+
+SYSTEM_MAIN(TEST(a_destination_is_known_by_its_address_whatever_else_it_says),
+            TEST(an_automatic_window_leaves_a_stock_sender_room_for_padding),
             TEST(rejecting_an_ipc_image_is_logged),
             TEST(an_overlong_uri_is_quoted_unless_that_would_end_an_old_client),
             TEST(a_tag_is_matched_against_where_a_name_points_now))

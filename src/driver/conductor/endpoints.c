@@ -156,8 +156,7 @@ struct endpoint *endpoint_attach(struct conductor *c, const struct endpoint_reco
                                  const char *uri)
 {
     struct channel channel;
-    channel_reparse(uri, record->side == SIDE_SEND ? CHANNEL_PUBLICATION : CHANNEL_SUBSCRIPTION,
-                    &channel);
+    channel_read_addresses(uri, &channel);
 
     struct endpoint *endpoint = NEW(struct endpoint);
     endpoint->record = *record;

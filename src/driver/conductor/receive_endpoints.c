@@ -246,7 +246,7 @@ void transport_attach(struct conductor *c, const struct transport_record *record
 {
     const struct route *route = &record->route;
     struct channel channel;
-    channel_reparse(uri, CHANNEL_SUBSCRIPTION, &channel);
+    channel_read_addresses(uri, &channel);
 
     struct transport *transport = NEW(struct transport);
     transport->record = *record;

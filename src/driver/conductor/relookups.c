@@ -102,16 +102,11 @@ static void on_name(void *context, const struct address *address, const struct e
 static struct host_port name_of(enum index_kind kind, const void *resource)
 {
     struct channel channel;
-    if (kind == INDEX_TRANSPORT) {
-        channel_reparse(((const struct transport *)resource)->uri, CHANNEL_SUBSCRIPTION, &channel);
-        return channel.control;
-    }
-    if (kind == INDEX_ENDPOINT)
-        channel_reparse(((const struct endpoint *)resource)->uri, CHANNEL_PUBLICATION, &channel);
-    else
-        channel_reparse(((const struct destination *)resource)->uri, CHANNEL_SEND_DESTINATION,
-                        &channel);
-    return channel.endpoint;
+    const char *uri = kind == INDEX_TRANSPORT  ? ((const struct transport *)resource)->uri
+                      : kind == INDEX_ENDPOINT ? ((const struct endpoint *)resource)->uri
+                                               : ((const struct destination *)resource)->uri;
+    channel_read_addresses(uri, &channel);
+    return kind == INDEX_TRANSPORT ? channel.control : channel.endpoint;
 }
 
 void relookups_start(struct conductor *c, enum index_kind kind, int64_t id)

@@ -112,10 +112,3 @@ struct form route_form(const struct route *route, const struct channel *channel,
                          .is_unique = !multicast &&
                                       (has_wildcard_port || (!endpoint->set && !control->set))};
 }
-
-void channel_reparse(const char *uri, enum channel_side side, struct channel *channel)
-{
-    struct error ignored;
-    if (channel_parse(uri, strlen(uri), side, channel, &ignored) < 0)
-        *channel = (struct channel){0};
-}

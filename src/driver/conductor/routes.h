@@ -42,6 +42,3 @@ static inline bool form_equal(const struct form *a, const struct form *b)
 {
     return a->digest.a == b->digest.a && a->digest.b == b->digest.b;
 }
-
-/* Parses a URI that was accepted before. If it no longer is, the channel is left empty. */
-void channel_reparse(const char *uri, enum channel_side side, struct channel *channel);

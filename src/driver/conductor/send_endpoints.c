@@ -186,7 +186,7 @@ struct endpoint *send_endpoint_attach(struct conductor *c, const struct endpoint
                                       const char *uri, struct send_sockets sockets)
 {
     struct channel channel;
-    channel_reparse(uri, CHANNEL_PUBLICATION, &channel);
+    channel_read_addresses(uri, &channel);
     struct endpoint *endpoint = endpoint_attach(c, record, uri);
     enum send_mode mode = send_mode_of(record);
     endpoint->send = (struct send_channel_link){
@@ -222,7 +222,7 @@ void destination_attach(struct conductor *c, const struct destination_record *re
                         const char *uri)
 {
     struct channel channel;
-    channel_reparse(uri, CHANNEL_SEND_DESTINATION, &channel);
+    channel_read_addresses(uri, &channel);
     struct destination *destination = NEW(struct destination);
     destination->record = *record;
     destination->uri = memory_text(uri, strlen(uri));

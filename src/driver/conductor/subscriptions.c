@@ -85,7 +85,7 @@ struct subscription *subscription_attach(struct conductor *c,
 
     if (record->kind == SUBSCRIPTION_SPY) {
         struct channel channel;
-        channel_reparse(uri, CHANNEL_SUBSCRIPTION, &channel);
+        channel_read_addresses(uri, &channel);
         subscription->form = route_form(&record->route, &channel, SIDE_SEND);
     } else if (record->kind == SUBSCRIPTION_NETWORK) {
         subscription->endpoint = index_get(c, INDEX_ENDPOINT, record->endpoint_id);

@@ -253,7 +253,8 @@ static void show_dropped_lines(struct agents *agents)
         static const struct counter_params params = {.type_id = COUNTER_TYPE_DROPPED_LINES,
                                                      .owner_id = COUNTER_NO_OWNER,
                                                      .label = DROPPED_LINES_LABEL,
-                                                     .label_length = sizeof DROPPED_LINES_LABEL - 1};
+                                                     .label_length =
+                                                         sizeof DROPPED_LINES_LABEL - 1};
         struct error ignored;
         int32_t id = counter_pool_allocate(&agents->counters, &params, os_epoch_ms(), &ignored);
         if (id < 0)

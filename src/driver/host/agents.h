@@ -37,7 +37,7 @@ struct agents {
     struct trace trace;
     struct counter_pool counters;
     _Atomic int64_t *system_counters[SYSTEM_COUNTER_COUNT];
-    _Atomic int64_t *dropped_lines; /* The conductor's. NULL until a line has been dropped. */
+    _Atomic int64_t *dropped_lines;     /* The conductor's. NULL until a line has been dropped. */
     struct wakeup *wakeups[ROLE_COUNT]; /* Roles that share a thread point to the same one. */
     ARRAY(int64_t) stock_client_ids;    /* The conductor's. */
 

@@ -8,7 +8,7 @@ struct skua_driver {
     struct config config;
     struct hooks hooks;      /* The application's. */
     struct hooks host_hooks; /* The same, behind a spool. */
-    struct host *host; /* NULL until the start. */
+    struct host *host;       /* NULL until the start. */
     struct error err;
 
     /* Warnings about settings wait for the start, since the hook may be set after them. */

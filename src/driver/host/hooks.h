@@ -16,7 +16,7 @@ struct hooks {
     struct hook thread_start; /* With the thread's role. */
     struct hook error;        /* Each distinct error. */
     struct hook log;          /* One line at a time, free of control characters. */
-    struct spool *spool; /* Set by hooks_spool. */
+    struct spool *spool;      /* Set by hooks_spool. */
 };
 
 /* Moves the calls of `error` and `log` to a thread of their own, so that they hold up nobody. */

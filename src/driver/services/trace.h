@@ -113,7 +113,7 @@ struct trace_params {
     const char *events, *disabled_events;          /* As in the settings; NULL or empty for none. */
     const char *path;                              /* NULL or empty for stdout. */
     int64_t max_file_length;                       /* 0 for no limit. */
-    const struct os_cpus *cpus; /* For the thread that writes; may be NULL. */
+    const struct os_cpus *cpus;                    /* For the thread that writes; may be NULL. */
     void (*warn)(void *context, const char *text); /* About an unknown event name. */
     void *context;
 };
