@@ -91,6 +91,9 @@ static void make_room_for_crowd(struct node *node)
 {
     /* Commands beyond this are refused by design, and a crowd sends many at a time. */
     node->capacities.waiting_commands = default_capacities.waiting_commands;
+    /* Slow cycles that each take one datagram would never keep up with so many heartbeats. */
+    for (int role = 0; role < ROLE_COUNT; role++)
+        node->agent_latencies_ns[role] = min_i64(node->agent_latencies_ns[role], 100 * US);
     /* Each add of a named channel waits for a look-up of its own. */
     node->host->lookup_ns = min_i64(node->host->lookup_ns, MS);
     node_set(node, "aeron.counters.buffer.length", "%zu",

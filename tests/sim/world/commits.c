@@ -58,6 +58,25 @@ static const char *early_change_of_log(const struct node *node, const struct sav
     return is_ended && !would_be_closed(node, state, record->id) ? "ended" : NULL;
 }
 
+static bool is_active_image(const struct saved_record *record)
+{
+    return record->kind == RECORD_IMAGE && record->source.state == SOURCE_ACTIVE;
+}
+
+/* Records of one kind lie together, so the look ends with the images. */
+static void check_is_only_image(const struct saved_state *state, struct saved_record *const *image)
+{
+    const struct source_record *source = &(*image)->source;
+    struct saved_record *const *end = state->records.items + state->records.count;
+    for (image++; image < end && (*image)->kind == RECORD_IMAGE; image++) {
+        const struct source_record *other = &(*image)->source;
+        if (is_active_image(*image) && other->endpoint_id == source->endpoint_id &&
+            other->geometry.stream_id == source->geometry.stream_id &&
+            other->geometry.session_id == source->geometry.session_id)
+            machine_fail("has two live images of session %d", source->geometry.session_id);
+    }
+}
+
 static void compare_with_journal(const struct node *node, const struct file *journal)
 {
     struct estate estate = {0};
@@ -68,6 +87,8 @@ static void compare_with_journal(const struct node *node, const struct file *jou
         machine_fail("could not be recovered if it died now: %s", err.text);
     ARRAY_EACH (struct saved_record *const, each, &estate.state.records) {
         const struct saved_record *record = *each;
+        if (is_active_image(record))
+            check_is_only_image(&estate.state, each);
         bool has_log = record->kind == RECORD_IMAGE || record->kind == RECORD_PUBLICATION;
         const char *change = has_log ? early_change_of_log(node, &estate.state, record) : NULL;
         if (change)

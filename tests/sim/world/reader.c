@@ -74,6 +74,10 @@ static void on_unavailable(void *context, struct skua_image *image)
                      skua_image_position(image),
                      owed ? phrase("before the message at %ld", owed->start_position)
                           : "with no end of stream");
+    /* It starts again after a refusal, and the sender waits for its former self until a time-out.
+     */
+    if (actor->closing && machine.now_ns < actor->depart_ns)
+        actor->flow->lossless = actor->flow->stays_connected = false;
     actor->images_lost += !actor->closing;
     view->image = NULL;
 }
