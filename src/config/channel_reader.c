@@ -105,7 +105,7 @@ static enum channel_key find_key(struct chars name)
 /* Applications put keys of their own in URIs, so only a near miss earns a hint. */
 static void hint_at_misspelling(struct channel_reader *reader, struct chars name)
 {
-    int allowed = (name.length >= 3) + (name.length >= 6);
+    int allowed = spelling_tolerance(name.length);
     const char *nearest = NULL;
 
     for (enum channel_key key = 0; key < KEY_COUNT && reader->hint[0] == '\0'; key++) {

@@ -67,11 +67,13 @@ static void warn_of_unknown_name(const struct config *config, const char *name, 
     if (!is_ours || !config->warn || settings_belongs_elsewhere(name))
         return;
 
-    const char *nearest = settings_nearest(name)->name;
-    struct setting_variable variable = setting_variable(nearest);
+    const char *nearest = settings_near_miss(name);
+    char hint[sizeof(struct setting_variable) + 32] = "";
+    if (nearest)
+        snprintf(hint, sizeof hint, "; did you mean %s?",
+                 strchr(name, '.') ? nearest : setting_variable(nearest).text);
     config_say(config->warn, config->warn_context,
-               "%.200s (set in %s) is not a setting and is ignored; did you mean %s?", name, origin,
-               strchr(name, '.') ? nearest : variable.text);
+               "%.200s (set in %s) is not a setting and is ignored%s", name, origin, hint);
 }
 
 int config_set(struct config *config, const char *name, const char *value, const char *origin,

@@ -1,8 +1,6 @@
 /* Finds a setting by any spelling of its name. */
 #include "config/settings.h"
 
-#include <limits.h>
-
 #include "base/bits.h"
 #include "config/spelling.h"
 
@@ -44,18 +42,20 @@ const struct setting *settings_find(const char *name)
     return NULL;
 }
 
-const struct setting *settings_nearest(const char *name)
+const char *settings_near_miss(const char *name)
 {
-    const struct setting *nearest = &settings[1];
-    int least = INT_MAX;
+    /* The prefix is common to all names, so only the rest says how short this one is. */
+    int allowed = spelling_tolerance(strlen(name + strcspn(name, "._")));
+    const char *nearest = NULL;
 
     for (size_t i = 0; i < settings_count; i++) {
-        if (settings[i].kind == SETTING_HEADING)
-            continue;
-        int distance = spelling_distance(chars_of(name), settings[i].name);
-        if (distance < least) {
-            least = distance;
-            nearest = &settings[i];
+        const char *const names[] = {settings[i].name, settings[i].alias};
+        for (size_t j = 0; j < COUNT_OF(names) && names[j]; j++) {
+            int distance = spelling_distance(chars_of(name), names[j]);
+            if (distance <= allowed) {
+                allowed = distance - 1;
+                nearest = names[j];
+            }
         }
     }
     return nearest;

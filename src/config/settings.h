@@ -50,7 +50,9 @@ bool settings_name_starts_with(const char *name, const char *prefix);
 
 /* By property name or variable name. NULL if there is none. */
 const struct setting *settings_find(const char *name);
-const struct setting *settings_nearest(const char *name);
+
+/* The known name that `name` is a slip of the keyboard away from. NULL if there is none. */
+const char *settings_near_miss(const char *name);
 
 struct setting_variable {
     char text[96];

@@ -1,5 +1,6 @@
 /* Details of the conductor's answers that stock clients and their applications rely on. */
 #include "support/system.h"
+#include "support/take_over.h"
 
 #include "shm/commands.h"
 #include "shm/events.h"
@@ -95,7 +96,25 @@ static void a_destination_is_known_by_its_address_whatever_else_it_says(void)
     AWAIT(skuad_count(driver, COUNTER_TYPE_LOCAL_ADDRESS) == 1);
 }
 
-SYSTEM_MAIN(TEST(a_destination_is_known_by_its_address_whatever_else_it_says),
+static void a_reserved_session_id_is_never_given_out(void)
+{
+    struct skuad *driver = SKUAD("aeron.publication.reserved.session.id.low=-2147483648",
+                                 "aeron.publication.reserved.session.id.high=2147483646");
+    assert_int_equal(skua_publication_session_id(publish(driver, IPC, 1)->publication), INT32_MAX);
+    assert_refused(skua_client_next_session_id(driver->client, 1, &(int32_t){0}), 11, "is free");
+
+    skuad_replace(driver, LIVE,
+                  TAKE_OVER(driver, "aeron.publication.reserved.session.id.low=-2147483648",
+                            "aeron.publication.reserved.session.id.high=2147483647"));
+    struct skua_publication *publication;
+    assert_refused(skua_publication_add(driver->client, IPC, 2, 0, &publication), 11, "is free");
+    assert_refused(skua_client_next_session_id(driver->client, 2, &(int32_t){0}), 11, "is free");
+    publish(driver, IPC "?session-id=5", 2);
+    assert_true(skuad_logged(driver, "narrow the range"));
+}
+
+SYSTEM_MAIN(TEST(a_reserved_session_id_is_never_given_out),
+TEST(a_destination_is_known_by_its_address_whatever_else_it_says),
             TEST(an_automatic_window_leaves_a_stock_sender_room_for_padding),
             TEST(rejecting_an_ipc_image_is_logged),
             TEST(an_overlong_uri_is_quoted_unless_that_would_end_an_old_client),

@@ -64,6 +64,15 @@ static int dispatch_add(struct conductor *c, struct request *request, struct err
     return publication_add(c, request, err);
 }
 
+static int offer_session_id(struct conductor *c, const struct command *command, struct error *err)
+{
+    struct event reply = {.type = EVENT_NEXT_SESSION_ID, .id = command->correlation_id};
+    if (sessions_next_for_stream(c, command->stream_id, &reply.session_id, err) < 0)
+        return -1;
+    stage_event(c, &reply);
+    return 0;
+}
+
 static int reject_image(struct conductor *c, const struct command *command, struct error *err)
 {
     if (command->reason.length > COMMAND_REASON_MAX_LENGTH)
@@ -107,11 +116,7 @@ int dispatch_command(struct conductor *c, struct request *request, struct error 
     case COMMAND_REJECT_IMAGE:
         return reject_image(c, command, err);
     case COMMAND_NEXT_SESSION_ID:
-        stage_event(c,
-                    &(struct event){.type = EVENT_NEXT_SESSION_ID,
-                                    .id = command->correlation_id,
-                                    .session_id = sessions_next_for_stream(c, command->stream_id)});
-        return 0;
+        return offer_session_id(c, command, err);
     case COMMAND_KEEPALIVE:
         clients_keep_alive(c, command->client_id);
         return 0;

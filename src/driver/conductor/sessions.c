@@ -22,13 +22,27 @@ void sessions_drop(struct conductor *c, const struct publication *publication)
         map_remove(&c->by_session, key_of(&publication->record.source));
 }
 
+static bool is_reserved(const struct conductor *c, int32_t id)
+{
+    return id >= c->config->reserved_session_id_low && id <= c->config->reserved_session_id_high;
+}
+
+/* The id is a reserved one only if they all are. */
 static int32_t draw(struct conductor *c)
 {
     int32_t id = c->next_session_id;
-    if (id >= c->config->reserved_session_id_low && id <= c->config->reserved_session_id_high)
+    if (is_reserved(c, id))
         id = wrapping_add((int32_t)c->config->reserved_session_id_high, 1);
     c->next_session_id = wrapping_add(id, 1);
     return id;
+}
+
+static int refuse(int32_t stream_id, struct error *err)
+{
+    return error_set(err, 0,
+                     "no session id is free for stream %d; give session-id, or narrow the range "
+                     "from aeron.publication.reserved.session.id.low to .high",
+                     stream_id);
 }
 
 int sessions_assign(struct conductor *c, struct source_record *record, struct error *err)
@@ -36,13 +50,10 @@ int sessions_assign(struct conductor *c, struct source_record *record, struct er
     /* More clashes than there are publications mean that the sequence has come round. */
     for (size_t clashes = 0; clashes <= c->publications.count; clashes++) {
         record->geometry.session_id = draw(c);
-        if (!sessions_find(c, record))
+        if (!is_reserved(c, record->geometry.session_id) && !sessions_find(c, record))
             return 0;
     }
-    return error_set(err, 0,
-                     "no session id is free for stream %d; give session-id, or narrow the range "
-                     "from aeron.publication.reserved.session.id.low to .high",
-                     record->geometry.stream_id);
+    return refuse(record->geometry.stream_id, err);
 }
 
 static bool topic_has(const struct topic *topic, int32_t session_id)
@@ -56,13 +67,15 @@ static bool topic_has(const struct topic *topic, int32_t session_id)
     return false;
 }
 
-int32_t sessions_next_for_stream(struct conductor *c, int32_t stream_id)
+int sessions_next_for_stream(struct conductor *c, int32_t stream_id, int32_t *session_id,
+                             struct error *err)
 {
     const struct topic *ipc = topic_find(c, SCOPE_IPC, stream_id);
     const struct topic *network = topic_find(c, SCOPE_SPY, stream_id);
-    int32_t id = draw(c);
-    for (size_t left = c->publications.count;
-         left > 0 && (topic_has(ipc, id) || topic_has(network, id)); left--)
-        id = draw(c);
-    return id;
+    for (size_t clashes = 0; clashes <= c->publications.count; clashes++) {
+        int32_t id = *session_id = draw(c);
+        if (!is_reserved(c, id) && !topic_has(ipc, id) && !topic_has(network, id))
+            return 0;
+    }
+    return refuse(stream_id, err);
 }

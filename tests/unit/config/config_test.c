@@ -158,6 +158,15 @@ static void what_either_stock_driver_understands_is_understood(void **state)
     assert_int_equal(config.multicast_flow, FLOW_MIN);
 }
 
+static void a_name_that_is_no_near_miss_gets_no_hint(void **state)
+{
+    (void)state;
+    assert_int_equal(load("aeron.rcv.buffer.length=1m\nAERON_LIB_PATH=/opt\nAERON_X=1"), 0);
+    assert_contains(warnings.text, "aeron.rcv.buffer.length (set in site.properties, line 1)");
+    assert_contains(warnings.text, "AERON_LIB_PATH");
+    assert_null(strstr(warnings.text, "did you mean"));
+}
+
 static void a_misspelt_name_gets_the_nearest_one(void **state)
 {
     (void)state;
@@ -339,6 +348,7 @@ int main(void)
         TEST(an_untidy_file_reads_as_the_clean_one),
         TEST(what_either_stock_driver_understands_is_understood),
         TEST(a_misspelt_name_gets_the_nearest_one),
+        TEST(a_name_that_is_no_near_miss_gets_no_hint),
         TEST(a_number_out_of_range_is_moved_into_it_with_a_warning),
         TEST(buffer_lengths_with_which_the_stock_driver_starts_are_mended),
         TEST(a_setting_without_effect_says_so),
