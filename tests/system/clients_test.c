@@ -127,7 +127,7 @@ static void a_malformed_command_disturbs_nothing(void)
     assert_true(ring_write(&driver->cnc.ring, COMMAND_ADD_PUBLICATION, &add, sizeof add));
     assert_true(ring_write(&driver->cnc.ring, COMMAND_ADD_SUBSCRIPTION, &add, 4));
     AWAIT(skuad_system(driver, SYSTEM_ERRORS) == 3);
-    assert_true(skuad_logged(driver, "add publication"));
+    AWAIT(skuad_logged(driver, "add publication"));
     assert_flows(pair);
     pair_start(driver, driver, IPC, 1);
 }

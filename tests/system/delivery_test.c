@@ -120,8 +120,8 @@ static void every_threading_mode_delivers(void)
         struct skuad *driver = SKUAD(format("aeron.threading.mode=%s", modes[i]));
         AWAIT(skuad_system(driver, SYSTEM_CONDUCTOR_MAX_CYCLE_TIME) > 0);
         run_both_media(driver);
-        assert_true(skuad_system(driver, SYSTEM_SENDER_MAX_CYCLE_TIME) > 0);
-        assert_true(skuad_system(driver, SYSTEM_RECEIVER_MAX_CYCLE_TIME) > 0);
+        AWAIT(skuad_system(driver, SYSTEM_SENDER_MAX_CYCLE_TIME) > 0);
+        AWAIT(skuad_system(driver, SYSTEM_RECEIVER_MAX_CYCLE_TIME) > 0);
     }
 }
 

@@ -89,9 +89,9 @@ static void a_rejected_image_tells_its_publisher_why_and_returns_later(void)
         TRANSFER(writer, MANY, reader);
     }
     assert_int_equal(skuad_system(driver, SYSTEM_IMAGES_REJECTED), 2);
-    assert_true(skuad_system(driver, SYSTEM_ERROR_FRAMES_SENT) > 0);
-    assert_true(skuad_system(driver, SYSTEM_ERROR_FRAMES_RECEIVED) > 0);
-    assert_true(skuad_logged(driver, "wrong schema"));
+    AWAIT(skuad_system(driver, SYSTEM_ERROR_FRAMES_SENT) > 0);
+    AWAIT(skuad_system(driver, SYSTEM_ERROR_FRAMES_RECEIVED) > 0);
+    AWAIT(skuad_logged(driver, "wrong schema"));
 }
 
 static void a_lost_session_is_taken_back_unless_rejoin_is_false(void)

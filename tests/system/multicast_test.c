@@ -47,7 +47,7 @@ static void a_receiver_whose_ttl_is_lower_counts_it(void)
     struct skuad *to = SKUAD("aeron.socket.multicast.ttl=2");
 
     TRANSFER(publish(from, GROUP "|ttl=8", 1), 10, subscribe(to, GROUP, 1));
-    assert_true(skuad_system(to, SYSTEM_POSSIBLE_TTL_ASYMMETRY) > 0);
+    AWAIT(skuad_system(to, SYSTEM_POSSIBLE_TTL_ASYMMETRY) > 0);
 }
 
 static void losses_at_several_receivers_are_repaired(void)
@@ -58,7 +58,7 @@ static void losses_at_several_receivers_are_repaired(void)
 
     TRANSFER(publish(from, GROUP "|fc=min,g:/2", 1), MANY, subscribe(first, GROUP, 1),
              subscribe(second, GROUP, 1));
-    assert_true(skuad_system(from, SYSTEM_RETRANSMITS_SENT) > 0);
+    AWAIT(skuad_system(from, SYSTEM_RETRANSMITS_SENT) > 0);
 }
 
 /* A group of two drivers, of which the test may stop reading from one. */

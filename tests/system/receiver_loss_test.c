@@ -20,7 +20,7 @@ static void overrun_unreliable_subscriber_rejoins_in_the_same_image(void)
                                         skuad_sum(from, COUNTER_TYPE_SENDER_POSITION));
     TRANSFER(writer, 1, fast, slow);
     assert_int_equal(slow->images_gained, 1);
-    assert_true(skuad_bytes_lost(to) > 4 * 64 * 1024);
+    AWAIT(skuad_bytes_lost(to) > 4 * 64 * 1024);
 }
 
 static void each_of_many_gaps_costs_one_nak_and_one_report(void)
@@ -36,7 +36,7 @@ static void each_of_many_gaps_costs_one_nak_and_one_report(void)
     TRANSFER(writer, 4 * MANY, reader);
 
     assert_in_range(skuad_system(to, SYSTEM_NAKS_SENT), 50, 100);
-    assert_int_equal(skuad_sum(to, COUNTER_TYPE_NAKS_SENT), skuad_system(to, SYSTEM_NAKS_SENT));
+    AWAIT(skuad_sum(to, COUNTER_TYPE_NAKS_SENT) == skuad_system(to, SYSTEM_NAKS_SENT));
     assert_in_range(skuad_bytes_lost(to), 50 * 128, 50 * 2 * 1408);
 }
 

@@ -14,16 +14,16 @@ static void a_tenth_lost_is_repaired_and_reported(void)
     pair_start(from, to, UDP, 1);
     AWAIT(skuad_system(to, SYSTEM_NAKS_SENT) == skuad_sum(to, COUNTER_TYPE_NAKS_SENT));
     AWAIT(skuad_system(from, SYSTEM_NAKS_RECEIVED) == skuad_sum(from, COUNTER_TYPE_NAKS_RECEIVED));
-    assert_true(skuad_system(from, SYSTEM_RETRANSMITS_SENT) > 0);
+    AWAIT(skuad_system(from, SYSTEM_RETRANSMITS_SENT) > 0);
     AWAIT(skuad_system(from, SYSTEM_RETRANSMITTED_BYTES) > 10 * KIB);
-    assert_true(skuad_bytes_lost(to) > 10 * KIB);
+    AWAIT(skuad_bytes_lost(to) > 10 * KIB);
 }
 
 static void repair_survives_the_loss_of_naks_and_status_messages(void)
 {
     struct skuad *driver = SKUAD(INTERCEPT("loss", "loss", "rate=0.1|seed=3|recv-msg-mask=0xe"));
     pair_start(driver, driver, UDP, 1);
-    assert_true(skuad_system(driver, SYSTEM_RETRANSMITS_SENT) > 0);
+    AWAIT(skuad_system(driver, SYSTEM_RETRANSMITS_SENT) > 0);
 }
 
 static void the_scripted_interceptors_drop_what_they_are_told_to(void)
@@ -49,7 +49,7 @@ static void an_unreliable_subscriber_skips_its_losses(void)
     AWAIT(stream_step(writer, reader) && reader->count > MANY &&
           skuad_system(driver, SYSTEM_LOSS_GAP_FILLS) > 0);
     assert_int_equal(skuad_system(driver, SYSTEM_NAKS_SENT), 0);
-    assert_true(skuad_bytes_lost(driver) > 0);
+    AWAIT(skuad_bytes_lost(driver) > 0);
 }
 
 static void cubic_measures_the_round_trip_and_copes_with_loss(void)
