@@ -114,7 +114,7 @@ static void a_reserved_session_id_is_never_given_out(void)
 }
 
 SYSTEM_MAIN(TEST(a_reserved_session_id_is_never_given_out),
-TEST(a_destination_is_known_by_its_address_whatever_else_it_says),
+            TEST(a_destination_is_known_by_its_address_whatever_else_it_says),
             TEST(an_automatic_window_leaves_a_stock_sender_room_for_padding),
             TEST(rejecting_an_ipc_image_is_logged),
             TEST(an_overlong_uri_is_quoted_unless_that_would_end_an_old_client),

@@ -123,6 +123,8 @@ static void write_driver(FILE *out, const struct snapshot *snapshot)
                  snapshot->counters_used);
     write_single(out, "counters_capacity", "Slots in the counters file.",
                  snapshot->counter_capacity);
+    write_single(out, "dropped_lines_total", "Lines that stdout, the trace or a hook did not take.",
+                 snapshot->dropped_lines);
     for (size_t i = 0; i < COUNT_OF(system_metrics); i++)
         write_single(out, system_metrics[i].name, system_metrics[i].help,
                      snapshot->system[system_metrics[i].id]);

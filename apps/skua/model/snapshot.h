@@ -107,6 +107,7 @@ struct snapshot {
     int64_t interval_ns;        /* Since the previous snapshot, or 0. */
     struct driver_status driver;
     int64_t system[SYSTEM_COUNTER_COUNT]; /* ABSENT where the driver is too old to have one. */
+    int64_t dropped_lines;
     int32_t counters_used, counter_capacity;
     bool knows_subscriptions;           /* Those that wait are among the streams. */
     ARRAY(struct client_entry) clients; /* By id. */

@@ -14,4 +14,5 @@ void sessions_drop(struct conductor *c, const struct publication *publication);
 int sessions_assign(struct conductor *c, struct source_record *record, struct error *err);
 
 /* The next one that the stream id does not have on any channel. It is not held. */
-int sessions_next_for_stream(struct conductor *c, int32_t stream_id, int32_t *session_id, struct error *err);
+int sessions_next_for_stream(struct conductor *c, int32_t stream_id, int32_t *session_id,
+                             struct error *err);
