@@ -40,6 +40,7 @@ struct sender {
     int poller;
     int64_t polled_ns;
     int64_t cycles_since_poll;
+    bool may_have_more_input; /* The last read took as much as it could. */
     struct interceptors interceptors;
     int32_t slot_count;
     struct os_slot slots[SENDER_CONTROL_SLOTS];

@@ -10,14 +10,21 @@
  * interval, since a thousand heartbeats at once would overflow a default receive buffer. */
 #define TICK_STEP BATCH_SEGMENTS
 
+/* A late agent skips steps rather than send their heartbeats in a burst, until that would make a
+ * round this many times as long. Then it catches up, or idle streams would time out. */
+#define TICK_STRETCH 8
+
 /* Ticks fall on a grid that all channels share, so that an idle agent wakes once for them all. */
 static void schedule_tick(struct send_channel *channel)
 {
     struct sender *sender = channel->sender;
     int64_t steps = max_i64(1, (int64_t)(channel->streams.count + TICK_STEP - 1) / TICK_STEP);
     int64_t spacing_ns = SEND_TICK_NS / steps;
-    deadlines_set(&sender->channel_ticks, &channel->tick,
-                  (sender->now_ns / spacing_ns + 1) * spacing_ns);
+    int64_t planned_ns =
+        max_i64(channel->tick_planned_ns, sender->now_ns - TICK_STRETCH * SEND_TICK_NS);
+    channel->tick_planned_ns = min_i64((sender->now_ns / spacing_ns + 1) * spacing_ns,
+                                       planned_ns + TICK_STRETCH * spacing_ns);
+    deadlines_set(&sender->channel_ticks, &channel->tick, channel->tick_planned_ns);
 }
 
 static void trust_offload(struct send_channel *channel)
@@ -65,6 +72,7 @@ void send_channel_open(struct sender *sender, struct send_channel_link *link)
                    });
     link->agent_state = channel;
     list_append(&sender->channels, &channel->node);
+    channel->tick_planned_ns = sender->now_ns;
     schedule_tick(channel);
     /* An inherited socket may have no peer, or one that the channel has since left. */
     ready_sockets(channel);

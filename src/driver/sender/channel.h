@@ -37,6 +37,7 @@ struct send_channel {
     bool is_connected; /* The data socket is, to the destination. Otherwise sends name theirs. */
 
     struct deadline tick;
+    int64_t tick_planned_ns; /* When it was set for, even if it has been hastened since. */
     size_t tick_cursor;
     size_t unanswered_count; /* Streams that no receiver had answered in the last round of ticks, */
     size_t unanswered_tally; /* and so far in this one. */

@@ -4,6 +4,7 @@
 #include "driver/sender/diagnosis.h"
 #include "driver/sender/feedback.h"
 #include "driver/sender/pump.h"
+#include "driver/shares.h"
 #include "os/poller.h"
 #include "os/process.h"
 
@@ -148,43 +149,51 @@ static int read_channel(struct sender *sender, struct send_channel *channel)
                              (size_t)min_i32(slot->length, SENDER_CONTROL_SLOT_LENGTH),
                              &slot->source);
     }
-    /* More may be waiting. */
-    if (count == sender->slot_count)
-        sender->cycles_since_poll = sender->context.config->send_to_status_poll_ratio;
+    sender->may_have_more_input |= count == sender->slot_count;
     return count;
 }
 
-static int read_control_frames(struct sender *sender)
+static int read_ready_channels(struct sender *sender)
 {
-    if (sender->channels.count == 0 ||
-        (++sender->cycles_since_poll < sender->context.config->send_to_status_poll_ratio &&
-         sender->now_ns - sender->polled_ns < POLL_INTERVAL_NS))
-        return 0;
-    sender->cycles_since_poll = 0;
-    sender->polled_ns = sender->now_ns;
+    sender->may_have_more_input = false;
     if (sender->channels.count == 1)
         return read_channel(sender,
                             CONTAINER_OF(sender->channels.first, struct send_channel, node));
 
     void *ready[OS_POLL_CAPACITY];
-    int32_t count =
-        os_poller_poll(sender->poller, ready,
-                       min_i32(sender->context.config->capacities.ready_sockets, OS_POLL_CAPACITY));
+    int32_t most = min_i32(sender->context.config->capacities.ready_sockets, OS_POLL_CAPACITY);
+    int32_t count = os_poller_poll(sender->poller, ready, most);
+    sender->may_have_more_input = count == most;
     int work = 0;
     for (int32_t i = 0; i < count; i++)
         work += read_channel(sender, ready[i]);
     return work;
 }
 
-static void run_timers(struct sender *sender)
+static int read_control_frames(struct sender *sender, int32_t shares)
+{
+    if (sender->channels.count == 0 ||
+        (!sender->may_have_more_input &&
+         ++sender->cycles_since_poll < sender->context.config->send_to_status_poll_ratio &&
+         sender->now_ns - sender->polled_ns < POLL_INTERVAL_NS))
+        return 0;
+    sender->cycles_since_poll = 0;
+    sender->polled_ns = sender->now_ns;
+    int work = read_ready_channels(sender);
+    for (int32_t i = 1; i < shares && sender->may_have_more_input; i++)
+        work += read_ready_channels(sender);
+    return work;
+}
+
+static void run_timers(struct sender *sender, int32_t shares)
 {
     struct deadline *due = NULL;
-    for (int i = 0; i < sender->context.config->capacities.sender_timers; i++) {
+    for (int i = 0; i < shares * sender->context.config->capacities.sender_timers; i++) {
         if (!(due = deadlines_pop(&sender->stream_timers, sender->now_ns)))
             break;
         send_stream_on_timer(CONTAINER_OF(due, struct send_stream, timer));
     }
-    for (int i = 0; i < sender->context.config->capacities.sender_ticks; i++) {
+    for (int i = 0; i < shares * sender->context.config->capacities.sender_ticks; i++) {
         if (!(due = deadlines_pop(&sender->channel_ticks, sender->now_ns)))
             break;
         send_channel_tick(CONTAINER_OF(due, struct send_channel, tick));
@@ -198,6 +207,7 @@ int64_t sender_next_deadline(const struct sender *sender)
 
 int sender_do_work(struct sender *sender, int64_t now_ns)
 {
+    int32_t shares = shares_after(now_ns - sender->now_ns);
     sender->now_ns = now_ns;
     absence_on_cycle(&sender->absence, now_ns, sender_next_deadline(sender));
     int work = take_messages(sender);
@@ -206,12 +216,12 @@ int sender_do_work(struct sender *sender, int64_t now_ns)
 
     /* Data goes first, since somebody is waiting for it. */
     work += sweep_run(&sender->sweep, now_ns, pump_visit, NULL);
-    work += read_control_frames(sender);
+    work += read_control_frames(sender, shares);
     if (sender_next_deadline(sender) <= now_ns) {
         /* A heartbeat is no sign that more is coming, so timers count as work only if they leave
          * some for the next cycle. */
         size_t hot_count = sender->sweep.hot_count;
-        run_timers(sender);
+        run_timers(sender, shares);
         work += sender->sweep.hot_count > hot_count || sender_next_deadline(sender) <= now_ns;
     }
     return work + mailbox_flush(sender->context.from_sender);

@@ -75,6 +75,28 @@ static void a_long_restore_times_out_no_receiver(void **state)
     assert_int_equal(member_count, 1);
 }
 
+/* As if other streams were busy enough to make every cycle last 50 ms. */
+static void long_cycles_starve_neither_status_messages_nor_heartbeats(void **state)
+{
+    (void)state;
+    enum { STREAMS = 2 * RIG_STREAMS };
+    rig_open(SEND_UNICAST);
+    for (int i = 0; i < STREAMS; i++)
+        rig_connect(rig_add_stream(), FAST);
+
+    for (int cycle = 0; cycle < 44; cycle++) {
+        for (int i = cycle % 4; i < STREAMS; i += 4) {
+            uint8_t bytes[WIRE_CONTROL_CAPACITY];
+            struct wire_sm_message sm = rig_status(&rig.streams[i], FAST, 0);
+            rig_arrive(FAST, bytes, wire_sm_encode(bytes, &sm));
+        }
+        rig.now_ns += 50 * MILLISECOND_NS;
+        sender_do_work(rig.sender, rig.now_ns);
+        assert_int_equal(rig.inbox.count, 0);
+    }
+    assert_in_range(rig_count(FAST, RIG_HEARTBEAT), 2 * STREAMS, 20 * STREAMS);
+}
+
 static void mail_to_a_stalled_conductor_is_bounded(void **state)
 {
     (void)state;
@@ -104,6 +126,8 @@ int main(void)
                                   rig_close),
         cmocka_unit_test_teardown(such_a_member_times_out_like_any_other, rig_close),
         cmocka_unit_test_teardown(a_long_restore_times_out_no_receiver, rig_close),
+        cmocka_unit_test_teardown(long_cycles_starve_neither_status_messages_nor_heartbeats,
+                                  rig_close),
         cmocka_unit_test_teardown(mail_to_a_stalled_conductor_is_bounded, rig_close),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
