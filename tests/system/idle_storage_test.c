@@ -215,6 +215,18 @@ static void send_setups(struct peer *peer, int32_t first, int32_t count, int32_t
     }
 }
 
+static void send_paddings(struct peer *peer, int32_t count, int32_t term_length)
+{
+    for (int32_t session = 1; session <= count; session++) {
+        struct wire_data padding = {
+            .header = {.frame_length = term_length, .flags = 0xC0, .type = WIRE_PAD},
+            .session_id = session,
+            .stream_id = 9,
+            .term_id = peer_setup(session, 9).active_term_id};
+        peer_send(peer, &padding, sizeof padding);
+    }
+}
+
 static void assert_local_clients_are_served(struct skuad *driver, struct pair running)
 {
     assert_flows(running);
@@ -234,6 +246,28 @@ static void setups_for_huge_terms_leave_storage_for_local_clients(void)
     raw_await(&client, EVENT_SUBSCRIPTION_READY);
     AWAIT((send_setups(peer, 1, 300, GIB), skuad_count(driver, COUNTER_TYPE_RECEIVER_HWM) == 300));
     assert_in_range(used_length(driver), 0, 2 * STOCK_LENGTH);
+    assert_local_clients_are_served(driver, running);
+    raw_close(&client);
+}
+
+/* One frame of 32 bytes tells the receiver that a whole term has gone by. */
+static void padding_over_huge_terms_leaves_storage_for_local_clients(void)
+{
+    struct skuad *driver = skuad_start(&(struct skuad_options){
+        .dir = sandbox_mount(256 * MIB), .settings = {"aeron.rcv.status.message.timeout=50ms"}});
+    struct pair running = pair_start(driver, driver, IPC, 1);
+    struct peer *peer = peer_open(0, UDP_PORT);
+    struct raw_client client;
+    const int32_t count = 40, term_length = 16 * MIB;
+
+    driver->errors_expected = true;
+    raw_open(&client, driver);
+    raw_add(&client, COMMAND_ADD_SUBSCRIPTION, UDP, 9);
+    raw_await(&client, EVENT_SUBSCRIPTION_READY);
+    AWAIT((send_setups(peer, 1, count, term_length),
+           skuad_count(driver, COUNTER_TYPE_RECEIVER_HWM) == count));
+    AWAIT((send_paddings(peer, count, term_length), skuad_logged(driver, "held back")));
+    assert_in_range(used_length(driver), 0, 224 * MIB);
     assert_local_clients_are_served(driver, running);
     raw_close(&client);
 }
@@ -259,6 +293,7 @@ static void setups_for_logs_that_are_not_sparse_leave_storage_for_local_clients(
 {
     struct skuad *driver = skuad_start(&(struct skuad_options){.dir = sandbox_mount(64 * MIB)});
     assert_flood_is_refused(driver, UDP "|sparse=false", 256 * KIB, "insufficient usable storage");
+    assert_in_range(used_length(driver), 0, 56 * MIB);
 }
 
 SYSTEM_MAIN(TEST(a_thousand_idle_ipc_streams_take_little_and_can_burst),
@@ -268,5 +303,6 @@ SYSTEM_MAIN(TEST(a_thousand_idle_ipc_streams_take_little_and_can_burst),
             TEST(idle_images_wait_when_the_file_system_fills),
             TEST(streams_that_outgrow_the_file_system_together_all_keep_running),
             TEST(setups_for_huge_terms_leave_storage_for_local_clients),
+            TEST(padding_over_huge_terms_leaves_storage_for_local_clients),
             TEST(setups_for_small_terms_leave_counters_for_local_clients),
             TEST(setups_for_logs_that_are_not_sparse_leave_storage_for_local_clients))

@@ -318,7 +318,10 @@ static void review_promise(struct conductor *c, struct log_file *file,
 static void hold_back(struct conductor *c, struct log_file *file)
 {
     struct error err;
-    error_record(&err, ERROR_STORAGE_SPACE, ENOSPC, "%s is nearly full", c->host.directory);
+    error_record(&err, ERROR_STORAGE_SPACE, ENOSPC, "%s is nearly full%s", c->host.directory,
+                 capacity_is_memory_limit(&c->storage.cgroup)
+                     ? ", given the memory limit of the driver's cgroup"
+                     : "");
     storage_starve(c, file, &err);
     file->is_held_back = true;
 }
