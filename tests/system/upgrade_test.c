@@ -129,7 +129,24 @@ static void the_current_build_sends_to_the_release_under_loss(void)
     assert_all_flow(&streams);
 }
 
-SYSTEM_MAIN(TEST(a_running_release_hands_over), TEST(a_running_release_hands_over_receiver_first),
+/* The release reserved a window of 1 MiB and the longest message for each, and no more. */
+static void idle_logs_of_the_release_can_burst_and_go_round(void)
+{
+    struct skuad *driver = start_release();
+    struct pair ipc = pair_start(driver, driver, IPC "?term-length=16m", 1);
+    struct pair udp = pair_start(driver, driver, UDP "|term-length=16m", 2);
+    skuad_replace(driver, LIVE, TAKE_OVER(driver, NULL));
+
+    struct skua_publication *idle = ipc.writer->publication;
+    AWAIT(skua_publication_limit(idle) - skua_publication_position(idle) > 6 * MIB);
+    TRANSFER(ipc.writer, 130 * MANY, ipc.reader);
+    TRANSFER(udp.writer, 130 * MANY, udp.reader);
+    assert_undisturbed(ipc.reader);
+    assert_undisturbed(udp.reader);
+}
+
+SYSTEM_MAIN(TEST(idle_logs_of_the_release_can_burst_and_go_round),
+            TEST(a_running_release_hands_over), TEST(a_running_release_hands_over_receiver_first),
             TEST(a_killed_release_is_recovered), TEST(a_killed_release_is_recovered_receiver_first),
             TEST(the_release_sends_to_the_current_build_under_loss),
             TEST(the_current_build_sends_to_the_release_under_loss))
