@@ -136,9 +136,31 @@ static void the_time_that_a_restore_takes_cuts_off_no_untethered_reader(void **s
     assert_int_equal(slow->delivered, 100);
 }
 
+static void a_plain_restart_of_either_end_loses_no_accepted_offer(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        start_world(seed, 2, MS);
+        struct node *node = &world.nodes[seed % 2];
+        struct flow *flow = world_add_flow();
+        const struct actor *reader = add_actor(1, flow, false, CHANNEL);
+        struct actor *publisher = add_actor(0, flow, true, CHANNEL);
+        run_for(200 * MS);
+        offer(publisher, 100, MS);
+        run_for((int64_t)seed * 4 * MS);
+
+        process_kill(&node->daemon->process);
+        node_launch(node, false);
+        run_for(SECONDS);
+        assert_int_equal(node->recoveries, 1);
+        assert_int_equal(reader->delivered, 100);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_plain_restart_of_either_end_loses_no_accepted_offer),
         cmocka_unit_test(an_image_that_waits_for_storage_resumes_under_the_new_driver),
         cmocka_unit_test(an_add_waits_for_a_port_that_only_the_old_driver_still_holds),
         cmocka_unit_test(a_log_that_a_dead_driver_had_ended_is_given_to_no_new_publisher),

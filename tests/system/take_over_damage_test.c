@@ -42,7 +42,7 @@ static void a_damaged_log_closes_its_own_stream_alone(void)
 
     for (enum damage damage = 0; damage < DAMAGE_COUNT; damage++) {
         for (enum how how = LIVE; how <= KILLED; how++) {
-            const char *channel = (damage + how) % 2 ? IPC : UDP;
+            const char *channel = (int)damage % 2 != (int)how ? IPC : UDP;
             raw_add(&victim, COMMAND_ADD_SUBSCRIPTION, channel, ++stream_id);
             raw_add(&victim, COMMAND_ADD_PUBLICATION, channel, stream_id);
             damage_next_log(&victim, stream_id, damage);
@@ -54,6 +54,38 @@ static void a_damaged_log_closes_its_own_stream_alone(void)
     }
     assert_undisturbed(ipc.reader);
     assert_undisturbed(udp.reader);
+    raw_close(&victim);
+}
+
+static void scribble_on_next_log(struct raw_client *victim, uint8_t byte)
+{
+    struct field path = raw_await(victim, EVENT_PUBLICATION_READY)->log_path;
+    struct os_mapping log;
+    struct error err;
+    assert_int_equal(os_file_map(format("%.*s", path.length, path.data), OS_READ_WRITE, &log, &err),
+                     0);
+    memset(log.bytes, byte, log.length);
+    os_file_unmap(&log);
+}
+
+static void a_log_full_of_garbage_spoils_no_recovery(void)
+{
+    static const uint8_t bytes[] = {0x01, 0x7F, 0x80, 0xFF};
+    struct skuad *driver = SKUAD(NULL);
+    struct pair pair = pair_start(driver, driver, UDP, 1);
+    struct raw_client victim;
+    raw_open(&victim, driver);
+    driver->errors_expected = true;
+    for (int32_t i = 0; i < 2 * (int32_t)COUNT_OF(bytes); i++) {
+        raw_add(&victim, COMMAND_ADD_SUBSCRIPTION, i % 2 ? IPC : UDP, 2 + i);
+        raw_add(&victim, COMMAND_ADD_PUBLICATION, i % 2 ? IPC : UDP, 2 + i);
+        scribble_on_next_log(&victim, bytes[i / 2]);
+    }
+    for (int round = 0; round < 2; round++) {
+        skuad_await_status_messages(driver, 50);
+        skuad_replace(driver, KILLED, TAKE_OVER(driver, NULL));
+        assert_flows(pair);
+    }
     raw_close(&victim);
 }
 
@@ -155,7 +187,8 @@ static void a_successor_that_gets_no_threads_leaves_the_old_driver_running(void)
     assert_flows(pair);
 }
 
-SYSTEM_MAIN(TEST(a_damaged_log_closes_its_own_stream_alone), TEST(damaged_reports_are_made_anew),
+SYSTEM_MAIN(TEST(a_damaged_log_closes_its_own_stream_alone),
+            TEST(a_log_full_of_garbage_spoils_no_recovery), TEST(damaged_reports_are_made_anew),
             TEST(a_damaged_bell_is_mended_or_made_anew),
             TEST(the_resolvers_own_name_need_not_resolve),
             TEST(a_resolver_that_gets_no_counter_runs_without),
