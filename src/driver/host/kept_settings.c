@@ -64,7 +64,7 @@ static int check_owner(const char *path, struct error *err)
                : error_set(err, 0, "%s belongs to another user", path);
 }
 
-static int parse(const struct cnc_header *cnc, const char *bytes, size_t length,
+static int parse(const struct cnc_header *cnc, int64_t pid, const char *bytes, size_t length,
                  struct config *config, struct error *err)
 {
     struct kept_settings_header header = {0};
@@ -73,7 +73,7 @@ static int parse(const struct cnc_header *cnc, const char *bytes, size_t length,
         header.version != KEPT_SETTINGS_VERSION || sizeof header + header.length > length)
         return error_set(err, 0, KEPT_SETTINGS_FILE_NAME " is damaged, or of a later version");
     if (header.cnc_start_time_ms != cnc->start_time_ms ||
-        (header.pids[0] != cnc->pid && header.pids[1] != cnc->pid))
+        (header.pids[0] != pid && header.pids[1] != pid))
         return error_set(err, 0, KEPT_SETTINGS_FILE_NAME " is an earlier driver's");
     if (config_import(config, bytes + sizeof header, header.length, err) < 0)
         return -1;
@@ -85,10 +85,12 @@ int kept_settings_load(const struct directory *directory, struct config *config,
     struct directory_entry file = directory_entry(directory->path, KEPT_SETTINGS_FILE_NAME);
     char *bytes;
     size_t length;
+    /* A rival writes the file and then its pid, so in this order either file matches. */
+    int64_t pid = directory->cnc.header->pid;
     if (check_owner(file.path, err) < 0 ||
         read_regular_file(file.path, MAX_FILE_LENGTH, &bytes, &length, err) < 0)
         return -1;
-    int rc = parse(directory->cnc.header, bytes, length, config, err);
+    int rc = parse(directory->cnc.header, pid, bytes, length, config, err);
     free(bytes);
     return rc;
 }
