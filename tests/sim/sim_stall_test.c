@@ -181,6 +181,34 @@ static void a_session_gets_one_image_although_its_last_one_goes_meanwhile(void *
     assert_int_equal(skua_subscription_image_count(reader->subscription), 1);
 }
 
+/* Its one page gives a window too short for a datagram, so nothing would arrive to ask for more. */
+static void an_image_whose_credit_ends_while_its_log_is_made_still_gets_storage(void **state)
+{
+    (void)state;
+    world_reset(1, 2);
+    world.errors_expected = true;
+    struct computer *host = world.nodes[1].host;
+    world.nodes[1].capacities.shared_reserve_length = 1;
+    host->has_logs_on_credit = true;
+    must(world_start_drivers());
+    struct flow *flow = world_add_flow();
+    const struct actor *reader = add_actor(1, flow, false, UNICAST);
+    run_for(10 * MS);
+
+    for (int i = 0; i < WORKER_COUNT; i++)
+        task_stall(world.nodes[1].daemon->worker_tasks[i], machine.now_ns + 100 * MS);
+    struct actor *publisher = add_actor(0, flow, true, UNICAST "|mtu=8192");
+    publisher->min_length = publisher->max_length = 8000;
+    offer(publisher, 3, 0);
+    run_for(20 * MS);
+    host->storage_full = true;
+    node_stir(&world.nodes[1]);
+    run_for(70 * MS);
+    host->storage_full = false;
+    run_for(SECONDS);
+    assert_int_equal(reader->delivered, 3);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -192,6 +220,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(an_untethered_reader_does_not_hold_up_the_end_of_a_stream),
         cmocka_unit_test(a_rejection_does_not_clean_a_log_under_a_reader_that_has_yet_to_hear),
         cmocka_unit_test(a_session_gets_one_image_although_its_last_one_goes_meanwhile),
+        cmocka_unit_test(an_image_whose_credit_ends_while_its_log_is_made_still_gets_storage),
     };
     choose_test(argc, argv);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

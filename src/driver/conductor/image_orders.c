@@ -151,6 +151,9 @@ static int fulfil(struct conductor *c, struct image_order *order, const struct s
                                    .address = order->request.reply},
              false);
     readers_join_source(c, &image->source);
+    /* If its credit ended while the log was made, it may hold too little for a first datagram. */
+    if (!order->file->is_on_credit && !order->file->has_promise)
+        image_provide_storage(c, image);
     return 0;
 }
 
