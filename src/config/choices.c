@@ -77,8 +77,19 @@ const struct choice interceptor_choices[] = {
 };
 
 const struct choice socket_layer_choices[] = {
-    {0, "default aeron_udp_channel_transport_bindings_default DefaultSendChannelEndpointSupplier "
-        "DefaultReceiveChannelEndpointSupplier"},
+    {0, "default aeron_udp_channel_transport_bindings_default"},
+    {0},
+};
+
+const struct choice send_supplier_choices[] = {
+    {SUPPLIER_DEFAULT, "default DefaultSendChannelEndpointSupplier"},
+    {SUPPLIER_DEBUG, "debug DebugSendChannelEndpointSupplier"},
+    {0},
+};
+
+const struct choice receive_supplier_choices[] = {
+    {SUPPLIER_DEFAULT, "default DefaultReceiveChannelEndpointSupplier"},
+    {SUPPLIER_DEBUG, "debug DebugReceiveChannelEndpointSupplier"},
     {0},
 };
 

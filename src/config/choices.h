@@ -26,6 +26,7 @@ extern const struct choice termination_choices[];
 extern const struct choice resolver_choices[];
 extern const struct choice interceptor_choices[];
 extern const struct choice socket_layer_choices[];
+extern const struct choice send_supplier_choices[], receive_supplier_choices[];
 
 /* In any case, and with or without a Java class's package. NULL if there is none. */
 const struct choice *choice_find(const struct choice *choices, struct chars name);

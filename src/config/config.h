@@ -71,6 +71,20 @@ struct interceptor_config {
     const char *names, *loss_args, *fixed_args, *multi_gap_args; /* As written. */
 };
 
+/* A share of datagrams to lose, as with the Java driver's debug endpoints. */
+struct loss_config {
+    const char *rate_text;
+    double rate;  /* 0 unless the endpoint's supplier is the debug one. */
+    int64_t seed; /* -1 for a different sequence at each start. */
+};
+
+enum endpoint_supplier { SUPPLIER_DEFAULT, SUPPLIER_DEBUG };
+
+struct debug_endpoint_config {
+    enum endpoint_supplier supplier;
+    struct loss_config data, control;
+};
+
 /* Receives one line of text, without a line end and free of control characters. */
 typedef void config_line_fn(void *context, const char *line);
 
@@ -209,6 +223,7 @@ struct config {
 
     /* Diagnostics. */
     struct interceptor_config interceptors;
+    struct debug_endpoint_config debug_send, debug_receive;
     const char *event_log; /* Names, comma-separated, as written. */
     const char *event_log_disable;
     const char *event_log_filename;

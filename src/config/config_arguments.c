@@ -1,4 +1,4 @@
-/* Parses the settings whose meaning depends on a second one: idle strategies and interceptors. */
+/* Parses the settings whose meaning depends on a second one: idle strategies and loss. */
 #include <stdlib.h>
 
 #include "base/bits.h"
@@ -178,6 +178,21 @@ static int parse_interceptors(struct config *config, struct error *err)
     return 0;
 }
 
+static int parse_loss(const struct config *config, const struct debug_endpoint_config *endpoint,
+                      struct loss_config *loss, struct error *err)
+{
+    if (!parse_rate(chars_trim(chars_of(loss->rate_text)), &loss->rate))
+        return config_refuse(config, &loss->rate_text, err,
+                             "expected a share from 0 to 1, such as 0.05");
+    if (loss->rate > 0 && endpoint->supplier != SUPPLIER_DEBUG) {
+        setting_warn(config, config_setting(config, &loss->rate_text),
+                     "this has no effect unless %s is debug",
+                     config_name(config, &endpoint->supplier));
+        loss->rate = 0;
+    }
+    return 0;
+}
+
 int config_parse_arguments(struct config *config, struct error *err)
 {
     struct idle_config *const strategies[] = {
@@ -187,6 +202,12 @@ int config_parse_arguments(struct config *config, struct error *err)
 
     for (size_t i = 0; i < COUNT_OF(strategies); i++) {
         if (parse_idle(config, strategies[i], err) < 0)
+            return -1;
+    }
+    struct debug_endpoint_config *const endpoints[] = {&config->debug_send, &config->debug_receive};
+    for (size_t i = 0; i < COUNT_OF(endpoints); i++) {
+        if (parse_loss(config, endpoints[i], &endpoints[i]->data, err) < 0 ||
+            parse_loss(config, endpoints[i], &endpoints[i]->control, err) < 0)
             return -1;
     }
     return parse_interceptors(config, err);

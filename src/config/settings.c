@@ -31,10 +31,12 @@
     TEXT(prefix ".idle.strategy", field.name, "backoff",                                         \
          "What " thread " does when it has no work.", .choices = idle_choices),                  \
     TEXT(prefix ".idle.strategy.init.args", field.args, "", "The argument of that strategy.")
+#define DEBUG_LOSS(prefix, field, what)                                                          \
+    TEXT(prefix ".loss.rate", field.rate_text, "0",                                              \
+         "The share of " what " that the debug supplier loses, from 0 to 1."),                   \
+    INTEGER(prefix ".loss.seed", field.seed, "-1", INT64_MIN, INT64_MAX,                         \
+            "Makes that loss repeatable, unless it is -1.")
 /* NOLINTEND(bugprone-macro-parentheses) */
-#define DEBUG_LOSS(prefix)                                                                       \
-    INERT(prefix ".loss.rate", NULL, "Use the loss interceptor."),                               \
-    INERT(prefix ".loss.seed", NULL, "Use the loss interceptor.")
 
 #define US MICROSECOND_NS
 #define MS MILLISECOND_NS
@@ -291,6 +293,14 @@ const struct setting settings[] = {
          "For fixed-loss, as in term-id=5|term-offset=0|length=4096."),
     TEXT("aeron.udp.channel.transport.bindings.multi.gap.loss.args", interceptors.multi_gap_args,
          "", "For multi-gap-loss, as in term-id=0|gap-radix=4096|gap-length=128|total-gaps=100."),
+    CHOICE("aeron.SendChannelEndpoint.supplier", debug_send.supplier, "default",
+           send_supplier_choices, "With debug, the four aeron.debug.send settings apply."),
+    CHOICE("aeron.ReceiveChannelEndpoint.supplier", debug_receive.supplier, "default",
+           receive_supplier_choices, "With debug, the four aeron.debug.receive settings apply."),
+    DEBUG_LOSS("aeron.debug.send.data", debug_send.data, "the sender's datagrams"),
+    DEBUG_LOSS("aeron.debug.send.control", debug_send.control, "the feedback for the sender"),
+    DEBUG_LOSS("aeron.debug.receive.data", debug_receive.data, "the datagrams for the receiver"),
+    DEBUG_LOSS("aeron.debug.receive.control", debug_receive.control, "the receiver's feedback"),
 
     HEADING("Accepted with a warning, and without effect"),
     INERT("aeron.driver.native.resource.agent.idle.strategy", NULL,
@@ -307,10 +317,6 @@ const struct setting settings[] = {
     INERT("aeron.flow.control.sm.applicationSpecificFeedback", NULL,
           "Use aeron.receiver.group.tag."),
     INERT("aeron.PreferredMulticastFlowControl.asf", NULL, "Use aeron.flow.control.group.tag."),
-    DEBUG_LOSS("aeron.debug.send.data"),
-    DEBUG_LOSS("aeron.debug.send.control"),
-    DEBUG_LOSS("aeron.debug.receive.data"),
-    DEBUG_LOSS("aeron.debug.receive.control"),
 
     HEADING("Refused"),
     REFUSED("aeron.driver.dynamic.libraries", NO_PLUG_INS),
@@ -320,8 +326,6 @@ const struct setting settings[] = {
             .choices = socket_layer_choices),
     REFUSED("aeron.conductor.udp.channel.transport.bindings.media", NO_PLUG_INS,
             .choices = socket_layer_choices),
-    REFUSED("aeron.SendChannelEndpoint.supplier", NO_PLUG_INS, .choices = socket_layer_choices),
-    REFUSED("aeron.ReceiveChannelEndpoint.supplier", NO_PLUG_INS, .choices = socket_layer_choices),
 };
 /* clang-format on */
 

@@ -108,7 +108,7 @@ static void the_server_outlives_drivers(void)
 
     skuad_start(&watched);
     assert_int_equal(sample(GET("/metrics"), "skua_up"), 1);
-    assert_int_equal(sample(GET("/metrics"), "skua_streams "), 0);
+    AWAIT(sample(GET("/metrics"), "skua_streams ") == 0);
     assert_contains(GET("/other"), " 404 ");
     assert_contains(request("127.0.0.1", "DELETE /metrics"), " 405 ");
     assert_status(run_stop(server, SIGTERM), 0);

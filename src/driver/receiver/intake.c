@@ -194,7 +194,8 @@ static int64_t take_slot(struct intake *intake, const struct os_slot *slot)
     intake->media_ns = slot->timestamp_ns;
     do {
         size_t length = min_size(each, left);
-        if (!interceptors_drop(&receiver->interceptors, bytes, length)) {
+        if (!interceptors_drop(&receiver->interceptors, bytes, length) &&
+            !random_loss_drops(&receiver->data_loss)) {
             trace_frame(receiver->trace, TRACE_FRAME_IN, &slot->source, bytes, length);
             taken += (int64_t)length;
             if (slot->truncated || !take_datagram(intake, bytes, length))

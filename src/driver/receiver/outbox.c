@@ -6,6 +6,7 @@
 void outbox_init(struct outbox *outbox, const struct driver_context *context)
 {
     outbox->context = context;
+    outbox->loss = random_loss_of(&context->config->debug_receive.control, context->seed + 14);
 }
 
 static bool joins_last(struct outbox *outbox, struct outbox_route route, size_t length)
@@ -26,6 +27,8 @@ static bool joins_last(struct outbox *outbox, struct outbox_route route, size_t 
 
 void outbox_add(struct outbox *outbox, struct outbox_route route, const void *frame, size_t length)
 {
+    if (random_loss_drops(&outbox->loss))
+        return;
     trace_frame(outbox->context->trace, TRACE_FRAME_OUT, route.destination, frame, length);
     int32_t most = min_i32(outbox->context->config->capacities.outbox_messages, OS_BATCH_CAPACITY);
     if (route.socket != outbox->socket || outbox->count == most ||

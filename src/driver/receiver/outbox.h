@@ -9,12 +9,14 @@
 #pragma once
 
 #include "driver/context.h"
+#include "driver/services/random_loss.h"
 #include "os/socket.h"
 
 #define OUTBOX_LENGTH 8192
 
 struct outbox {
     const struct driver_context *context;
+    struct random_loss loss;
     int socket; /* Of all that is waiting. */
     int32_t count;
     size_t used_length;

@@ -26,6 +26,7 @@ struct receiver *receiver_open(const struct driver_context *context, struct erro
     receiver->poller = poller;
     receiver->intake = intake_open(receiver);
     interceptors_init(&receiver->interceptors, context->config);
+    receiver->data_loss = random_loss_of(&context->config->debug_receive.data, context->seed + 13);
     losses_open(&receiver->losses, random_next(&receiver->random), context->loss_report,
                 (int32_t)min_size(context->loss_report_length, INT32_MAX));
     outbox_init(&receiver->outbox, context);

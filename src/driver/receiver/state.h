@@ -19,6 +19,7 @@
 #include "driver/receiver/receiver.h"
 #include "driver/receiver/refusals.h"
 #include "driver/services/interceptors.h"
+#include "driver/services/random_loss.h"
 #include "driver/services/trace.h"
 #include "shm/system_counters.h"
 
@@ -77,6 +78,7 @@ struct receiver {
     int64_t polled_ns;
     struct intake *intake;
     struct interceptors interceptors;
+    struct random_loss data_loss;
 
     struct sweep watched;   /* Images whose subscribers may earn the sender more window. */
     struct list with_gaps;  /* Images whose gaps have changed in this cycle. */

@@ -13,6 +13,7 @@
 #include "driver/context.h"
 #include "driver/sender/batch.h"
 #include "driver/services/interceptors.h"
+#include "driver/services/random_loss.h"
 #include "driver/services/trace.h"
 #include "shm/counters.h"
 #include "shm/system_counters.h"
@@ -42,6 +43,7 @@ struct sender {
     int64_t cycles_since_poll;
     bool may_have_more_input; /* The last read took as much as it could. */
     struct interceptors interceptors;
+    struct random_loss data_loss, control_loss;
     int32_t slot_count;
     struct os_slot slots[SENDER_CONTROL_SLOTS];
     struct os_span slot_spans[SENDER_CONTROL_SLOTS];

@@ -314,7 +314,8 @@ void feedback_on_datagram(struct send_channel *channel, const uint8_t *bytes, si
                           const struct address *source)
 {
     struct sender *sender = channel->sender;
-    if (interceptors_drop(&sender->interceptors, bytes, length))
+    if (interceptors_drop(&sender->interceptors, bytes, length) ||
+        random_loss_drops(&sender->control_loss))
         return;
     trace_frame(&sender->trace, TRACE_FRAME_IN, source, bytes, length);
     if (!dispatch(channel, &(struct datagram){bytes, length, source}))

@@ -42,6 +42,11 @@ struct sender *sender_open(const struct driver_context *context, struct error *e
                                      ? sender->data_budget.messages * OS_MAX_SEND_LENGTH
                                      : DATA_LENGTH;
     interceptors_init(&sender->interceptors, config);
+    sender->data_loss = random_loss_of(&config->debug_send.data, context->seed + 11);
+    sender->control_loss = random_loss_of(&config->debug_send.control, context->seed + 12);
+    /* Loss is dealt to each message of a batch, so each has to be one datagram. */
+    if (sender->data_loss.rate > 0)
+        sender->context.segmentation_offload = false;
 
     sender->slot_count =
         min_i32(setting_or(config, &config->sender_io_vector_capacity, SENDER_CONTROL_SLOTS),

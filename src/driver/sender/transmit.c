@@ -20,7 +20,7 @@ static void make_copies(struct send_channel *channel, struct send_batch *batch)
         for (size_t j = 0; j < count; j++) {
             const struct address *to =
                 &message->to->items[count > 1 ? (turn + j) % count : 0].address;
-            if (to->family == ADDRESS_NONE)
+            if (to->family == ADDRESS_NONE || random_loss_drops(&channel->sender->data_loss))
                 continue;
             struct os_message copy = {
                 .destination = channel->is_connected ? NULL : to,
