@@ -5,7 +5,6 @@
 #include "driver/receiver/sessions.h"
 #include "driver/receiver/transports.h"
 #include "driver/receiver/window.h"
-#include "driver/shares.h"
 #include "os/poller.h"
 #include "os/process.h"
 
@@ -60,11 +59,11 @@ void receiver_report(struct receiver *receiver, const struct error *err)
                             });
 }
 
-static int run_timers(struct receiver *receiver, int32_t shares)
+static int run_timers(struct receiver *receiver)
 {
     struct deadline *due = NULL;
     int work = 0;
-    for (; work < shares * receiver->config->capacities.receiver_timers; work++) {
+    for (; work < receiver->config->capacities.receiver_timers; work++) {
         if ((due = deadlines_pop(&receiver->image_timers, receiver->now_ns)) != NULL)
             image_on_timer(receiver, CONTAINER_OF(due, struct image, timer));
         else if ((due = deadlines_pop(&receiver->transport_timers, receiver->now_ns)) != NULL)
@@ -94,7 +93,6 @@ static void report_failed_send(struct receiver *receiver)
 
 int receiver_do_work(struct receiver *receiver, int64_t now_ns)
 {
-    int32_t shares = shares_after(now_ns - receiver->now_ns);
     receiver->now_ns = now_ns;
     absence_on_cycle(&receiver->absence, now_ns, receiver_next_deadline(receiver));
     int work = commands_poll(receiver);
@@ -106,7 +104,7 @@ int receiver_do_work(struct receiver *receiver, int64_t now_ns)
     work += transports_poll(receiver);
     while (receiver->with_gaps.first)
         repair_poll(receiver, LIST_POP(&receiver->with_gaps, struct image, gaps_node));
-    work += run_timers(receiver, shares);
+    work += run_timers(receiver);
 
     if (receiver->outbox.count > 0)
         outbox_flush(&receiver->outbox);

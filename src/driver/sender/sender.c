@@ -4,7 +4,7 @@
 #include "driver/sender/diagnosis.h"
 #include "driver/sender/feedback.h"
 #include "driver/sender/pump.h"
-#include "driver/shares.h"
+#include "driver/sender/shares.h"
 #include "os/poller.h"
 #include "os/process.h"
 

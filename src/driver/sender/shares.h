@@ -1,6 +1,6 @@
-/* shares.h: turns an agent's limits for one cycle into limits for a length of time.
+/* shares.h: turns the sender's limits for one cycle into limits for a length of time.
  *
- * An agent reads only so many control frames and serves only so many timers in a cycle, so that
+ * The sender reads only so many control frames and serves only so many timers in a cycle, so that
  * data does not wait for them. But they fall due by the clock, and thousands of busy streams make a
  * cycle last tens of milliseconds. With one share for each cycle, status messages and heartbeats
  * would then fall behind until healthy streams timed out. */
@@ -11,7 +11,8 @@
 #define SHARE_INTERVAL_NS (200 * MICROSECOND_NS)
 #define SHARES_MAX 1024
 
-/* How many times its limits an agent may do in a cycle that begins this long after the last one. */
+/* How many times its limits the sender may do in a cycle that begins this long after the last one.
+ */
 static inline int32_t shares_after(int64_t elapsed_ns)
 {
     return (int32_t)clamp_i64(elapsed_ns / SHARE_INTERVAL_NS, 1, SHARES_MAX);
