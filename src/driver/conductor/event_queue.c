@@ -68,7 +68,8 @@ void event_queue_describe(const struct event_queue *queue, const struct broadcas
 
     effects->record.broadcast_tail = tail;
     effects->record.unread_length = (uint32_t)unread;
-    effects->record.carried_length = queue->saved - queue->sent;
+    effects->record.carried_length = (uint32_t)(queue->saved - queue->sent);
+    effects->record.is_behind = event_queue_is_behind(queue, now_ns);
     effects->events_length = event_queue_length(queue);
     effects->events = effects->events_length > 0 ? queue->bytes.items + queue->sent : NULL;
 }
@@ -89,8 +90,8 @@ void event_queue_restore(struct event_queue *queue, const struct broadcast *broa
             event_queue_push(queue, event.type, event.payload, event.length);
         at = event.next;
     }
-    /* These events are late already, however soon they go out. */
-    if (event_queue_length(queue) > 0)
+    /* Events that are left are late already, however soon they go out. */
+    if (event_queue_length(queue) > 0 || effects->record.is_behind)
         queue->resume_ns = now_ns;
 }
 
@@ -161,18 +162,4 @@ bool event_queue_is_read(const struct event_queue *queue, const struct broadcast
         return false;
     return beyond >= (uint64_t)broadcast->capacity ||
            queue->read_ns[slice_of(broadcast, (uint64_t)position - 1)] <= now_ns;
-}
-
-void event_queue_each_log(const struct event_queue *queue, void (*visit)(void *context, int64_t id),
-                          void *context)
-{
-    for (size_t at = queue->sent; at < queue->bytes.count;) {
-        struct queued_event queued = event_at(queue->bytes.items, at);
-        struct event event;
-        struct error ignored;
-        if (event_decode(&event, queued.type, queued.payload, queued.length, &ignored) == 0 &&
-            event.log_path.length > 0)
-            visit(context, event.type == EVENT_IMAGE_AVAILABLE ? event.id : event.registration_id);
-        at = queued.next;
-    }
 }

@@ -79,7 +79,3 @@ int64_t event_queue_end_position(const struct event_queue *queue,
 /* Whether the imagined client has read up to such a position. */
 bool event_queue_is_read(const struct event_queue *queue, const struct broadcast *broadcast,
                          int64_t position, int64_t now_ns);
-
-/* Calls `visit` with the id of the log that each queued event tells a client to map. */
-void event_queue_each_log(const struct event_queue *queue, void (*visit)(void *context, int64_t id),
-                          void *context);

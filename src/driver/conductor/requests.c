@@ -317,8 +317,10 @@ static void on_log(struct conductor *c, void *owner, const struct error *err)
 
 int request_log(struct request *request, const struct log_file_params *params, struct error *err)
 {
-    if (!request->log)
+    if (!request->log) {
+        transaction_make_way_for_log(request->conductor, params->id);
         request->log = log_file_create(request->conductor, params, on_log, request, err);
+    }
     if (!request->log)
         return -1;
     if (request->log->busy)

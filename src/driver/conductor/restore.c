@@ -192,41 +192,26 @@ static void free_stray_counters(struct conductor *c, const struct estate *estate
 struct stray_search {
     struct conductor *conductor;
     const struct saved_state *state;
-    struct map announced; /* By id, the logs that events still have to tell clients of. */
     bool is_image;
 };
 
-static void note_announced(void *context, int64_t id)
-{
-    struct stray_search *search = context;
-    map_put(&search->announced, map_key(id, 0), search);
-}
-
-static void delete_if_stray(void *context, const char *name)
+static void retire_if_stray(void *context, const char *name)
 {
     const struct stray_search *search = context;
-    struct conductor *c = search->conductor;
     char *suffix;
     int64_t id = strtoll(name, &suffix, 10);
-    struct error ignored;
-    if (strcmp(suffix, LOG_FILE_SUFFIX) != 0 || saved_state_find_source(search->state, id))
-        return;
-    if (map_get(&search->announced, map_key(id, 0)))
-        ARRAY_PUSH(&c->transaction.stray_logs, (struct stray_log){id, search->is_image});
-    else
-        os_file_unlink(log_path(c->host.directory, search->is_image, id).path, &ignored);
+    if (strcmp(suffix, LOG_FILE_SUFFIX) == 0 && !saved_state_find_source(search->state, id))
+        ARRAY_PUSH(&search->conductor->transaction.stray_logs,
+                   (struct stray_log){.id = id, .is_image = search->is_image});
 }
 
-/* Not left to a worker: a waiting command may be about to create a file of the same name. */
-static void delete_stray_logs(struct conductor *c, const struct saved_state *state, bool is_image)
+static void retire_stray_logs(struct conductor *c, const struct saved_state *state, bool is_image)
 {
     char folder[OS_PATH_CAPACITY];
     struct error ignored;
-    struct stray_search search = {.conductor = c, .state = state, .is_image = is_image};
-    event_queue_each_log(&c->transaction.events, note_announced, &search);
     snprintf(folder, sizeof folder, "%s/%s", c->host.directory, log_folder(is_image));
-    os_directory_list(folder, delete_if_stray, &search, &ignored);
-    map_free(&search.announced);
+    os_directory_list(folder, retire_if_stray, &(struct stray_search){c, state, is_image},
+                      &ignored);
 }
 
 void restore_resources(struct conductor *c, struct estate *estate)
@@ -239,8 +224,8 @@ void restore_resources(struct conductor *c, struct estate *estate)
     ARRAY_EACH (struct saved_record *const, saved, &state->records)
         restore_record(c, estate, *saved);
     free_stray_counters(c, estate);
-    delete_stray_logs(c, state, false);
-    delete_stray_logs(c, state, true);
+    retire_stray_logs(c, state, false);
+    retire_stray_logs(c, state, true);
     resume_streams(c);
 }
 

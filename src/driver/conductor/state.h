@@ -45,10 +45,10 @@ enum index_kind {
 
 struct log_file;
 
-/* A log that a predecessor had retired, and that one of the events it left behind names. */
+/* A log that a predecessor left without a record: one that it had retired, or not yet recorded. */
 struct stray_log {
     int64_t id;
-    bool is_image;
+    bool is_image, is_deleted;
 };
 
 /* So many from the front of each of a transaction's arrays. */
@@ -63,6 +63,7 @@ struct transaction {
     ARRAY(int32_t) freed_counters;
     ARRAY(struct log_file *) doomed_files;
     ARRAY(struct stray_log) stray_logs;
+    bool was_saved_behind;        /* What the journal last said of the events. */
     struct retired_count waiting; /* Until clients have read events up to this position: */
     int64_t awaited_position;
 };

@@ -169,25 +169,41 @@ static void delete_files(struct conductor *c, size_t count)
     ARRAY_DROP_FRONT(&c->transaction.doomed_files, count);
 }
 
+static void delete_stray(const struct conductor *c, struct stray_log *log)
+{
+    struct error ignored;
+    if (!log->is_deleted)
+        os_file_unlink(log_path(c->host.directory, log->is_image, log->id).path, &ignored);
+    log->is_deleted = true;
+}
+
 void transaction_delete_stray_logs(struct conductor *c, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        const struct stray_log *log = &c->transaction.stray_logs.items[i];
-        struct error ignored;
-        os_file_unlink(log_path(c->host.directory, log->is_image, log->id).path, &ignored);
-    }
+    for (size_t i = 0; i < count; i++)
+        delete_stray(c, &c->transaction.stray_logs.items[i]);
     ARRAY_DROP_FRONT(&c->transaction.stray_logs, count);
+}
+
+void transaction_make_way_for_log(struct conductor *c, int64_t id)
+{
+    ARRAY_EACH (struct stray_log, log, &c->transaction.stray_logs) {
+        if (log->id == id)
+            delete_stray(c, log);
+    }
 }
 
 static void save(struct conductor *c)
 {
     struct journal_effects effects = transaction_effects(c);
     struct error err;
-    bool has_effects =
-        effects.events_length > effects.record.carried_length || c->transaction.ring_head != 0;
-    if ((has_effects || journal_has_changes(&c->journal)) &&
-        journal_commit(&c->journal, &effects, &err) < 0)
+    bool has_effects = effects.events_length > effects.record.carried_length ||
+                       c->transaction.ring_head != 0 ||
+                       (effects.record.is_behind && !c->transaction.was_saved_behind);
+    if (!has_effects && !journal_has_changes(&c->journal))
+        return;
+    if (journal_commit(&c->journal, &effects, &err) < 0)
         warn_of_lost_journal(c, &err);
+    c->transaction.was_saved_behind = effects.record.is_behind;
     event_queue_mark_saved(&c->transaction.events);
 }
 

@@ -30,6 +30,9 @@ bool transaction_is_flooded(const struct conductor *c);
 /* Deletes the first `count` of the transaction's stray logs. */
 void transaction_delete_stray_logs(struct conductor *c, size_t count);
 
+/* A command that is run again may find the log that a predecessor had begun for it. */
+void transaction_make_way_for_log(struct conductor *c, int64_t id);
+
 /* Drops what is staged. */
 void transaction_free(struct conductor *c);
 

@@ -41,7 +41,9 @@ struct effects_record {
     uint32_t unread_length; /* How much before that tail a slow client may not have read. */
     /* The last so many bytes of the previous transaction's events were held back. They come before
      * this one's, and count among them for the next. */
-    uint64_t carried_length;
+    uint32_t carried_length;
+    uint8_t is_behind; /* Events have been held back, and what they name must stay a while. */
+    uint8_t spare[3];
 };
 
 struct staged_event {

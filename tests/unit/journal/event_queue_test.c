@@ -115,6 +115,11 @@ static void a_successor_spares_what_may_still_be_unread(void **state)
         send_what_may_go(rig);
         hear_all(rig);
     }
+    /* Nothing is held any more, but the last events are as late as the others. */
+    replace_queue(rig);
+    send_what_may_go(rig);
+    assert_true(event_queue_is_behind(&rig->queue, rig->now_ns));
+    assert_false(event_queue_is_behind(&rig->queue, rig->now_ns + SECOND_NS));
 }
 
 int main(void)
