@@ -7,6 +7,8 @@
 
 #include <errno.h>
 
+#define RESERVE_STEP MIB
+
 typedef int range_operation(const char *path, int64_t offset, int64_t length, struct error *err);
 
 /* ---- On a worker. ---- */
@@ -37,6 +39,30 @@ static int apply(const struct log_file *file, range_operation *operation, struct
     return 0;
 }
 
+/* The account holds a task's whole length as promised until it ends, while the free space falls as
+ * it goes. Telling of each step keeps long tasks from being counted twice. */
+static int reserve_from(struct log_file *file, int64_t from, struct error *err)
+{
+    int64_t to = min_i64(file->reserve.to, file->reserve.from + terms_length(file));
+    for (; from < to; from += RESERVE_STEP) {
+        struct extent step = {from, min_i64(from + RESERVE_STEP, to)};
+        if (apply(file, os_file_reserve, step, err) < 0)
+            return -1;
+        file->taken += step.to - step.from;
+        atomic_fetch_add(&file->conductor->storage.being_taken, step.to - step.from);
+    }
+    return 0;
+}
+
+static int fill(struct log_file *file, int64_t from, struct error *err)
+{
+    if (reserve_from(file, from, err) < 0)
+        return -1;
+    if (file->prefault && !os_prefault(file->mapping.bytes, file->mapping.length))
+        return error_set(err, ENOSPC, "cannot bring in the pages of %s", file->path);
+    return 0;
+}
+
 static int make(struct log_file *file, struct error *err)
 {
     struct os_file_range metadata = {file->length - LOG_METADATA_LENGTH, LOG_METADATA_LENGTH};
@@ -44,14 +70,17 @@ static int make(struct log_file *file, struct error *err)
                                 .length = file->length,
                                 .audience = OS_FOR_WRITERS,
                                 .reserved = {metadata}};
-    split(file, file->reserve, plan.reserved + 1);
+    struct extent first = {file->reserve.from,
+                           min_i64(file->reserve.to, file->reserve.from + RESERVE_STEP)};
+    split(file, first, plan.reserved + 1);
     if (os_file_make(&plan, &file->mapping, err) < 0)
         return -1;
-    if (!file->prefault || os_prefault(file->mapping.bytes, file->mapping.length))
+    if (fill(file, first.to, err) == 0)
         return 0;
+    struct error ignored;
     os_file_unmap(&file->mapping);
-    os_file_unlink(file->path, err);
-    return error_set(err, ENOSPC, "cannot bring in the pages of %s", file->path);
+    os_file_unlink(file->path, &ignored);
+    return -1;
 }
 
 static void run_create(struct job *job)
@@ -75,7 +104,7 @@ static void run_move(struct job *job)
     while (file->punch.to > file->punch.from && atomic_load(&file->floor.is_cleaning))
         os_yield();
     if (apply(file, os_file_punch, file->punch, &err) < 0 ||
-        apply(file, os_file_reserve, file->reserve, &err) < 0)
+        reserve_from(file, file->reserve.from, &err) < 0)
         file->failure = memory_copy(&err, sizeof err);
 }
 
@@ -132,6 +161,8 @@ static void finish_task(struct job *job)
     struct error *failure = file->failure;
     file->failure = NULL;
     file->busy = false;
+    atomic_fetch_sub(&c->storage.being_taken, file->taken);
+    file->taken = 0;
     if (job->run == run_create && !failure) {
         file->guard = os_guard_add(&file->mapping);
         count_mapping(c, file->length);

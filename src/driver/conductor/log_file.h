@@ -50,6 +50,7 @@ struct log_file {
     bool busy, doomed;
     bool prefault;
     struct extent punch, reserve;
+    int64_t taken;              /* Its part of the account's `being_taken`. */
     struct storage_floor floor; /* Shared with the receiver, which cleans an image. */
     struct error *failure;
 };

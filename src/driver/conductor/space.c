@@ -21,6 +21,8 @@ int64_t space_spare(struct conductor *c)
     if (!storage->is_measured || has_elapsed(c, storage->measured_ns, MEASURE_INTERVAL_NS)) {
         struct os_storage measured;
         struct error ignored;
+        /* Read first, so that what is taken in between counts twice rather than not at all. */
+        storage->measured_taken = atomic_load(&storage->being_taken);
         if (capacity_measure(&storage->cgroup, c->host.directory, c->now_ns, &measured, &ignored) <
             0)
             measured = (struct os_storage){.capacity_length = INT64_MAX, .free_length = INT64_MAX};
@@ -30,7 +32,7 @@ int64_t space_spare(struct conductor *c)
         storage->measured_ns = c->now_ns;
         storage->is_measured = true;
     }
-    return storage->free - storage->promised;
+    return storage->free - max_i64(storage->promised - storage->measured_taken, 0);
 }
 
 void space_forget_measurement(struct conductor *c)

@@ -84,6 +84,8 @@ struct storage {
     int64_t measured_ns;
 
     int64_t promised;            /* Bytes that logs may still claim. */
+    _Atomic int64_t being_taken; /* Of those, by tasks that have not ended; workers add to it. */
+    int64_t measured_taken;      /* That, when `free` was measured. */
     int64_t log_length;          /* Of all logs, sparse or not. */
     int64_t image_length;        /* What images hold or are promised. */
     int64_t shared_length;       /* Given out from the reserve that idle logs share. */
