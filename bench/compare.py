@@ -40,9 +40,9 @@ CLOSE_TURNS_A_ROUND = 3
 
 STOCK_CLIENT_SOURCES = [
     "bench/stock_client.c",
-    "apps/skua/bench/player.c",
-    "apps/skua/bench/workload*.c",
-    "apps/skua/histogram.c",
+    "bench/harness/player.c",
+    "bench/harness/workload*.c",
+    "apps/common/histogram.c",
     "src/base/error.c",
     "src/base/memory.c",
 ]
@@ -85,7 +85,7 @@ def find_clients(build: Path) -> dict[str, str]:
     program = str(build / "bench-stock-client")
     library_path = Path(library).resolve()
     command = [os.environ.get("CC", "cc"), "-std=gnu11", "-O3", "-D_GNU_SOURCE", "-o", program]
-    command += [f"-I{ROOT}/src", f"-I{ROOT}/apps/skua", "-isystem", include]
+    command += [f"-I{ROOT}/src", f"-I{ROOT}/apps", f"-I{ROOT}/bench", "-isystem", include]
     command += [str(path) for pattern in STOCK_CLIENT_SOURCES for path in ROOT.glob(pattern)]
     command += [str(library_path), f"-Wl,-rpath,{library_path.parent}", "-pthread", "-lm", "-ldl"]
     if subprocess.run(command, check=False).returncode != 0:

@@ -1,8 +1,8 @@
 /* The benchmark's workloads over Aeron's own C client, for `skua bench --client`. bench/run builds
  * it when it is told where that library is. It takes its side as an argument, and the job as the
  * shared memory that its standard input names. */
-#include "bench/link.h"
-#include "bench/workload.h"
+#include "harness/link.h"
+#include "harness/workload.h"
 
 #include <aeronc.h>
 #include <stdio.h>

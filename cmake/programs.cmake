@@ -1,13 +1,12 @@
 # The driver and the operator's tool.
 
+# Takes the program's name, and the folders of its sources.
 function(skua_program name)
-    file(GLOB_RECURSE sources CONFIGURE_DEPENDS apps/${name}/*.c)
-    if(NOT sources)
-        return()
-    endif()
+    list(TRANSFORM ARGN APPEND /*.c OUTPUT_VARIABLE patterns)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
     add_executable(${name} ${sources})
     target_include_directories(${name} PRIVATE apps/${name})
-    target_link_libraries(${name} PRIVATE skua_internal ${ARGN})
+    target_link_libraries(${name} PRIVATE skua_internal)
     target_compile_options(${name} PRIVATE ${skua_lto_compile})
     target_link_options(${name} PRIVATE ${skua_lto_link})
 endfunction()
@@ -19,5 +18,9 @@ if(NOT tool_libraries_FOUND)
         "`scripts/require build` installs them. -DSKUA_PROGRAMS=OFF builds libskua alone.")
 endif()
 
-skua_program(skuad)
-skua_program(skua PkgConfig::tool_libraries)
+skua_program(skuad apps/skuad)
+
+# `skua bench` is a front end to the benchmark's harness.
+skua_program(skua apps/skua apps/common bench/harness)
+target_include_directories(skua PRIVATE apps bench)
+target_link_libraries(skua PRIVATE PkgConfig::tool_libraries)

@@ -2,7 +2,7 @@
 
 #include "base/bits.h"
 #include "client/options.h"
-#include "driver_files.h"
+#include "common/driver_files.h"
 #include "output.h"
 
 #include <errno.h>

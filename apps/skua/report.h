@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli.h"
-#include "driver_files.h"
+#include "common/driver_files.h"
 
 #include <jansson.h>
 

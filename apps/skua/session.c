@@ -1,6 +1,6 @@
 #include "session.h"
 
-#include "timing.h"
+#include "common/timing.h"
 
 #include <sched.h>
 #include <stdio.h>

@@ -1,11 +1,11 @@
 /* main.c: the daemon. Everything goes to stdout, except the reason why it cannot start. */
+#include "crash_loop.h"
 #include "notify.h"
 #include "options.h"
-#include "relapse.h"
 #include "watchdog.h"
 
-#include "driver/host/hand_over.h"
-#include "driver/host/recovery.h"
+#include "driver/takeover/hand_over.h"
+#include "driver/takeover/recovery.h"
 #include "os/process.h"
 
 #include <errno.h>
@@ -18,7 +18,7 @@
 static const int ignored_signals[] = {SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, SIGTTOU};
 
 /* Set only while the signals are let through. */
-static struct host *_Atomic running_host;
+static struct driver *_Atomic running_host;
 
 static void print_line(void *context, const char *line)
 {
@@ -46,7 +46,7 @@ static void on_signal(int number)
 {
     (void)number;
     int saved_errno = errno;
-    host_stop(atomic_load(&running_host));
+    driver_stop(atomic_load(&running_host));
     errno = saved_errno;
 }
 
@@ -81,26 +81,27 @@ static void prepare_process(void)
 }
 
 /* Runs the host until it stops, and sees to a successor if that is why. */
-static enum hand_over_result run(struct host *host, struct hand_over *hand_over, struct error *err)
+static enum hand_over_result run(struct driver *host, struct hand_over *hand_over,
+                                 struct error *err)
 {
     notify_ready();
-    host_release_predecessor(host, true);
+    driver_release_predecessor(host, true);
     hand_over_watch(hand_over);
     mask_signals(SIG_UNBLOCK);
-    host_run(host);
+    driver_run(host);
     mask_signals(SIG_BLOCK);
     return hand_over_serve(hand_over, err);
 }
 
-static int serve(const struct host_params *params, struct error *err)
+static int serve(const struct driver_params *params, struct error *err)
 {
     prepare_process();
-    struct host *host = host_open(params, err);
+    struct driver *host = driver_open(params, err);
     if (!host)
         return -1;
     atomic_store(&running_host, host);
     if (host->has_recovered)
-        relapse_watch(directory_entry(host->directory.path, RECOVERY_MARK_NAME).path);
+        crash_loop_watch(directory_entry(host->directory.path, RECOVERY_MARK_NAME).path);
 
     struct watchdog watchdog;
     watchdog_start(&watchdog, host);
@@ -108,7 +109,7 @@ static int serve(const struct host_params *params, struct error *err)
     while (result == HAND_OVER_ABANDONED) {
         struct hand_over hand_over;
         hand_over_listen(&hand_over, host);
-        if (host_start(host, true, err) < 0) {
+        if (driver_start(host, true, err) < 0) {
             watchdog_stop(&watchdog);
             host_abort(host);
             return -1;
@@ -124,10 +125,10 @@ static int serve(const struct host_params *params, struct error *err)
     if (result == HAND_OVER_NOBODY) {
         notify_stopping();
         hooks_log(&params->hooks, "Shutting down driver...");
-        host_close(host);
+        driver_close(host);
         return 0;
     }
-    host_detach(host);
+    driver_detach(host);
     if (result == HAND_OVER_LOST) {
         error_append(
             err,
@@ -157,12 +158,12 @@ int main(int argc, char **argv)
     else if (rc == 0 && options.action == ACTION_VERSION)
         print_line(NULL, "skuad " SKUA_VERSION);
     else if (rc == 0)
-        rc = serve(&(struct host_params){.config = &config,
-                                         .hooks = hooks,
-                                         .will_lend_thread = true,
-                                         .takes_over = options.takes_over,
-                                         .keeps_settings = options.keeps_settings,
-                                         .is_reload = options.is_reload},
+        rc = serve(&(struct driver_params){.config = &config,
+                                           .hooks = hooks,
+                                           .will_lend_thread = true,
+                                           .takes_over = options.takes_over,
+                                           .keeps_settings = options.keeps_settings,
+                                           .is_reload = options.is_reload},
                    &err);
 
     hooks_close(&hooks, SPOOL_PATIENCE_NS);

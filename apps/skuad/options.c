@@ -1,7 +1,7 @@
 #include "options.h"
 
 #include "config/lineage.h"
-#include "driver/host/host.h"
+#include "driver/runtime/driver.h"
 
 #include <getopt.h>
 #include <stdlib.h>

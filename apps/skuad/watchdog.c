@@ -18,7 +18,7 @@ static void feed(void *argument)
     } while (!os_wait(&watchdog->waker, 1, INTERVAL_NS));
 }
 
-void watchdog_start(struct watchdog *watchdog, const struct host *host)
+void watchdog_start(struct watchdog *watchdog, const struct driver *host)
 {
     *watchdog = (struct watchdog){.host = host, .waker = -1};
     /* systemd names its watchdog only to the process that starts the service, not to a reload. */

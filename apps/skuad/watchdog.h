@@ -4,14 +4,14 @@
  * Ownership: borrows the host until watchdog_stop. */
 #pragma once
 
-#include "driver/host/host.h"
+#include "driver/runtime/driver.h"
 
 struct watchdog {
-    const struct host *host;
+    const struct driver *host;
     int waker;
     struct os_thread *thread;
 };
 
 /* Does nothing unless the manager may have a watchdog. A failure is only logged. */
-void watchdog_start(struct watchdog *watchdog, const struct host *host);
+void watchdog_start(struct watchdog *watchdog, const struct driver *host);
 void watchdog_stop(struct watchdog *watchdog);

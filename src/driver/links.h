@@ -1,4 +1,4 @@
-/* links.h: what the conductor lends to the sender and the receiver for each channel and stream.
+/* links.h: what the conductor lends to the sender and the receiver for each endpoint and stream.
  *
  * Threads:   the conductor fills a link, and then changes nothing in it but its atomics. The agent
  *            alone uses `agent_state`.
@@ -29,7 +29,7 @@ enum send_mode {
     SEND_RESPONSE = 4, /* Each publication learns its one destination. */
 };
 
-struct send_channel_link {
+struct send_endpoint_link {
     int64_t id;
     const char *uri;
     enum send_mode mode;
@@ -65,7 +65,7 @@ struct send_params {
     int32_t max_resend;
     uint8_t signal_eos;
     uint8_t spies_simulate_connection;
-    uint8_t wants_response; /* Its SETUP asks for a response channel. */
+    uint8_t wants_response; /* Its SETUP asks for a response endpoint. */
     uint8_t spare;
 };
 
@@ -83,7 +83,7 @@ static inline int64_t send_retention(int32_t term_length, int32_t mtu)
 
 struct publication_link {
     int64_t id;
-    struct send_channel_link *channel;
+    struct send_endpoint_link *endpoint;
     const char *uri;
     int32_t session_id, stream_id, mtu;
     struct log log;
@@ -109,7 +109,7 @@ struct peer_identity {
 
 /* ---- Receiving ---- */
 
-struct receive_channel_link {
+struct receive_endpoint_link {
     int64_t id;
     const char *uri;
     int64_t receiver_id;
@@ -120,10 +120,10 @@ struct receive_channel_link {
     void *agent_state;
 };
 
-/* One socket of a receive channel. */
+/* One socket of a receive endpoint. */
 struct transport_link {
     int64_t id;
-    struct receive_channel_link *channel;
+    struct receive_endpoint_link *endpoint;
     const char *uri;
     int socket;
     bool multicast;
@@ -159,7 +159,7 @@ struct storage_floor {
 
 struct image_link {
     int64_t id;
-    struct receive_channel_link *channel;
+    struct receive_endpoint_link *endpoint;
     const char *uri;    /* For the loss report, as is `source`. */
     const char *source; /* "address:port" */
     int32_t session_id, stream_id, mtu;

@@ -1,7 +1,5 @@
 #include "driver/mailbox.h"
 
-#include "os/poller.h"
-
 /* The messages of one flush. Batches form a list that the writer extends and the reader frees. The
  * reader keeps the last one until another follows it, because the writer links the next to it. */
 struct mailbox_batch {
@@ -9,24 +7,6 @@ struct mailbox_batch {
     size_t length;
     unsigned char messages[];
 };
-
-/* Both sides use a read-modify-write on the flag, and those are totally ordered: either the ringer
- * sees the flag raised, or the sleeper, synchronising with it, sees the work. */
-void wakeup_ring(struct wakeup *wakeup)
-{
-    if (atomic_exchange(&wakeup->sleeping, false) && wakeup->waker >= 0)
-        os_waker_ring(wakeup->waker);
-}
-
-void wakeup_arm(struct wakeup *wakeup)
-{
-    atomic_exchange(&wakeup->sleeping, true);
-}
-
-void wakeup_disarm(struct wakeup *wakeup)
-{
-    atomic_store_explicit(&wakeup->sleeping, false, memory_order_relaxed);
-}
 
 void mailbox_init(struct mailbox *mailbox, size_t message_size, size_t capacity,
                   struct wakeup *reader, _Atomic int64_t *full_count)

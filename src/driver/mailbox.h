@@ -13,23 +13,10 @@
 
 #include "base/array.h"
 #include "base/bits.h"
+#include "bell/wakeup.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
-
-/* How others wake the thread that runs an agent. Agents that share a thread share one. */
-struct wakeup {
-    alignas(CACHE_LINE) _Atomic bool sleeping;
-    int waker; /* From os_waker_open; negative if nobody ever sleeps on it. */
-};
-
-/* Call it after making work visible. It is a system call only if the thread sleeps. */
-void wakeup_ring(struct wakeup *wakeup);
-
-/* The sleeper calls this, then looks for work once more, sleeps on the waker if there is none, and
- * calls wakeup_disarm. */
-void wakeup_arm(struct wakeup *wakeup);
-void wakeup_disarm(struct wakeup *wakeup);
 
 struct mailbox_batch;
 

@@ -15,11 +15,11 @@
 #define SEND_END_HOLD_NS (100 * MILLISECOND_NS)
 
 enum sender_message_kind {
-    SENDER_ADD_CHANNEL,        /* channel */
-    SENDER_REMOVE_CHANNEL,     /* channel, after its publications; answered by RELEASED */
-    SENDER_ADD_DESTINATION,    /* channel, destination_id, address (none if unresolved), named */
-    SENDER_REMOVE_DESTINATION, /* channel, destination_id */
-    /* channel, destination_id (0 for the channel's own, whose socket the sender then reconnects),
+    SENDER_ADD_ENDPOINT,       /* endpoint */
+    SENDER_REMOVE_ENDPOINT,    /* endpoint, after its publications; answered by RELEASED */
+    SENDER_ADD_DESTINATION,    /* endpoint, destination_id, address (none if unresolved), named */
+    SENDER_REMOVE_DESTINATION, /* endpoint, destination_id */
+    /* endpoint, destination_id (0 for the endpoint's own, whose socket the sender then reconnects),
      * address */
     SENDER_MOVE_DESTINATION,
     SENDER_ADD_PUBLICATION, /* publication */
@@ -27,7 +27,7 @@ enum sender_message_kind {
      * had learned one. The stream has been set up before, so heartbeats take the place of SETUP. */
     SENDER_RESUME_PUBLICATION,
     /* After that: publication, peer. It counts as just heard from, with its edge at the present
-     * limit, and on a dynamic channel as a destination of the stream. Not reported back. */
+     * limit, and on a dynamic endpoint as a destination of the stream. Not reported back. */
     SENDER_RESUME_PEER,
     SENDER_END_PUBLICATION,    /* publication: all is sent; signal the end of the stream */
     SENDER_REVOKE_PUBLICATION, /* publication: send no more data; signal the revocation */
@@ -37,7 +37,7 @@ enum sender_message_kind {
 struct sender_message {
     enum sender_message_kind kind;
     bool named;
-    struct send_channel_link *channel;
+    struct send_endpoint_link *endpoint;
     struct publication_link *publication;
     int64_t destination_id;
     struct address address;
@@ -45,21 +45,21 @@ struct sender_message {
 };
 
 enum receiver_message_kind {
-    RECEIVER_ADD_CHANNEL,      /* channel */
-    RECEIVER_REMOVE_CHANNEL,   /* channel, after its images and transports; answered by RELEASED */
+    RECEIVER_ADD_ENDPOINT,     /* endpoint */
+    RECEIVER_REMOVE_ENDPOINT,  /* endpoint, after its images and transports; answered by RELEASED */
     RECEIVER_ADD_TRANSPORT,    /* transport */
     RECEIVER_REMOVE_TRANSPORT, /* transport; answered by RELEASED */
     RECEIVER_MOVE_CONTROL,     /* transport, address: the name in `control=` has a new address */
-    /* channel, stream_id, and session_id if has_session. One per subscription, so they are counted.
-     * With a session, transports that solicit ask for its set-up at once. */
+    /* endpoint, stream_id, and session_id if has_session. One per subscription, so they are
+     * counted. With a session, transports that solicit ask for its set-up at once. */
     RECEIVER_ADD_INTEREST,
     RECEIVER_REMOVE_INTEREST, /* The same. Blocked sessions that nobody wants are forgotten. */
-    RECEIVER_REQUEST_SETUP,   /* channel, stream_id, session_id: on transports that solicit */
-    /* channel, stream_id, session_id: ignore its frames, unless it has an image that has not ended.
-     * Sent after a take-over only; otherwise IMAGE_ENDED starts the cool-down. */
+    RECEIVER_REQUEST_SETUP,   /* endpoint, stream_id, session_id: on transports that solicit */
+    /* endpoint, stream_id, session_id: ignore its frames, unless it has an image that has not
+     * ended. Sent after a take-over only; otherwise IMAGE_ENDED starts the cool-down. */
     RECEIVER_BLOCK_SESSION,
-    /* channel, stream_id, session_id: ends a cool-down, or declines IMAGE_WANTED. A later frame may
-     * ask for set-up again. A session with an image that has not ended is left alone. */
+    /* endpoint, stream_id, session_id: ends a cool-down, or declines IMAGE_WANTED. A later frame
+     * may ask for set-up again. A session with an image that has not ended is left alone. */
     RECEIVER_FORGET_SESSION,
     /* transport, address, stream_id, session_id, text: tell a Skua sender why it gets no image. */
     RECEIVER_EXPLAIN_REFUSAL,
@@ -85,7 +85,7 @@ struct receiver_message {
     enum receiver_message_kind kind;
     bool has_session;
     int32_t stream_id, session_id;
-    struct receive_channel_link *channel;
+    struct receive_endpoint_link *endpoint;
     struct transport_link *transport;
     struct image_link *image;
     _Atomic int64_t *position;
@@ -136,11 +136,11 @@ enum conductor_message_kind {
     CONDUCTOR_RESPONSE_SESSION, /* session_id: from RSP_SETUP, each time one arrives */
     CONDUCTOR_RESPONSE_ADDRESS, /* address: a response publication has a new destination */
     CONDUCTOR_LOG_CORRUPT,      /* text: the sender has stopped sending this stream's data */
-    /* `id` is the channel's; other_id is the destination's, or 0 for the channel's own. */
+    /* `id` is the endpoint's; other_id is the destination's, or 0 for the endpoint's own. */
     CONDUCTOR_DESTINATION_SILENT,
 
     /* From the receiver. */
-    /* `id` is the channel's; request. Not repeated until ADD_IMAGE or FORGET_SESSION answers it.
+    /* `id` is the endpoint's; request. Not repeated until ADD_IMAGE or FORGET_SESSION answers it.
      * The receiver checks the session limit first; the conductor checks all else. */
     CONDUCTOR_IMAGE_WANTED,
     /* `id` is the image's; end. The receiver goes on with status messages that carry EOS, where

@@ -11,8 +11,8 @@ static void configure(struct receiver_fixture *f, uint8_t options)
     f->image.params.wire_version = options >> 1 & 1;
     f->image.params.group = options >> 2 & 1;
     f->image.params.congestion = options & 8 ? CONGESTION_RULE_CUBIC : CONGESTION_RULE_STATIC;
-    f->channel.manual = options & 16;
-    f->channel.channel_timestamp_offset = options & 32 ? 40 : TIMESTAMP_OFF;
+    f->endpoint.manual = options & 16;
+    f->endpoint.channel_timestamp_offset = options & 32 ? 40 : TIMESTAMP_OFF;
     if (options & 64)
         f->image.storage_limit = 4096;
     if (options & 128) {
@@ -51,7 +51,7 @@ static void step(struct receiver_fixture *f, uint8_t action, const uint8_t *byte
                             : offsetof(struct wire_data, session_id);
         memcpy(datagram + offset, ids, sizeof ids);
     }
-    f->target = f->channel.manual && (action & SECOND_SOURCE);
+    f->target = f->endpoint.manual && (action & SECOND_SOURCE);
     fixture_send(f, datagram, length);
 
     if (!(action & STALL))

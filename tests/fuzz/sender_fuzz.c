@@ -1,4 +1,4 @@
-/* Datagrams into a live sender. The first byte picks the channel and its flow control. Each step
+/* Datagrams into a live sender. The first byte picks the endpoint and its flow control. Each step
  * after it is an action byte, a length byte and that many bytes. Whatever arrives, the sender's
  * position must never fall, its log must not be blamed, and it must send only bytes of that log. */
 #include "support/sender_rig.h"
@@ -8,10 +8,10 @@ enum { FIX_IDS = 1, SECOND_SOURCE = 2, PUBLISH = 4, WAIT = 8, BLOCK = 16, MAX_ST
 static struct rig_stream *open_stream(uint8_t options)
 {
     rig_open((enum send_mode)((options & 7) % (SEND_RESPONSE + 1)));
-    if (rig.channel.mode == SEND_MANUAL)
+    if (rig.endpoint.mode == SEND_MANUAL)
         for (uint16_t port = RIG_PORT; port <= RIG_PORT + 1; port++)
             rig_post((struct sender_message){.kind = SENDER_ADD_DESTINATION,
-                                             .channel = &rig.channel,
+                                             .endpoint = &rig.endpoint,
                                              .destination_id = port,
                                              .address = rig_address(port)});
     struct rig_stream *stream = rig_add_stream();

@@ -1,6 +1,6 @@
 /* The journal that a take-over reads. Whatever passes its checks must be safe to restore: in order,
  * with every record able to find those that it names. */
-#include "driver/journal/saved_state.h"
+#include "driver/takeover/journal/saved_state.h"
 
 #include <assert.h>
 

@@ -16,7 +16,7 @@ target_link_options(sim_world INTERFACE LINKER:--wrap=journal_commit)
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB_RECURSE interruptible_sources CONFIGURE_DEPENDS
     ${src}/driver/*.c ${src}/shm/*.c ${src}/bell/*.c)
-list(FILTER interruptible_sources EXCLUDE REGEX "/driver/services/")
+list(FILTER interruptible_sources EXCLUDE REGEX "/driver/(names/|workers|capacity)")
 add_library(sim_interruptible OBJECT ${interruptible_sources})
 target_compile_options(sim_interruptible PRIVATE -fsanitize-coverage=trace-pc)
 set_target_properties(sim_interruptible PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

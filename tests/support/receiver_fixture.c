@@ -24,15 +24,15 @@ static int open_socket(struct address *bound)
 
 static void make_links(struct receiver_fixture *f)
 {
-    f->channel = (struct receive_channel_link){.id = 1, .uri = "channel", .receiver_id = 42};
+    f->endpoint = (struct receive_endpoint_link){.id = 1, .uri = "channel", .receiver_id = 42};
     for (size_t i = 0; i < COUNT_OF(f->transports); i++)
         f->transports[i] = (struct transport_link){.id = 2 + (int64_t)i,
-                                                   .channel = &f->channel,
+                                                   .endpoint = &f->endpoint,
                                                    .uri = "transport",
                                                    .socket = open_socket(&f->addresses[i])};
     f->image = (struct image_link){
         .id = 9,
-        .channel = &f->channel,
+        .endpoint = &f->endpoint,
         .uri = "channel",
         .source = "source",
         .session_id = FIXTURE_SESSION,
@@ -122,7 +122,7 @@ void fixture_advance(struct receiver_fixture *f, int64_t duration_ns)
 
 static void post(struct receiver_fixture *f, struct receiver_message message)
 {
-    message.channel = &f->channel;
+    message.endpoint = &f->endpoint;
     message.image = &f->image;
     if (message.stream_id == 0)
         message.stream_id = FIXTURE_STREAM;
@@ -138,8 +138,8 @@ void fixture_command(struct receiver_fixture *f, struct receiver_message message
 
 void fixture_subscribe(struct receiver_fixture *f)
 {
-    post(f, (struct receiver_message){.kind = RECEIVER_ADD_CHANNEL});
-    for (size_t i = 0; i < (f->channel.manual ? 2U : 1U); i++)
+    post(f, (struct receiver_message){.kind = RECEIVER_ADD_ENDPOINT});
+    for (size_t i = 0; i < (f->endpoint.manual ? 2U : 1U); i++)
         post(f, (struct receiver_message){.kind = RECEIVER_ADD_TRANSPORT,
                                           .transport = &f->transports[i]});
     fixture_command(f, (struct receiver_message){.kind = RECEIVER_ADD_INTEREST});

@@ -6,9 +6,9 @@
 
 #include "driver/messages.h"
 #include "driver/receiver/receiver.h"
-#include "driver/services/trace.h"
 #include "shm/findings.h"
 #include "shm/system_counters.h"
+#include "trace/trace.h"
 #include "wire/control.h"
 #include "wire/data.h"
 
@@ -35,7 +35,7 @@ struct receiver_fixture {
     int64_t now_ns;
 
     /* A test may change these before it adds them. */
-    struct receive_channel_link channel;
+    struct receive_endpoint_link endpoint;
     struct transport_link transports[2];
     struct image_link image;
 

@@ -1,4 +1,5 @@
-/* sender_rig.h: a real sender with one channel, between a scripted conductor and a scripted kernel.
+/* sender_rig.h: a real sender with one endpoint, between a scripted conductor and a scripted
+ * kernel.
  *
  * It defines the socket calls of src/os, which the linker then takes instead of the real ones, so
  * include it in one file of a test program. */
@@ -49,7 +50,7 @@ static struct rig {
     struct sender *sender;
     int64_t now_ns;
 
-    struct send_channel_link channel;
+    struct send_endpoint_link endpoint;
     _Atomic int64_t destination_count;
     struct rig_stream streams[2 * RIG_STREAMS];
     int stream_count;
@@ -181,22 +182,22 @@ static inline void rig_open(enum send_mode mode)
 
     /* The poller is real, and any handle that can be polled will do for it. */
     int handle = os_waker_open(&err);
-    rig.channel = (struct send_channel_link){.id = 1,
-                                             .uri = "aeron:udp?endpoint=test",
-                                             .mode = mode,
-                                             .data_socket = handle,
-                                             .control_socket = handle,
-                                             .named = true,
-                                             .destination = rig_address(RIG_PORT),
-                                             .destination_count = &rig.destination_count};
-    rig_post((struct sender_message){.kind = SENDER_ADD_CHANNEL, .channel = &rig.channel});
+    rig.endpoint = (struct send_endpoint_link){.id = 1,
+                                               .uri = "aeron:udp?endpoint=test",
+                                               .mode = mode,
+                                               .data_socket = handle,
+                                               .control_socket = handle,
+                                               .named = true,
+                                               .destination = rig_address(RIG_PORT),
+                                               .destination_count = &rig.destination_count};
+    rig_post((struct sender_message){.kind = SENDER_ADD_ENDPOINT, .endpoint = &rig.endpoint});
 }
 
 static inline int rig_close(void **state)
 {
     (void)state;
     sender_close(rig.sender);
-    os_close(rig.channel.data_socket);
+    os_close(rig.endpoint.data_socket);
     for (int i = 0; i < rig.stream_count; i++)
         free(rig.streams[i].link.log.terms);
     mailbox_free(&rig.to_sender);
@@ -215,8 +216,8 @@ static inline struct rig_stream *rig_add_stream(void)
     struct rig_stream *stream = &rig.streams[id];
     stream->link = (struct publication_link){
         .id = 100 + id,
-        .channel = &rig.channel,
-        .uri = rig.channel.uri,
+        .endpoint = &rig.endpoint,
+        .uri = rig.endpoint.uri,
         .session_id = RIG_SESSION,
         .stream_id = id,
         .mtu = RIG_MTU,

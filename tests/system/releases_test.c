@@ -4,7 +4,7 @@
  * every kind in its journal. An archive never changes; a release with a new format adds its own. */
 #include "support/system.h"
 
-#include "driver/journal/saved_state.h"
+#include "driver/takeover/journal/saved_state.h"
 #include "os/clock.h"
 #include "os/file.h"
 

@@ -2,7 +2,7 @@
 #include "support/system.h"
 #include "support/take_over.h"
 
-#include "driver/journal/format.h"
+#include "driver/takeover/journal/format.h"
 #include "os/file.h"
 #include "os/poller.h"
 

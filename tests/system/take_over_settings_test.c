@@ -2,7 +2,7 @@
 #include "support/system.h"
 #include "support/take_over.h"
 
-#include "driver/host/kept_settings.h"
+#include "driver/takeover/kept_settings.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

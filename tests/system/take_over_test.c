@@ -3,7 +3,7 @@
 #include "support/system.h"
 #include "support/take_over.h"
 
-#include "driver/host/succession.h"
+#include "driver/takeover/protocol.h"
 #include "os/local.h"
 #include "os/poller.h"
 #include "os/process.h"
@@ -209,15 +209,15 @@ static void the_old_driver_carries_on_if_its_successor_fails(void)
 
     /* One successor dies with everything in its hands, and one hangs. */
     for (int hangs = 0; hangs < 2; hangs++) {
-        struct succession_client connection;
-        struct predecessor old = succession_connect(&connection, driver->dir);
+        struct takeover_client connection;
+        struct predecessor old = takeover_connect(&connection, driver->dir);
         struct legacy legacy = {0};
         struct error err;
         AWAIT(old.stop(old.context, &legacy, &err) == 0 || (old.finish(old.context, false), false));
-        ARRAY_EACH (struct passed_socket, socket, &legacy.bequest.sockets)
+        ARRAY_EACH (struct passed_socket, socket, &legacy.payload.sockets)
             os_close(socket->handle);
         os_close(legacy.lock);
-        bequest_free(&legacy.bequest);
+        hand_over_payload_free(&legacy.payload);
         if (hangs) {
             assert_flows(pair);
             assert_true(old.ask_to_go(old.context, &err) < 0);
@@ -235,13 +235,13 @@ static void another_user_cannot_take_over(void)
 {
     struct skuad *driver = SKUAD(NULL);
     struct pair pair = pair_start(driver, driver, IPC, 1);
-    const char *path = format("%s/" SUCCESSION_SOCKET_NAME, driver->dir);
+    const char *path = format("%s/" TAKEOVER_SOCKET_NAME, driver->dir);
     AWAIT(chmod(path, 0777) == 0);
 
     pid_t child = fork();
     if (child == 0) {
-        struct succession_client connection;
-        struct predecessor old = succession_connect(&connection, driver->dir);
+        struct takeover_client connection;
+        struct predecessor old = takeover_connect(&connection, driver->dir);
         struct error err;
         _exit(setuid(65534) != 0                                     ? 77
               : old.stop(old.context, &(struct legacy){0}, &err) < 0 ? 0

@@ -1,8 +1,8 @@
 /* The benchmark measures what it says. No test here depends on how fast anything is. */
 #include "run.h"
 
-#include "bench/message.h"
-#include "histogram.h"
+#include "common/histogram.h"
+#include "harness/message.h"
 
 #define BENCH(...) RUN(SKUA_PROGRAM, "bench", "--duration=100ms", "--warmup=0", __VA_ARGS__)
 

@@ -1,7 +1,7 @@
 /* skua bench: measures any driver, given its command. */
-#include "bench/measure.h"
-#include "bench/network.h"
 #include "commands.h"
+#include "harness/measure.h"
+#include "harness/network.h"
 #include "machine.h"
 #include "output.h"
 

@@ -1,7 +1,7 @@
 /* skua check: settings against this host, before a start. */
 #include "checks.h"
 #include "commands.h"
-#include "driver/host/host.h"
+#include "driver/runtime/driver.h"
 #include "output.h"
 
 #include <limits.h>

@@ -1,12 +1,12 @@
 /* skua demo: two embedded drivers, and the benchmark's workloads between them. */
 #include "base/memory.h"
-#include "bench/datagrams.h"
-#include "bench/rig.h"
-#include "bench/workload.h"
 #include "commands.h"
+#include "common/timing.h"
+#include "harness/datagrams.h"
+#include "harness/rig.h"
+#include "harness/workload.h"
 #include "os/thread.h"
 #include "output.h"
-#include "timing.h"
 
 #include <skua/driver.h>
 

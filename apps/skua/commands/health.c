@@ -1,8 +1,8 @@
 /* skua health: a liveness probe. */
 #include "commands.h"
+#include "common/timing.h"
 #include "model/describe.h"
 #include "output.h"
-#include "timing.h"
 
 /* A fresh heartbeat does not prove that commands get through: a client that died while writing one
  * blocks all others until the driver gives up on it. */

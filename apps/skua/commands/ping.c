@@ -2,11 +2,11 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "commands.h"
+#include "common/histogram.h"
+#include "common/timing.h"
 #include "echo.h"
-#include "histogram.h"
 #include "output.h"
 #include "session.h"
-#include "timing.h"
 
 #include <sched.h>
 #include <string.h>

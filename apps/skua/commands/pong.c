@@ -1,8 +1,8 @@
 /* skua pong: answers skua ping. */
 #include "commands.h"
+#include "common/timing.h"
 #include "echo.h"
 #include "session.h"
-#include "timing.h"
 
 #include <sched.h>
 #include <stdio.h>

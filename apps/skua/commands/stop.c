@@ -1,8 +1,8 @@
 /* skua stop: an orderly shutdown. */
 #include "base/text.h"
 #include "commands.h"
-#include "driver_files.h"
-#include "timing.h"
+#include "common/driver_files.h"
+#include "common/timing.h"
 
 #include <skua/client.h>
 

@@ -1,6 +1,6 @@
 /* skua top: the streams, live. */
 #include "commands.h"
-#include "timing.h"
+#include "common/timing.h"
 #include "top/screen.h"
 
 /* Rates need two snapshots, and nobody wants to wait a whole interval for the first figures. */

@@ -1,7 +1,7 @@
 #include "metrics/server.h"
 
 #include "cli.h"
-#include "driver_files.h"
+#include "common/driver_files.h"
 #include "output.h"
 
 #include <errno.h>

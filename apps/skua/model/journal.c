@@ -1,7 +1,7 @@
 #include "model/parts.h"
 
 #include "base/text.h"
-#include "driver/journal/saved_state.h"
+#include "driver/takeover/journal/saved_state.h"
 
 static bool is_group(const struct route *route)
 {

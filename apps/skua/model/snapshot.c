@@ -1,11 +1,11 @@
 #include "model/snapshot.h"
 
 #include "base/text.h"
+#include "common/timing.h"
 #include "model/parts.h"
 #include "model/trouble.h"
 #include "shm/log.h"
 #include "shm/loss_report.h"
-#include "timing.h"
 
 #include <stdio.h>
 

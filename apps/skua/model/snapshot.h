@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "driver_files.h"
+#include "common/driver_files.h"
 
 /* In place of a number that this stream or this driver does not have. */
 #define ABSENT (-1)

@@ -8,7 +8,7 @@ static void tell(struct conductor *c, const struct block_record *record,
 {
     struct endpoint *endpoint = index_get(c, INDEX_ENDPOINT, record->endpoint_id);
     tell_receiver(c, (struct receiver_message){.kind = kind,
-                                               .channel = &endpoint->receive,
+                                               .endpoint = &endpoint->receive,
                                                .stream_id = record->stream_id,
                                                .session_id = record->session_id});
 }

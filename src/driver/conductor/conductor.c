@@ -9,7 +9,7 @@
 #include "driver/conductor/restore.h"
 #include "driver/conductor/storage.h"
 #include "driver/conductor/teardown.h"
-#include "driver/services/names.h"
+#include "driver/names/names.h"
 #include "os/clock.h"
 
 /* Clients judge the heartbeat by the wall clock, so after a step of it they must not wait for a
@@ -42,42 +42,43 @@ static struct conductor *conductor_new(const struct conductor_params *params)
     return c;
 }
 
-struct conductor *conductor_open(const struct conductor_params *params, struct estate *estate,
-                                 struct error *err)
+struct conductor *conductor_open(const struct conductor_params *params,
+                                 struct inherited_state *inherited, struct error *err)
 {
     struct conductor *c = conductor_new(params);
-    if (!estate || restore_sockets(c, estate, err) == 0)
+    if (!inherited || restore_sockets(c, inherited, err) == 0)
         return c;
     conductor_detach(c);
     return NULL;
 }
 
-int conductor_start(struct conductor *c, struct estate *estate, int64_t now_ns, struct error *err)
+int conductor_start(struct conductor *c, struct inherited_state *inherited, int64_t now_ns,
+                    struct error *err)
 {
     c->now_ns = c->last_tick_ns = c->heartbeat_ns = now_ns;
     c->tick_ns = saturating_add(now_ns, c->config->timer_interval_ns);
-    struct names_params names = {.config = c->config,
-                                 .counters = c->host.counters,
-                                 .workers = c->host.workers,
-                                 .trace = c->host.context->trace,
-                                 .on_error = on_names_error,
-                                 .context = c,
-                                 .adopts_counters = estate != NULL,
-                                 .adopts_socket =
-                                     estate && estate_has_socket(estate, SOCKET_GOSSIP, 0)};
+    struct names_params names = {
+        .config = c->config,
+        .counters = c->host.counters,
+        .workers = c->host.workers,
+        .trace = c->host.context->trace,
+        .on_error = on_names_error,
+        .context = c,
+        .adopts_counters = inherited != NULL,
+        .adopts_socket = inherited && inherited_has_socket(inherited, SOCKET_GOSSIP, 0)};
     if (names.adopts_socket)
-        names.socket = estate_take_socket(estate, SOCKET_GOSSIP, 0);
+        names.socket = inherited_take_socket(inherited, SOCKET_GOSSIP, 0);
     if (names_open(&c->names, &names, now_ns, err) < 0) {
         c->names = NULL;
         return -1;
     }
-    if (estate) {
+    if (inherited) {
         cnc_set_heartbeat(c->cnc, os_epoch_ms());
-        restore_resources(c, estate);
+        restore_resources(c, inherited);
     }
     transaction_checkpoint(c);
     transaction_commit(c);
-    if (estate)
+    if (inherited)
         restore_start_timers(c, os_monotonic_ns());
     return 0;
 }
@@ -164,14 +165,14 @@ bool conductor_settle(struct conductor *c, int64_t now_ns)
            mailbox_unread(context->from_sender) > 0 || mailbox_unread(context->from_receiver) > 0;
 }
 
-void conductor_bequeath(struct conductor *c, struct bequest *bequest)
+void conductor_fill_payload(struct conductor *c, struct hand_over_payload *payload)
 {
     while (workers_pending(c->host.workers) > 0) {
         workers_drain(c->host.workers);
         transaction_commit(c);
     }
     cnc_set_heartbeat(c->cnc, os_epoch_ms());
-    restore_bequeath(c, bequest);
+    restore_fill_payload(c, payload);
 }
 
 void conductor_detach(struct conductor *c)

@@ -8,11 +8,11 @@
 #include "base/error.h"
 #include "driver/context.h"
 
-struct bequest;
+struct hand_over_payload;
 struct cnc;
 struct conductor;
 struct counter_pool;
-struct estate;
+struct inherited_state;
 struct workers;
 
 struct conductor_params {
@@ -33,12 +33,12 @@ struct conductor_params {
 
 /* Writes nothing to the directory. With an estate, from the process before, it binds the sockets
  * that are not in it, which is all that can fail. Returns NULL on failure. */
-struct conductor *conductor_open(const struct conductor_params *params, struct estate *estate,
-                                 struct error *err);
+struct conductor *conductor_open(const struct conductor_params *params,
+                                 struct inherited_state *inherited, struct error *err);
 
 /* Takes charge of the directory: opens the name service, restores the estate if there is one, and
  * starts the journal. The system counters are in place by now. After a failure, detach it. */
-int conductor_start(struct conductor *conductor, struct estate *estate, int64_t now_ns,
+int conductor_start(struct conductor *conductor, struct inherited_state *inherited, int64_t now_ns,
                     struct error *err);
 
 /* One cycle, the workers' results and the name service included. */
@@ -64,7 +64,7 @@ void conductor_close(struct conductor *conductor);
 bool conductor_settle(struct conductor *conductor, int64_t now_ns);
 
 /* Fills a zeroed bequest. The sockets stay the conductor's, and it can carry on afterwards. */
-void conductor_bequeath(struct conductor *conductor, struct bequest *bequest);
+void conductor_fill_payload(struct conductor *conductor, struct hand_over_payload *payload);
 
 /* As conductor_close, but it leaves the directory exactly as it is. */
 void conductor_detach(struct conductor *conductor);

@@ -17,8 +17,8 @@ struct endpoint {
     struct list destinations;   /* Sending: manual destinations. Receiving: transports. */
     struct release release;
     union {
-        struct send_channel_link send;
-        struct receive_channel_link receive;
+        struct send_endpoint_link send;
+        struct receive_endpoint_link receive;
     };
 };
 

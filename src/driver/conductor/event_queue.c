@@ -1,8 +1,8 @@
 #include "driver/conductor/event_queue.h"
 
 #include "base/bits.h"
-#include "driver/services/trace.h"
 #include "shm/events.h"
+#include "trace/trace.h"
 
 /* The imagined client. A stock one looks every 16 ms, so the lateness is room for a collection of
  * its garbage or a loaded CPU. For a new image it has to map a file. */

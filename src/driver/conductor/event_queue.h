@@ -11,7 +11,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "driver/journal/journal.h"
+#include "driver/takeover/journal/journal.h"
 #include "shm/broadcast.h"
 
 struct trace;

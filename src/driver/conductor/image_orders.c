@@ -72,7 +72,7 @@ static void decline(struct conductor *c, int64_t endpoint_id, const struct image
     if (err)
         explain(c, endpoint, request, err);
     tell_receiver(c, (struct receiver_message){.kind = RECEIVER_FORGET_SESSION,
-                                               .channel = &endpoint->receive,
+                                               .endpoint = &endpoint->receive,
                                                .stream_id = request->stream_id,
                                                .session_id = request->session_id});
 }

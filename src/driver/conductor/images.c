@@ -33,7 +33,7 @@ static void tell_session(struct conductor *c, const struct image *image,
                          enum receiver_message_kind kind)
 {
     tell_receiver(c, (struct receiver_message){.kind = kind,
-                                               .channel = image->link.channel,
+                                               .endpoint = image->link.endpoint,
                                                .stream_id = image->link.stream_id,
                                                .session_id = image->link.session_id});
 }
@@ -263,7 +263,7 @@ struct image *image_attach(struct conductor *c, const struct image_record *recor
     const struct log *log = &image->source.log;
     const int32_t *ids = record->counter_ids;
     image->link = (struct image_link){.id = record->source.id,
-                                      .channel = &image->source.endpoint->receive,
+                                      .endpoint = &image->source.endpoint->receive,
                                       .uri = image->uri,
                                       .source = image->identity.text,
                                       .session_id = log->session_id,

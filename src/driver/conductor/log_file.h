@@ -6,7 +6,7 @@
 #pragma once
 
 #include "driver/conductor/state.h"
-#include "driver/services/workers.h"
+#include "driver/workers.h"
 #include "os/guard.h"
 
 /* Stream positions, page-aligned. */

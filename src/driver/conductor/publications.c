@@ -71,7 +71,7 @@ static void lend_to_sender(struct conductor *c, struct publication *publication)
     publication->source.endpoint->user_count++;
     publication->link = (struct publication_link){
         .id = record->source.id,
-        .channel = &publication->source.endpoint->send,
+        .endpoint = &publication->source.endpoint->send,
         .uri = publication->uri,
         .session_id = log->session_id,
         .stream_id = log->stream_id,

@@ -217,16 +217,16 @@ struct endpoint *receive_endpoint_attach(struct conductor *c, const struct endpo
 {
     struct endpoint *endpoint = endpoint_attach(c, record, uri);
     endpoint->receive =
-        (struct receive_channel_link){.id = record->id,
-                                      .uri = endpoint->uri,
-                                      .receiver_id = record->receiver_id,
-                                      .group_tag = record->group_tag,
-                                      .has_group_tag = record->has_group_tag,
-                                      .manual = record->mode == MODE_MANUAL,
-                                      .channel_timestamp_offset = record->channel_timestamp_offset,
-                                      .media_timestamp_offset = record->media_timestamp_offset};
-    tell_receiver(
-        c, (struct receiver_message){.kind = RECEIVER_ADD_CHANNEL, .channel = &endpoint->receive});
+        (struct receive_endpoint_link){.id = record->id,
+                                       .uri = endpoint->uri,
+                                       .receiver_id = record->receiver_id,
+                                       .group_tag = record->group_tag,
+                                       .has_group_tag = record->has_group_tag,
+                                       .manual = record->mode == MODE_MANUAL,
+                                       .channel_timestamp_offset = record->channel_timestamp_offset,
+                                       .media_timestamp_offset = record->media_timestamp_offset};
+    tell_receiver(c, (struct receiver_message){.kind = RECEIVER_ADD_ENDPOINT,
+                                               .endpoint = &endpoint->receive});
     return endpoint;
 }
 
@@ -236,8 +236,8 @@ void receive_endpoint_remove_if_unused(struct conductor *c, struct endpoint *end
         return;
     LIST_EACH (struct transport, transport, &endpoint->destinations, node)
         transport_remove(c, transport);
-    tell_receiver(c, (struct receiver_message){.kind = RECEIVER_REMOVE_CHANNEL,
-                                               .channel = &endpoint->receive});
+    tell_receiver(c, (struct receiver_message){.kind = RECEIVER_REMOVE_ENDPOINT,
+                                               .endpoint = &endpoint->receive});
     endpoint_remove(c, endpoint, &endpoint->receive);
 }
 
@@ -255,7 +255,7 @@ void transport_attach(struct conductor *c, const struct transport_record *record
     transport->endpoint = index_get(c, INDEX_ENDPOINT, record->endpoint_id);
     transport->link = (struct transport_link){
         .id = record->id,
-        .channel = &transport->endpoint->receive,
+        .endpoint = &transport->endpoint->receive,
         .uri = transport->uri,
         .socket = socket,
         .multicast = route_is_multicast(route),

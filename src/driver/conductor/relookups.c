@@ -3,7 +3,7 @@
 #include "driver/conductor/receive_endpoints.h"
 #include "driver/conductor/report.h"
 #include "driver/conductor/send_endpoints.h"
-#include "driver/services/names.h"
+#include "driver/names/names.h"
 
 /* How long the agents let an address be silent before they ask again. */
 #define SILENCE_NS (5 * SECOND_NS)
@@ -36,13 +36,13 @@ static void follow(struct conductor *c, enum index_kind kind, void *resource,
         struct endpoint *endpoint = resource;
         if (move(c, &endpoint->durable, &endpoint->record.route.endpoint, &address))
             tell_sender(c, (struct sender_message){.kind = SENDER_MOVE_DESTINATION,
-                                                   .channel = &endpoint->send,
+                                                   .endpoint = &endpoint->send,
                                                    .address = address});
     } else if (kind == INDEX_DESTINATION) {
         struct destination *destination = resource;
         if (move(c, &destination->durable, &destination->record.address, &address))
             tell_sender(c, (struct sender_message){.kind = SENDER_MOVE_DESTINATION,
-                                                   .channel = &destination->endpoint->send,
+                                                   .endpoint = &destination->endpoint->send,
                                                    .destination_id = destination->record.id,
                                                    .address = address});
     } else {

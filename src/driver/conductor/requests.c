@@ -4,7 +4,7 @@
 #include "driver/conductor/dispatch.h"
 #include "driver/conductor/report.h"
 #include "driver/conductor/transaction.h"
-#include "driver/services/names.h"
+#include "driver/names/names.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -13,72 +13,75 @@
 #include "driver/conductor/storage.h"
 #include "driver/conductor/subscriptions.h"
 #include "driver/conductor/user_counters.h"
-#include "driver/services/names.h"
+#include "driver/names/names.h"
 
 /* A port that this driver closes is free only once its predecessor has exited too. */
 #define PREDECESSOR_EXIT_NS (2 * SECOND_NS)
 
-static int bind_send_sockets(struct conductor *c, struct estate *estate,
+static int bind_send_sockets(struct conductor *c, struct inherited_state *inherited,
                              struct endpoint_record record, struct error *err)
 {
     bool is_multicast = route_is_multicast(&record.route);
-    if (estate_has_socket(estate, SOCKET_SEND_DATA, record.id) &&
-        (!is_multicast || estate_has_socket(estate, SOCKET_SEND_CONTROL, record.id)))
+    if (inherited_has_socket(inherited, SOCKET_SEND_DATA, record.id) &&
+        (!is_multicast || inherited_has_socket(inherited, SOCKET_SEND_CONTROL, record.id)))
         return 0;
     struct send_sockets sockets;
     struct address bound;
     if (send_endpoint_open(c, &record, &sockets, &bound, err) < 0)
         return -1;
-    estate_add_socket(estate, (struct passed_socket){record.id, SOCKET_SEND_DATA, sockets.data});
+    inherited_add_socket(inherited,
+                         (struct passed_socket){record.id, SOCKET_SEND_DATA, sockets.data});
     if (is_multicast)
-        estate_add_socket(estate,
-                          (struct passed_socket){record.id, SOCKET_SEND_CONTROL, sockets.control});
+        inherited_add_socket(
+            inherited, (struct passed_socket){record.id, SOCKET_SEND_CONTROL, sockets.control});
     return 0;
 }
 
-static int bind_transport(struct conductor *c, struct estate *estate,
+static int bind_transport(struct conductor *c, struct inherited_state *inherited,
                           struct transport_record record, struct error *err)
 {
-    if (estate_has_socket(estate, SOCKET_TRANSPORT, record.id))
+    if (inherited_has_socket(inherited, SOCKET_TRANSPORT, record.id))
         return 0;
     struct address bound;
     const struct saved_record *endpoint =
-        saved_state_find(&estate->state, RECORD_ENDPOINT, record.endpoint_id);
+        saved_state_find(&inherited->state, RECORD_ENDPOINT, record.endpoint_id);
     int socket = transport_bind(c, &endpoint->endpoint, &record, &bound, err);
     if (socket < 0)
         return -1;
-    estate_add_socket(estate, (struct passed_socket){record.id, SOCKET_TRANSPORT, socket});
+    inherited_add_socket(inherited, (struct passed_socket){record.id, SOCKET_TRANSPORT, socket});
     return 0;
 }
 
-int restore_sockets(struct conductor *c, struct estate *estate, struct error *err)
+int restore_sockets(struct conductor *c, struct inherited_state *inherited, struct error *err)
 {
-    ARRAY_EACH (struct saved_record *const, each, &estate->state.records) {
+    ARRAY_EACH (struct saved_record *const, each, &inherited->state.records) {
         const struct saved_record *saved = *each;
         if (saved->kind == RECORD_ENDPOINT && saved->endpoint.side == SIDE_SEND &&
-            bind_send_sockets(c, estate, saved->endpoint, err) < 0)
+            bind_send_sockets(c, inherited, saved->endpoint, err) < 0)
             return -1;
-        if (saved->kind == RECORD_TRANSPORT && bind_transport(c, estate, saved->transport, err) < 0)
+        if (saved->kind == RECORD_TRANSPORT &&
+            bind_transport(c, inherited, saved->transport, err) < 0)
             return -1;
     }
     return 0;
 }
 
-static void restore_endpoint(struct conductor *c, struct estate *estate,
+static void restore_endpoint(struct conductor *c, struct inherited_state *inherited,
                              const struct saved_record *saved)
 {
     if (saved->endpoint.side == SIDE_RECEIVE) {
         receive_endpoint_attach(c, &saved->endpoint, saved->text);
         return;
     }
-    struct send_sockets sockets = {.data = estate_take_socket(estate, SOCKET_SEND_DATA, saved->id)};
+    struct send_sockets sockets = {
+        .data = inherited_take_socket(inherited, SOCKET_SEND_DATA, saved->id)};
     sockets.control = route_is_multicast(&saved->endpoint.route)
-                          ? estate_take_socket(estate, SOCKET_SEND_CONTROL, saved->id)
+                          ? inherited_take_socket(inherited, SOCKET_SEND_CONTROL, saved->id)
                           : sockets.data;
     send_endpoint_attach(c, &saved->endpoint, saved->text, sockets);
 }
 
-static struct log_file *restore_log(struct conductor *c, struct estate *estate,
+static struct log_file *restore_log(struct conductor *c, struct inherited_state *inherited,
                                     const struct saved_record *saved)
 {
     bool is_image = saved->kind == RECORD_IMAGE;
@@ -88,10 +91,10 @@ static struct log_file *restore_log(struct conductor *c, struct estate *estate,
     storage_plan(&params, 0, is_image ? 0 : limits_retention(&saved->source));
     params.first =
         (struct extent){counter_get(&notes->backed_from), counter_get(&notes->backed_to)};
-    return log_file_adopt(c, &params, estate_take_log(estate, saved->id));
+    return log_file_adopt(c, &params, inherited_take_log(inherited, saved->id));
 }
 
-static void restore_record(struct conductor *c, struct estate *estate,
+static void restore_record(struct conductor *c, struct inherited_state *inherited,
                            const struct saved_record *saved)
 {
     switch (saved->kind) {
@@ -102,11 +105,11 @@ static void restore_record(struct conductor *c, struct estate *estate,
         user_counter_attach(c, &saved->counter);
         break;
     case RECORD_ENDPOINT:
-        restore_endpoint(c, estate, saved);
+        restore_endpoint(c, inherited, saved);
         break;
     case RECORD_TRANSPORT:
         transport_attach(c, &saved->transport, saved->text,
-                         estate_take_socket(estate, SOCKET_TRANSPORT, saved->id));
+                         inherited_take_socket(inherited, SOCKET_TRANSPORT, saved->id));
         break;
     case RECORD_DESTINATION:
         destination_attach(c, &saved->destination, saved->text);
@@ -116,7 +119,7 @@ static void restore_record(struct conductor *c, struct estate *estate,
         break;
     case RECORD_IMAGE:
         image_attach(c, &saved->image, (struct field){saved->text, (int32_t)saved->text_length},
-                     restore_log(c, estate, saved));
+                     restore_log(c, inherited, saved));
         break;
     case RECORD_PATH:
         path_set(c, &saved->path, false);
@@ -125,7 +128,7 @@ static void restore_record(struct conductor *c, struct estate *estate,
         block_attach(c, &saved->block);
         break;
     case RECORD_PUBLICATION:
-        publication_attach(c, &saved->publication, saved->text, restore_log(c, estate, saved));
+        publication_attach(c, &saved->publication, saved->text, restore_log(c, inherited, saved));
         break;
     case RECORD_PEER:
         peer_restore(c, &saved->peer);
@@ -179,11 +182,11 @@ void restore_start_timers(struct conductor *c, int64_t now_ns)
 }
 
 /* A crash can fall between making something and recording it, or between forgetting and freeing. */
-static void free_stray_counters(struct conductor *c, const struct estate *estate)
+static void free_stray_counters(struct conductor *c, const struct inherited_state *inherited)
 {
     const struct counters *counters = &c->cnc->counters;
     for (int32_t id = SYSTEM_COUNTER_COUNT; counters_state(counters, id) != COUNTER_UNUSED; id++) {
-        if (counters_state(counters, id) == COUNTER_ALLOCATED && !estate->counter_is_held[id] &&
+        if (counters_state(counters, id) == COUNTER_ALLOCATED && !inherited->counter_is_held[id] &&
             !names_owns_counter(c->names, id))
             counter_retire(c, id);
     }
@@ -214,43 +217,43 @@ static void retire_stray_logs(struct conductor *c, const struct saved_state *sta
                       &ignored);
 }
 
-void restore_resources(struct conductor *c, struct estate *estate)
+void restore_resources(struct conductor *c, struct inherited_state *inherited)
 {
-    const struct saved_state *state = &estate->state;
+    const struct saved_state *state = &inherited->state;
     const struct saved_record *last = state->effects;
     transaction_redo(c, &(struct journal_effects){last->effects, last->text, last->text_length});
     c->next_session_id = last->effects.next_session_id;
 
     ARRAY_EACH (struct saved_record *const, saved, &state->records)
-        restore_record(c, estate, *saved);
-    free_stray_counters(c, estate);
+        restore_record(c, inherited, *saved);
+    free_stray_counters(c, inherited);
     retire_stray_logs(c, state, false);
     retire_stray_logs(c, state, true);
     resume_streams(c);
 }
 
-static void pass(struct bequest *bequest, int64_t id, enum socket_role role, int handle)
+static void pass(struct hand_over_payload *payload, int64_t id, enum socket_role role, int handle)
 {
     if (handle >= 0)
-        ARRAY_PUSH(&bequest->sockets, (struct passed_socket){id, (int32_t)role, handle});
+        ARRAY_PUSH(&payload->sockets, (struct passed_socket){id, (int32_t)role, handle});
 }
 
-void restore_bequeath(const struct conductor *c, struct bequest *bequest)
+void restore_fill_payload(const struct conductor *c, struct hand_over_payload *payload)
 {
     struct journal_effects effects = transaction_effects(c);
-    journal_snapshot(&c->journal, &effects, &bequest->journal);
-    pass(bequest, 0, SOCKET_GOSSIP, names_socket(c->names));
+    journal_snapshot(&c->journal, &effects, &payload->journal);
+    pass(payload, 0, SOCKET_GOSSIP, names_socket(c->names));
 
     LIST_EACH (struct durable, durable, &c->journal.live, live_node) {
         if (durable->kind == RECORD_TRANSPORT) {
             const struct transport *transport = CONTAINER_OF(durable, struct transport, durable);
-            pass(bequest, transport->record.id, SOCKET_TRANSPORT, transport->link.socket);
+            pass(payload, transport->record.id, SOCKET_TRANSPORT, transport->link.socket);
         } else if (durable->kind == RECORD_ENDPOINT) {
             const struct endpoint *endpoint = CONTAINER_OF(durable, struct endpoint, durable);
             if (endpoint->record.side == SIDE_SEND)
-                pass(bequest, endpoint->record.id, SOCKET_SEND_DATA, endpoint->send.data_socket);
+                pass(payload, endpoint->record.id, SOCKET_SEND_DATA, endpoint->send.data_socket);
             if (endpoint->record.side == SIDE_SEND && endpoint->send.mode == SEND_MULTICAST)
-                pass(bequest, endpoint->record.id, SOCKET_SEND_CONTROL,
+                pass(payload, endpoint->record.id, SOCKET_SEND_CONTROL,
                      endpoint->send.control_socket);
         }
     }

@@ -5,18 +5,18 @@
 #pragma once
 
 #include "driver/conductor/state.h"
-#include "driver/journal/estate.h"
+#include "driver/takeover/journal/inherited_state.h"
 
 /* Binds, on their old ports, the sockets that the estate lacks. Writes nothing to the directory. */
-int restore_sockets(struct conductor *c, struct estate *estate, struct error *err);
+int restore_sockets(struct conductor *c, struct inherited_state *inherited, struct error *err);
 
 /* Finishes the last transaction, attaches every resource and clears away what no record names. The
  * estate has passed its checks, so this cannot fail. */
-void restore_resources(struct conductor *c, struct estate *estate);
+void restore_resources(struct conductor *c, struct inherited_state *inherited);
 
 /* Starts every timer afresh. Nothing is served during a restore, so however long it has taken must
  * count against nobody. */
 void restore_start_timers(struct conductor *c, int64_t now_ns);
 
 /* The sockets stay the conductor's. */
-void restore_bequeath(const struct conductor *c, struct bequest *bequest);
+void restore_fill_payload(const struct conductor *c, struct hand_over_payload *payload);

@@ -1,6 +1,6 @@
 #include "driver/conductor/routes.h"
 
-#include "driver/services/interfaces.h"
+#include "driver/names/interfaces.h"
 
 #include <stdio.h>
 

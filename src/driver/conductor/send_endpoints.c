@@ -189,7 +189,7 @@ struct endpoint *send_endpoint_attach(struct conductor *c, const struct endpoint
     channel_read_addresses(uri, &channel);
     struct endpoint *endpoint = endpoint_attach(c, record, uri);
     enum send_mode mode = send_mode_of(record);
-    endpoint->send = (struct send_channel_link){
+    endpoint->send = (struct send_endpoint_link){
         .id = record->id,
         .uri = endpoint->uri,
         .mode = mode,
@@ -202,7 +202,8 @@ struct endpoint *send_endpoint_attach(struct conductor *c, const struct endpoint
         .timestamp_offset = record->channel_timestamp_offset,
         .destination_count = counter_of(c, record->counter_ids[ENDPOINT_DESTINATIONS])};
     ports_hold(c, SIDE_SEND, record->port, endpoint);
-    tell_sender(c, (struct sender_message){.kind = SENDER_ADD_CHANNEL, .channel = &endpoint->send});
+    tell_sender(c,
+                (struct sender_message){.kind = SENDER_ADD_ENDPOINT, .endpoint = &endpoint->send});
     return endpoint;
 }
 
@@ -213,8 +214,8 @@ void send_endpoint_remove_if_unused(struct conductor *c, struct endpoint *endpoi
     LIST_EACH (struct destination, destination, &endpoint->destinations, node)
         destination_remove(c, destination);
     ports_drop(c, SIDE_SEND, endpoint->record.port, endpoint);
-    tell_sender(c,
-                (struct sender_message){.kind = SENDER_REMOVE_CHANNEL, .channel = &endpoint->send});
+    tell_sender(
+        c, (struct sender_message){.kind = SENDER_REMOVE_ENDPOINT, .endpoint = &endpoint->send});
     endpoint_remove(c, endpoint, &endpoint->send);
 }
 
@@ -231,7 +232,7 @@ void destination_attach(struct conductor *c, const struct destination_record *re
     index_put(c, INDEX_DESTINATION, record->id, destination);
     list_append(&destination->endpoint->destinations, &destination->node);
     tell_sender(c, (struct sender_message){.kind = SENDER_ADD_DESTINATION,
-                                           .channel = &destination->endpoint->send,
+                                           .endpoint = &destination->endpoint->send,
                                            .destination_id = record->id,
                                            .address = record->address,
                                            .named = !channel.endpoint.literal});
@@ -240,7 +241,7 @@ void destination_attach(struct conductor *c, const struct destination_record *re
 void destination_remove(struct conductor *c, struct destination *destination)
 {
     tell_sender(c, (struct sender_message){.kind = SENDER_REMOVE_DESTINATION,
-                                           .channel = &destination->endpoint->send,
+                                           .endpoint = &destination->endpoint->send,
                                            .destination_id = destination->record.id});
     journal_forget(&c->journal, &destination->durable);
     index_remove(c, INDEX_DESTINATION, destination->record.id, destination);

@@ -11,17 +11,17 @@
 #include "base/map.h"
 #include "base/random.h"
 #include "base/sweep.h"
+#include "driver/capacity.h"
 #include "driver/conductor/conductor.h"
 #include "driver/conductor/event_queue.h"
-#include "driver/journal/journal.h"
-#include "driver/journal/layout.h"
 #include "driver/messages.h"
-#include "driver/services/capacity.h"
-#include "driver/services/trace.h"
+#include "driver/takeover/journal/journal.h"
+#include "driver/takeover/journal/layout.h"
 #include "os/socket.h"
 #include "shm/cnc.h"
 #include "shm/error_log.h"
 #include "shm/system_counters.h"
+#include "trace/trace.h"
 
 /* What `by_id` finds. */
 enum index_kind {

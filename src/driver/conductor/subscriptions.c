@@ -38,7 +38,7 @@ static void tell_interest(struct conductor *c, const struct subscription *subscr
     const struct subscription_record *record = &subscription->record;
     if (subscription->endpoint && (record->has_session || !record->is_response))
         tell_receiver(c, (struct receiver_message){.kind = kind,
-                                                   .channel = &subscription->endpoint->receive,
+                                                   .endpoint = &subscription->endpoint->receive,
                                                    .stream_id = record->stream_id,
                                                    .has_session = record->has_session,
                                                    .session_id = record->session_id});

@@ -12,7 +12,7 @@
 #include "driver/conductor/send_endpoints.h"
 #include "driver/conductor/subscriptions.h"
 #include "driver/conductor/user_counters.h"
-#include "driver/services/names.h"
+#include "driver/names/names.h"
 
 static void empty_mailboxes(const struct driver_context *context)
 {

@@ -11,32 +11,32 @@ static void release(struct receiver *receiver, const void *link)
     receiver_tell(receiver, &(struct conductor_message){.kind = CONDUCTOR_RELEASED, .link = link});
 }
 
-static void add_channel(struct receiver *receiver, struct receive_channel_link *link)
+static void add_channel(struct receiver *receiver, struct receive_endpoint_link *link)
 {
-    struct receive_channel *channel = NEW(struct receive_channel);
-    channel->link = link;
-    channel->sessions.seed = random_next(&receiver->random);
-    channel->has_timestamps = link->channel_timestamp_offset != TIMESTAMP_OFF ||
-                              link->media_timestamp_offset != TIMESTAMP_OFF;
-    list_append(&receiver->channels, &channel->node);
-    link->agent_state = channel;
+    struct receiver_endpoint *endpoint = NEW(struct receiver_endpoint);
+    endpoint->link = link;
+    endpoint->sessions.seed = random_next(&receiver->random);
+    endpoint->has_timestamps = link->channel_timestamp_offset != TIMESTAMP_OFF ||
+                               link->media_timestamp_offset != TIMESTAMP_OFF;
+    list_append(&receiver->endpoints, &endpoint->node);
+    link->agent_state = endpoint;
 }
 
-void commands_drop_channel(struct receiver *receiver, struct receive_channel *channel)
+void commands_drop_channel(struct receiver *receiver, struct receiver_endpoint *endpoint)
 {
-    LIST_EACH (struct image, image, &channel->images, node)
+    LIST_EACH (struct image, image, &endpoint->images, node)
         image_close(receiver, image);
-    LIST_EACH (struct transport, transport, &channel->transports, node)
+    LIST_EACH (struct transport, transport, &endpoint->transports, node)
         transport_close(receiver, transport);
-    sessions_free(receiver, channel);
-    list_remove(&receiver->channels, &channel->node);
-    free(channel);
+    sessions_free(receiver, endpoint);
+    list_remove(&receiver->endpoints, &endpoint->node);
+    free(endpoint);
 }
 
 static void remove_transport(struct receiver *receiver, struct transport *transport)
 {
     const struct transport_link *link = transport->link;
-    LIST_EACH (struct image, image, &transport->channel->images, node)
+    LIST_EACH (struct image, image, &transport->endpoint->images, node)
         image_drop_transport(receiver, image, transport);
     outbox_flush(&receiver->outbox);
     transport_close(receiver, transport);
@@ -47,7 +47,7 @@ static void explain_refusal(struct receiver *receiver, const struct receiver_mes
 {
     const struct transport *transport = message->transport->agent_state;
     struct session_id id = {.stream_id = message->stream_id, .session_id = message->session_id};
-    const struct session *session = map_get(&transport->channel->sessions, session_key(id));
+    const struct session *session = map_get(&transport->endpoint->sessions, session_key(id));
     struct address local = session ? session->local : (struct address){0};
     struct refusal refusal = {
         .transport = transport,
@@ -60,31 +60,31 @@ static void explain_refusal(struct receiver *receiver, const struct receiver_mes
     refusal_explain(receiver, &refusal, message->text);
 }
 
-static void on_channel_message(struct receiver *receiver, struct receive_channel *channel,
+static void on_channel_message(struct receiver *receiver, struct receiver_endpoint *endpoint,
                                const struct receiver_message *message)
 {
     struct session_id id = {.stream_id = message->stream_id, .session_id = message->session_id};
     switch (message->kind) {
-    case RECEIVER_REMOVE_CHANNEL:
-        commands_drop_channel(receiver, channel);
-        release(receiver, message->channel);
+    case RECEIVER_REMOVE_ENDPOINT:
+        commands_drop_channel(receiver, endpoint);
+        release(receiver, message->endpoint);
         break;
     case RECEIVER_ADD_INTEREST:
-        sessions_add_interest(channel, id, message->has_session);
+        sessions_add_interest(endpoint, id, message->has_session);
         if (message->has_session)
-            transports_solicit(receiver, channel, id);
+            transports_solicit(receiver, endpoint, id);
         break;
     case RECEIVER_REMOVE_INTEREST:
-        sessions_remove_interest(receiver, channel, id, message->has_session);
+        sessions_remove_interest(receiver, endpoint, id, message->has_session);
         break;
     case RECEIVER_REQUEST_SETUP:
-        transports_solicit(receiver, channel, id);
+        transports_solicit(receiver, endpoint, id);
         break;
     case RECEIVER_BLOCK_SESSION:
-        sessions_block(receiver, channel, id);
+        sessions_block(receiver, endpoint, id);
         break;
     default:
-        sessions_forget(receiver, channel, id);
+        sessions_forget(receiver, endpoint, id);
         break;
     }
 }
@@ -124,8 +124,8 @@ static void on_image_message(struct receiver *receiver, struct image *image,
 static void on_message(struct receiver *receiver, const struct receiver_message *message)
 {
     switch (message->kind) {
-    case RECEIVER_ADD_CHANNEL:
-        add_channel(receiver, message->channel);
+    case RECEIVER_ADD_ENDPOINT:
+        add_channel(receiver, message->endpoint);
         break;
     case RECEIVER_ADD_TRANSPORT:
         transport_open(receiver, message->transport);
@@ -142,13 +142,13 @@ static void on_message(struct receiver *receiver, const struct receiver_message 
     case RECEIVER_ADD_IMAGE:
         image_open(receiver, message->image);
         break;
-    case RECEIVER_REMOVE_CHANNEL:
+    case RECEIVER_REMOVE_ENDPOINT:
     case RECEIVER_ADD_INTEREST:
     case RECEIVER_REMOVE_INTEREST:
     case RECEIVER_REQUEST_SETUP:
     case RECEIVER_BLOCK_SESSION:
     case RECEIVER_FORGET_SESSION:
-        on_channel_message(receiver, message->channel->agent_state, message);
+        on_channel_message(receiver, message->endpoint->agent_state, message);
         break;
     case RECEIVER_ADD_PATH:
     case RECEIVER_ADD_READER:

@@ -8,5 +8,5 @@
 /* Returns how many it took. */
 int commands_poll(struct receiver *receiver);
 
-/* Frees a channel and all that is left in it, and tells nobody. */
-void commands_drop_channel(struct receiver *receiver, struct receive_channel *channel);
+/* Frees an endpoint and all that is left in it, and tells nobody. */
+void commands_drop_channel(struct receiver *receiver, struct receiver_endpoint *endpoint);

@@ -12,7 +12,7 @@ static bool can_take_slices(const struct receiver *receiver, const struct image 
     /* Skipping a gap, merging sources and stamping frames all need datagrams of whole frames. */
     const struct receive_params *params = &image->link->params;
     return receiver->config->wire_extensions && params->wire_version > 0 && params->reliable &&
-           !image->channel->link->manual && !image->channel->has_timestamps;
+           !image->endpoint->link->manual && !image->endpoint->has_timestamps;
 }
 
 static int64_t tick_period_ns(const struct receiver *receiver)
@@ -32,13 +32,13 @@ void image_open(struct receiver *receiver, struct image_link *link)
 {
     struct image *image = NEW(struct image);
     image->link = link;
-    image->channel = link->channel->agent_state;
+    image->endpoint = link->endpoint->agent_state;
     image->heard_ns = receiver->now_ns;
     image->storage_asked = -1;
     image->takes_slices = can_take_slices(receiver, image);
     image->tick_ns = first_tick_ns(receiver);
     link->agent_state = image;
-    list_append(&image->channel->images, &image->node);
+    list_append(&image->endpoint->images, &image->node);
 
     /* The counter lies in memory that clients can write. */
     int64_t position = clamp_i64(counter_get(link->position), 0, log_max_position(&link->log));
@@ -65,7 +65,7 @@ void image_close(struct receiver *receiver, struct image *image)
     sessions_detach(receiver, image);
     stop_repair(receiver, image);
     deadlines_cancel(&receiver->image_timers, &image->timer);
-    list_remove(&image->channel->images, &image->node);
+    list_remove(&image->endpoint->images, &image->node);
     window_free(receiver, image);
     paths_free(&image->paths);
     rebuild_free(&image->rebuild);
@@ -98,13 +98,13 @@ void image_abandon(struct receiver *receiver, struct image *image)
 
 static void send_rejection(struct receiver *receiver, struct image *image)
 {
-    const struct receive_channel_link *channel = image->channel->link;
+    const struct receive_endpoint_link *endpoint = image->endpoint->link;
     struct wire_err_message error = {
-        .frame = {.header.flags = channel->has_group_tag ? WIRE_ERR_HAS_GROUP_TAG : 0,
+        .frame = {.header.flags = endpoint->has_group_tag ? WIRE_ERR_HAS_GROUP_TAG : 0,
                   .session_id = image->link->session_id,
                   .stream_id = image->link->stream_id,
-                  .receiver_id = channel->receiver_id,
-                  .group_tag = channel->has_group_tag ? channel->group_tag : 0,
+                  .receiver_id = endpoint->receiver_id,
+                  .group_tag = endpoint->has_group_tag ? endpoint->group_tag : 0,
                   .error_code = ERROR_IMAGE_REJECTED,
                   .text_length = (int32_t)strnlen(image->rejection, WIRE_ERR_TEXT_MAX)},
         .text = image->rejection,

@@ -2,7 +2,7 @@
  * its one timer. Its parts are in rebuild.h, cleaning.h, paths.h, window.h and repair.h.
  *
  * Threads:   receiver only.
- * Ownership: its channel's. It borrows the link, with the log and the counters.
+ * Ownership: its endpoint's. It borrows the link, with the log and the counters.
  * Restart:   starts from the rcv-pos counter and the positions of its subscribers. */
 #pragma once
 
@@ -11,7 +11,7 @@
 #include "driver/receiver/rebuild.h"
 #include "driver/receiver/repair.h"
 #include "driver/receiver/window.h"
-#include "transport/rtt.h"
+#include "protocol/rtt.h"
 #include "wire/control.h"
 
 struct session;
@@ -41,7 +41,7 @@ struct image {
     bool announces_response;
     int32_t response_session_id;
 
-    struct receive_channel *channel;
+    struct receiver_endpoint *endpoint;
     struct list_node node;
     struct session *session; /* NULL once another image has taken its place. */
 };

@@ -93,7 +93,7 @@ static struct image *find_image(struct intake *intake, const struct wire_data *f
     }
     struct session_id id = {.stream_id = first->stream_id, .session_id = first->session_id};
     struct origin *origin = &intake->origin;
-    struct image *image = sessions_find_image(origin->transport->channel, id);
+    struct image *image = sessions_find_image(origin->transport->endpoint, id);
     /* A sender that has finished would not answer, and must not bring its image back. */
     if (!image && !(first->header.flags & WIRE_DATA_EOS))
         sessions_on_stranger(intake->receiver, origin, id);
@@ -133,8 +133,8 @@ static bool take_data(struct intake *intake, uint8_t *bytes, size_t length)
         return true;
     if (UNLIKELY(pads_over_gate(image, position, &extent)))
         return false;
-    if (UNLIKELY(image->channel->has_timestamps))
-        stamps_apply(image->channel->link, bytes, length, intake->media_ns);
+    if (UNLIKELY(image->endpoint->has_timestamps))
+        stamps_apply(image->endpoint->link, bytes, length, intake->media_ns);
     add_to_run(intake, image, position, &extent, kind == WIRE_DATA_FRAMES);
     return true;
 }
@@ -147,7 +147,7 @@ static bool take_setup(struct intake *intake, const uint8_t *bytes, size_t lengt
     struct session_id id = {.stream_id = setup.frame.stream_id,
                             .session_id = setup.frame.session_id};
     struct origin *origin = &intake->origin;
-    struct image *image = sessions_find_image(origin->transport->channel, id);
+    struct image *image = sessions_find_image(origin->transport->endpoint, id);
     if (image)
         image_on_setup(intake->receiver, image, origin);
     else
@@ -161,7 +161,7 @@ static bool take_rttm(struct intake *intake, const uint8_t *bytes, size_t length
     if (!wire_rttm_decode(bytes, length, &rttm))
         return false;
     struct session_id id = {.stream_id = rttm.stream_id, .session_id = rttm.session_id};
-    struct image *image = sessions_find_image(intake->origin.transport->channel, id);
+    struct image *image = sessions_find_image(intake->origin.transport->endpoint, id);
     if (image)
         repair_on_rttm(intake->receiver, image, &rttm);
     return true;

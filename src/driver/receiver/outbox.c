@@ -1,7 +1,7 @@
 #include "driver/receiver/outbox.h"
 
-#include "driver/services/trace.h"
 #include "shm/system_counters.h"
+#include "trace/trace.h"
 
 void outbox_init(struct outbox *outbox, const struct driver_context *context)
 {

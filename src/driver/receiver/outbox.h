@@ -9,7 +9,7 @@
 #pragma once
 
 #include "driver/context.h"
-#include "driver/services/random_loss.h"
+#include "net/random_loss.h"
 #include "os/socket.h"
 
 #define OUTBOX_LENGTH 8192

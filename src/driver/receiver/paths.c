@@ -78,7 +78,7 @@ int paths_send(struct receiver *receiver, const struct image *image, const void 
     if (image->is_silent)
         return count;
     ARRAY_EACH (const struct path, path, &image->paths.all) {
-        if (image->channel->link->manual && receiver->now_ns - path->heard_ns > SOURCE_SILENCE_NS)
+        if (image->endpoint->link->manual && receiver->now_ns - path->heard_ns > SOURCE_SILENCE_NS)
             continue;
         outbox_add(&receiver->outbox,
                    transport_reply_route(path->transport, &path->source, &path->local), frame,

@@ -15,8 +15,8 @@
 #pragma once
 
 #include "driver/receiver/withheld.h"
+#include "protocol/gaps.h"
 #include "shm/log.h"
-#include "transport/gaps.h"
 
 struct rebuild {
     struct log log;

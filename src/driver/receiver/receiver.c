@@ -36,8 +36,8 @@ void receiver_close(struct receiver *receiver)
 {
     if (!receiver)
         return;
-    LIST_EACH (struct receive_channel, channel, &receiver->channels, node)
-        commands_drop_channel(receiver, channel);
+    LIST_EACH (struct receiver_endpoint, endpoint, &receiver->endpoints, node)
+        commands_drop_channel(receiver, endpoint);
     sweep_free(&receiver->watched);
     deadlines_free(&receiver->image_timers);
     deadlines_free(&receiver->transport_timers);

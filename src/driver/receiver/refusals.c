@@ -30,7 +30,7 @@ static void note(struct receiver *receiver, const struct refusal *refusal, enum 
     struct findings_file *findings = receiver->context->findings;
     struct finding finding = {
         .kind = (int32_t)kind,
-        .subject_id = refusal->transport->channel->link->id,
+        .subject_id = refusal->transport->endpoint->link->id,
         .stream_id = refusal->stream_id,
         .session_id = refusal->session_id,
         .address = *refusal->source,
@@ -75,7 +75,7 @@ void refuse_at_session_limit(struct receiver *receiver, const struct refusal *re
     error_record(&err, ERROR_GENERIC, 0,
                  "stream %d on %s has reached its session limit of %jd, so a further sender is "
                  "ignored; raise aeron.driver.stream.session.limit",
-                 refusal->stream_id, refusal->transport->channel->link->uri,
+                 refusal->stream_id, refusal->transport->endpoint->link->uri,
                  (intmax_t)receiver->config->stream_session_limit);
     receiver_report(receiver, &err);
     if (!is_due(receiver, refusal))

@@ -25,7 +25,8 @@ void repair_init(struct receiver *receiver, struct image *image)
 {
     const struct config *config = receiver->config;
     const struct receive_params *params = &image->link->params;
-    bool is_lone_skua = params->wire_version > 0 && !params->group && !image->channel->link->manual;
+    bool is_lone_skua =
+        params->wire_version > 0 && !params->group && !image->endpoint->link->manual;
     image->repair.nak = (struct nak){
         .delay_ns = max_i64(params->nak_delay_ns, 0),
         .retry_ns = set_retry_ns(config, params->nak_delay_ns),
@@ -122,7 +123,7 @@ static void send_rttm(struct receiver *receiver, struct image *image, unsigned f
         .session_id = image->link->session_id,
         .stream_id = image->link->stream_id,
         .echo_timestamp_ns = timestamp_ns,
-        .receiver_id = image->channel->link->receiver_id,
+        .receiver_id = image->endpoint->link->receiver_id,
     };
     uint8_t bytes[WIRE_CONTROL_CAPACITY];
     paths_send(receiver, image, bytes, wire_rttm_encode(bytes, &rttm));
@@ -181,7 +182,7 @@ void repair_on_overrun(struct receiver *receiver, struct image *image, int64_t p
 
 void repair_on_rttm(struct receiver *receiver, struct image *image, const struct wire_rttm *rttm)
 {
-    if (rttm->receiver_id != 0 && rttm->receiver_id != image->channel->link->receiver_id)
+    if (rttm->receiver_id != 0 && rttm->receiver_id != image->endpoint->link->receiver_id)
         return;
     if (rttm->header.flags & WIRE_RTTM_REQUEST) {
         send_rttm(receiver, image, 0, rttm->echo_timestamp_ns);

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "driver/receiver/paths.h"
-#include "transport/nak.h"
+#include "protocol/nak.h"
 #include "wire/frames.h"
 
 struct repair {

@@ -13,37 +13,37 @@ struct stream {
     struct list sessions;
 };
 
-static struct stream *find_stream(const struct receive_channel *channel, int32_t id)
+static struct stream *find_stream(const struct receiver_endpoint *endpoint, int32_t id)
 {
-    return map_get(&channel->streams, map_key(id, 0));
+    return map_get(&endpoint->streams, map_key(id, 0));
 }
 
-static struct stream *get_stream(struct receive_channel *channel, int32_t id)
+static struct stream *get_stream(struct receiver_endpoint *endpoint, int32_t id)
 {
-    struct stream *stream = find_stream(channel, id);
+    struct stream *stream = find_stream(endpoint, id);
     if (!stream) {
         stream = NEW(struct stream);
         stream->id = id;
-        map_put(&channel->streams, map_key(id, 0), stream);
+        map_put(&endpoint->streams, map_key(id, 0), stream);
     }
     return stream;
 }
 
-static struct session *find_session(const struct receive_channel *channel, struct session_id id)
+static struct session *find_session(const struct receiver_endpoint *endpoint, struct session_id id)
 {
-    return map_get(&channel->sessions, session_key(id));
+    return map_get(&endpoint->sessions, session_key(id));
 }
 
-static struct session *get_session(struct receive_channel *channel, struct session_id id)
+static struct session *get_session(struct receiver_endpoint *endpoint, struct session_id id)
 {
-    struct session *session = find_session(channel, id);
+    struct session *session = find_session(endpoint, id);
     if (!session) {
         session = NEW(struct session);
         session->id = id;
-        session->channel = channel;
-        session->stream = get_stream(channel, id.stream_id);
+        session->endpoint = endpoint;
+        session->stream = get_stream(endpoint, id.stream_id);
         list_append(&session->stream->sessions, &session->stream_node);
-        map_put(&channel->sessions, session_key(id), session);
+        map_put(&endpoint->sessions, session_key(id), session);
     }
     return session;
 }
@@ -69,10 +69,10 @@ static void set_state(struct receiver *receiver, struct session *session, enum s
     }
 }
 
-static void prune_stream(struct receive_channel *channel, struct stream *stream)
+static void prune_stream(struct receiver_endpoint *endpoint, struct stream *stream)
 {
     if (stream->subscription_count == 0 && stream->sessions.count == 0)
-        free(map_remove(&channel->streams, map_key(stream->id, 0)));
+        free(map_remove(&endpoint->streams, map_key(stream->id, 0)));
 }
 
 /* Frees the session if it says nothing. Leaves its stream, which the caller may be walking. */
@@ -84,56 +84,57 @@ static void prune_session(struct receiver *receiver, struct session *session)
     if (session->state != SESSION_UNKNOWN || session->subscription_count > 0 || session->image)
         return;
     list_remove(&session->stream->sessions, &session->stream_node);
-    map_remove(&session->channel->sessions, session_key(session->id));
+    map_remove(&session->endpoint->sessions, session_key(session->id));
     free(session);
 }
 
 static void prune(struct receiver *receiver, struct session *session)
 {
-    struct receive_channel *channel = session->channel;
+    struct receiver_endpoint *endpoint = session->endpoint;
     struct stream *stream = session->stream;
     prune_session(receiver, session);
-    prune_stream(channel, stream);
+    prune_stream(endpoint, stream);
 }
 
-void sessions_add_interest(struct receive_channel *channel, struct session_id id, bool has_session)
+void sessions_add_interest(struct receiver_endpoint *endpoint, struct session_id id,
+                           bool has_session)
 {
     if (has_session)
-        get_session(channel, id)->subscription_count++;
+        get_session(endpoint, id)->subscription_count++;
     else
-        get_stream(channel, id.stream_id)->subscription_count++;
+        get_stream(endpoint, id.stream_id)->subscription_count++;
 }
 
-void sessions_remove_interest(struct receiver *receiver, struct receive_channel *channel,
+void sessions_remove_interest(struct receiver *receiver, struct receiver_endpoint *endpoint,
                               struct session_id id, bool has_session)
 {
     if (has_session) {
-        struct session *session = get_session(channel, id);
+        struct session *session = get_session(endpoint, id);
         session->subscription_count -= session->subscription_count > 0;
         prune(receiver, session);
         return;
     }
-    struct stream *stream = get_stream(channel, id.stream_id);
+    struct stream *stream = get_stream(endpoint, id.stream_id);
     stream->subscription_count -= stream->subscription_count > 0;
     if (stream->subscription_count > 0)
         return;
     LIST_EACH (struct session, session, &stream->sessions, stream_node)
         prune_session(receiver, session);
-    prune_stream(channel, stream);
+    prune_stream(endpoint, stream);
 }
 
-void sessions_block(struct receiver *receiver, struct receive_channel *channel,
+void sessions_block(struct receiver *receiver, struct receiver_endpoint *endpoint,
                     struct session_id id)
 {
-    struct session *session = get_session(channel, id);
+    struct session *session = get_session(endpoint, id);
     if (session->state != SESSION_ACTIVE)
         set_state(receiver, session, SESSION_BLOCKED);
 }
 
-void sessions_forget(struct receiver *receiver, struct receive_channel *channel,
+void sessions_forget(struct receiver *receiver, struct receiver_endpoint *endpoint,
                      struct session_id id)
 {
-    struct session *session = find_session(channel, id);
+    struct session *session = find_session(endpoint, id);
     if (!session || session->state == SESSION_ACTIVE)
         return;
     set_state(receiver, session, SESSION_UNKNOWN);
@@ -151,17 +152,17 @@ static void expire_requests(struct receiver *receiver)
     }
 }
 
-static bool is_wanted(const struct receive_channel *channel, struct session_id id)
+static bool is_wanted(const struct receiver_endpoint *endpoint, struct session_id id)
 {
-    const struct stream *stream = find_stream(channel, id.stream_id);
-    const struct session *session = find_session(channel, id);
+    const struct stream *stream = find_stream(endpoint, id.stream_id);
+    const struct session *session = find_session(endpoint, id);
     return (stream && stream->subscription_count > 0) ||
            (session && session->subscription_count > 0);
 }
 
-static enum session_state state_of(const struct receive_channel *channel, struct session_id id)
+static enum session_state state_of(const struct receiver_endpoint *endpoint, struct session_id id)
 {
-    const struct session *session = find_session(channel, id);
+    const struct session *session = find_session(endpoint, id);
     return session ? session->state : SESSION_UNKNOWN;
 }
 
@@ -169,7 +170,7 @@ void sessions_on_stranger(struct receiver *receiver, const struct origin *origin
                           struct session_id id)
 {
     struct transport *transport = origin->transport;
-    if (!is_wanted(transport->channel, id)) {
+    if (!is_wanted(transport->endpoint, id)) {
         refuse_unwanted(receiver, &(struct refusal){.transport = transport,
                                                     .stream_id = id.stream_id,
                                                     .session_id = id.session_id,
@@ -178,11 +179,11 @@ void sessions_on_stranger(struct receiver *receiver, const struct origin *origin
         return;
     }
     expire_requests(receiver);
-    if (state_of(transport->channel, id) != SESSION_UNKNOWN ||
+    if (state_of(transport->endpoint, id) != SESSION_UNKNOWN ||
         receiver->unanswered.count >= (size_t)receiver->config->capacities.requested_sessions)
         return;
-    set_state(receiver, get_session(transport->channel, id), SESSION_REQUESTED);
-    transport_request_setup(receiver, transport->channel, id,
+    set_state(receiver, get_session(transport->endpoint, id), SESSION_REQUESTED);
+    transport_request_setup(receiver, transport->endpoint, id,
                             transport_reply_route(transport, origin->source, origin->local));
 }
 
@@ -208,7 +209,7 @@ static bool may_create(struct receiver *receiver, const struct origin *origin,
                        const struct wire_setup_message *setup)
 {
     const struct transport *transport = origin->transport;
-    const struct receive_channel *channel = transport->channel;
+    const struct receiver_endpoint *endpoint = transport->endpoint;
     struct session_id id = {.stream_id = setup->frame.stream_id,
                             .session_id = setup->frame.session_id};
     struct refusal refusal = {
@@ -219,17 +220,18 @@ static bool may_create(struct receiver *receiver, const struct origin *origin,
         .local = origin->local,
         .tells_sender = offers_extension(receiver, setup),
     };
-    if (!is_wanted(channel, id)) {
+    if (!is_wanted(endpoint, id)) {
         /* A member of a group is free to take only some of its streams. */
         refusal.tells_sender &= !(setup->frame.header.flags & WIRE_SETUP_GROUP);
         refuse_unwanted(receiver, &refusal);
         return false;
     }
-    enum session_state state = state_of(channel, id);
+    enum session_state state = state_of(endpoint, id);
     if ((state != SESSION_UNKNOWN && state != SESSION_REQUESTED) ||
-        is_belated(receiver, find_session(channel, id), &setup->frame))
+        is_belated(receiver, find_session(endpoint, id), &setup->frame))
         return false;
-    if (find_stream(channel, id.stream_id)->image_count >= receiver->config->stream_session_limit) {
+    if (find_stream(endpoint, id.stream_id)->image_count >=
+        receiver->config->stream_session_limit) {
         refuse_at_session_limit(receiver, &refusal);
         return false;
     }
@@ -242,7 +244,7 @@ void sessions_on_setup(struct receiver *receiver, const struct origin *origin,
     struct transport *transport = origin->transport;
     const struct address *source = origin->source;
     const struct wire_setup *frame = &setup->frame;
-    struct receive_channel *channel = transport->channel;
+    struct receiver_endpoint *endpoint = transport->endpoint;
     struct session_id id = {.stream_id = frame->stream_id, .session_id = frame->session_id};
     if (!may_create(receiver, origin, setup))
         return;
@@ -253,7 +255,7 @@ void sessions_on_setup(struct receiver *receiver, const struct origin *origin,
     if (transport->link->multicast && transport->link->ttl < frame->ttl)
         receiver_count(receiver, SYSTEM_POSSIBLE_TTL_ASYMMETRY, 1);
 
-    struct session *session = get_session(channel, id);
+    struct session *session = get_session(endpoint, id);
     set_state(receiver, session, SESSION_CREATING);
     session->local = *origin->local;
     /* The old image's farewells would tell the new sender that its receiver is leaving. */
@@ -262,7 +264,7 @@ void sessions_on_setup(struct receiver *receiver, const struct origin *origin,
     bool is_skua = offers_extension(receiver, setup);
     receiver_tell(receiver, &(struct conductor_message){
                                 .kind = CONDUCTOR_IMAGE_WANTED,
-                                .id = channel->link->id,
+                                .id = endpoint->link->id,
                                 .request =
                                     {
                                         .transport_id = transport->link->id,
@@ -287,7 +289,7 @@ void sessions_attach(struct receiver *receiver, struct image *image)
 {
     struct session_id id = {.stream_id = image->link->stream_id,
                             .session_id = image->link->session_id};
-    struct session *session = get_session(image->channel, id);
+    struct session *session = get_session(image->endpoint, id);
     if (session->image) {
         session->image->is_silent = true;
         session->image->session = NULL;
@@ -317,15 +319,15 @@ void sessions_detach(struct receiver *receiver, struct image *image)
     prune(receiver, session);
 }
 
-void sessions_free(struct receiver *receiver, struct receive_channel *channel)
+void sessions_free(struct receiver *receiver, struct receiver_endpoint *endpoint)
 {
     void *value = NULL;
-    for (size_t cursor = 0; (value = map_next(&channel->sessions, &cursor)) != NULL;) {
+    for (size_t cursor = 0; (value = map_next(&endpoint->sessions, &cursor)) != NULL;) {
         set_state(receiver, value, SESSION_UNKNOWN);
         free(value);
     }
-    for (size_t cursor = 0; (value = map_next(&channel->streams, &cursor)) != NULL;)
+    for (size_t cursor = 0; (value = map_next(&endpoint->streams, &cursor)) != NULL;)
         free(value);
-    map_free(&channel->sessions);
-    map_free(&channel->streams);
+    map_free(&endpoint->sessions);
+    map_free(&endpoint->streams);
 }

@@ -1,8 +1,8 @@
-/* sessions.h: which streams a channel's subscriptions want, and the way from a stranger's first
+/* sessions.h: which streams an endpoint's subscriptions want, and the way from a stranger's first
  * frame to an image: the set-up request, the SETUP, the session limit and the cool-down.
  *
  * Threads:   receiver only.
- * Ownership: a channel owns its streams and sessions. They last only while they say something,
+ * Ownership: an endpoint owns its streams and sessions. They last only while they say something,
  *            and there is a bound on those that remote senders can cause. */
 #pragma once
 
@@ -27,7 +27,7 @@ struct session {
     enum session_state state;
     struct image *image; /* If not ACTIVE, one that has ended, or NULL. */
     struct session_id id;
-    struct receive_channel *channel;
+    struct receiver_endpoint *endpoint;
     struct stream *stream;
     struct list_node stream_node;
     size_t subscription_count; /* Of those that name this session. */
@@ -42,21 +42,22 @@ static inline struct map_key session_key(struct session_id id)
 }
 
 /* NULL unless the session has an image that has not ended. */
-static inline struct image *sessions_find_image(const struct receive_channel *channel,
+static inline struct image *sessions_find_image(const struct receiver_endpoint *endpoint,
                                                 struct session_id id)
 {
-    const struct session *session = map_get(&channel->sessions, session_key(id));
+    const struct session *session = map_get(&endpoint->sessions, session_key(id));
     return session && session->state == SESSION_ACTIVE ? session->image : NULL;
 }
 
-void sessions_add_interest(struct receive_channel *channel, struct session_id id, bool has_session);
-void sessions_remove_interest(struct receiver *receiver, struct receive_channel *channel,
+void sessions_add_interest(struct receiver_endpoint *endpoint, struct session_id id,
+                           bool has_session);
+void sessions_remove_interest(struct receiver *receiver, struct receiver_endpoint *endpoint,
                               struct session_id id, bool has_session);
 
 /* Start and end a cool-down. Neither touches a session whose image has not ended. */
-void sessions_block(struct receiver *receiver, struct receive_channel *channel,
+void sessions_block(struct receiver *receiver, struct receiver_endpoint *endpoint,
                     struct session_id id);
-void sessions_forget(struct receiver *receiver, struct receive_channel *channel,
+void sessions_forget(struct receiver *receiver, struct receiver_endpoint *endpoint,
                      struct session_id id);
 
 /* Data or a heartbeat has come for a session that has no image. */
@@ -72,4 +73,4 @@ void sessions_attach(struct receiver *receiver, struct image *image);
 void sessions_on_end(struct receiver *receiver, struct image *image, bool cools_down);
 void sessions_detach(struct receiver *receiver, struct image *image);
 
-void sessions_free(struct receiver *receiver, struct receive_channel *channel);
+void sessions_free(struct receiver *receiver, struct receiver_endpoint *endpoint);

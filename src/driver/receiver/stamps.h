@@ -1,4 +1,4 @@
-/* stamps.h: writes the receive timestamps that a channel asks for into arriving messages.
+/* stamps.h: writes the receive timestamps that an endpoint asks for into arriving messages.
  *
  * Threads: receiver only. */
 #pragma once
@@ -7,5 +7,5 @@
 
 /* Stamps each message that begins in a validated datagram of whole frames, if it has the room.
  * `media_ns` is the kernel's stamp, or 0 if it gave none. */
-void stamps_apply(const struct receive_channel_link *channel, uint8_t *bytes, size_t length,
+void stamps_apply(const struct receive_endpoint_link *endpoint, uint8_t *bytes, size_t length,
                   int64_t media_ns);

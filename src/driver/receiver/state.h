@@ -1,10 +1,10 @@
 /* state.h: what the files of the receiver share, and no other folder sees.
  *
- * A channel has transports, which are its sockets, and sessions, which say what becomes of the
+ * An endpoint has transports, which are its sockets, and sessions, which say what becomes of the
  * frames of each stream and session id. A session may have an image.
  *
  * Threads:   receiver only.
- * Ownership: the receiver owns its channels, and each channel all that is in it. */
+ * Ownership: the receiver owns its endpoints, and each endpoint all that is in it. */
 #pragma once
 
 #include "base/deadlines.h"
@@ -18,16 +18,16 @@
 #include "driver/receiver/outbox.h"
 #include "driver/receiver/receiver.h"
 #include "driver/receiver/refusals.h"
-#include "driver/services/interceptors.h"
-#include "driver/services/random_loss.h"
-#include "driver/services/trace.h"
+#include "net/interceptors.h"
+#include "net/random_loss.h"
 #include "shm/system_counters.h"
+#include "trace/trace.h"
 
 /* After this long without a datagram, a source is no longer answered or is looked up again. */
 #define SOURCE_SILENCE_NS (5 * SECOND_NS)
 
-struct receive_channel {
-    struct receive_channel_link *link;
+struct receiver_endpoint {
+    struct receive_endpoint_link *link;
     struct list_node node;
     struct list transports;
     struct list images;
@@ -38,7 +38,7 @@ struct receive_channel {
 
 struct transport {
     struct transport_link *link;
-    struct receive_channel *channel;
+    struct receiver_endpoint *endpoint;
     struct list_node node;
     struct address control; /* ADDRESS_NONE if replies go to the source of each stream. */
     int64_t heard_ns;
@@ -68,7 +68,7 @@ struct receiver {
     struct absence absence;
     int64_t last_data_ns;
     struct random random;
-    struct list channels;
+    struct list endpoints;
 
     int poller;
     size_t transport_count;

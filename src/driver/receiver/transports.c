@@ -9,24 +9,24 @@
 #define FAVOUR_NS (5 * MICROSECOND_NS)
 #define FAVOURITE_SILENCE_NS MILLISECOND_NS
 
-struct wire_sm_message transport_status_message(const struct receive_channel *channel,
+struct wire_sm_message transport_status_message(const struct receiver_endpoint *endpoint,
                                                 struct session_id id, unsigned flags)
 {
     return (struct wire_sm_message){
         .frame = {.header.flags = (uint8_t)flags,
                   .session_id = id.session_id,
                   .stream_id = id.stream_id,
-                  .receiver_id = channel->link->receiver_id},
-        .has_group_tag = channel->link->has_group_tag,
-        .group_tag = channel->link->group_tag,
+                  .receiver_id = endpoint->link->receiver_id},
+        .has_group_tag = endpoint->link->has_group_tag,
+        .group_tag = endpoint->link->group_tag,
     };
 }
 
-void transport_request_setup(struct receiver *receiver, const struct receive_channel *channel,
+void transport_request_setup(struct receiver *receiver, const struct receiver_endpoint *endpoint,
                              struct session_id id, struct outbox_route route)
 {
     uint8_t bytes[WIRE_CONTROL_CAPACITY];
-    struct wire_sm_message request = transport_status_message(channel, id, WIRE_SM_SEND_SETUP);
+    struct wire_sm_message request = transport_status_message(endpoint, id, WIRE_SM_SEND_SETUP);
     outbox_add(&receiver->outbox, route, bytes, wire_sm_encode(bytes, &request));
 }
 
@@ -35,14 +35,14 @@ static void solicit(struct receiver *receiver, const struct transport *transport
 {
     if (transport->link->solicit && transport->control.family != ADDRESS_NONE)
         transport_request_setup(
-            receiver, transport->channel, id,
+            receiver, transport->endpoint, id,
             transport_reply_route(transport, &transport->control, &(struct address){0}));
 }
 
-void transports_solicit(struct receiver *receiver, const struct receive_channel *channel,
+void transports_solicit(struct receiver *receiver, const struct receiver_endpoint *endpoint,
                         struct session_id id)
 {
-    LIST_EACH (struct transport, transport, &channel->transports, node)
+    LIST_EACH (struct transport, transport, &endpoint->transports, node)
         solicit(receiver, transport, id);
 }
 
@@ -104,14 +104,14 @@ void transport_open(struct receiver *receiver, struct transport_link *link)
 {
     struct transport *transport = NEW(struct transport);
     transport->link = link;
-    transport->channel = link->channel->agent_state;
+    transport->endpoint = link->endpoint->agent_state;
     transport->control = link->control;
     transport->heard_ns = receiver->now_ns;
     transport->looked_up_ns = receiver->now_ns;
     transport->solicit_ns = link->solicit ? receiver->now_ns : NEVER_NS;
     transport->rewatch_ns = NEVER_NS;
     link->agent_state = transport;
-    list_append(&transport->channel->transports, &transport->node);
+    list_append(&transport->endpoint->transports, &transport->node);
     receiver->transport_count++;
     /* Asked for here rather than when the socket is opened, so that an inherited one has it too. */
     if (link->control.family == ADDRESS_NONE)
@@ -126,7 +126,7 @@ void transport_close(struct receiver *receiver, struct transport *transport)
     transports_prepare_to_sleep(receiver);
     os_poller_remove(receiver->poller, transport->link->socket);
     deadlines_cancel(&receiver->transport_timers, &transport->timer);
-    list_remove(&transport->channel->transports, &transport->node);
+    list_remove(&transport->endpoint->transports, &transport->node);
     receiver->transport_count--;
     if (receiver->favourite == transport)
         receiver->favourite = NULL;

@@ -2,7 +2,7 @@
  * any image.
  *
  * Threads:   receiver only.
- * Ownership: a channel owns its transports; the conductor owns their sockets. */
+ * Ownership: an endpoint owns its transports; the conductor owns their sockets. */
 #pragma once
 
 #include "driver/receiver/sessions.h"
@@ -35,12 +35,12 @@ static inline struct outbox_route transport_reply_route(const struct transport *
 }
 
 /* A status message with the fields that name this receiver filled in. */
-struct wire_sm_message transport_status_message(const struct receive_channel *channel,
+struct wire_sm_message transport_status_message(const struct receiver_endpoint *endpoint,
                                                 struct session_id id, unsigned flags);
 
-void transport_request_setup(struct receiver *receiver, const struct receive_channel *channel,
+void transport_request_setup(struct receiver *receiver, const struct receiver_endpoint *endpoint,
                              struct session_id id, struct outbox_route route);
 
 /* Requests set-up on each transport that knows its sender beforehand. */
-void transports_solicit(struct receiver *receiver, const struct receive_channel *channel,
+void transports_solicit(struct receiver *receiver, const struct receiver_endpoint *endpoint,
                         struct session_id id);

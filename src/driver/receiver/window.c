@@ -122,7 +122,7 @@ static void send_status(struct receiver *receiver, struct image *image)
     const struct window *window = &image->window;
     struct session_id id = {.stream_id = link->stream_id, .session_id = link->session_id};
     struct wire_sm_message status =
-        transport_status_message(image->channel, id, image->has_ended ? WIRE_SM_EOS : 0);
+        transport_status_message(image->endpoint, id, image->has_ended ? WIRE_SM_EOS : 0);
     status.frame.term_id = log_term_id(&link->log, window->reported_position);
     status.frame.term_offset = log_term_offset(&link->log, window->reported_position);
     status.frame.window = (int32_t)(window->granted_position - window->reported_position);

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "driver/receiver/state.h"
-#include "transport/congestion.h"
+#include "protocol/congestion.h"
 
 struct image;
 

@@ -1,7 +1,7 @@
 /* agent.h: the state that the sender's files share, and its ways to count and to report.
  *
  * Threads:   sender only.
- * Ownership: owns the channels, which own their streams. */
+ * Ownership: owns the endpoints, which own their streams. */
 #pragma once
 
 #include "base/deadlines.h"
@@ -12,11 +12,11 @@
 #include "driver/conductor_mail.h"
 #include "driver/context.h"
 #include "driver/sender/batch.h"
-#include "driver/services/interceptors.h"
-#include "driver/services/random_loss.h"
-#include "driver/services/trace.h"
+#include "net/interceptors.h"
+#include "net/random_loss.h"
 #include "shm/counters.h"
 #include "shm/system_counters.h"
+#include "trace/trace.h"
 
 #define SENDER_CONTROL_SLOTS 32
 #define SENDER_CONTROL_SLOT_LENGTH 1152 /* Above the longest ERR frame. */
@@ -29,11 +29,11 @@ struct sender {
     int64_t last_data_ns;
     int64_t poll_until_ns; /* A stream has frames that wait for something that wakes nobody. */
 
-    struct list channels;
-    struct list congested_channels;
-    struct map streams; /* By channel, then stream and session. */
+    struct list endpoints;
+    struct list congested_endpoints;
+    struct map streams; /* By endpoint, then stream and session. */
     struct sweep sweep; /* The streams that may have something to send. */
-    struct deadlines channel_ticks, stream_timers;
+    struct deadlines endpoint_ticks, stream_timers;
 
     struct send_budget data_budget;
     struct send_batch batch;

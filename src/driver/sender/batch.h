@@ -4,7 +4,7 @@
  * cuts up again. The last of a message may be shorter, and then closes it.
  *
  * Threads:   sender only.
- * Ownership: the agent has one, which it fills and flushes for one channel at a time. */
+ * Ownership: the agent has one, which it fills and flushes for one endpoint at a time. */
 #pragma once
 
 #include "driver/sender/destinations.h"

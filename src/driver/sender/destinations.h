@@ -1,7 +1,7 @@
 /* destinations.h: a set of places that datagrams go to, and when each was last heard from.
  *
  * Threads:   sender only.
- * Ownership: embedded in a channel or a stream; owns its array. Zeroed memory is an empty set. */
+ * Ownership: embedded in an endpoint or a stream; owns its array. Zeroed memory is an empty set. */
 #pragma once
 
 #include "base/address.h"

@@ -18,7 +18,7 @@ static void note(const struct sender *sender, struct finding finding, const char
                   FINDING_REFRESH_NS);
 }
 
-static struct finding about(const struct send_stream *stream, enum finding_kind kind,
+static struct finding about(const struct sender_publication *stream, enum finding_kind kind,
                             const struct address *address)
 {
     return (struct finding){.kind = (int32_t)kind,
@@ -28,20 +28,20 @@ static struct finding about(const struct send_stream *stream, enum finding_kind 
                             .address = *address};
 }
 
-void diagnosis_on_unreachable(struct send_channel *channel)
+void diagnosis_on_unreachable(struct sender_endpoint *endpoint)
 {
-    if (channel->link->mode == SEND_UNICAST && is_due(channel->sender, &channel->finding_due_ns))
-        note(channel->sender,
+    if (endpoint->link->mode == SEND_UNICAST && is_due(endpoint->sender, &endpoint->finding_due_ns))
+        note(endpoint->sender,
              (struct finding){.kind = FINDING_NOBODY_LISTENS,
-                              .subject_id = channel->link->id,
-                              .address = channel->destinations.items[0].address},
+                              .subject_id = endpoint->link->id,
+                              .address = endpoint->destinations.items[0].address},
              NULL);
 }
 
-void diagnosis_on_refusal(struct send_stream *stream, const struct wire_refusal *refusal,
+void diagnosis_on_refusal(struct sender_publication *stream, const struct wire_refusal *refusal,
                           const struct address *source)
 {
-    const struct sender *sender = send_stream_agent(stream);
+    const struct sender *sender = sender_publication_agent(stream);
     if (!is_due(sender, &stream->refusal_due_ns))
         return;
     char text[WIRE_REFUSAL_TEXT_MAX + 1];
@@ -49,9 +49,9 @@ void diagnosis_on_refusal(struct send_stream *stream, const struct wire_refusal 
     note(sender, about(stream, FINDING_REFUSED_BY_PEER, source), text);
 }
 
-void diagnosis_on_tick(struct send_stream *stream)
+void diagnosis_on_tick(struct sender_publication *stream)
 {
-    const struct sender *sender = send_stream_agent(stream);
+    const struct sender *sender = sender_publication_agent(stream);
     if (!stream->is_at_limit || stream->phase != SEND_PHASE_OPEN || !stream->is_connected ||
         sender->now_ns - stream->data_sent_ns < SEND_TICK_NS / 2 ||
         frame_length(stream->next_frame) <= 0)

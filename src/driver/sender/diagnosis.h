@@ -3,14 +3,14 @@
  * Threads: sender only. None of it is on the data path. */
 #pragma once
 
-#include "driver/sender/stream.h"
+#include "driver/sender/publication.h"
 #include "wire/control.h"
 
-/* The channel's datagrams have drawn "port unreachable". */
-void diagnosis_on_unreachable(struct send_channel *channel);
+/* The endpoint's datagrams have drawn "port unreachable". */
+void diagnosis_on_unreachable(struct sender_endpoint *endpoint);
 
-void diagnosis_on_refusal(struct send_stream *stream, const struct wire_refusal *refusal,
+void diagnosis_on_refusal(struct sender_publication *stream, const struct wire_refusal *refusal,
                           const struct address *source);
 
 /* Looks for a receiver whose window has stopped the stream. */
-void diagnosis_on_tick(struct send_stream *stream);
+void diagnosis_on_tick(struct sender_publication *stream);

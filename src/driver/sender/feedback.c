@@ -14,11 +14,11 @@ struct datagram {
     const struct address *source;
 };
 
-static struct flow_report report_of(const struct send_stream *stream,
+static struct flow_report report_of(const struct sender_publication *stream,
                                     const struct wire_sm_message *sm, const struct address *source)
 {
     bool measures =
-        sm->extension.present && send_stream_agent(stream)->context.config->wire_extensions;
+        sm->extension.present && sender_publication_agent(stream)->context.config->wire_extensions;
     return (struct flow_report){
         .receiver_id = sm->frame.receiver_id,
         .source = *source,
@@ -31,12 +31,12 @@ static struct flow_report report_of(const struct send_stream *stream,
     };
 }
 
-/* On a dynamic channel, a stream's data goes only to those that have named it. */
-static void hear_reader(struct send_stream *stream, const struct address *source,
+/* On a dynamic endpoint, a stream's data goes only to those that have named it. */
+static void hear_reader(struct sender_publication *stream, const struct address *source,
                         int64_t receiver_id)
 {
-    const struct sender *sender = send_stream_agent(stream);
-    if (stream->channel->link->mode != SEND_DYNAMIC ||
+    const struct sender *sender = sender_publication_agent(stream);
+    if (stream->endpoint->link->mode != SEND_DYNAMIC ||
         destinations_hear(&stream->audience, source, receiver_id, sender->now_ns) ||
         (int64_t)stream->audience.count >= sender->context.config->limit_destinations)
         return;
@@ -46,22 +46,22 @@ static void hear_reader(struct send_stream *stream, const struct address *source
         announce_probe_now(stream);
 }
 
-static void learn_response_address(struct send_stream *stream, const struct address *source)
+static void learn_response_address(struct sender_publication *stream, const struct address *source)
 {
     if (stream->audience.count > 0 && address_equal(&stream->audience.items[0].address, source))
         return;
     stream->audience.count = 0;
     ARRAY_PUSH(&stream->audience, (struct send_destination){.address = *source});
-    send_stream_stop_slices(stream);
-    sender_tell(send_stream_agent(stream), (struct conductor_message){
-                                               .kind = CONDUCTOR_RESPONSE_ADDRESS,
-                                               .id = stream->link->id,
-                                               .address = *source,
-                                           });
+    sender_publication_stop_slices(stream);
+    sender_tell(sender_publication_agent(stream), (struct conductor_message){
+                                                      .kind = CONDUCTOR_RESPONSE_ADDRESS,
+                                                      .id = stream->link->id,
+                                                      .address = *source,
+                                                  });
 }
 
 /* False if the last status message came from another receiver. */
-static bool note_receiver_id(struct send_stream *stream, int64_t receiver_id)
+static bool note_receiver_id(struct sender_publication *stream, int64_t receiver_id)
 {
     bool is_same = !stream->has_receiver_id || stream->receiver_id == receiver_id;
     stream->has_receiver_id = true;
@@ -69,24 +69,24 @@ static bool note_receiver_id(struct send_stream *stream, int64_t receiver_id)
     return is_same;
 }
 
-static void on_setup_request(struct send_stream *stream, const struct flow_report *report)
+static void on_setup_request(struct sender_publication *stream, const struct flow_report *report)
 {
     if (stream->phase != SEND_PHASE_OPEN)
         return;
     if (!note_receiver_id(stream, report->receiver_id))
-        send_stream_stop_slices(stream);
-    if (stream->channel->link->mode == SEND_RESPONSE)
+        sender_publication_stop_slices(stream);
+    if (stream->endpoint->link->mode == SEND_RESPONSE)
         learn_response_address(stream, &report->source);
     flow_on_setup_request(&stream->flow, report);
     announce_on_setup_request(stream);
 }
 
-static void on_status(struct send_stream *stream, const struct flow_report *report,
+static void on_status(struct sender_publication *stream, const struct flow_report *report,
                       bool accepts_slices)
 {
-    const struct sender *sender = send_stream_agent(stream);
-    bool is_group = send_channel_is_group(stream->channel);
-    if (stream->channel->link->mode == SEND_RESPONSE && stream->audience.count == 0)
+    const struct sender *sender = sender_publication_agent(stream);
+    bool is_group = sender_endpoint_is_group(stream->endpoint);
+    if (stream->endpoint->link->mode == SEND_RESPONSE && stream->audience.count == 0)
         return;
 
     /* An acceptance holds even where this process made no offer: one that it took over from did,
@@ -97,7 +97,7 @@ static void on_status(struct send_stream *stream, const struct flow_report *repo
     flow_on_report(&stream->flow, report, sender->now_ns);
     stream->round_trip_ns = flow_round_trip_ns(&stream->flow);
     retransmit_set_round_trip(&stream->retransmit, stream->round_trip_ns);
-    send_stream_apply_flow(stream);
+    sender_publication_apply_flow(stream);
 
     if (report->is_leaving && !is_group && stream->phase != SEND_PHASE_OPEN)
         sender_tell(sender, (struct conductor_message){.kind = CONDUCTOR_END_CONFIRMED,
@@ -105,7 +105,7 @@ static void on_status(struct send_stream *stream, const struct flow_report *repo
 }
 
 /* Padding can carry the position past the limit, which is no fault of the receiver's. */
-static bool is_near(const struct send_stream *stream, int64_t position)
+static bool is_near(const struct sender_publication *stream, int64_t position)
 {
     int32_t reach = stream->log.term_length / 2;
     int64_t granted = min_i64(stream->position, stream->flow.limit);
@@ -114,13 +114,13 @@ static bool is_near(const struct send_stream *stream, int64_t position)
 
 /* A new receiver, or a new address for a response, is news that the conductor must get. While its
  * mailbox is full they are not heard, which costs them only a wait, since they ask again. */
-static bool must_wait_for_conductor(const struct send_stream *stream, int64_t receiver_id,
+static bool must_wait_for_conductor(const struct sender_publication *stream, int64_t receiver_id,
                                     bool asks_for_setup)
 {
-    const struct mailbox *mailbox = send_stream_agent(stream)->context.from_sender;
+    const struct mailbox *mailbox = sender_publication_agent(stream)->context.from_sender;
     if (LIKELY(!mailbox_is_full(mailbox)))
         return false;
-    bool is_news = asks_for_setup ? stream->channel->link->mode == SEND_RESPONSE
+    bool is_news = asks_for_setup ? stream->endpoint->link->mode == SEND_RESPONSE
                                   : !flow_knows(&stream->flow, receiver_id);
     if (is_news)
         mailbox_count_full(mailbox);
@@ -128,28 +128,29 @@ static bool must_wait_for_conductor(const struct send_stream *stream, int64_t re
 }
 
 /* This and the following return false for an invalid frame. */
-static bool on_sm(struct send_channel *channel, const struct datagram *in)
+static bool on_sm(struct sender_endpoint *endpoint, const struct datagram *in)
 {
     struct wire_sm_message sm;
     if (!wire_sm_decode(in->bytes, in->length, &sm))
         return false;
-    struct send_stream *stream = send_stream_find(channel, sm.frame.session_id, sm.frame.stream_id);
+    struct sender_publication *stream =
+        sender_publication_find(endpoint, sm.frame.session_id, sm.frame.stream_id);
     if (stream && !wire_sm_fits(&sm.frame, stream->log.term_length))
         return false;
-    sender_count(channel->sender, SYSTEM_STATUS_MESSAGES_RECEIVED, 1);
+    sender_count(endpoint->sender, SYSTEM_STATUS_MESSAGES_RECEIVED, 1);
     if (!stream) {
-        send_channel_hear(channel, in->source, sm.frame.receiver_id);
+        sender_endpoint_hear(endpoint, in->source, sm.frame.receiver_id);
         return true;
     }
 
     struct flow_report report = report_of(stream, &sm, in->source);
     bool asks_for_setup = (sm.frame.header.flags & WIRE_SM_SEND_SETUP) != 0;
     if (!asks_for_setup && !is_near(stream, report.position)) {
-        sender_count(channel->sender, SYSTEM_STATUS_MESSAGES_REJECTED, 1);
+        sender_count(endpoint->sender, SYSTEM_STATUS_MESSAGES_REJECTED, 1);
         return true;
     }
     if (must_wait_for_conductor(stream, report.receiver_id, asks_for_setup) ||
-        !send_channel_hear(channel, in->source, report.receiver_id))
+        !sender_endpoint_hear(endpoint, in->source, report.receiver_id))
         return true;
     hear_reader(stream, in->source, report.receiver_id);
     if (asks_for_setup)
@@ -161,19 +162,19 @@ static bool on_sm(struct send_channel *channel, const struct datagram *in)
 
 /* Repairs reach a little further back than status messages are believed. A destination that has
  * fallen in between can name the stream only by its NAKs. */
-static void hear_straggler(struct send_stream *stream, const struct address *source)
+static void hear_straggler(struct sender_publication *stream, const struct address *source)
 {
-    if (stream->channel->link->mode != SEND_DYNAMIC)
+    if (stream->endpoint->link->mode != SEND_DYNAMIC)
         return;
-    ARRAY_EACH (struct send_destination, destination, &stream->channel->destinations)
+    ARRAY_EACH (struct send_destination, destination, &stream->endpoint->destinations)
         if (address_equal(&destination->address, source))
             hear_reader(stream, source, destination->receiver_id);
 }
 
-static void queue_repair(struct send_stream *stream, const struct wire_nak *nak,
+static void queue_repair(struct sender_publication *stream, const struct wire_nak *nak,
                          const struct address *source)
 {
-    const struct sender *sender = send_stream_agent(stream);
+    const struct sender *sender = sender_publication_agent(stream);
     int64_t start = log_position(&stream->log, nak->term_id, nak->term_offset);
     int64_t end = min_i64(start + align_down(nak->length, FRAME_ALIGNMENT), stream->position);
     if (stream->phase > SEND_PHASE_ENDED || start < 0 || start >= end ||
@@ -185,24 +186,25 @@ static void queue_repair(struct send_stream *stream, const struct wire_nak *nak,
     enum retransmit_verdict verdict =
         retransmit_on_nak(&stream->retransmit, start, end, sender->now_ns);
     if (verdict == RETRANSMIT_QUEUED)
-        send_stream_wake(stream);
+        sender_publication_wake(stream);
     else if (verdict == RETRANSMIT_OVERFLOW)
         sender_count(sender, SYSTEM_RETRANSMIT_OVERFLOWS, 1);
 }
 
-static bool on_nak(struct send_channel *channel, const struct datagram *in)
+static bool on_nak(struct sender_endpoint *endpoint, const struct datagram *in)
 {
     struct wire_nak nak;
     if (!wire_nak_decode(in->bytes, in->length, &nak))
         return false;
-    struct send_stream *stream = send_stream_find(channel, nak.session_id, nak.stream_id);
+    struct sender_publication *stream =
+        sender_publication_find(endpoint, nak.session_id, nak.stream_id);
     if (stream && !wire_nak_fits(&nak, stream->log.term_length))
         return false;
-    sender_count(channel->sender, SYSTEM_NAKS_RECEIVED, 1);
-    TRACE(&channel->sender->trace, TRACE_NAK_RECEIVED,
+    sender_count(endpoint->sender, SYSTEM_NAKS_RECEIVED, 1);
+    TRACE(&endpoint->sender->trace, TRACE_NAK_RECEIVED,
           "source=%s session=%d stream=%d term=%d offset=%d length=%d channel=%s",
           address_text(in->source).text, nak.session_id, nak.stream_id, nak.term_id,
-          nak.term_offset, nak.length, channel->link->uri);
+          nak.term_offset, nak.length, endpoint->link->uri);
     if (stream) {
         counter_add(stream->link->nak_count, 1);
         queue_repair(stream, &nak, in->source);
@@ -210,52 +212,54 @@ static bool on_nak(struct send_channel *channel, const struct datagram *in)
     return true;
 }
 
-static void report_peer_error(const struct send_stream *stream, const struct wire_err_message *err,
-                              const struct address *source)
+static void report_peer_error(const struct sender_publication *stream,
+                              const struct wire_err_message *err, const struct address *source)
 {
-    const struct send_channel *channel = stream->channel;
+    const struct sender_endpoint *endpoint = stream->endpoint;
     const struct wire_err *frame = &err->frame;
     const struct send_destination *destination =
-        channel->link->mode == SEND_MANUAL
-            ? destinations_by_source(&channel->destinations, source, frame->receiver_id)
+        endpoint->link->mode == SEND_MANUAL
+            ? destinations_by_source(&endpoint->destinations, source, frame->receiver_id)
             : NULL;
     char text[WIRE_ERR_TEXT_MAX + 1];
     size_t length = text_sanitize(text, sizeof(text), err->text, (size_t)frame->text_length);
     bool has_tag = (frame->header.flags & WIRE_ERR_HAS_GROUP_TAG) != 0;
-    sender_tell(channel->sender, (struct conductor_message){
-                                     .kind = CONDUCTOR_PEER_ERROR,
-                                     .id = stream->link->id,
-                                     .text = memory_text(text, length),
-                                     .error = {.destination_id = destination ? destination->id : -1,
-                                               .receiver_id = frame->receiver_id,
-                                               .group_tag = has_tag ? frame->group_tag : -1,
-                                               .code = frame->error_code,
-                                               .source = *source},
-                                 });
+    sender_tell(endpoint->sender,
+                (struct conductor_message){
+                    .kind = CONDUCTOR_PEER_ERROR,
+                    .id = stream->link->id,
+                    .text = memory_text(text, length),
+                    .error = {.destination_id = destination ? destination->id : -1,
+                              .receiver_id = frame->receiver_id,
+                              .group_tag = has_tag ? frame->group_tag : -1,
+                              .code = frame->error_code,
+                              .source = *source},
+                });
 }
 
-static bool on_err(struct send_channel *channel, const struct datagram *in)
+static bool on_err(struct sender_endpoint *endpoint, const struct datagram *in)
 {
     struct wire_err_message err;
     if (!wire_err_decode(in->bytes, in->length, &err))
         return false;
-    sender_count(channel->sender, SYSTEM_ERROR_FRAMES_RECEIVED, 1);
-    struct send_stream *stream =
-        send_stream_find(channel, err.frame.session_id, err.frame.stream_id);
+    sender_count(endpoint->sender, SYSTEM_ERROR_FRAMES_RECEIVED, 1);
+    struct sender_publication *stream =
+        sender_publication_find(endpoint, err.frame.session_id, err.frame.stream_id);
     if (!stream)
         return true;
     if (flow_drop(&stream->flow, err.frame.receiver_id))
         report_peer_error(stream, &err, in->source);
-    send_stream_apply_flow(stream);
+    sender_publication_apply_flow(stream);
     return true;
 }
 
-static bool on_rttm(struct send_channel *channel, const struct datagram *in)
+static bool on_rttm(struct sender_endpoint *endpoint, const struct datagram *in)
 {
     struct wire_rttm rttm;
     if (!wire_rttm_decode(in->bytes, in->length, &rttm))
         return false;
-    struct send_stream *stream = send_stream_find(channel, rttm.session_id, rttm.stream_id);
+    struct sender_publication *stream =
+        sender_publication_find(endpoint, rttm.session_id, rttm.stream_id);
     struct wire_refusal refusal;
     if (stream && wire_refusal_decode(in->bytes, in->length, &refusal))
         diagnosis_on_refusal(stream, &refusal, in->source);
@@ -263,61 +267,62 @@ static bool on_rttm(struct send_channel *channel, const struct datagram *in)
         return true;
 
     /* Only the asker heeds the answer, so the other destinations are spared it. */
-    struct send_destinations to = *send_stream_readers(stream);
+    struct send_destinations to = *sender_publication_readers(stream);
     struct send_destination *asker = destinations_by_source(&to, in->source, rttm.receiver_id);
     if (asker)
         to = (struct send_destinations){.items = asker, .count = 1};
     uint8_t bytes[WIRE_CONTROL_CAPACITY];
     rttm.header.flags = 0;
     rttm.reception_delta_ns = 0;
-    transmit_begin(channel);
-    send_batch_add_signal(&channel->sender->batch, &to, bytes, wire_rttm_encode(bytes, &rttm));
-    transmit_flush(channel);
+    transmit_begin(endpoint);
+    send_batch_add_signal(&endpoint->sender->batch, &to, bytes, wire_rttm_encode(bytes, &rttm));
+    transmit_flush(endpoint);
     return true;
 }
 
-static bool on_rsp_setup(const struct send_channel *channel, const struct datagram *in)
+static bool on_rsp_setup(const struct sender_endpoint *endpoint, const struct datagram *in)
 {
     struct wire_rsp_setup frame;
     if (!wire_rsp_setup_decode(in->bytes, in->length, &frame))
         return false;
-    const struct send_stream *stream = send_stream_find(channel, frame.session_id, frame.stream_id);
+    const struct sender_publication *stream =
+        sender_publication_find(endpoint, frame.session_id, frame.stream_id);
     if (stream && stream->link->params.wants_response)
-        sender_tell(channel->sender, (struct conductor_message){
-                                         .kind = CONDUCTOR_RESPONSE_SESSION,
-                                         .id = stream->link->id,
-                                         .session_id = frame.response_session_id,
-                                     });
+        sender_tell(endpoint->sender, (struct conductor_message){
+                                          .kind = CONDUCTOR_RESPONSE_SESSION,
+                                          .id = stream->link->id,
+                                          .session_id = frame.response_session_id,
+                                      });
     return true;
 }
 
-static bool dispatch(struct send_channel *channel, const struct datagram *in)
+static bool dispatch(struct sender_endpoint *endpoint, const struct datagram *in)
 {
     int type = wire_type_of(in->bytes, in->length);
     switch (type) {
     case WIRE_SM:
-        return on_sm(channel, in);
+        return on_sm(endpoint, in);
     case WIRE_NAK:
-        return on_nak(channel, in);
+        return on_nak(endpoint, in);
     case WIRE_ERR:
-        return on_err(channel, in);
+        return on_err(endpoint, in);
     case WIRE_RTTM:
-        return on_rttm(channel, in);
+        return on_rttm(endpoint, in);
     case WIRE_RSP_SETUP:
-        return on_rsp_setup(channel, in);
+        return on_rsp_setup(endpoint, in);
     default:
         return wire_type_is_known(type);
     }
 }
 
-void feedback_on_datagram(struct send_channel *channel, const uint8_t *bytes, size_t length,
+void feedback_on_datagram(struct sender_endpoint *endpoint, const uint8_t *bytes, size_t length,
                           const struct address *source)
 {
-    struct sender *sender = channel->sender;
+    struct sender *sender = endpoint->sender;
     if (interceptors_drop(&sender->interceptors, bytes, length) ||
         random_loss_drops(&sender->control_loss))
         return;
     trace_frame(&sender->trace, TRACE_FRAME_IN, source, bytes, length);
-    if (!dispatch(channel, &(struct datagram){bytes, length, source}))
+    if (!dispatch(endpoint, &(struct datagram){bytes, length, source}))
         sender_count_shared(sender, SYSTEM_INVALID_PACKETS);
 }

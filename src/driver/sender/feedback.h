@@ -1,10 +1,10 @@
-/* feedback.h: takes the control frames that receivers send to a channel.
+/* feedback.h: takes the control frames that receivers send to an endpoint.
  *
  * Threads: sender only.
  * Trust:   every byte comes from the network: checked, counted and refused. */
 #pragma once
 
-#include "driver/sender/channel.h"
+#include "driver/sender/endpoint.h"
 
-void feedback_on_datagram(struct send_channel *channel, const uint8_t *bytes, size_t length,
+void feedback_on_datagram(struct sender_endpoint *endpoint, const uint8_t *bytes, size_t length,
                           const struct address *source);

@@ -4,23 +4,23 @@
  * Threads: sender only. */
 #pragma once
 
-#include "driver/sender/stream.h"
+#include "driver/sender/publication.h"
 
 /* Returns the work done. A stream that can only be helped by a status message, a NAK or a timer
- * leaves the sweep, and send_stream_wake brings it back. */
-int pump_stream(struct send_stream *stream);
+ * leaves the sweep, and sender_publication_wake brings it back. */
+int pump_stream(struct sender_publication *stream);
 
-/* Sends what waits for room in the channel's socket, as far as there is some. Returns the work
+/* Sends what waits for room in the endpoint's socket, as far as there is some. Returns the work
  * done. */
-int pump_congested(struct send_channel *channel);
+int pump_congested(struct sender_endpoint *endpoint);
 
 static inline int pump_visit(void *context, struct sweep_item *item, int64_t now_ns)
 {
     (void)context;
     (void)now_ns;
-    struct send_stream *stream = CONTAINER_OF(item, struct send_stream, item);
+    struct sender_publication *stream = CONTAINER_OF(item, struct sender_publication, item);
     return stream->has_chores || frame_length(stream->next_frame) > 0 ? pump_stream(stream) : 0;
 }
 
 /* The oldest position that may still be sent again. The conductor cleans what lies below it. */
-int64_t pump_oldest_position(const struct send_stream *stream);
+int64_t pump_oldest_position(const struct sender_publication *stream);

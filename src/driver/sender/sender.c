@@ -62,11 +62,11 @@ void sender_close(struct sender *sender)
 {
     if (!sender)
         return;
-    LIST_EACH (struct send_channel, channel, &sender->channels, node)
-        send_channel_free(channel);
+    LIST_EACH (struct sender_endpoint, endpoint, &sender->endpoints, node)
+        sender_endpoint_free(endpoint);
     map_free(&sender->streams);
     sweep_free(&sender->sweep);
-    deadlines_free(&sender->channel_ticks);
+    deadlines_free(&sender->endpoint_ticks);
     deadlines_free(&sender->stream_timers);
     send_batch_free(&sender->batch);
     interceptors_free(&sender->interceptors);
@@ -83,41 +83,41 @@ static void obey(struct sender *sender, const struct sender_message *message)
 {
     struct publication_link *publication = message->publication;
     switch (message->kind) {
-    case SENDER_ADD_CHANNEL:
-        send_channel_open(sender, message->channel);
+    case SENDER_ADD_ENDPOINT:
+        sender_endpoint_open(sender, message->endpoint);
         break;
-    case SENDER_REMOVE_CHANNEL:
-        send_channel_close(message->channel->agent_state);
-        release(sender, message->channel);
+    case SENDER_REMOVE_ENDPOINT:
+        sender_endpoint_close(message->endpoint->agent_state);
+        release(sender, message->endpoint);
         break;
     case SENDER_ADD_DESTINATION:
-        send_channel_add_destination(message->channel->agent_state, message);
+        sender_endpoint_add_destination(message->endpoint->agent_state, message);
         break;
     case SENDER_REMOVE_DESTINATION:
-        send_channel_remove_destination(message->channel->agent_state, message->destination_id);
+        sender_endpoint_remove_destination(message->endpoint->agent_state, message->destination_id);
         break;
     case SENDER_MOVE_DESTINATION:
-        send_channel_move_destination(message->channel->agent_state, message->destination_id,
-                                      &message->address);
+        sender_endpoint_move_destination(message->endpoint->agent_state, message->destination_id,
+                                         &message->address);
         break;
     case SENDER_ADD_PUBLICATION:
-        send_stream_open(publication);
+        sender_publication_open(publication);
         break;
     case SENDER_RESUME_PUBLICATION:
-        send_stream_resume(publication->agent_state, &message->address);
+        sender_publication_resume(publication->agent_state, &message->address);
         break;
     case SENDER_RESUME_PEER:
-        send_stream_resume_peer(publication->agent_state, &message->peer);
+        sender_publication_resume_peer(publication->agent_state, &message->peer);
         break;
     case SENDER_END_PUBLICATION:
-        send_stream_end(publication->agent_state);
+        sender_publication_end(publication->agent_state);
         break;
     case SENDER_REVOKE_PUBLICATION:
-        send_stream_revoke(publication->agent_state);
+        sender_publication_revoke(publication->agent_state);
         break;
     case SENDER_REMOVE_PUBLICATION:
         announce_held_end(publication->agent_state);
-        send_stream_free(publication->agent_state);
+        sender_publication_free(publication->agent_state);
         publication->agent_state = NULL;
         release(sender, publication);
         break;
@@ -133,24 +133,24 @@ static int take_messages(struct sender *sender)
     return (int)count;
 }
 
-static int read_channel(struct sender *sender, struct send_channel *channel)
+static int read_channel(struct sender *sender, struct sender_endpoint *endpoint)
 {
     int32_t count =
-        os_socket_receive(channel->link->control_socket, sender->slots, sender->slot_count);
+        os_socket_receive(endpoint->link->control_socket, sender->slots, sender->slot_count);
     if (count == -ECONNREFUSED) {
-        diagnosis_on_unreachable(channel);
+        diagnosis_on_unreachable(endpoint);
         return 0;
     }
     if (count < 0) {
         struct error err;
-        (void)error_set(&err, -count, "cannot read control frames for %s", channel->link->uri);
-        send_channel_complain(channel, &err);
+        (void)error_set(&err, -count, "cannot read control frames for %s", endpoint->link->uri);
+        sender_endpoint_complain(endpoint, &err);
         return 0;
     }
     /* No valid control frame is truncated: its frame length would exceed what is left. */
     for (int32_t i = 0; i < count; i++) {
         const struct os_slot *slot = &sender->slots[i];
-        feedback_on_datagram(channel, sender->slot_bytes[i],
+        feedback_on_datagram(endpoint, sender->slot_bytes[i],
                              (size_t)min_i32(slot->length, SENDER_CONTROL_SLOT_LENGTH),
                              &slot->source);
     }
@@ -161,9 +161,9 @@ static int read_channel(struct sender *sender, struct send_channel *channel)
 static int read_ready_channels(struct sender *sender)
 {
     sender->may_have_more_input = false;
-    if (sender->channels.count == 1)
+    if (sender->endpoints.count == 1)
         return read_channel(sender,
-                            CONTAINER_OF(sender->channels.first, struct send_channel, node));
+                            CONTAINER_OF(sender->endpoints.first, struct sender_endpoint, node));
 
     void *ready[OS_POLL_CAPACITY];
     int32_t most = min_i32(sender->context.config->capacities.ready_sockets, OS_POLL_CAPACITY);
@@ -177,7 +177,7 @@ static int read_ready_channels(struct sender *sender)
 
 static int read_control_frames(struct sender *sender, int32_t shares)
 {
-    if (sender->channels.count == 0 ||
+    if (sender->endpoints.count == 0 ||
         (!sender->may_have_more_input &&
          ++sender->cycles_since_poll < sender->context.config->send_to_status_poll_ratio &&
          sender->now_ns - sender->polled_ns < POLL_INTERVAL_NS))
@@ -196,18 +196,18 @@ static void run_timers(struct sender *sender, int32_t shares)
     for (int i = 0; i < shares * sender->context.config->capacities.sender_timers; i++) {
         if (!(due = deadlines_pop(&sender->stream_timers, sender->now_ns)))
             break;
-        send_stream_on_timer(CONTAINER_OF(due, struct send_stream, timer));
+        sender_publication_on_timer(CONTAINER_OF(due, struct sender_publication, timer));
     }
     for (int i = 0; i < shares * sender->context.config->capacities.sender_ticks; i++) {
-        if (!(due = deadlines_pop(&sender->channel_ticks, sender->now_ns)))
+        if (!(due = deadlines_pop(&sender->endpoint_ticks, sender->now_ns)))
             break;
-        send_channel_tick(CONTAINER_OF(due, struct send_channel, tick));
+        sender_endpoint_tick(CONTAINER_OF(due, struct sender_endpoint, tick));
     }
 }
 
 int64_t sender_next_deadline(const struct sender *sender)
 {
-    return min_i64(deadlines_next(&sender->stream_timers), deadlines_next(&sender->channel_ticks));
+    return min_i64(deadlines_next(&sender->stream_timers), deadlines_next(&sender->endpoint_ticks));
 }
 
 int sender_do_work(struct sender *sender, int64_t now_ns)
@@ -216,8 +216,8 @@ int sender_do_work(struct sender *sender, int64_t now_ns)
     sender->now_ns = now_ns;
     absence_on_cycle(&sender->absence, now_ns, sender_next_deadline(sender));
     int work = take_messages(sender);
-    LIST_EACH (struct send_channel, channel, &sender->congested_channels, congestion_node)
-        work += pump_congested(channel);
+    LIST_EACH (struct sender_endpoint, endpoint, &sender->congested_endpoints, congestion_node)
+        work += pump_congested(endpoint);
 
     /* Data goes first, since somebody is waiting for it. */
     work += sweep_run(&sender->sweep, now_ns, pump_visit, NULL);
@@ -234,7 +234,7 @@ int sender_do_work(struct sender *sender, int64_t now_ns)
 
 bool sender_must_poll(const struct sender *sender)
 {
-    return sender->now_ns < sender->poll_until_ns || sender->congested_channels.count > 0;
+    return sender->now_ns < sender->poll_until_ns || sender->congested_endpoints.count > 0;
 }
 
 bool sender_watches_logs(const struct sender *sender)

@@ -9,9 +9,9 @@
 #define OFFLOAD_RETRY_NS (10 * SECOND_NS)
 
 /* Lists every message once for each destination, starting with another destination each time. */
-static void make_copies(struct send_channel *channel, struct send_batch *batch)
+static void make_copies(struct sender_endpoint *endpoint, struct send_batch *batch)
 {
-    size_t turn = channel->first_destination++;
+    size_t turn = endpoint->first_destination++;
     batch->copies.count = 0;
     batch->originals.count = 0;
     for (int32_t i = 0; i < batch->message_count; i++) {
@@ -20,10 +20,10 @@ static void make_copies(struct send_channel *channel, struct send_batch *batch)
         for (size_t j = 0; j < count; j++) {
             const struct address *to =
                 &message->to->items[count > 1 ? (turn + j) % count : 0].address;
-            if (to->family == ADDRESS_NONE || random_loss_drops(&channel->sender->data_loss))
+            if (to->family == ADDRESS_NONE || random_loss_drops(&endpoint->sender->data_loss))
                 continue;
             struct os_message copy = {
-                .destination = channel->is_connected ? NULL : to,
+                .destination = endpoint->is_connected ? NULL : to,
                 .spans = &batch->spans[message->first_span],
                 .span_count = message->span_count,
                 .segment_length = message->datagram_count > 1 ? message->segment_length : 0,
@@ -34,55 +34,55 @@ static void make_copies(struct send_channel *channel, struct send_batch *batch)
     }
 }
 
-static void complain(struct send_channel *channel, const struct address *to, int os_errno)
+static void complain(struct sender_endpoint *endpoint, const struct address *to, int os_errno)
 {
-    if (channel->sender->now_ns < channel->quiet_until_ns)
+    if (endpoint->sender->now_ns < endpoint->quiet_until_ns)
         return;
     struct error err;
     (void)error_set(&err, os_errno, "cannot send to %s",
-                    address_text(to ? to : &channel->destinations.items[0].address).text);
-    error_append(&err, "\ncheck the route, the firewall and the MTU of %s", channel->link->uri);
-    send_channel_complain(channel, &err);
+                    address_text(to ? to : &endpoint->destinations.items[0].address).text);
+    error_append(&err, "\ncheck the route, the firewall and the MTU of %s", endpoint->link->uri);
+    sender_endpoint_complain(endpoint, &err);
 }
 
-void transmit_distrust_offload(struct send_channel *channel, int32_t segment_length)
+void transmit_distrust_offload(struct sender_endpoint *endpoint, int32_t segment_length)
 {
-    channel->longest_segment = min_i32(channel->longest_segment, segment_length - 1);
-    channel->offload_retry_ns = channel->sender->now_ns + OFFLOAD_RETRY_NS;
+    endpoint->longest_segment = min_i32(endpoint->longest_segment, segment_length - 1);
+    endpoint->offload_retry_ns = endpoint->sender->now_ns + OFFLOAD_RETRY_NS;
 }
 
 /* Sends copies until one has to wait; *next is then that one. */
-static enum os_send_stop send_copies(struct send_channel *channel, const struct send_batch *batch,
-                                     size_t *next)
+static enum os_send_stop send_copies(struct sender_endpoint *endpoint,
+                                     const struct send_batch *batch, size_t *next)
 {
     int refusals = 0;
     while (*next < batch->copies.count) {
         struct os_send_result result =
-            os_socket_send(channel->link->data_socket, batch->copies.items + *next,
+            os_socket_send(endpoint->link->data_socket, batch->copies.items + *next,
                            (int32_t)(batch->copies.count - *next));
         *next += (size_t)result.accepted;
         if (result.stop == OS_SEND_COMPLETE)
             break;
         if (result.stop == OS_SEND_REFUSED)
-            diagnosis_on_unreachable(channel);
+            diagnosis_on_unreachable(endpoint);
         refusals = result.accepted > 0 ? 0 : refusals;
         if (result.stop == OS_SEND_REFUSED && refusals++ < REFUSAL_RETRIES)
             continue;
 
         const struct os_message *copy = &batch->copies.items[*next];
         if (result.stop == OS_SEND_OFFLOAD_REFUSED) {
-            transmit_distrust_offload(channel, copy->segment_length);
+            transmit_distrust_offload(endpoint, copy->segment_length);
             return result.stop;
         }
-        sender_count_shared(channel->sender, SYSTEM_SHORT_SENDS);
+        sender_count_shared(endpoint->sender, SYSTEM_SHORT_SENDS);
         if (result.stop == OS_SEND_WOULD_BLOCK || result.stop == OS_SEND_BAD_MEMORY)
             return result.stop;
         if (result.stop == OS_SEND_FAILED)
-            complain(channel, copy->destination, result.os_errno);
+            complain(endpoint, copy->destination, result.os_errno);
 
         /* One bad destination must not hold up the others, nor a heartbeat those behind it. */
         enum send_kind kind = batch->messages[batch->originals.items[*next]].kind;
-        if (kind == SEND_NEW_DATA && !send_channel_fans_out(channel))
+        if (kind == SEND_NEW_DATA && !sender_endpoint_fans_out(endpoint))
             return result.stop;
         ++*next;
     }
@@ -90,9 +90,10 @@ static enum os_send_stop send_copies(struct send_channel *channel, const struct 
 }
 
 /* Moves the copies from *next on into the debt, up to new data that nobody has got yet. */
-static void incur_debt(struct send_channel *channel, const struct send_batch *batch, size_t *next)
+static void incur_debt(struct sender_endpoint *endpoint, const struct send_batch *batch,
+                       size_t *next)
 {
-    struct send_debt *debt = &channel->debt;
+    struct send_debt *debt = &endpoint->debt;
     size_t offset = 0;
     for (size_t first = *next; *next < batch->copies.count; ++*next) {
         int32_t original = batch->originals.items[*next];
@@ -113,7 +114,7 @@ static void incur_debt(struct send_channel *channel, const struct send_batch *ba
                        .length = message->length,
                        .segment_length = message->segment_length,
                    });
-        send_channel_set_congested(channel, true);
+        sender_endpoint_set_congested(endpoint, true);
     }
 }
 
@@ -158,21 +159,21 @@ static struct transmit_result account(const struct sender *sender, int32_t messa
     return result;
 }
 
-struct transmit_result transmit_flush(struct send_channel *channel)
+struct transmit_result transmit_flush(struct sender_endpoint *endpoint)
 {
-    struct sender *sender = channel->sender;
+    struct sender *sender = endpoint->sender;
     struct send_batch *batch = &sender->batch;
     if (batch->message_count == 0)
         return (struct transmit_result){0};
 
     size_t next = 0;
-    make_copies(channel, batch);
-    enum os_send_stop stop = send_copies(channel, batch, &next);
+    make_copies(endpoint, batch);
+    enum os_send_stop stop = send_copies(endpoint, batch, &next);
 
     bool can_wait = stop == OS_SEND_WOULD_BLOCK || stop == OS_SEND_OFFLOAD_REFUSED;
     if (can_wait &&
-        channel->debt.owed.count < (size_t)sender->context.config->capacities.unsent_messages)
-        incur_debt(channel, batch, &next);
+        endpoint->debt.owed.count < (size_t)sender->context.config->capacities.unsent_messages)
+        incur_debt(endpoint, batch, &next);
 
     int32_t sent_count =
         next < batch->copies.count ? batch->originals.items[next] : batch->message_count;
@@ -187,26 +188,26 @@ struct transmit_result transmit_flush(struct send_channel *channel)
 }
 
 /* False if the socket is still full. */
-static bool pay_some(struct send_channel *channel)
+static bool pay_some(struct sender_endpoint *endpoint)
 {
-    struct send_debt *debt = &channel->debt;
+    struct send_debt *debt = &endpoint->debt;
     struct send_owed *owed = &debt->owed.items[debt->paid_count];
     int32_t length = owed->length;
-    if (owed->segment_length > channel->longest_segment)
+    if (owed->segment_length > endpoint->longest_segment)
         length = min_i32(length, owed->segment_length);
     struct os_span span = {debt->bytes.items + owed->offset, (size_t)length};
     struct os_message message = {
-        .destination = channel->is_connected ? NULL : &owed->to,
+        .destination = endpoint->is_connected ? NULL : &owed->to,
         .spans = &span,
         .span_count = 1,
         .segment_length = length > owed->segment_length ? owed->segment_length : 0,
     };
 
-    struct os_send_result result = os_socket_send(channel->link->data_socket, &message, 1);
+    struct os_send_result result = os_socket_send(endpoint->link->data_socket, &message, 1);
     if (result.stop == OS_SEND_WOULD_BLOCK)
         return false;
     if (result.stop == OS_SEND_OFFLOAD_REFUSED && message.segment_length > 0) {
-        transmit_distrust_offload(channel, owed->segment_length);
+        transmit_distrust_offload(endpoint, owed->segment_length);
         return true;
     }
     owed->offset += (size_t)length;
@@ -215,12 +216,12 @@ static bool pay_some(struct send_channel *channel)
     return true;
 }
 
-int transmit_pay_debt(struct send_channel *channel)
+int transmit_pay_debt(struct sender_endpoint *endpoint)
 {
-    struct send_debt *debt = &channel->debt;
+    struct send_debt *debt = &endpoint->debt;
     int work = 0;
     for (; debt->paid_count < debt->owed.count; work++)
-        if (!pay_some(channel))
+        if (!pay_some(endpoint))
             return work;
     debt->bytes.count = 0;
     debt->owed.count = 0;

@@ -4,7 +4,7 @@
  * Threads: sender only. */
 #pragma once
 
-#include "driver/sender/channel.h"
+#include "driver/sender/endpoint.h"
 
 struct transmit_result {
     int64_t position;       /* The end of the new data that was taken; 0 if none was. */
@@ -12,23 +12,23 @@ struct transmit_result {
     enum os_send_stop stop; /* Why the rest of the batch was not. */
 };
 
-static inline void transmit_begin(struct send_channel *channel)
+static inline void transmit_begin(struct sender_endpoint *endpoint)
 {
-    send_batch_begin(&channel->sender->batch, channel->longest_segment);
+    send_batch_begin(&endpoint->sender->batch, endpoint->longest_segment);
 }
 
 /* A message with no destination counts as sent. So does one that fails for some of several, and
- * one that goes into the channel's debt. */
-struct transmit_result transmit_flush(struct send_channel *channel);
+ * one that goes into the endpoint's debt. */
+struct transmit_result transmit_flush(struct sender_endpoint *endpoint);
 
 /* For a while, datagrams of this length or more travel alone. The kernel may refuse any segments,
  * or only those above the path's MTU, and a few refusals settle on the truth. */
-void transmit_distrust_offload(struct send_channel *channel, int32_t segment_length);
+void transmit_distrust_offload(struct sender_endpoint *endpoint, int32_t segment_length);
 
-static inline bool transmit_is_in_debt(const struct send_channel *channel)
+static inline bool transmit_is_in_debt(const struct sender_endpoint *endpoint)
 {
-    return channel->debt.owed.count > 0;
+    return endpoint->debt.owed.count > 0;
 }
 
 /* Returns the work done. */
-int transmit_pay_debt(struct send_channel *channel);
+int transmit_pay_debt(struct sender_endpoint *endpoint);

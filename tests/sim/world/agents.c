@@ -2,7 +2,7 @@
 #include "world/world.h"
 
 #include "driver/sender/sender.h"
-#include "driver/services/workers.h"
+#include "driver/workers.h"
 
 #define FIRST_NAP_NS (20 * US)
 #define MAX_FRUITLESS_CYCLES 1000
@@ -93,7 +93,7 @@ static void after_cycle(struct agent *agent, int work)
 
 static bool is_stopping(const struct daemon *daemon)
 {
-    return daemon->node->stopping || host_is_stopping(daemon->driver);
+    return daemon->node->stopping || driver_is_stopping(daemon->driver);
 }
 
 static void run_by_hand(struct agent *agent)
@@ -212,7 +212,7 @@ void daemon_serve(struct daemon *daemon)
     run_agent(&daemon->agents[ROLE_CONDUCTOR]);
     daemon->is_serving = false;
 
-    host_pause(daemon->driver);
+    driver_pause(daemon->driver);
     while (daemon->helpers_running > 0) {
         poke_workers(daemon);
         for (enum role role = 0; role < ROLE_COUNT; role++)

@@ -3,9 +3,9 @@
  * recovery would if the driver died now, and finds whatever has run ahead of the journal. */
 #include "world/world.h"
 
-#include "driver/journal/estate.h"
-#include "driver/journal/journal.h"
-#include "driver/journal/layout.h"
+#include "driver/takeover/journal/inherited_state.h"
+#include "driver/takeover/journal/journal.h"
+#include "driver/takeover/journal/layout.h"
 
 #define JOURNAL_PATH DRIVER_DIRECTORY "/" JOURNAL_FILE_NAME
 
@@ -79,23 +79,23 @@ static void check_is_only_image(const struct saved_state *state, struct saved_re
 
 static void compare_with_journal(const struct node *node, const struct file *journal)
 {
-    struct estate estate = {0};
+    struct inherited_state inherited = {0};
     struct error err;
-    if (saved_state_parse(&estate.state, file_bytes(journal), (size_t)file_length(journal), &err) <
-            0 ||
-        estate_check(&estate, &node->cnc, &err) < 0)
+    if (saved_state_parse(&inherited.state, file_bytes(journal), (size_t)file_length(journal),
+                          &err) < 0 ||
+        inherited_check(&inherited, &node->cnc, &err) < 0)
         machine_fail("could not be recovered if it died now: %s", err.text);
-    ARRAY_EACH (struct saved_record *const, each, &estate.state.records) {
+    ARRAY_EACH (struct saved_record *const, each, &inherited.state.records) {
         const struct saved_record *record = *each;
         if (is_active_image(record))
-            check_is_only_image(&estate.state, each);
+            check_is_only_image(&inherited.state, each);
         bool has_log = record->kind == RECORD_IMAGE || record->kind == RECORD_PUBLICATION;
-        const char *change = has_log ? early_change_of_log(node, &estate.state, record) : NULL;
+        const char *change = has_log ? early_change_of_log(node, &inherited.state, record) : NULL;
         if (change)
             machine_fail("has %s the log of stream %d before the commit", change,
                          record->source.geometry.stream_id);
     }
-    estate_free(&estate);
+    inherited_free(&inherited);
 }
 
 static void audit_commit(size_t journal_length)

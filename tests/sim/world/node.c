@@ -2,7 +2,7 @@
  * over. */
 #include "world/world.h"
 
-#include "driver/host/hand_over.h"
+#include "driver/takeover/hand_over.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -69,12 +69,12 @@ static bool open_driver(struct daemon *daemon)
 {
     struct node *node = daemon->node;
     struct error err;
-    struct host_params params = {.config = &daemon->config,
-                                 .hooks = {.error = {on_error, daemon}, .log = {on_log, daemon}},
-                                 .has_manual_workers = true,
-                                 .takes_over = daemon->takes_over};
+    struct driver_params params = {.config = &daemon->config,
+                                   .hooks = {.error = {on_error, daemon}, .log = {on_log, daemon}},
+                                   .has_manual_workers = true,
+                                   .takes_over = daemon->takes_over};
     machine.running->interruptible = daemon->takes_over;
-    daemon->driver = host_open(&params, &err);
+    daemon->driver = driver_open(&params, &err);
     machine.running->interruptible = false;
     if (!daemon->driver) {
         NOTE("does not start: %s", err.text);
@@ -90,7 +90,7 @@ static bool open_driver(struct daemon *daemon)
         machine_fail("is in charge while another driver still runs");
     node->daemon = daemon;
     audit_start(node, !has_predecessor && !daemon->driver->has_recovered);
-    host_release_predecessor(daemon->driver, true);
+    driver_release_predecessor(daemon->driver, true);
     return true;
 }
 
@@ -119,7 +119,7 @@ static void run_daemon(void *argument)
         enum hand_over_result result;
         while ((result = serve(daemon)) == HAND_OVER_ABANDONED) {
         }
-        (result == HAND_OVER_NOBODY ? host_close : host_detach)(daemon->driver);
+        (result == HAND_OVER_NOBODY ? driver_close : driver_detach)(daemon->driver);
     }
     config_free(&daemon->config);
     process_exit(&daemon->process);

@@ -5,7 +5,7 @@
  * against which readers check every message. */
 #pragma once
 
-#include "driver/host/host.h"
+#include "driver/runtime/driver.h"
 #include "machine/machine.h"
 #include "shm/cnc.h"
 #include "shm/log.h"
@@ -58,7 +58,7 @@ struct daemon {
     enum doom doom;
 
     struct config config;
-    struct host *driver;
+    struct driver *driver;
     struct agent agents[ROLE_COUNT];
     struct task *worker_tasks[WORKER_COUNT];
     int helpers_running;

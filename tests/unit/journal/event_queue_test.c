@@ -1,7 +1,7 @@
 #include "driver/conductor/event_queue.h"
-#include "driver/services/trace.h"
 #include "shm/events.h"
 #include "support/expect.h"
+#include "trace/trace.h"
 
 #include <stdalign.h>
 

@@ -2,8 +2,8 @@
 #include "support/expect.h"
 
 #include "base/random.h"
-#include "driver/journal/journal.h"
-#include "driver/journal/saved_state.h"
+#include "driver/takeover/journal/journal.h"
+#include "driver/takeover/journal/saved_state.h"
 #include "os/file.h"
 
 #include <unistd.h>

@@ -199,8 +199,8 @@ static void timestamp_goes_only_where_the_message_has_room(void **state)
 {
     struct receiver_fixture *f = *state;
     uint8_t frame[FIXTURE_FRAME];
-    f->channel.channel_timestamp_offset = offsetof(struct frame, reserved_value);
-    f->channel.media_timestamp_offset = FIXTURE_FRAME - 4;
+    f->endpoint.channel_timestamp_offset = offsetof(struct frame, reserved_value);
+    f->endpoint.media_timestamp_offset = FIXTURE_FRAME - 4;
     fixture_connect(f);
     fixture_send_frames(f, 0, FIXTURE_FRAME);
     fixture_frame(f, 0, frame);

@@ -224,7 +224,7 @@ static void silent_control_name_is_looked_up_again_and_followed(void **state)
 static void merged_stream_ends_only_when_every_source_has(void **state)
 {
     struct receiver_fixture *f = *state;
-    f->channel.manual = true;
+    f->endpoint.manual = true;
     fixture_connect(f);
     fixture_send_frames(f, FIXTURE_FRAME, 2 * FIXTURE_FRAME);
     f->target = 1;

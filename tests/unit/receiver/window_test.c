@@ -159,7 +159,7 @@ static void nothing_is_granted_or_written_beyond_the_storage(void **state)
 static void busy_socket_starves_no_other_and_still_wakes_a_sleeper(void **state)
 {
     struct receiver_fixture *f = *state;
-    f->channel.manual = true;
+    f->endpoint.manual = true;
     fixture_connect(f);
     for (int i = 0; i < 600; i++) {
         assert_int_equal(os_socket_send_one(f->sender, &f->addresses[0], "", 1).accepted, 1);

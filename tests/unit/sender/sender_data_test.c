@@ -324,7 +324,7 @@ static void the_first_frame_of_each_datagram_is_stamped(void **state)
 {
     (void)state;
     struct rig_stream *stream = connected_stream();
-    rig.channel.timestamp_offset = offsetof(struct frame, reserved_value);
+    rig.endpoint.timestamp_offset = offsetof(struct frame, reserved_value);
     rig_publish(stream, 4, 600);
     rig_settle();
     for (int64_t i = 0; i < 4; i++)

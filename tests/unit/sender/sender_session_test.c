@@ -263,7 +263,7 @@ static void a_silent_name_is_looked_up_and_followed_there_and_back(void **state)
     for (uint16_t port = RIG_PORT + 1; port >= RIG_PORT; port--) {
         rig_forget();
         rig_post((struct sender_message){.kind = SENDER_MOVE_DESTINATION,
-                                         .channel = &rig.channel,
+                                         .endpoint = &rig.endpoint,
                                          .address = rig_address(port)});
         rig_settle();
         assert_int_equal(rig_count(port, RIG_HEARTBEAT), 1);

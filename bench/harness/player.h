@@ -1,0 +1,56 @@
+/* player.h: one side of a job in progress: the steps that all workloads are made of.
+ * Private to the workload files. Every function that waits fails once the job has.
+ *
+ * Threads: one. */
+#pragma once
+
+#include "harness/job.h"
+#include "harness/link.h"
+
+#define DATA_STREAM_ID 1
+#define REPLY_STREAM_ID 2
+#define FIRST_IDLE_STREAM_ID 1000
+
+struct player {
+    struct job *job;
+    enum side side;
+    struct link *link;
+    int64_t service_due_ns;
+    struct error err;
+};
+
+/* Keeps the client alive, and notices failure. Cheap unless that is due. */
+int player_tend(struct player *player, int64_t now_ns);
+
+/* For when there is nothing to do: lets the driver on this CPU run. */
+int player_idle(struct player *player);
+
+/* As player_idle, for when the driver's answer is awaited. */
+int player_await_driver(struct player *player);
+
+int player_await_flag(struct player *player, const atomic_bool *flag);
+
+/* Adds `count` streams with consecutive ids. */
+int player_add(struct player *player, enum link_direction direction, const char *channel,
+               int32_t first_stream_id, struct link_stream **streams, int count);
+
+int player_await_connection(struct player *player, struct link_stream *stream,
+                            enum link_direction direction);
+
+/* Returns when both sides have called it. */
+int player_meet(struct player *player);
+
+/* Offers the writer's next message until it is taken, and returns the new position. */
+int64_t player_send(struct player *player, struct link_stream *publication,
+                    struct message_cursor *writer);
+
+/* Returns how many messages came, or fails if one was not the expected one. */
+int player_receive(struct player *player, struct link_stream *subscription,
+                   struct message_cursor *reader);
+
+int workload_publish(struct player *player);
+int workload_subscribe(struct player *player);
+int workload_ping(struct player *player);
+int workload_echo(struct player *player);
+int workload_feed(struct player *player);
+int workload_watch_gaps(struct player *player);

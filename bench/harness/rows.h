@@ -1,0 +1,28 @@
+/* rows.h: the scenarios that the benchmark knows. Their names are a promise to scripts. */
+#pragma once
+
+#include "harness/job.h"
+
+enum route {
+    ROUTE_UDP,
+    ROUTE_IPC,
+    ROUTE_KERNEL, /* Bare sockets, and no driver. */
+};
+
+struct row {
+    const char *name;
+    const char *summary;
+    struct job_plan plan;
+    enum route route;
+    bool untuned; /* The drivers get no settings but their directory. */
+    bool fresh;   /* Needs drivers that have done nothing yet, and leaves them unfit for reuse. */
+    bool no_offload;
+    int64_t log_length; /* How much of its logs it touches, if that is more than most rows do. */
+    int loss_percent;
+    int64_t round_trip_ns; /* Of a relay, which then also does the dropping. */
+};
+
+/* Ends with a zeroed row. */
+extern const struct row bench_rows[];
+
+const struct row *row_find(const char *name);

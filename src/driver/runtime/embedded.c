@@ -1,0 +1,177 @@
+/* embedded.c: <skua/driver.h>, over a host. */
+#include <skua/driver.h>
+
+#include "driver/runtime/driver.h"
+#include "os/process.h"
+
+struct skua_driver {
+    struct config config;
+    struct hooks hooks;      /* The application's. */
+    struct hooks host_hooks; /* The same, behind a spool. */
+    struct driver *host;     /* NULL until the start. */
+    struct error err;
+
+    /* Warnings about settings wait for the start, since the hook may be set after them. */
+    ARRAY(char *) warnings;
+    struct error environment_err;
+};
+
+static void keep_warning(void *context, const char *line)
+{
+    struct skua_driver *driver = context;
+    ARRAY_PUSH(&driver->warnings, memory_text(line, strlen(line)));
+}
+
+static void flush_warnings(struct skua_driver *driver, bool logs)
+{
+    ARRAY_EACH (char *, line, &driver->warnings) {
+        if (logs)
+            hooks_warn(&driver->hooks, *line);
+        free(*line);
+    }
+    ARRAY_FREE(&driver->warnings);
+}
+
+struct skua_driver *skua_driver_new(void)
+{
+    struct skua_driver *driver = NEW(struct skua_driver);
+    config_init(&driver->config, keep_warning, driver);
+    config_read_environment(&driver->config, (char *const *)os_environment(),
+                            &driver->environment_err);
+    return driver;
+}
+
+static int check_not_started(struct skua_driver *driver)
+{
+    if (driver->host)
+        return error_set(&driver->err, 0, "the driver has started; close it and make a new one");
+    return 0;
+}
+
+int skua_driver_set(struct skua_driver *driver, const char *name, const char *value)
+{
+    if (check_not_started(driver) < 0)
+        return -1;
+    if (!name)
+        return error_set(&driver->err, 0, "the name of a setting cannot be NULL");
+    return config_set(&driver->config, name, value ? value : "", "skua_driver_set", &driver->err);
+}
+
+int skua_driver_load(struct skua_driver *driver, const char *path)
+{
+    if (check_not_started(driver) < 0)
+        return -1;
+    if (!path)
+        return error_set(&driver->err, 0, "the path of a properties file cannot be NULL");
+    return host_read_properties(&driver->config, path, &driver->err);
+}
+
+void skua_driver_on_thread_start(struct skua_driver *driver, skua_driver_hook *hook, void *context)
+{
+    driver->hooks.thread_start = (struct hook){hook, context};
+}
+
+void skua_driver_on_error(struct skua_driver *driver, skua_driver_hook *hook, void *context)
+{
+    driver->hooks.error = (struct hook){hook, context};
+}
+
+void skua_driver_on_log(struct skua_driver *driver, skua_driver_hook *hook, void *context)
+{
+    driver->hooks.log = (struct hook){hook, context};
+}
+
+static bool is_invoked(const struct skua_driver *driver)
+{
+    return driver->host && driver->config.threading_mode == THREADING_INVOKER;
+}
+
+static int start_host(struct skua_driver *driver)
+{
+    struct driver_params params = {.config = &driver->config, .hooks = driver->host_hooks};
+    driver->host = driver_open(&params, &driver->err);
+    if (!driver->host)
+        return -1;
+    /* The application has other things to watch, which cannot end the wait. */
+    if (is_invoked(driver))
+        driver->host->runners[ROLE_CONDUCTOR].sleeper.longest_wait_ns =
+            driver->config.shared_idle.max_sleep_ns;
+    if (driver_start(driver->host, is_invoked(driver), &driver->err) == 0)
+        return 0;
+    host_abort(driver->host);
+    driver->host = NULL;
+    return -1;
+}
+
+int skua_driver_start(struct skua_driver *driver)
+{
+    if (check_not_started(driver) < 0)
+        return -1;
+    if (driver->environment_err.code != ERROR_NONE) {
+        driver->err = driver->environment_err;
+        return -1;
+    }
+    int rc = config_finish(&driver->config, &driver->err);
+    flush_warnings(driver, true);
+    if (rc < 0)
+        return -1;
+
+    /* In INVOKER mode, hooks stay on the one thread that the application has planned for. */
+    driver->host_hooks = driver->hooks;
+    if (driver->config.threading_mode != THREADING_INVOKER &&
+        hooks_spool(&driver->host_hooks, &driver->err) < 0)
+        return -1;
+    if (start_host(driver) < 0) {
+        hooks_close(&driver->host_hooks, NEVER_NS);
+        return -1;
+    }
+    spool_flush(driver->host_hooks.spool);
+    return 0;
+}
+
+int skua_driver_do_work(struct skua_driver *driver)
+{
+    if (!is_invoked(driver))
+        return error_set(&driver->err, 0,
+                         "skua_driver_do_work needs a driver that was started with "
+                         "aeron.threading.mode=INVOKER");
+    return runner_cycle(&driver->host->runners[ROLE_CONDUCTOR]);
+}
+
+void skua_driver_idle(struct skua_driver *driver, int work_count)
+{
+    if (!is_invoked(driver))
+        return;
+    struct runner *runner = &driver->host->runners[ROLE_CONDUCTOR];
+    if (work_count > 0 && !runner->busy_roles)
+        runner->busy_roles = 1U << ROLE_CONDUCTOR;
+    runner_idle(runner);
+    runner->busy_roles = 0;
+}
+
+bool skua_driver_is_running(const struct skua_driver *driver)
+{
+    return driver->host && !driver_is_stopping(driver->host);
+}
+
+const char *skua_driver_directory(const struct skua_driver *driver)
+{
+    return driver->host ? driver->host->directory.path : NULL;
+}
+
+const char *skua_driver_error(const struct skua_driver *driver)
+{
+    return driver->err.text;
+}
+
+void skua_driver_close(struct skua_driver *driver)
+{
+    if (!driver)
+        return;
+    driver_close(driver->host);
+    /* The application may free what its hooks use once this returns, so none is left running. */
+    hooks_close(&driver->host_hooks, NEVER_NS);
+    flush_warnings(driver, false);
+    config_free(&driver->config);
+    free(driver);
+}

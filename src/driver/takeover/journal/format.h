@@ -1,0 +1,53 @@
+/* format.h: the bytes of the journal, skua-state.dat.
+ *
+ * A header is followed by transactions. A transaction is a frame and then entries, of which the
+ * last is a RECORD_EFFECTS. An entry is an entry header, the record and its text, padded to 8
+ * bytes. The first transaction holds the whole state, and each later one what changed. One that a
+ * crash cut short never happened. The file may be longer than its contents, which then end with a
+ * frame of JOURNAL_END_LENGTH: that reads as a transaction that is cut short. */
+#pragma once
+
+#include "driver/takeover/journal/records.h"
+
+#define JOURNAL_FILE_NAME "skua-state.dat"
+#define JOURNAL_SPARE_FILE_NAME "skua-state.new"   /* Its contents mean nothing. */
+#define JOURNAL_SCRATCH_FILE_NAME "skua-state.tmp" /* A spare that is being made. */
+#define JOURNAL_MAGIC "SKUASTAT"
+#define JOURNAL_VERSION 1
+#define JOURNAL_END_LENGTH UINT32_MAX
+
+struct journal_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t spare;
+    int64_t cnc_start_time_ms; /* Ties the journal to one cnc.dat. */
+};
+
+struct journal_frame {
+    uint32_t length; /* Of the entries. */
+    uint32_t checksum;
+};
+
+struct journal_entry_header {
+    uint16_t kind; /* enum record_kind */
+    uint16_t record_length;
+    uint32_t text_length;
+    int64_t serial; /* Counts up in order of creation. A later entry replaces an earlier one. */
+};
+
+_Static_assert(sizeof(struct journal_header) == 24, "stored layout");
+_Static_assert(sizeof(struct journal_frame) == 8, "stored layout");
+_Static_assert(sizeof(struct journal_entry_header) == 16, "stored layout");
+
+/* FNV-1a over 64-bit words, folded. `length` is a multiple of 8. */
+static inline uint32_t journal_checksum(const unsigned char *bytes, size_t length)
+{
+    uint64_t hash = UINT64_C(0xCBF29CE484222325);
+    for (size_t at = 0; at < length; at += 8) {
+        uint64_t word;
+        memcpy(&word, bytes + at, sizeof word);
+        hash = (hash ^ word) * UINT64_C(0x100000001B3);
+        hash ^= hash >> 32;
+    }
+    return (uint32_t)hash;
+}

@@ -1,0 +1,77 @@
+/* saved_state.h: reads a journal back into the records that it holds.
+ *
+ * Threads:   none; pure functions.
+ * Ownership: a state owns copies of its records and texts.
+ * Trust:     the bytes may be anything. A state that passes saved_state_check can be restored
+ *            without a further look at any record. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/map.h"
+#include "driver/takeover/journal/format.h"
+
+/* Longer than any journal that the limits allow. */
+#define SAVED_STATE_MAX_LENGTH ((size_t)GIB)
+
+struct saved_record {
+    enum record_kind kind;
+    int64_t serial;
+    union { /* Fields that an older release did not have are zero. */
+        int64_t id;
+        struct effects_record effects;
+        struct client_record client;
+        struct user_counter_record counter;
+        struct endpoint_record endpoint;
+        struct transport_record transport;
+        struct destination_record destination;
+        struct subscription_record subscription;
+        struct source_record source;
+        struct image_record image;
+        struct path_record path;
+        struct block_record block;
+        struct publication_record publication;
+        struct peer_record peer;
+        struct handle_record handle;
+        struct reader_record reader;
+        struct request_record request;
+    };
+    size_t text_length;
+    char text[]; /* Terminated. */
+};
+
+struct saved_state {
+    int64_t cnc_start_time_ms;
+    ARRAY(struct saved_record *) records; /* By kind, and within a kind in order of creation. */
+    struct saved_record *effects;         /* Of the last transaction. */
+    struct map by_id;
+};
+
+enum { SAVED_STATE_NEWER = -2 };
+
+/* `state` is zeroed. Fails with SAVED_STATE_NEWER if a later release wrote the bytes, and with -1
+ * if they are damaged. A transaction that is cut short at the end is left out. */
+int saved_state_parse(struct saved_state *state, const void *bytes, size_t length,
+                      struct error *err);
+
+/* The same, from the journal in a driver's directory. */
+int saved_state_read(struct saved_state *state, const char *directory, struct error *err);
+void saved_state_free(struct saved_state *state);
+
+/* For the kinds that have an id of their own; else NULL. */
+const struct saved_record *saved_state_find(const struct saved_state *state, enum record_kind kind,
+                                            int64_t id);
+
+/* An image or a publication. */
+const struct saved_record *saved_state_find_source(const struct saved_state *state, int64_t id);
+
+/* Checks every field that restoring relies on, and that each record finds those it names. */
+int saved_state_check(const struct saved_state *state, struct error *err);
+
+/* The ids of the counters that a record holds, of which some may be COUNTER_NONE. */
+struct saved_counters {
+    const int32_t *ids;
+    size_t count;
+};
+
+struct saved_counters saved_record_counters(const struct saved_record *record);

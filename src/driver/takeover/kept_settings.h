@@ -1,0 +1,41 @@
+/* kept_settings.h: skua-settings.dat, in which a driver leaves its settings for a successor.
+ *
+ * The file is a header, the bytes of config_export, and zeroes up to a whole page. Every later
+ * release must read this version.
+ *
+ * Threads: the one that opens the host.
+ * Trust:   a successor obeys the file, and clients can write in the directory. So only its owner
+ * may write it, and only one of this user's or root's is read. */
+#pragma once
+
+#include "driver/runtime/directory.h"
+
+#define KEPT_SETTINGS_FILE_NAME "skua-settings.dat"
+#define KEPT_SETTINGS_MAGIC "SKUASETS"
+
+enum { KEPT_SETTINGS_VERSION = 1 };
+
+struct kept_settings_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t length; /* Of the settings. */
+    int64_t cnc_start_time_ms;
+
+    /* The file holds only while cnc.dat names one of these, since a release that keeps no settings
+     * may have taken over meanwhile. The second is the pid that it named at the time of writing. */
+    int64_t pids[2];
+};
+_Static_assert(sizeof(struct kept_settings_header) == 40, "stored layout");
+
+/* Before this process puts its pid in cnc.dat. */
+int kept_settings_save(const struct directory *directory, const struct config *config,
+                       struct error *err);
+
+/* These two give the previous driver's settings to a new config, and finish it. */
+
+int kept_settings_load(const struct directory *directory, struct config *config, struct error *err);
+
+/* For a running driver that has stored none: from its environment, its command line, and the files
+ * named there as they are now. */
+int kept_settings_reconstruct(const struct directory *directory, struct config *config,
+                              struct error *err);

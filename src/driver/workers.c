@@ -1,0 +1,263 @@
+#include "driver/workers.h"
+
+#include "base/memory.h"
+#include "driver/mailbox.h"
+#include "os/poller.h"
+#include "os/process.h"
+#include "os/thread.h"
+
+/* The conductor keeps the queues and hands a worker one job at a time, so that all they share is
+ * that worker's state word. Each lane may use only its own share of the threads. */
+enum lane { LANE_FILES, LANE_MAY_HANG, LANE_COUNT };
+enum { FILE_THREADS = 8, MAY_HANG_THREADS = 56 };
+#define DRAIN_NAP_NS (20 * MICROSECOND_NS)
+
+enum worker_state {
+    WORKER_IDLE,
+    WORKER_ASSIGNED,
+    WORKER_RUNNING,
+    WORKER_DONE,
+    WORKER_DISMISSED, /* The pool joins the thread. */
+    WORKER_ABANDONED, /* The pool is gone, and the thread frees itself and its job. */
+};
+
+struct worker {
+    _Atomic int state;
+    struct job *job;
+    int waker;
+    struct os_thread *thread;
+    struct workers *pool;
+};
+
+struct workers {
+    struct workers_params params;
+    struct os_cpus cpus;
+    struct list queued[LANE_COUNT];
+    int running[LANE_COUNT];
+    struct list ran_here; /* Jobs that ran on the conductor's thread, to be finished. */
+    size_t pending;
+    struct worker *threads[FILE_THREADS + MAY_HANG_THREADS];
+    int thread_count;
+    alignas(CACHE_LINE) _Atomic bool has_news;
+};
+
+static enum lane lane_of(const struct job *job)
+{
+    return job->abandon ? LANE_MAY_HANG : LANE_FILES;
+}
+
+static bool change_state(struct worker *worker, int from, int to)
+{
+    return atomic_compare_exchange_strong(&worker->state, &from, to);
+}
+
+static void free_worker(struct worker *worker)
+{
+    os_close(worker->waker);
+    free(worker);
+}
+
+/* ---- On a worker's thread. ---- */
+
+static bool await_job(struct worker *worker)
+{
+    while (!change_state(worker, WORKER_ASSIGNED, WORKER_RUNNING)) {
+        if (atomic_load(&worker->state) == WORKER_DISMISSED)
+            return false;
+        if (os_wait(&worker->waker, 1, OS_WAIT_FOREVER))
+            os_waker_drain(worker->waker);
+    }
+    return true;
+}
+
+static void serve(void *argument)
+{
+    struct worker *worker = argument;
+    struct workers *pool = worker->pool;
+    if (pool->params.on_thread_start)
+        pool->params.on_thread_start(pool->params.context);
+    while (await_job(worker)) {
+        struct job *job = worker->job;
+        job->run(job);
+        if (!change_state(worker, WORKER_RUNNING, WORKER_DONE)) {
+            job->abandon(job);
+            free_worker(worker);
+            return;
+        }
+        atomic_store(&pool->has_news, true);
+        if (pool->params.wakeup)
+            wakeup_ring(pool->params.wakeup);
+    }
+}
+
+/* ---- On the conductor's thread. ---- */
+
+struct workers *workers_new(const struct workers_params *params)
+{
+    struct workers *workers = NEW_ALIGNED(struct workers);
+    workers->params = *params;
+    if (params->cpus) {
+        workers->cpus = *params->cpus;
+        workers->params.cpus = &workers->cpus;
+    }
+    return workers;
+}
+
+static struct worker *hire(struct workers *workers)
+{
+    struct error ignored;
+    struct worker *worker = NEW(struct worker);
+    worker->pool = workers;
+    worker->waker = os_waker_open(&ignored);
+    struct os_thread_params params = {"worker", workers->params.cpus, serve, worker};
+    if (worker->waker < 0 || os_thread_start(&params, &worker->thread, &ignored) < 0) {
+        free_worker(worker);
+        return NULL;
+    }
+    return workers->threads[workers->thread_count++] = worker;
+}
+
+static struct worker *find_idle(struct workers *workers)
+{
+    for (int i = 0; i < workers->thread_count; i++)
+        if (!workers->threads[i]->job)
+            return workers->threads[i];
+    return hire(workers);
+}
+
+static void dispatch(struct workers *workers, enum lane lane)
+{
+    int limit = lane == LANE_FILES ? FILE_THREADS : MAY_HANG_THREADS;
+    while (workers->queued[lane].count && workers->running[lane] < limit) {
+        struct worker *worker = find_idle(workers);
+        if (!worker) {
+            /* Out of threads or descriptors; workers_poll sees to it that the job still runs. */
+            atomic_store(&workers->has_news, true);
+            return;
+        }
+        worker->job = LIST_POP(&workers->queued[lane], struct job, node);
+        workers->running[lane]++;
+        atomic_store(&worker->state, WORKER_ASSIGNED);
+        os_waker_ring(worker->waker);
+    }
+}
+
+void workers_submit(struct workers *workers, struct job *job)
+{
+    enum lane lane = lane_of(job);
+    workers->pending += lane == LANE_FILES;
+    list_append(&workers->queued[lane], &job->node);
+    if (!workers->params.is_manual)
+        dispatch(workers, lane);
+}
+
+static void run_here(struct workers *workers, struct job *job)
+{
+    list_remove(&workers->queued[lane_of(job)], &job->node);
+    job->run(job);
+    list_append(&workers->ran_here, &job->node);
+    atomic_store(&workers->has_news, true);
+}
+
+static void collect(struct workers *workers, struct list *done)
+{
+    for (int i = 0; i < workers->thread_count; i++) {
+        struct worker *worker = workers->threads[i];
+        if (worker->job && change_state(worker, WORKER_DONE, WORKER_IDLE)) {
+            workers->running[lane_of(worker->job)]--;
+            list_append(done, &worker->job->node);
+            worker->job = NULL;
+        }
+    }
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+        dispatch(workers, lane);
+        /* With no thread to be had, blocking is better than never answering. */
+        if (workers->queued[lane].count && !workers->running[lane])
+            run_here(workers, LIST_FIRST_OF(&workers->queued[lane], struct job, node));
+    }
+}
+
+int workers_poll(struct workers *workers)
+{
+    if (LIKELY(!atomic_load_explicit(&workers->has_news, memory_order_relaxed)))
+        return 0;
+    atomic_store(&workers->has_news, false);
+
+    struct list done = workers->ran_here;
+    workers->ran_here = (struct list){0};
+    if (!workers->params.is_manual)
+        collect(workers, &done);
+
+    int count = 0;
+    for (struct job *job; (job = LIST_POP(&done, struct job, node)); count++) {
+        workers->pending -= lane_of(job) == LANE_FILES;
+        job->finish(job);
+    }
+    return count;
+}
+
+size_t workers_pending(const struct workers *workers)
+{
+    return workers->pending;
+}
+
+void workers_drain(struct workers *workers)
+{
+    while (workers->pending) {
+        if (workers->params.is_manual && workers->queued[LANE_FILES].count)
+            workers_run_one(workers, 0);
+        if (workers_poll(workers) == 0 && !workers->params.is_manual)
+            os_sleep_ns(DRAIN_NAP_NS);
+    }
+}
+
+static void dismiss(struct worker *worker)
+{
+    struct os_thread *thread = worker->thread;
+    while (!change_state(worker, WORKER_RUNNING, WORKER_ABANDONED)) {
+        int state = atomic_load(&worker->state);
+        if (state != WORKER_RUNNING && change_state(worker, state, WORKER_DISMISSED)) {
+            os_waker_ring(worker->waker);
+            os_thread_join(thread);
+            if (worker->job)
+                worker->job->abandon(worker->job);
+            free_worker(worker);
+            return;
+        }
+    }
+    os_thread_detach(thread);
+}
+
+static void abandon_all(struct list *jobs)
+{
+    for (struct job *job; (job = LIST_POP(jobs, struct job, node));)
+        job->abandon(job);
+}
+
+void workers_close(struct workers *workers)
+{
+    if (!workers)
+        return;
+    workers_drain(workers);
+    for (int i = 0; i < workers->thread_count; i++)
+        dismiss(workers->threads[i]);
+    abandon_all(&workers->queued[LANE_MAY_HANG]);
+    abandon_all(&workers->ran_here);
+    free(workers);
+}
+
+size_t workers_queued(const struct workers *workers)
+{
+    return workers->queued[LANE_FILES].count + workers->queued[LANE_MAY_HANG].count;
+}
+
+void workers_run_one(struct workers *workers, size_t index)
+{
+    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+        LIST_EACH (struct job, job, &workers->queued[lane], node) {
+            if (index-- == 0) {
+                run_here(workers, job);
+                return;
+            }
+        }
+}

@@ -1,0 +1,237 @@
+#include "protocol/flow.h"
+
+void flow_init(struct flow *flow, const struct flow_options *options, int64_t limit)
+{
+    *flow = (struct flow){.options = *options, .limit = limit, .expiry_ns = NEVER_NS};
+}
+
+void flow_free(struct flow *flow)
+{
+    ARRAY_FREE(&flow->receivers);
+}
+
+static struct flow_receiver *find(const struct flow *flow, int64_t id)
+{
+    ARRAY_EACH (struct flow_receiver, receiver, &flow->receivers)
+        if (receiver->id == id)
+            return receiver;
+    return NULL;
+}
+
+bool flow_knows(const struct flow *flow, int64_t receiver_id)
+{
+    return find(flow, receiver_id) != NULL;
+}
+
+/* NULL when the table is full. */
+static struct flow_receiver *find_or_add(struct flow *flow, int64_t id)
+{
+    struct flow_receiver *receiver = find(flow, id);
+    if (receiver || flow->receivers.count >= FLOW_RECEIVERS_MAX)
+        return receiver;
+    ARRAY_PUSH(&flow->receivers, (struct flow_receiver){.id = id});
+    return &flow->receivers.items[flow->receivers.count - 1];
+}
+
+static int64_t lowest_edge(const struct flow *flow)
+{
+    int64_t lowest = INT64_MAX;
+    ARRAY_EACH (struct flow_receiver, receiver, &flow->receivers)
+        if (receiver->is_member)
+            lowest = min_i64(lowest, receiver->edge);
+    return lowest;
+}
+
+static void follow_members(struct flow *flow)
+{
+    if (flow->member_count == 0 || !flow_has_quorum(flow) || flow->awaited_count > 0)
+        return;
+    flow->limit = lowest_edge(flow);
+    if (flow->is_held)
+        flow->limit = min_i64(flow->limit, flow->held_limit);
+}
+
+static void set_standing(struct flow *flow, struct flow_receiver *receiver, bool is_live,
+                         bool is_member)
+{
+    flow->live_count += is_live - receiver->is_live;
+    flow->member_count += is_member - receiver->is_member;
+    receiver->is_live = is_live;
+    receiver->is_member = is_member;
+    if (flow->member_count >= flow->awaited_count)
+        flow->awaited_count = 0;
+
+    int64_t timeout_ns = min_i64(is_live ? flow->options.liveness_timeout_ns : NEVER_NS,
+                                 is_member ? flow->options.member_timeout_ns : NEVER_NS);
+    flow->expiry_ns = min_i64(flow->expiry_ns, saturating_add(receiver->heard_ns, timeout_ns));
+}
+
+static void tell(const struct flow *flow, const struct flow_receiver *before,
+                 const struct flow_receiver *after)
+{
+    bool is_same = before->is_live == after->is_live && before->is_member == after->is_member &&
+                   address_equal(&before->source, &after->source);
+    if (!is_same && flow->observer.on_change)
+        flow->observer.on_change(flow->observer.context, after, before->is_member);
+}
+
+void flow_restore(struct flow *flow, const struct flow_receiver *known, int64_t now_ns)
+{
+    struct flow_receiver *receiver = find_or_add(flow, known->id);
+    if (!receiver)
+        return;
+    receiver->source = known->source;
+    receiver->edge = flow->limit;
+    receiver->heard_ns = now_ns;
+    receiver->round_trip_ns = -1;
+    set_standing(flow, receiver, true, known->is_member && flow->options.pace != FLOW_FASTEST);
+}
+
+void flow_await_members(struct flow *flow, int64_t count, int64_t now_ns)
+{
+    if (count <= flow->member_count)
+        return;
+    flow->awaited_count = count;
+    flow->awaited_until_ns = saturating_add(now_ns, flow->options.member_timeout_ns);
+    flow->expiry_ns = min_i64(flow->expiry_ns, flow->awaited_until_ns);
+}
+
+static bool may_be_member(const struct flow *flow, const struct flow_report *report)
+{
+    return flow->options.pace == FLOW_SLOWEST ||
+           (flow->options.pace == FLOW_SLOWEST_TAGGED && report->has_group_tag &&
+            report->group_tag == flow->options.group_tag);
+}
+
+/* A receiver that is more than a window behind the group would drag it backwards. */
+static bool is_admitted(const struct flow *flow, const struct flow_report *report, int64_t edge)
+{
+    return may_be_member(flow, report) &&
+           (flow->member_count == 0 || edge >= lowest_edge(flow) - report->window);
+}
+
+static void remember(struct flow *flow, const struct flow_report *report, int64_t now_ns)
+{
+    struct flow_receiver *receiver = find_or_add(flow, report->receiver_id);
+    if (!receiver)
+        return;
+    struct flow_receiver before = *receiver;
+    /* One receiver may report over several paths at once; the first stands for them all. */
+    if (!receiver->is_live)
+        receiver->source = report->source;
+    receiver->edge = report->position + report->window;
+    receiver->heard_ns = now_ns;
+    receiver->round_trip_ns = report->round_trip_ns;
+
+    bool joins = !receiver->is_member && is_admitted(flow, report, receiver->edge);
+    if (joins) {
+        flow->is_held = false;
+        flow->is_joiner_asking &= receiver->id != flow->joiner_id;
+    }
+    set_standing(flow, receiver, true, receiver->is_member || joins);
+    tell(flow, &before, receiver);
+}
+
+void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t now_ns)
+{
+    if (report->is_leaving)
+        flow_drop(flow, report->receiver_id);
+    else
+        remember(flow, report, now_ns);
+
+    if (flow->member_count > 0)
+        follow_members(flow);
+    else if (flow_has_quorum(flow) && flow->awaited_count == 0)
+        flow->limit = max_i64(flow->limit, report->position + report->window);
+}
+
+void flow_on_setup_request(struct flow *flow, const struct flow_report *report)
+{
+    /* A member's own edge holds the limit, and no later join would end a hold made for it. */
+    const struct flow_receiver *known = find(flow, report->receiver_id);
+    if (!may_be_member(flow, report) || (known && known->is_member))
+        return;
+    flow->is_joiner_asking = true;
+    flow->joiner_id = report->receiver_id;
+}
+
+void flow_on_setup_sent(struct flow *flow, int64_t now_ns)
+{
+    if (flow->is_joiner_asking && flow->member_count > 0) {
+        flow->is_held = true;
+        flow->held_limit = flow->limit;
+        flow->held_until_ns = saturating_add(now_ns, flow->options.member_timeout_ns);
+        flow->expiry_ns = min_i64(flow->expiry_ns, flow->held_until_ns);
+    }
+    flow->is_joiner_asking = false;
+}
+
+/* A receiver with no standing left is removed. */
+static void demote(struct flow *flow, struct flow_receiver *receiver, bool is_live, bool is_member)
+{
+    struct flow_receiver before = *receiver;
+    set_standing(flow, receiver, is_live, is_member);
+    tell(flow, &before, receiver);
+    if (!is_live && !is_member)
+        ARRAY_SWAP_REMOVE(&flow->receivers, receiver);
+}
+
+bool flow_drop(struct flow *flow, int64_t receiver_id)
+{
+    struct flow_receiver *receiver = find(flow, receiver_id);
+    if (!receiver)
+        return false;
+    bool was_live = receiver->is_live;
+    demote(flow, receiver, false, false);
+    follow_members(flow);
+    return was_live;
+}
+
+void flow_expire(struct flow *flow, int64_t now_ns)
+{
+    if (now_ns >= flow->held_until_ns)
+        flow->is_held = false;
+    flow->expiry_ns = flow->is_held ? flow->held_until_ns : NEVER_NS;
+    if (now_ns >= flow->awaited_until_ns)
+        flow->awaited_count = 0;
+    else
+        flow->expiry_ns = min_i64(flow->expiry_ns, flow->awaited_until_ns);
+
+    for (size_t i = flow->receivers.count; i-- > 0;) {
+        struct flow_receiver *receiver = &flow->receivers.items[i];
+        int64_t silence_ns = now_ns - receiver->heard_ns;
+        demote(flow, receiver, receiver->is_live && silence_ns < flow->options.liveness_timeout_ns,
+               receiver->is_member && silence_ns < flow->options.member_timeout_ns);
+    }
+    follow_members(flow);
+}
+
+void flow_skip_to(struct flow *flow, int64_t position)
+{
+    flow->limit = max_i64(flow->limit, position);
+}
+
+const struct flow_receiver *flow_pacesetter(const struct flow *flow)
+{
+    const struct flow_receiver *slowest_member = NULL;
+    const struct flow_receiver *fastest = NULL;
+    ARRAY_EACH (struct flow_receiver, receiver, &flow->receivers) {
+        if (receiver->is_member && (!slowest_member || receiver->edge < slowest_member->edge))
+            slowest_member = receiver;
+        if (!fastest || receiver->edge > fastest->edge)
+            fastest = receiver;
+    }
+    return slowest_member ? slowest_member : fastest;
+}
+
+int64_t flow_round_trip_ns(const struct flow *flow)
+{
+    int64_t longest_ns = -1;
+    ARRAY_EACH (struct flow_receiver, receiver, &flow->receivers) {
+        if (receiver->is_live && receiver->round_trip_ns < 0)
+            return -1;
+        if (receiver->is_live)
+            longest_ns = max_i64(longest_ns, receiver->round_trip_ns);
+    }
+    return longest_ns;
+}

@@ -1,0 +1,199 @@
+#include "protocol/flow.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define WINDOW 1000
+#define TIMEOUT_NS 100
+#define TAG 7
+
+static struct flow flow_of(enum flow_pace pace, int32_t group_min_size)
+{
+    struct flow flow;
+    flow_init(&flow, &(struct flow_options){pace, TAG, group_min_size, TIMEOUT_NS, 2 * TIMEOUT_NS},
+              0);
+    return flow;
+}
+
+static struct flow_report status(int64_t receiver_id, int64_t position)
+{
+    return (struct flow_report){.receiver_id = receiver_id, .position = position, .window = WINDOW};
+}
+
+static void report(struct flow *flow, int64_t receiver_id, int64_t position, int64_t now_ns)
+{
+    struct flow_report message = status(receiver_id, position);
+    flow_on_report(flow, &message, now_ns);
+}
+
+static void the_fastest_receiver_sets_a_limit_that_never_falls(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(FLOW_FASTEST, 0);
+    assert_false(flow_is_connected(&flow));
+    report(&flow, 1, 500, 0);
+    report(&flow, 2, 100, 50);
+    assert_int_equal(flow.limit, 1500);
+
+    flow_expire(&flow, flow.expiry_ns);
+    assert_true(flow_is_connected(&flow));
+    assert_int_equal(flow.expiry_ns, 50 + 2 * TIMEOUT_NS);
+    flow_expire(&flow, flow.expiry_ns);
+    assert_false(flow_is_connected(&flow));
+    assert_int_equal(flow.limit, 1500);
+    flow_free(&flow);
+}
+
+static void the_slowest_member_holds_the_limit_until_it_times_out_or_leaves(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(FLOW_SLOWEST, 0);
+    report(&flow, 1, 0, 0);
+    report(&flow, 2, 300, 50);
+    report(&flow, 3, 600, 50);
+    assert_int_equal(flow.limit, 1000);
+
+    flow_expire(&flow, TIMEOUT_NS);
+    assert_int_equal(flow.limit, 1300);
+    struct flow_report leaving = status(2, 300);
+    leaving.is_leaving = true;
+    flow_on_report(&flow, &leaving, TIMEOUT_NS);
+    assert_int_equal(flow.limit, 1600);
+    assert_int_equal(flow.member_count, 1);
+    flow_free(&flow);
+}
+
+static void a_receiver_far_behind_the_group_is_live_but_no_member(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(FLOW_SLOWEST, 0);
+    report(&flow, 1, 5000, 0);
+    report(&flow, 2, 3999, 0);
+    assert_int_equal(flow.limit, 6000);
+    assert_int_equal(flow.live_count, 2);
+    report(&flow, 2, 4000, 0);
+    assert_int_equal(flow.limit, 5000);
+    flow_free(&flow);
+}
+
+static void a_group_below_its_minimum_is_frozen_and_unconnected(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(FLOW_SLOWEST, 2);
+    report(&flow, 1, 0, 0);
+    assert_int_equal(flow.limit, 0);
+    assert_false(flow_is_connected(&flow));
+    report(&flow, 2, 0, 0);
+    assert_true(flow_is_connected(&flow));
+
+    assert_true(flow_drop(&flow, 2));
+    assert_false(flow_drop(&flow, 2));
+    report(&flow, 1, 900, 0);
+    assert_int_equal(flow.limit, 1000);
+    assert_false(flow_is_connected(&flow));
+    flow_free(&flow);
+}
+
+static void untagged_receivers_set_the_pace_only_while_no_tagged_one_does(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(FLOW_SLOWEST_TAGGED, 0);
+    report(&flow, 1, 100, 0);
+    assert_int_equal(flow.limit, 1100);
+
+    struct flow_report tagged = status(2, 200);
+    tagged.has_group_tag = true;
+    tagged.group_tag = TAG;
+    flow_on_report(&flow, &tagged, 0);
+    report(&flow, 1, 900, 0);
+    assert_int_equal(flow.limit, 1200);
+    flow_free(&flow);
+}
+
+static void a_joiner_is_waited_for_until_it_reports_or_the_time_is_up(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(FLOW_SLOWEST, 0);
+    report(&flow, 1, 0, 0);
+    flow_on_setup_request(&flow, &(struct flow_report){0});
+    flow_on_setup_sent(&flow, 0);
+    report(&flow, 1, 900, 0);
+    assert_int_equal(flow.limit, 1000);
+    report(&flow, 2, 800, 0);
+    assert_int_equal(flow.limit, 1800);
+
+    flow_on_setup_request(&flow, &(struct flow_report){0});
+    flow_on_setup_sent(&flow, 0);
+    report(&flow, 2, 900, 50);
+    assert_int_equal(flow.limit, 1800);
+    flow_expire(&flow, TIMEOUT_NS);
+    assert_int_equal(flow.limit, 1900);
+    flow_free(&flow);
+}
+
+static void a_setup_request_from_a_member_holds_nothing(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(FLOW_SLOWEST, 0);
+    struct flow_report request = status(1, 0);
+    flow_on_setup_request(&flow, &request);
+    report(&flow, 1, 0, 0);
+    flow_on_setup_request(&flow, &request);
+    flow_on_setup_sent(&flow, 0);
+    report(&flow, 1, 900, 0);
+    assert_int_equal(flow.limit, 1900);
+    flow_free(&flow);
+}
+
+static void a_restored_member_is_not_abandoned_for_a_faster_one(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(FLOW_SLOWEST, 0);
+    flow_skip_to(&flow, 5000);
+    flow_restore(&flow, &(struct flow_receiver){.id = 1, .is_member = true}, 0);
+    flow_restore(&flow, &(struct flow_receiver){.id = 2, .is_member = true}, 0);
+    report(&flow, 1, 5000, 0);
+    assert_int_equal(flow.limit, 5000);
+    report(&flow, 2, 4500, 0);
+    assert_int_equal(flow.limit, 5500);
+    flow_free(&flow);
+}
+
+static void count_change(void *context, const struct flow_receiver *receiver, bool was_member)
+{
+    (void)receiver;
+    (void)was_member;
+    ++*(int *)context;
+}
+
+static void invented_receiver_ids_cannot_grow_the_table_without_bound(void **state)
+{
+    (void)state;
+    int changes = 0;
+    struct flow flow = flow_of(FLOW_FASTEST, 0);
+    flow.observer = (struct flow_observer){count_change, &changes};
+    for (int64_t id = 0; id < FLOW_RECEIVERS_MAX + 10; id++)
+        report(&flow, id, 0, 0);
+    report(&flow, 0, 32, 0);
+    assert_int_equal(flow.live_count, FLOW_RECEIVERS_MAX);
+    assert_int_equal(changes, FLOW_RECEIVERS_MAX);
+    flow_free(&flow);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_fastest_receiver_sets_a_limit_that_never_falls),
+        cmocka_unit_test(the_slowest_member_holds_the_limit_until_it_times_out_or_leaves),
+        cmocka_unit_test(a_receiver_far_behind_the_group_is_live_but_no_member),
+        cmocka_unit_test(a_group_below_its_minimum_is_frozen_and_unconnected),
+        cmocka_unit_test(untagged_receivers_set_the_pace_only_while_no_tagged_one_does),
+        cmocka_unit_test(a_joiner_is_waited_for_until_it_reports_or_the_time_is_up),
+        cmocka_unit_test(a_setup_request_from_a_member_holds_nothing),
+        cmocka_unit_test(a_restored_member_is_not_abandoned_for_a_faster_one),
+        cmocka_unit_test(invented_receiver_ids_cannot_grow_the_table_without_bound),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

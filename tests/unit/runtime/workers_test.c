@@ -1,0 +1,162 @@
+#include "runtime_testing.h"
+
+#include "driver/mailbox.h"
+#include "driver/workers.h"
+#include "os/poller.h"
+#include "os/process.h"
+
+#include <sys/resource.h>
+
+struct probe {
+    struct job job;
+    int gate; /* If not negative, `run` blocks until it is rung. */
+    _Atomic bool has_started, was_abandoned;
+    int finish_count;
+    struct workers *again; /* Resubmits itself there, once. */
+};
+
+static void run(struct job *job)
+{
+    struct probe *probe = CONTAINER_OF(job, struct probe, job);
+    probe->has_started = true;
+    while (probe->gate >= 0 && !os_wait(&probe->gate, 1, OS_WAIT_FOREVER)) {
+    }
+}
+
+static void finish(struct job *job)
+{
+    struct probe *probe = CONTAINER_OF(job, struct probe, job);
+    if (probe->finish_count++ == 0 && probe->again)
+        workers_submit(probe->again, job);
+}
+
+static void abandon(struct job *job)
+{
+    CONTAINER_OF(job, struct probe, job)->was_abandoned = true;
+}
+
+static void submit(struct workers *workers, struct probe *probe, int gate, bool may_hang)
+{
+    *probe = (struct probe){.job = {run, finish, may_hang ? abandon : NULL, {0}}, .gate = gate};
+    workers_submit(workers, &probe->job);
+}
+
+static void a_finished_job_wakes_the_sleeping_conductor(void **state)
+{
+    (void)state;
+    struct wakeup wakeup = {.waker = os_waker_open(&err)};
+    struct workers *workers = workers_new(&(struct workers_params){.wakeup = &wakeup});
+    struct probe probe;
+    wakeup_arm(&wakeup);
+    submit(workers, &probe, -1, false);
+
+    assert_int_equal(os_wait(&wakeup.waker, 1, PATIENCE_NS), 1);
+    assert_int_equal(probe.finish_count, 0);
+    assert_int_equal(workers_poll(workers), 1);
+    assert_int_equal(probe.finish_count, 1);
+    workers_close(workers);
+    os_close(wakeup.waker);
+}
+
+static void hung_look_ups_and_a_slow_file_hold_up_no_other_job(void **state)
+{
+    (void)state;
+    struct workers *workers = workers_new(&(struct workers_params){0});
+    int gate = os_waker_open(&err);
+    struct probe hung[100], slow, quick;
+    for (size_t i = 0; i < COUNT_OF(hung); i++)
+        submit(workers, &hung[i], gate, true);
+    submit(workers, &slow, gate, false);
+    submit(workers, &quick, -1, false);
+
+    await_with(quick.finish_count == 1, workers_poll(workers));
+    assert_int_equal(workers_pending(workers), 1);
+
+    os_waker_ring(gate);
+    for (size_t i = 0; i < COUNT_OF(hung); i++)
+        await_with(hung[i].finish_count == 1, workers_poll(workers));
+    workers_close(workers);
+    assert_int_equal(slow.finish_count, 1);
+    os_close(gate);
+}
+
+static void closing_does_not_wait_for_a_hung_look_up(void **state)
+{
+    (void)state;
+    int descriptors = count_descriptors();
+    struct workers *workers = workers_new(&(struct workers_params){0});
+    int gate = os_waker_open(&err);
+    struct probe hung;
+    submit(workers, &hung, gate, true);
+    await(hung.has_started);
+
+    workers_close(workers);
+    assert_false(hung.was_abandoned);
+    os_waker_ring(gate);
+    await(hung.was_abandoned);
+    assert_int_equal(hung.finish_count, 0);
+    os_close(gate);
+    await(count_descriptors() == descriptors);
+}
+
+static void closing_finishes_every_file_job_and_those_that_they_submit(void **state)
+{
+    (void)state;
+    struct workers *workers = workers_new(&(struct workers_params){0});
+    struct probe probes[200];
+    for (size_t i = 0; i < COUNT_OF(probes); i++) {
+        submit(workers, &probes[i], -1, false);
+        probes[i].again = workers;
+    }
+    workers_close(workers);
+    for (size_t i = 0; i < COUNT_OF(probes); i++)
+        assert_int_equal(probes[i].finish_count, 2);
+}
+
+static void jobs_still_run_when_no_thread_can_be_had(void **state)
+{
+    (void)state;
+    struct workers *workers = workers_new(&(struct workers_params){0});
+    struct rlimit limit;
+    assert_succeeds(getrlimit(RLIMIT_NOFILE, &limit));
+    assert_succeeds(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}));
+    struct probe probe;
+    submit(workers, &probe, -1, false);
+    workers_drain(workers);
+    assert_succeeds(setrlimit(RLIMIT_NOFILE, &limit));
+    assert_int_equal(probe.finish_count, 1);
+    workers_close(workers);
+}
+
+static void manual_jobs_run_only_when_picked(void **state)
+{
+    (void)state;
+    struct workers *workers = workers_new(&(struct workers_params){.is_manual = true});
+    struct probe first, second, look_up;
+    submit(workers, &first, -1, false);
+    submit(workers, &second, -1, false);
+    submit(workers, &look_up, -1, true);
+    assert_int_equal(workers_poll(workers), 0);
+    assert_int_equal(workers_queued(workers), 3);
+
+    workers_run_one(workers, 1);
+    assert_true(second.has_started && !first.has_started && second.finish_count == 0);
+    assert_int_equal(workers_poll(workers), 1);
+
+    workers_close(workers);
+    assert_int_equal(first.finish_count, 1);
+    assert_true(look_up.was_abandoned && !look_up.has_started);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_finished_job_wakes_the_sleeping_conductor),
+        cmocka_unit_test(hung_look_ups_and_a_slow_file_hold_up_no_other_job),
+        cmocka_unit_test(closing_does_not_wait_for_a_hung_look_up),
+        cmocka_unit_test(closing_finishes_every_file_job_and_those_that_they_submit),
+        cmocka_unit_test(jobs_still_run_when_no_thread_can_be_had),
+        cmocka_unit_test(manual_jobs_run_only_when_picked),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
