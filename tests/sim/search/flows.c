@@ -130,8 +130,9 @@ static void write_reader_channel(struct actor *actor, const struct design *desig
            design->flow->reliable ? "" : "|reliable=false");
     if (design->window > 0)
         append(channel, "|rcv-wnd=%d", design->window);
-    /* Small datagrams take more of a socket's buffer than of the window, and so overflow it. */
-    if (design->window == 8192)
+    /* Small datagrams take more of a socket's buffer than of the window, and so overflow it.
+     * A crowd's heartbeats come together, and would do so every time. */
+    if (design->window == 8192 && design->plan->crowd_size == 0)
         append(channel, "|so-rcvbuf=8192");
 }
 
