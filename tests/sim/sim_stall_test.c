@@ -209,6 +209,28 @@ static void an_image_whose_credit_ends_while_its_log_is_made_still_gets_storage(
     assert_int_equal(reader->delivered, 3);
 }
 
+/* The sender is far ahead from the start, so the high-water mark stands still while the reader
+ * catches up. Some lead leaves it less than a datagram short of the end of the log's storage. */
+static void a_reader_that_catches_up_with_the_end_of_its_storage_gets_more(void **state)
+{
+    (void)state;
+    for (int32_t lead = 12; lead <= 22; lead++) {
+        start_world(1, 2, 20 * MS);
+        struct flow *flow = world_add_flow();
+        struct actor *reader = add_actor(1, flow, false, UNICAST "|rcv-wnd=8192");
+        add_actor(0, flow, false, "aeron-spy:" UNICAST);
+        run_for(10 * MS);
+        reader->next_burst_ns = machine.now_ns + 500 * MS;
+        struct actor *publisher = add_actor(0, flow, true, UNICAST "|ssc=true");
+        run_for(5 * MS);
+        offer(publisher, lead, 0);
+        run_for(SECONDS);
+        offer(publisher, 10, 0);
+        run_for(SECONDS);
+        assert_int_equal(reader->delivered, lead + 10);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -221,6 +243,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_rejection_does_not_clean_a_log_under_a_reader_that_has_yet_to_hear),
         cmocka_unit_test(a_session_gets_one_image_although_its_last_one_goes_meanwhile),
         cmocka_unit_test(an_image_whose_credit_ends_while_its_log_is_made_still_gets_storage),
+        cmocka_unit_test(a_reader_that_catches_up_with_the_end_of_its_storage_gets_more),
     };
     choose_test(argc, argv);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -141,6 +141,17 @@ static void repeat_later(struct receiver *receiver, struct image *image)
     image_wake_by(receiver, image, window->repeat_ns);
 }
 
+/* Storage is usually asked for as the high-water mark rises, but here no datagram has room to raise
+ * it. Every report asks again, so a full mailbox may do without. */
+static void ask_for_storage_if_stuck(struct receiver *receiver, const struct image *image)
+{
+    int64_t room = image_storage_limit(image) - image->window.consumed_position;
+    if (room < image->link->mtu && !image->has_ended &&
+        !mailbox_is_full(receiver->context->from_receiver))
+        receiver_tell(receiver, &(struct conductor_message){.kind = CONDUCTOR_STORAGE_WANTED,
+                                                            .id = image->link->id});
+}
+
 void window_report(struct receiver *receiver, struct image *image)
 {
     struct window *window = &image->window;
@@ -153,6 +164,7 @@ void window_report(struct receiver *receiver, struct image *image)
     int64_t position = window->consumed_position;
     int64_t granted = clamp_i64(image_storage_limit(image), position,
                                 position + window->congestion.window_length);
+    ask_for_storage_if_stuck(receiver, image);
     if (granted > window->granted_position && position > window->reported_position) {
         window->previous_granted_position = window->granted_position;
         window->repeats_left = REPEATS;
