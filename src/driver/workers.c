@@ -201,14 +201,18 @@ size_t workers_pending(const struct workers *workers)
     return workers->pending;
 }
 
+void workers_drain_step(struct workers *workers)
+{
+    if (workers->params.is_manual && workers->queued[LANE_FILES].count)
+        workers_run_one(workers, 0);
+    if (workers_poll(workers) == 0 && !workers->params.is_manual)
+        os_sleep_ns(DRAIN_NAP_NS);
+}
+
 void workers_drain(struct workers *workers)
 {
-    while (workers->pending) {
-        if (workers->params.is_manual && workers->queued[LANE_FILES].count)
-            workers_run_one(workers, 0);
-        if (workers_poll(workers) == 0 && !workers->params.is_manual)
-            os_sleep_ns(DRAIN_NAP_NS);
-    }
+    while (workers->pending)
+        workers_drain_step(workers);
 }
 
 static void dismiss(struct worker *worker)

@@ -49,6 +49,9 @@ size_t workers_pending(const struct workers *workers);
 /* Waits for and finishes every job that cannot hang, and those that they submit in turn. */
 void workers_drain(struct workers *workers);
 
+/* One short step of that, for a caller that has something to keep up meanwhile. */
+void workers_drain_step(struct workers *workers);
+
 /* Drains, abandons the rest and frees the pool. */
 void workers_close(struct workers *workers);
 

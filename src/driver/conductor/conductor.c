@@ -167,8 +167,11 @@ bool conductor_settle(struct conductor *c, int64_t now_ns)
 
 void conductor_fill_payload(struct conductor *c, struct hand_over_payload *payload)
 {
+    /* Thousands of logs may be waiting to grow. Without a heartbeat meanwhile, the successor would
+     * take this driver for a hung one. */
     while (workers_pending(c->host.workers) > 0) {
-        workers_drain(c->host.workers);
+        cnc_set_heartbeat(c->cnc, os_epoch_ms());
+        workers_drain_step(c->host.workers);
         transaction_commit(c);
     }
     cnc_set_heartbeat(c->cnc, os_epoch_ms());
