@@ -176,10 +176,10 @@ static void read_side(struct channel_reader *reader, struct channel *channel,
     }
 }
 
-int channel_parse(const char *text, size_t length, enum channel_side side, struct channel *channel,
-                  struct error *err)
+int channel_parse(const char *text, size_t length, enum channel_side side,
+                  const struct registry *strategies, struct channel *channel, struct error *err)
 {
-    struct channel_reader reader = {.hint = channel->hint, .err = err};
+    struct channel_reader reader = {.strategies = strategies, .hint = channel->hint, .err = err};
     struct uri uri;
 
     memset(channel, 0, sizeof *channel);

@@ -4,7 +4,7 @@
  * meant for the other side, or for other media, is neither checked nor set.
  *
  * Threads:   none.
- * Ownership: plain data with no pointers; allocates nothing. */
+ * Ownership: plain data, which points only at the tables of strategies; allocates nothing. */
 #pragma once
 
 #include <stdbool.h>
@@ -55,7 +55,7 @@ struct optional_int64 {
 /* The `fc` parameter. */
 struct channel_flow {
     bool set;
-    enum flow_kind kind;
+    const struct flow_strategy *strategy;
     struct optional_int64 group_tag;
     struct optional_int32 group_min_size;
     struct optional_int64 receiver_timeout_ns;
@@ -111,7 +111,7 @@ struct channel {
         enum group_semantics value;
     } group;
     struct optional_int64 group_tag;
-    enum congestion_kind congestion;              /* CONGESTION_DEFAULT without `cc`. */
+    const struct congestion_strategy *congestion; /* NULL without `cc`. */
     struct optional_int32 receiver_window_length; /* Unset for 0. */
     struct optional_int64 nak_delay_ns;
     struct optional_int32 receive_timestamp_offset;
@@ -121,10 +121,10 @@ struct channel {
     char hint[CHANNEL_HINT_CAPACITY];
 };
 
-/* `text` need not end in a NUL. On failure, the first line of the error says which part is wrong
- * and the last one quotes the URI. */
-int channel_parse(const char *text, size_t length, enum channel_side side, struct channel *channel,
-                  struct error *err);
+/* `text` need not end in a NUL, and `strategies` are those that `fc` and `cc` may name. On failure,
+ * the first line of the error says which part is wrong and the last one quotes the URI. */
+int channel_parse(const char *text, size_t length, enum channel_side side,
+                  const struct registry *strategies, struct channel *channel, struct error *err);
 
 /* Checks a publication's term-offset and pub-wnd against the lengths that are in force once
  * defaults and session tags are applied. */

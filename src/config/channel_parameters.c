@@ -243,14 +243,13 @@ static bool parse_flow_option(struct chars option, struct channel_flow *flow)
     return option.at ? parse_count(option, 0, &flow->group_min_size) : flow->group_tag.set;
 }
 
-static bool parse_flow(struct chars rest, struct channel_flow *flow)
+static bool parse_flow(const struct channel_reader *reader, struct channel_flow *flow)
 {
+    struct chars rest = reader->values[KEY_FC];
     struct chars name = chars_cut(&rest, ',');
-    if (chars_is(name, "min"))
-        flow->kind = FLOW_MIN;
-    else if (chars_is(name, "tagged"))
-        flow->kind = FLOW_TAGGED;
-    else if (!chars_is(name, "max"))
+    flow->strategy = (const void *)registry_find(reader->strategies, STRATEGY_FLOW_CONTROL, name.at,
+                                                 name.length);
+    if (!flow->strategy)
         return false;
 
     while (rest.at) {
@@ -260,12 +259,13 @@ static bool parse_flow(struct chars rest, struct channel_flow *flow)
     return true;
 }
 
+#define FLOW_FORM \
+    "expected %s, then any of the options g:<tag>/<count>, t:<duration> and rrwm:<count>"
+
 /* A name or a tag may yet turn out to stand for a group, so there `fc` is kept if it is valid.
  * It is not refused, because the same URI is fine if the name stands for one host. */
 static void read_flow(struct channel_reader *reader, struct channel *channel)
 {
-    static const char form[] = "expected max, min or tagged, then any of the options "
-                               "g:<tag>/<count>, t:<duration> and rrwm:<count>";
     bool is_group = channel->control_mode == CONTROL_MANUAL ||
                     channel->control_mode == CONTROL_DYNAMIC ||
                     (channel->endpoint.literal && address_is_multicast(&channel->endpoint.address));
@@ -273,18 +273,20 @@ static void read_flow(struct channel_reader *reader, struct channel *channel)
 
     if (!reader_has(reader, KEY_FC))
         return;
+    struct registry_names names = registry_list(reader->strategies, STRATEGY_FLOW_CONTROL);
     if (!is_group && channel->endpoint.literal)
         reader_hint(reader, "'fc' has no effect on plain unicast");
-    else if (parse_flow(reader->values[KEY_FC], &flow))
+    else if (parse_flow(reader, &flow))
         channel->flow = flow;
     else if (is_group)
-        reader_blame(reader, KEY_FC, "%s", form);
+        reader_blame(reader, KEY_FC, FLOW_FORM, names.text);
     else
-        reader_hint(reader, "'fc' is ignored: %s", form);
+        reader_hint(reader, "'fc' is ignored: " FLOW_FORM, names.text);
 
-    if (channel->flow.set && flow.kind == FLOW_MAX &&
+    if (channel->flow.set && !flow_strategy_has_members(flow.strategy) &&
         (flow.group_tag.set || flow.group_min_size.set || flow.receiver_timeout_ns.set))
-        reader_hint(reader, "the options g: and t: have no effect with fc=max");
+        reader_hint(reader, "the options g: and t: have no effect with fc=%s",
+                    flow.strategy->header.name);
 }
 
 void parameters_read_publication(struct channel_reader *reader, struct channel *channel)
@@ -306,15 +308,17 @@ void parameters_read_publication(struct channel_reader *reader, struct channel *
     channel->media_timestamp_offset = (struct optional_int32){0};
 }
 
-static enum congestion_kind read_congestion(struct channel_reader *reader)
+static const struct congestion_strategy *read_congestion(struct channel_reader *reader)
 {
-    if (chars_is(reader->values[KEY_CC], "static"))
-        return CONGESTION_STATIC;
-    if (chars_is(reader->values[KEY_CC], "cubic"))
-        return CONGESTION_CUBIC;
-    if (reader_has(reader, KEY_CC))
-        reader_blame(reader, KEY_CC, "expected static or cubic");
-    return CONGESTION_DEFAULT;
+    if (!reader_has(reader, KEY_CC))
+        return NULL;
+    struct chars name = reader->values[KEY_CC];
+    const void *strategy =
+        registry_find(reader->strategies, STRATEGY_CONGESTION_CONTROL, name.at, name.length);
+    if (!strategy)
+        reader_blame(reader, KEY_CC, "expected %s",
+                     registry_list(reader->strategies, STRATEGY_CONGESTION_CONTROL).text);
+    return strategy;
 }
 
 static enum group_semantics read_group(struct channel_reader *reader)

@@ -58,6 +58,7 @@ enum channel_key {
 struct channel_reader {
     struct chars values[KEY_COUNT]; /* Absent for a key that the URI lacks. */
     char *hint;                     /* CHANNEL_HINT_CAPACITY bytes. */
+    const struct registry *strategies;
     struct error *err;
     bool failed;
 };

@@ -26,23 +26,23 @@ const struct choice idle_choices[] = {
 };
 
 const struct choice flow_choices[] = {
-    {FLOW_MAX, "max unicast_max multicast_max aeron_unicast_flow_control_strategy_supplier "
-               "aeron_max_multicast_flow_control_strategy_supplier UnicastFlowControl "
-               "MaxMulticastFlowControl MaxMulticastFlowControlSupplier"},
-    {FLOW_MIN, "min multicast_min aeron_min_flow_control_strategy_supplier "
-               "MinMulticastFlowControl MinMulticastFlowControlSupplier"},
-    {FLOW_TAGGED, "tagged multicast_tagged aeron_tagged_flow_control_strategy_supplier "
-                  "TaggedMulticastFlowControl TaggedMulticastFlowControlSupplier "
-                  "PreferredMulticastFlowControl PreferredMulticastFlowControlSupplier"},
+    {CHOICE_STRATEGY, "max unicast_max multicast_max aeron_unicast_flow_control_strategy_supplier "
+                      "aeron_max_multicast_flow_control_strategy_supplier UnicastFlowControl "
+                      "MaxMulticastFlowControl MaxMulticastFlowControlSupplier"},
+    {CHOICE_STRATEGY, "min multicast_min aeron_min_flow_control_strategy_supplier "
+                      "MinMulticastFlowControl MinMulticastFlowControlSupplier"},
+    {CHOICE_STRATEGY, "tagged multicast_tagged aeron_tagged_flow_control_strategy_supplier "
+                      "TaggedMulticastFlowControl TaggedMulticastFlowControlSupplier "
+                      "PreferredMulticastFlowControl PreferredMulticastFlowControlSupplier"},
     {CHOICE_KEEP, "DefaultUnicastFlowControlSupplier DefaultMulticastFlowControlSupplier"},
     {0},
 };
 
 const struct choice congestion_choices[] = {
-    {CONGESTION_DEFAULT, "default aeron_congestion_control_default_strategy_supplier "
-                         "DefaultCongestionControlSupplier"},
-    {CONGESTION_STATIC, "static aeron_static_window_congestion_control_strategy_supplier"},
-    {CONGESTION_CUBIC,
+    {CHOICE_STRATEGY, "default aeron_congestion_control_default_strategy_supplier "
+                      "DefaultCongestionControlSupplier"},
+    {CHOICE_STRATEGY, "static aeron_static_window_congestion_control_strategy_supplier"},
+    {CHOICE_STRATEGY,
      "cubic aeron_cubic_congestion_control_strategy_supplier CubicCongestionControlSupplier"},
     {0},
 };
@@ -110,7 +110,7 @@ const struct choice *choice_find(const struct choice *choices, struct chars name
     return NULL;
 }
 
-static struct chars first_name(const struct choice *choice)
+struct chars choice_first_name(const struct choice *choice)
 {
     struct chars names = chars_of(choice->names);
     return chars_cut(&names, ' ');
@@ -122,7 +122,7 @@ struct choice_text choice_name(const struct choice *choices, int value)
     while (choices->names && choices->value != value)
         choices++;
     if (choices->names)
-        chars_copy(first_name(choices), name.text, sizeof name.text);
+        chars_copy(choice_first_name(choices), name.text, sizeof name.text);
     return name;
 }
 
@@ -137,7 +137,7 @@ struct choice_text choice_list(const struct choice *choices)
     for (const struct choice *choice = choices; is_listed(choice); choice++) {
         size_t length = strlen(list.text);
         const char *separator = is_listed(choice + 1) ? ", " : " or ";
-        struct chars name = first_name(choice);
+        struct chars name = choice_first_name(choice);
         snprintf(list.text + length, sizeof list.text - length, "%s%.*s",
                  choice == choices ? "" : separator, CHARS_QUOTE(name));
     }

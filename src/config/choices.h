@@ -7,6 +7,9 @@
 /* The value of a name that leaves the choice to another setting. */
 #define CHOICE_KEEP (-1)
 
+/* The value of a strategy's names. The first of them is the one that the registry knows. */
+#define CHOICE_STRATEGY 0
+
 /* Idle strategies that are one of enum idle_kind with particular arguments. */
 #define CHOICE_IDLE_SLEEP_MS 100
 
@@ -34,6 +37,9 @@ const struct choice *choice_find(const struct choice *choices, struct chars name
 struct choice_text {
     char text[128];
 };
+
+/* The name that Skua prints for it. */
+struct chars choice_first_name(const struct choice *choice);
 
 struct choice_text choice_name(const struct choice *choices, int value);
 

@@ -14,8 +14,10 @@ void config_init(struct config *config, config_line_fn *warn, void *warn_context
 {
     struct error err;
 
-    *config = (struct config){
-        .capacities = default_capacities, .warn = warn, .warn_context = warn_context};
+    *config = (struct config){.capacities = default_capacities,
+                              .strategies = built_in_registry,
+                              .warn = warn,
+                              .warn_context = warn_context};
     int rc = config_finish(config, &err);
     assert(rc == 0);
     (void)rc;
@@ -44,6 +46,8 @@ int config_finish(struct config *config, struct error *err)
         config->untethered_linger_timeout_ns = config->untethered_window_limit_timeout_ns;
     if (config->resolver == RESOLVER_DEFAULT && config->resolver_interface[0] != '\0')
         config->resolver = RESOLVER_DRIVER;
+    chars_copy(chars_of(choice_name(resolver_choices, (int)config->resolver).text),
+               config->resolver_strategy_name, sizeof config->resolver_strategy_name);
     return config_check(config, err);
 }
 

@@ -14,11 +14,14 @@
 
 #include "base/error.h"
 #include "config/capacities.h"
+#include "protocol/congestion_strategy.h"
+#include "protocol/flow_strategy.h"
 
 #define CONFIG_MAX_PROPERTIES_LENGTH (1 << 20) /* A whole file. */
 #define CONFIG_MAX_VALUE_LENGTH 16384          /* One value. */
 #define CONFIG_MAX_SETTINGS 192
 #define CONFIG_MAX_INTERCEPTORS 10
+#define CONFIG_NAME_CAPACITY 32
 
 enum threading_mode {
     THREADING_DEDICATED,
@@ -28,12 +31,6 @@ enum threading_mode {
 };
 
 enum idle_kind { IDLE_BACKOFF, IDLE_SLEEP, IDLE_YIELD, IDLE_SPIN, IDLE_NOOP, IDLE_CONTROLLABLE };
-
-/* Unicast flow control is FLOW_MAX with one receiver. */
-enum flow_kind { FLOW_MAX, FLOW_MIN, FLOW_TAGGED };
-
-/* As a setting, CONGESTION_DEFAULT lets each URI's `cc` choose; the others override it. */
-enum congestion_kind { CONGESTION_DEFAULT, CONGESTION_STATIC, CONGESTION_CUBIC };
 
 enum group_semantics { GROUP_INFER, GROUP_TRUE, GROUP_FALSE };
 enum termination_policy { TERMINATION_DENY, TERMINATION_ALLOW };
@@ -45,6 +42,7 @@ struct idle_config {
     const char *name; /* As written; ask config_is_set about this field. */
     const char *args;
     enum idle_kind kind;
+    char strategy_name[CONFIG_NAME_CAPACITY]; /* As the registry knows it. */
     int64_t spins, yields;
     int64_t min_sleep_ns, max_sleep_ns;
 };
@@ -152,17 +150,15 @@ struct config {
     int64_t retransmit_delay_ns;
     int64_t retransmit_linger_ns; /* Automatic. */
     int64_t max_resend;
-    enum flow_kind unicast_flow;
-    enum flow_kind multicast_flow;
+    const struct flow_strategy *unicast_flow;
+    const struct flow_strategy *multicast_flow;
     int64_t flow_receiver_timeout_ns;
     int64_t flow_group_tag;
     int64_t flow_group_min_size;
     int64_t unicast_retransmit_windows;
     int64_t multicast_retransmit_windows;
-    enum congestion_kind congestion;
-    int64_t cubic_initial_rtt_ns;
-    bool cubic_measure_rtt;
-    bool cubic_tcp_mode;
+    const struct congestion_strategy *congestion; /* Overrides `cc`. NULL lets each URI choose. */
+    struct congestion_settings congestion_settings;
 
     /* Sockets. */
     int64_t socket_rcvbuf_length; /* Automatic. 0: the kernel's default. */
@@ -198,6 +194,7 @@ struct config {
 
     /* Names. */
     enum resolver_kind resolver; /* RESOLVER_DRIVER also when only the interface is set. */
+    char resolver_strategy_name[CONFIG_NAME_CAPACITY]; /* As the registry knows it. */
     const char *resolver_args;
     int64_t reresolution_interval_ns; /* 0: never. */
     const char *resolver_name;
@@ -231,6 +228,7 @@ struct config {
 
     /* No setting changes these. */
     struct capacities capacities;
+    struct registry strategies; /* A strategy must be added before a setting can name it. */
 
     /* Private to this folder. */
     config_line_fn *warn;

@@ -46,6 +46,8 @@ static int parse_idle(const struct config *config, struct idle_config *idle, str
 
     bool in_milliseconds = choice->value == CHOICE_IDLE_SLEEP_MS;
     idle->kind = in_milliseconds ? IDLE_SLEEP : (enum idle_kind)choice->value;
+    chars_copy(chars_of(choice_name(idle_choices, (int)idle->kind).text), idle->strategy_name,
+               sizeof idle->strategy_name);
     idle->spins = idle->kind == IDLE_BACKOFF ? 10 : 0;
     idle->yields = idle->kind == IDLE_BACKOFF ? 20 : 0;
     idle->min_sleep_ns = in_milliseconds ? MILLISECOND_NS : MICROSECOND_NS;

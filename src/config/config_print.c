@@ -17,6 +17,13 @@ PRINTF_LIKE(2) static void phrase_add(struct setting_text *phrase, const char *f
     va_end(arguments);
 }
 
+static const char *strategy_name_in(const void *field)
+{
+    const void *table;
+    memcpy(&table, field, sizeof table);
+    return table ? ((const struct strategy *)table)->name : "default";
+}
+
 struct setting_text setting_value_in_force(const struct config *config,
                                            const struct setting *setting)
 {
@@ -30,6 +37,8 @@ struct setting_text setting_value_in_force(const struct config *config,
         phrase_add(&value, "%s", *(const char *const *)field);
     else if (setting->kind == SETTING_CHOICE)
         phrase_add(&value, "%s", choice_name(setting->choices, *(const int *)field).text);
+    else if (setting->kind == SETTING_STRATEGY)
+        phrase_add(&value, "%s", strategy_name_in(field));
     else if (setting->kind == SETTING_PORT_RANGE)
         phrase_add(&value, "%d %d", ports->low, ports->high);
     else if (setting->fallback || config_entry(config, setting)->value)

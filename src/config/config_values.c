@@ -104,6 +104,22 @@ static int assign_choice(const struct assignment *a)
     return 0;
 }
 
+/* The stock drivers' names come first. One of those that the registry lacks is "default", which
+ * stands for no strategy. */
+static int assign_strategy(const struct assignment *a)
+{
+    const struct choice *choice = choice_find(a->setting->choices, a->text);
+    if (choice && choice->value == CHOICE_KEEP)
+        return 0;
+    struct chars name = choice ? choice_first_name(choice) : a->text;
+    const void *table =
+        registry_find(&a->config->strategies, a->setting->strategy_kind, name.at, name.length);
+    if (!table && !choice)
+        return refuse(a, "expected %s", choice_list(a->setting->choices).text);
+    memcpy(a->field, &table, sizeof table);
+    return 0;
+}
+
 static int assign_port_range(const struct assignment *a)
 {
     struct chars rest = a->text;
@@ -133,6 +149,8 @@ static int assign(const struct assignment *a)
         return assign_number(a, value_duration, VALUE_DURATION_FORM);
     case SETTING_CHOICE:
         return assign_choice(a);
+    case SETTING_STRATEGY:
+        return assign_strategy(a);
     case SETTING_PORT_RANGE:
         return assign_port_range(a);
     case SETTING_INERT:

@@ -16,6 +16,12 @@
     ROW(setting, SETTING_PORT_RANGE, struct port_range, field, "0 0", __VA_ARGS__)
 #define CHOICE(setting, field, default_, list, ...)                                              \
     ROW(setting, SETTING_CHOICE, unsigned, field, default_, __VA_ARGS__, .choices = (list))
+#define FLOW(setting, field, default_, ...)                                                      \
+    ROW(setting, SETTING_STRATEGY, const struct flow_strategy *, field, default_, __VA_ARGS__,   \
+        .choices = flow_choices, .strategy_kind = STRATEGY_FLOW_CONTROL)
+#define CONGESTION(setting, field, default_, ...)                                                \
+    ROW(setting, SETTING_STRATEGY, const struct congestion_strategy *, field, default_,          \
+        __VA_ARGS__, .choices = congestion_choices, .strategy_kind = STRATEGY_CONGESTION_CONTROL)
 #define NUMBER(setting, kind, field, default_, low, high, ...)                                   \
     ROW(setting, kind, int64_t, field, default_, __VA_ARGS__, .min = (low), .max = (high))
 #define INTEGER(setting, ...) NUMBER(setting, SETTING_INTEGER, __VA_ARGS__)
@@ -151,14 +157,14 @@ const struct setting settings[] = {
              "How long repeats of an answered NAK are ignored.", .automatic = true),
     INTEGER("aeron.max.resend", max_resend, "16", 1, 256,
             "Retransmissions in progress for one publication. The default of max-resend."),
-    CHOICE("aeron.unicast.flow.control.strategy", unicast_flow, "max", flow_choices,
-           "Flow control for plain unicast."),
-    CHOICE("aeron.unicast.FlowControl.supplier", unicast_flow, NULL, flow_choices,
-           "The same, and it takes precedence."),
-    CHOICE("aeron.multicast.flow.control.strategy", multicast_flow, "max", flow_choices,
-           "Flow control for multicast and several destinations. The default of fc."),
-    CHOICE("aeron.multicast.FlowControl.supplier", multicast_flow, NULL, flow_choices,
-           "The same, and it takes precedence."),
+    FLOW("aeron.unicast.flow.control.strategy", unicast_flow, "max",
+         "Flow control for plain unicast."),
+    FLOW("aeron.unicast.FlowControl.supplier", unicast_flow, NULL,
+         "The same, and it takes precedence."),
+    FLOW("aeron.multicast.flow.control.strategy", multicast_flow, "max",
+         "Flow control for multicast and several destinations. The default of fc."),
+    FLOW("aeron.multicast.FlowControl.supplier", multicast_flow, NULL,
+         "The same, and it takes precedence."),
     DURATION("aeron.flow.control.receiver.timeout", flow_receiver_timeout_ns, "5s", 0,
              "With min or tagged, a receiver that is silent for this long is dropped."),
     INTEGER("aeron.flow.control.group.tag", flow_group_tag, "-1", INT64_MIN, INT64_MAX,
@@ -169,13 +175,13 @@ const struct setting settings[] = {
             "The longest retransmission on plain unicast, in receiver windows."),
     INTEGER("aeron.multicast.flow.control.rrwm", multicast_retransmit_windows, "4", 1, INT32_MAX,
             "The longest retransmission to a group, in receiver windows."),
-    CHOICE("aeron.CongestionControl.supplier", congestion, "default", congestion_choices,
-           "Congestion control. With default, each channel's cc decides."),
-    DURATION("aeron.CubicCongestionControl.initialRtt", cubic_initial_rtt_ns, "100us", 0,
-             "The round trip that CUBIC assumes at first."),
-    BOOL("aeron.CubicCongestionControl.measureRtt", cubic_measure_rtt, "false",
+    CONGESTION("aeron.CongestionControl.supplier", congestion, "default",
+               "Congestion control. With default, each channel's cc decides."),
+    DURATION("aeron.CubicCongestionControl.initialRtt", congestion_settings.initial_rtt_ns,
+             "100us", 0, "The round trip that CUBIC assumes at first."),
+    BOOL("aeron.CubicCongestionControl.measureRtt", congestion_settings.measures_rtt, "false",
          "CUBIC measures the round trip."),
-    BOOL("aeron.CubicCongestionControl.tcpMode", cubic_tcp_mode, "false",
+    BOOL("aeron.CubicCongestionControl.tcpMode", congestion_settings.is_tcp_friendly, "false",
          "CUBIC's window grows at least as fast as TCP's would."),
 
     HEADING("Sockets"),

@@ -13,6 +13,7 @@ enum setting_kind {
     SETTING_DURATION,
     SETTING_TEXT,
     SETTING_CHOICE,
+    SETTING_STRATEGY, /* Its field points at a table from the registry. */
     SETTING_PORT_RANGE,
     SETTING_INERT,   /* Has no field. Any value but the default gets `help` as a warning. */
     SETTING_REFUSED, /* Has no field. Any value but the `choices` stops the start with `help`. */
@@ -30,6 +31,7 @@ struct setting {
     bool power_of_two;
     int64_t trailer_length; /* What a power of two is increased by. */
     const struct choice *choices;
+    enum strategy_kind strategy_kind;
     const char *help;
 };
 

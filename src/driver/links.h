@@ -44,17 +44,10 @@ struct send_endpoint_link {
     void *agent_state;
 };
 
-enum flow_rule {
-    FLOW_RULE_UNICAST = 0,
-    FLOW_RULE_MAX = 1,
-    FLOW_RULE_MIN = 2,
-    FLOW_RULE_TAGGED = 3
-};
-
 struct flow_params {
     int64_t group_tag;
     int64_t receiver_timeout_ns;
-    int32_t rule; /* enum flow_rule */
+    int32_t strategy_number; /* See flow_strategy_numbered. */
     int32_t group_min_size;
     int32_t retransmit_windows; /* rrwm */
     int32_t spare;
@@ -136,12 +129,10 @@ struct transport_link {
     void *agent_state;
 };
 
-enum congestion_rule { CONGESTION_RULE_STATIC = 0, CONGESTION_RULE_CUBIC = 1 };
-
 struct receive_params {
     int64_t nak_delay_ns; /* From the URI or a setting; -1 if neither gave one. */
     int32_t window;       /* At most half a term. */
-    uint8_t congestion;   /* enum congestion_rule */
+    uint8_t congestion;   /* See congestion_strategy_numbered. */
     uint8_t reliable;
     uint8_t group;        /* Group NAK timing. */
     uint8_t wire_version; /* Of Skua's extension, as the SETUP offered it; 0 from a stock sender. */
@@ -168,8 +159,8 @@ struct image_link {
     _Atomic int64_t *position,
         *high_water_mark; /* rcv-pos and rcv-hwm; the receiver writes both. */
     _Atomic int64_t *nak_count;
-    _Atomic int64_t *cubic_rtt, *cubic_window; /* NULL unless CUBIC. */
-    _Atomic int64_t *clean_position;           /* In the source's notes; the receiver writes it. */
+    _Atomic int64_t *congestion_rtt, *congestion_window; /* NULL if the strategy has no counters. */
+    _Atomic int64_t *clean_position; /* In the source's notes; the receiver writes it. */
     struct storage_floor *storage_floor;
 
     /* Stream bytes below this position have storage, and so has the length word at it. The receiver

@@ -1,77 +1,66 @@
 #include "protocol/congestion.h"
 
-#include <math.h>
+#include "base/memory.h"
 
-#define CUBIC_SCALE 0.4
-#define CUBIC_DECREASE 0.2
-#define INITIAL_SEGMENTS 10
+/* With reports any rarer, a sender would use up its window before it heard of the next. */
+#define REPORTS_PER_WINDOW 4
 
-static bool set_segments(struct congestion *congestion, double wanted)
+static bool decide(struct congestion *congestion, congestion_event *event,
+                   const struct congestion_sample *sample)
 {
-    int32_t before = congestion->segments;
-    congestion->segments = (int32_t)fmax(1, fmin(wanted, congestion->max_segments));
-    congestion->window_length = congestion->segments * congestion->params.mtu_length;
-    return congestion->segments != before;
-}
-
-void congestion_init(struct congestion *congestion, const struct congestion_params *params,
-                     int64_t now_ns)
-{
-    *congestion = (struct congestion){
-        .params = *params,
-        .window_length = params->max_window_length,
-        .loss_ns = now_ns,
-        .grown_ns = now_ns,
-    };
-    if (!params->is_cubic)
-        return;
-    congestion->max_segments = max_i32(params->max_window_length / params->mtu_length, 1);
-    congestion->segments_at_loss = congestion->max_segments;
-    set_segments(congestion, INITIAL_SEGMENTS);
-}
-
-bool congestion_on_loss(struct congestion *congestion, int64_t rtt_ns, int64_t now_ns)
-{
-    if (!congestion->params.is_cubic)
+    if (!event)
         return false;
-    /* The gaps of one round trip are one event: the sender has not yet seen the smaller window. */
-    if (congestion->has_lost &&
-        now_ns - congestion->loss_ns < max_i64(rtt_ns, congestion->params.initial_rtt_ns))
-        return false;
-    congestion->has_lost = true;
-    congestion->loss_ns = now_ns;
-    congestion->grown_ns = now_ns;
-    congestion->segments_at_loss = congestion->segments;
-    return set_segments(congestion, congestion->segments * (1 - CUBIC_DECREASE));
-}
-
-bool congestion_grow(struct congestion *congestion, int64_t rtt_ns, int64_t now_ns)
-{
     const struct congestion_params *params = &congestion->params;
-    if (congestion->segments == congestion->max_segments ||
-        now_ns - congestion->grown_ns < params->initial_rtt_ns)
-        return false;
-    congestion->grown_ns = now_ns;
+    struct congestion_decision *decision = &congestion->decision;
+    int32_t before = decision->window_length;
+    event(congestion->state, params, sample, decision);
 
-    double at_loss = congestion->segments_at_loss;
-    double since_loss_ns = (double)(now_ns - congestion->loss_ns);
-    double from_plateau_s =
-        since_loss_ns / (double)SECOND_NS - cbrt(at_loss * CUBIC_DECREASE / CUBIC_SCALE);
-    double wanted = at_loss + trunc(CUBIC_SCALE * from_plateau_s * from_plateau_s * from_plateau_s);
-    if (params->is_tcp_friendly && wanted < at_loss) {
-        double round_trips =
-            since_loss_ns / (double)max_i64(rtt_ns != 0 ? rtt_ns : params->initial_rtt_ns, 1);
-        wanted = fmax(wanted, at_loss * (1 - CUBIC_DECREASE) + round_trips / 3);
-    }
-    return set_segments(congestion, wanted);
+    int32_t window =
+        min_i32(max_i32(decision->window_length, params->mtu_length), params->max_window_length);
+    decision->window_length = window;
+    decision->report_length =
+        min_i32(max_i32(decision->report_length, 0), window / REPORTS_PER_WINDOW);
+    return window != before;
 }
 
-int64_t congestion_probe_due_ns(const struct congestion *congestion, int64_t rtt_ns,
-                                int64_t probed_ns)
+void congestion_init(struct congestion *congestion, const struct congestion_strategy *strategy,
+                     const struct congestion_params *params, struct congestion_sample sample)
 {
-    if (!congestion->params.is_cubic || !congestion->params.measures_rtt)
+    size_t state_length = STRATEGY_MEMBER(strategy, state_length);
+    *congestion = (struct congestion){
+        .strategy = strategy,
+        .state = state_length > 0 ? memory_new(state_length) : NULL,
+        .params = *params,
+        .decision = {.window_length = params->max_window_length,
+                     .report_length = params->max_window_length / REPORTS_PER_WINDOW},
+    };
+    decide(congestion, STRATEGY_MEMBER(strategy, on_start), &sample);
+}
+
+void congestion_free(struct congestion *congestion)
+{
+    free(congestion->state);
+    congestion->state = NULL;
+}
+
+bool congestion_on_loss(struct congestion *congestion, struct congestion_sample sample)
+{
+    return decide(congestion, STRATEGY_MEMBER(congestion->strategy, on_loss), &sample);
+}
+
+bool congestion_on_status_message(struct congestion *congestion, struct congestion_sample sample)
+{
+    return decide(congestion, STRATEGY_MEMBER(congestion->strategy, on_status_message), &sample);
+}
+
+int64_t congestion_rtt_due_ns(const struct congestion *congestion, int64_t latest_rtt_ns,
+                              int64_t asked_ns)
+{
+    const struct congestion_strategy *strategy = congestion->strategy;
+    if (!STRATEGY_MEMBER(strategy, rtt_interval_ns))
         return NEVER_NS;
-    int64_t period_ns = clamp_i64(max_i64(rtt_ns, congestion->params.initial_rtt_ns),
-                                  MICROSECOND_NS, INT64_MAX / 8);
-    return probed_ns + 4 * period_ns;
+    int64_t interval_ns =
+        strategy->rtt_interval_ns(congestion->state, &congestion->params, latest_rtt_ns);
+    return interval_ns == NEVER_NS ? NEVER_NS
+                                   : saturating_add(asked_ns, max_i64(interval_ns, MICROSECOND_NS));
 }

@@ -42,11 +42,28 @@ static int64_t lowest_edge(const struct flow *flow)
     return lowest;
 }
 
+/* Beyond the highest edge no member would take the data, and short of the lowest all would wait for
+ * ever. So whatever the strategy answers is held between the two. */
+static int64_t limit_of_members(const struct flow *flow)
+{
+    const struct flow_strategy *strategy = flow->options.strategy;
+    int64_t lowest = lowest_edge(flow), highest = lowest;
+    if (!STRATEGY_MEMBER(strategy, limit))
+        return lowest;
+    ARRAY_EACH (struct flow_receiver, receiver, &flow->receivers)
+        if (receiver->is_member)
+            highest = max_i64(highest, receiver->edge);
+    struct flow_group group = {.first = flow->receivers.items,
+                               .count = flow->receivers.count,
+                               .stride = sizeof(struct flow_receiver)};
+    return clamp_i64(strategy->limit(&flow->options, &group), lowest, highest);
+}
+
 static void follow_members(struct flow *flow)
 {
     if (flow->member_count == 0 || !flow_has_quorum(flow) || flow->awaited_count > 0)
         return;
-    flow->limit = lowest_edge(flow);
+    flow->limit = limit_of_members(flow);
     if (flow->is_held)
         flow->limit = min_i64(flow->limit, flow->held_limit);
 }
@@ -84,7 +101,8 @@ void flow_restore(struct flow *flow, const struct flow_receiver *known, int64_t 
     receiver->edge = flow->limit;
     receiver->heard_ns = now_ns;
     receiver->round_trip_ns = -1;
-    set_standing(flow, receiver, true, known->is_member && flow->options.pace != FLOW_FASTEST);
+    set_standing(flow, receiver, true,
+                 known->is_member && flow_strategy_has_members(flow->options.strategy));
 }
 
 void flow_await_members(struct flow *flow, int64_t count, int64_t now_ns)
@@ -98,9 +116,8 @@ void flow_await_members(struct flow *flow, int64_t count, int64_t now_ns)
 
 static bool may_be_member(const struct flow *flow, const struct flow_report *report)
 {
-    return flow->options.pace == FLOW_SLOWEST ||
-           (flow->options.pace == FLOW_SLOWEST_TAGGED && report->has_group_tag &&
-            report->group_tag == flow->options.group_tag);
+    const struct flow_strategy *strategy = flow->options.strategy;
+    return flow_strategy_has_members(strategy) && strategy->may_be_member(&flow->options, report);
 }
 
 /* A receiver that is more than a window behind the group would drag it backwards. */
@@ -211,7 +228,7 @@ void flow_skip_to(struct flow *flow, int64_t position)
     flow->limit = max_i64(flow->limit, position);
 }
 
-const struct flow_receiver *flow_pacesetter(const struct flow *flow)
+const struct flow_receiver *flow_limiting_receiver(const struct flow *flow)
 {
     const struct flow_receiver *slowest_member = NULL;
     const struct flow_receiver *fastest = NULL;

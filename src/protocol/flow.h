@@ -5,47 +5,12 @@
  * Restart:   the observer records the receivers, and flow_restore brings them back. */
 #pragma once
 
-#include "base/address.h"
 #include "base/array.h"
 #include "base/bits.h"
+#include "protocol/flow_strategy.h"
 
 /* Anyone can invent receiver ids. Those beyond the limit are not remembered. */
 #define FLOW_RECEIVERS_MAX 4096
-
-enum flow_pace {
-    FLOW_FASTEST,        /* Unicast and fc=max: the highest edge ever offered. */
-    FLOW_SLOWEST,        /* fc=min: the lowest edge among the members. */
-    FLOW_SLOWEST_TAGGED, /* fc=tagged: the same, and only receivers with the tag are members. */
-};
-
-struct flow_options {
-    enum flow_pace pace;
-    int64_t group_tag;
-    int32_t group_min_size;
-    int64_t member_timeout_ns;
-    int64_t liveness_timeout_ns;
-};
-
-/* What a status message says. */
-struct flow_report {
-    int64_t receiver_id;
-    struct address source;
-    int64_t position;
-    int32_t window;
-    bool is_leaving;
-    bool has_group_tag;
-    int64_t group_tag;
-    int64_t round_trip_ns; /* Negative from a receiver that does not measure it. */
-};
-
-struct flow_receiver {
-    int64_t id;
-    struct address source;
-    int64_t edge;
-    int64_t heard_ns;
-    int64_t round_trip_ns;
-    bool is_live, is_member;
-};
 
 /* Told when a receiver comes, moves, joins or leaves the members, or goes: then it is neither live
  * nor a member. It must not call back into the flow. */
@@ -102,14 +67,15 @@ void flow_expire(struct flow *flow, int64_t now_ns);
 void flow_skip_to(struct flow *flow, int64_t position);
 
 /* The receiver whose edge the limit follows, or NULL if none is live. */
-const struct flow_receiver *flow_pacesetter(const struct flow *flow);
+const struct flow_receiver *flow_limiting_receiver(const struct flow *flow);
 
 /* The longest round trip among the live receivers; negative if one of them does not measure it. */
 int64_t flow_round_trip_ns(const struct flow *flow);
 
 static inline bool flow_has_quorum(const struct flow *flow)
 {
-    return flow->options.pace == FLOW_FASTEST || flow->member_count >= flow->options.group_min_size;
+    return !flow_strategy_has_members(flow->options.strategy) ||
+           flow->member_count >= flow->options.group_min_size;
 }
 
 static inline bool flow_is_connected(const struct flow *flow)

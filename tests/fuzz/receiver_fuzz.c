@@ -10,7 +10,9 @@ static void configure(struct receiver_fixture *f, uint8_t options)
     f->image.params.reliable = !(options & 1);
     f->image.params.wire_version = options >> 1 & 1;
     f->image.params.group = options >> 2 & 1;
-    f->image.params.congestion = options & 8 ? CONGESTION_RULE_CUBIC : CONGESTION_RULE_STATIC;
+    f->image.params.congestion =
+        registry_number_of(&built_in_registry, options & 8 ? &cubic_congestion_strategy.header
+                                                           : &static_congestion_strategy.header);
     f->endpoint.manual = options & 16;
     f->endpoint.channel_timestamp_offset = options & 32 ? 40 : TIMESTAMP_OFF;
     if (options & 64)

@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (enum channel_side side = 0; side <= CHANNEL_RECEIVE_DESTINATION; side++) {
         struct channel channel;
         struct error err = {0};
-        if (channel_parse((const char *)data, size, side, &channel, &err) == 0)
+        if (channel_parse((const char *)data, size, side, &built_in_registry, &channel, &err) == 0)
             check_accepted(&channel);
         else
             assert(err.code != ERROR_NONE && err.text[0] != '\0' && err.text[0] != '\n');

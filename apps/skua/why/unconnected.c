@@ -87,8 +87,8 @@ static int64_t receivers_needed(const struct inquiry *inquiry, const struct stre
         return clue->finding.other_id;
     struct channel channel;
     struct error ignored;
-    if (channel_parse(stream->channel, strlen(stream->channel), CHANNEL_PUBLICATION, &channel,
-                      &ignored) < 0)
+    if (channel_parse(stream->channel, strlen(stream->channel), CHANNEL_PUBLICATION,
+                      &built_in_registry, &channel, &ignored) < 0)
         return 0;
     return channel.flow.group_min_size.value;
 }

@@ -101,17 +101,18 @@ static struct image_record record_of(const struct conductor *c, const struct ima
 static int create_counters(struct conductor *c, struct image_record *record,
                            const struct subscription *taker, int64_t position, struct error *err)
 {
-    bool cubic = record->params.congestion == CONGESTION_RULE_CUBIC;
+    const struct congestion_strategy *congestion =
+        congestion_strategy_numbered(&c->config->strategies, record->params.congestion);
     int64_t owner = taker->record.client_id;
     const char *uri = taker->uri, *endpoint_uri = taker->endpoint->uri;
     const struct stream_counter counters[IMAGE_COUNTERS] = {
         [IMAGE_HWM] = {"rcv-hwm", COUNTER_TYPE_RECEIVER_HWM, position, owner, uri},
         [IMAGE_POSITION] = {"rcv-pos", COUNTER_TYPE_RECEIVER_POSITION, position, owner, uri},
         [IMAGE_NAKS] = {"rcv-naks-sent", COUNTER_TYPE_NAKS_SENT, 0, owner, uri},
-        [IMAGE_CUBIC_RTT] = {cubic ? "rcv-cc-cubic-rtt" : NULL, COUNTER_TYPE_PER_IMAGE, 0,
-                             COUNTER_NO_OWNER, endpoint_uri},
-        [IMAGE_CUBIC_WINDOW] = {cubic ? "rcv-cc-cubic-wnd" : NULL, COUNTER_TYPE_PER_IMAGE, 0,
-                                COUNTER_NO_OWNER, endpoint_uri}};
+        [IMAGE_CONGESTION_RTT] = {STRATEGY_MEMBER(congestion, rtt_counter_name),
+                                  COUNTER_TYPE_PER_IMAGE, 0, COUNTER_NO_OWNER, endpoint_uri},
+        [IMAGE_CONGESTION_WINDOW] = {STRATEGY_MEMBER(congestion, window_counter_name),
+                                     COUNTER_TYPE_PER_IMAGE, 0, COUNTER_NO_OWNER, endpoint_uri}};
     return source_create_counters(c, &record->source, counters, IMAGE_COUNTERS, record->counter_ids,
                                   err);
 }

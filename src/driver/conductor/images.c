@@ -262,22 +262,23 @@ struct image *image_attach(struct conductor *c, const struct image_record *recor
 
     const struct log *log = &image->source.log;
     const int32_t *ids = record->counter_ids;
-    image->link = (struct image_link){.id = record->source.id,
-                                      .endpoint = &image->source.endpoint->receive,
-                                      .uri = image->uri,
-                                      .source = image->identity.text,
-                                      .session_id = log->session_id,
-                                      .stream_id = log->stream_id,
-                                      .mtu = log->mtu_length,
-                                      .log = *log,
-                                      .params = record->params,
-                                      .position = counter_of(c, ids[IMAGE_POSITION]),
-                                      .high_water_mark = counter_of(c, ids[IMAGE_HWM]),
-                                      .nak_count = counter_of(c, ids[IMAGE_NAKS]),
-                                      .cubic_rtt = counter_of(c, ids[IMAGE_CUBIC_RTT]),
-                                      .cubic_window = counter_of(c, ids[IMAGE_CUBIC_WINDOW]),
-                                      .clean_position = &image->source.notes->clean_position,
-                                      .storage_floor = &file->floor};
+    image->link =
+        (struct image_link){.id = record->source.id,
+                            .endpoint = &image->source.endpoint->receive,
+                            .uri = image->uri,
+                            .source = image->identity.text,
+                            .session_id = log->session_id,
+                            .stream_id = log->stream_id,
+                            .mtu = log->mtu_length,
+                            .log = *log,
+                            .params = record->params,
+                            .position = counter_of(c, ids[IMAGE_POSITION]),
+                            .high_water_mark = counter_of(c, ids[IMAGE_HWM]),
+                            .nak_count = counter_of(c, ids[IMAGE_NAKS]),
+                            .congestion_rtt = counter_of(c, ids[IMAGE_CONGESTION_RTT]),
+                            .congestion_window = counter_of(c, ids[IMAGE_CONGESTION_WINDOW]),
+                            .clean_position = &image->source.notes->clean_position,
+                            .storage_floor = &file->floor};
     atomic_init(&image->link.storage_limit, storage_limit_of(file));
     atomic_init(&image->link.storage_trip,
                 storage_trip_of(file, counter_get(image->link.position)));

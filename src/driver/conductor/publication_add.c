@@ -186,7 +186,8 @@ static int create_counters(struct conductor *c, struct plan *plan, struct error 
             (struct stream_counter){"snd-bpe", COUNTER_TYPE_SENDER_BACK_PRESSURE, 0, owner, uri};
         counters[PUBLICATION_NAKS] =
             (struct stream_counter){"snd-naks-received", COUNTER_TYPE_NAKS_RECEIVED, 0, owner, uri};
-        if (record->send.flow.rule == FLOW_RULE_MIN || record->send.flow.rule == FLOW_RULE_TAGGED)
+        if (flow_strategy_has_members(
+                flow_strategy_numbered(&c->config->strategies, record->send.flow.strategy_number)))
             counters[PUBLICATION_TRACKED] =
                 (struct stream_counter){"fc-receivers", COUNTER_TYPE_FLOW_CONTROL_RECEIVERS, 0,
                                         COUNTER_NO_OWNER, plan->endpoint->uri};

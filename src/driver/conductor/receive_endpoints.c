@@ -37,7 +37,7 @@ static void warn_of_ignored(struct conductor *c, const struct channel *channel,
     const struct endpoint_record *record = &endpoint->record;
     const struct decided_option options[] = {
         {"rcv-wnd", channel->receiver_window_length.set, wanted->window != record->window},
-        {"cc", channel->congestion != CONGESTION_DEFAULT, wanted->congestion != record->congestion},
+        {"cc", channel->congestion != NULL, wanted->congestion != record->congestion},
         {"nak-delay", channel->nak_delay_ns.set, wanted->nak_delay_ns != record->nak_delay_ns},
         {"gtag", channel->group_tag.set,
          !record->has_group_tag || wanted->group_tag != record->group_tag},
@@ -72,8 +72,10 @@ static struct endpoint_record record_of(const struct conductor *c,
     const struct config *config = c->config;
     const struct channel *channel = query->channel;
     struct endpoint_record record = endpoint_record_of(c, query);
-    enum congestion_kind congestion =
-        config->congestion != CONGESTION_DEFAULT ? config->congestion : channel->congestion;
+    const struct congestion_strategy *congestion = config->congestion ? config->congestion
+                                                   : channel->congestion
+                                                       ? channel->congestion
+                                                       : &static_congestion_strategy;
     int64_t nak_delay_ns =
         config_is_set(config, &config->nak_unicast_delay_ns) ? config->nak_unicast_delay_ns : -1;
 
@@ -82,8 +84,7 @@ static struct endpoint_record record_of(const struct conductor *c,
     record.has_group_tag =
         channel->group_tag.set || config_is_set(config, &config->receiver_group_tag);
     record.group_tag = optional_or(channel->group_tag, config->receiver_group_tag);
-    record.congestion =
-        congestion == CONGESTION_CUBIC ? CONGESTION_RULE_CUBIC : CONGESTION_RULE_STATIC;
+    record.congestion = registry_number_of(&config->strategies, &congestion->header);
     record.nak_delay_ns = optional_or(channel->nak_delay_ns, nak_delay_ns);
     record.untether = untether_timeouts_of(config, channel);
     record.window =

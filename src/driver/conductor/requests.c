@@ -261,7 +261,8 @@ int request_channel(struct request *request, enum channel_side side, struct chan
     if (memchr(text.data, '\0', (size_t)text.length))
         return error_refuse(err, ERROR_INVALID_CHANNEL,
                             "invalid channel: it has a NUL byte after \"%s\"", text.data);
-    if (channel_parse(text.data, (size_t)text.length, side, channel, err) < 0)
+    if (channel_parse(text.data, (size_t)text.length, side, &request->conductor->config->strategies,
+                      channel, err) < 0)
         return -1;
     if (!request->uri) {
         request->uri = memory_text(text.data, (size_t)text.length);

@@ -42,16 +42,16 @@ static int check_options(const struct endpoint_query *query, const struct endpoi
 static struct flow_params flow_of(const struct config *config, const struct channel_flow *given,
                                   bool is_group)
 {
-    static const enum flow_rule rules[] = {
-        [FLOW_MAX] = FLOW_RULE_MAX, [FLOW_MIN] = FLOW_RULE_MIN, [FLOW_TAGGED] = FLOW_RULE_TAGGED};
     const struct channel_flow *flow = is_group ? given : &(struct channel_flow){0};
-    enum flow_kind kind = flow->set  ? flow->kind
-                          : is_group ? config->multicast_flow
-                                     : config->unicast_flow;
+    const struct flow_strategy *strategy = flow->set  ? flow->strategy
+                                           : is_group ? config->multicast_flow
+                                                      : config->unicast_flow;
     int64_t windows =
         is_group ? config->multicast_retransmit_windows : config->unicast_retransmit_windows;
     return (struct flow_params){
-        .rule = (int32_t)(!is_group && kind == FLOW_MAX ? FLOW_RULE_UNICAST : rules[kind]),
+        .strategy_number = !is_group && strategy == &max_flow_strategy
+                               ? FLOW_NUMBER_UNICAST
+                               : registry_number_of(&config->strategies, &strategy->header),
         .group_tag = optional_or(flow->group_tag, config->flow_group_tag),
         .receiver_timeout_ns =
             optional_or(flow->receiver_timeout_ns, config->flow_receiver_timeout_ns),

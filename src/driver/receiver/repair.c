@@ -136,7 +136,7 @@ static int64_t probe_due_ns(const struct image *image)
     bool has_loss = params->reliable && gaps_any(&image->rebuild.gaps);
     return min_i64(
         rtt_probe_due_ns(rtt, has_loss, params->group),
-        congestion_probe_due_ns(&image->window.congestion, rtt->latest_ns, rtt->probed_ns));
+        congestion_rtt_due_ns(&image->window.congestion, rtt->latest_ns, rtt->probed_ns));
 }
 
 /* Frames that were not stored still show how far the sender is. */
@@ -194,8 +194,8 @@ void repair_on_rttm(struct receiver *receiver, struct image *image, const struct
         __builtin_sub_overflow(sample_ns, rttm->reception_delta_ns, &sample_ns) ||
         !rtt_sample(&image->rtt, sample_ns))
         return;
-    if (image->link->cubic_rtt)
-        counter_set(image->link->cubic_rtt, image->rtt.latest_ns);
+    if (image->link->congestion_rtt)
+        counter_set(image->link->congestion_rtt, image->rtt.latest_ns);
     /* A Skua sender times its repairs by the figure in the status message. */
     if (was_unknown && image->link->params.wire_version > 0)
         window_report_soon(receiver, image);

@@ -7,8 +7,16 @@
 
 static void publish_length(const struct image *image)
 {
-    if (image->link->cubic_window)
-        counter_set(image->link->cubic_window, image->window.congestion.window_length);
+    if (image->link->congestion_window)
+        counter_set(image->link->congestion_window,
+                    image->window.congestion.decision.window_length);
+}
+
+static struct congestion_sample sample_of(const struct image *image, int64_t now_ns)
+{
+    return (struct congestion_sample){.now_ns = now_ns,
+                                      .rtt_ns = image->rtt.smoothed_ns,
+                                      .received_position = image->rebuild.gaps.high_position};
 }
 
 void window_init(struct receiver *receiver, struct image *image)
@@ -16,14 +24,13 @@ void window_init(struct receiver *receiver, struct image *image)
     const struct config *config = receiver->config;
     const struct image_link *link = image->link;
     struct congestion_params params = {
-        .is_cubic = link->params.congestion == CONGESTION_RULE_CUBIC,
+        .settings = &config->congestion_settings,
         .max_window_length = link->params.window,
         .mtu_length = link->mtu,
-        .initial_rtt_ns = config->cubic_initial_rtt_ns,
-        .measures_rtt = config->cubic_measure_rtt,
-        .is_tcp_friendly = config->cubic_tcp_mode,
     };
-    congestion_init(&image->window.congestion, &params, receiver->now_ns);
+    congestion_init(&image->window.congestion,
+                    congestion_strategy_numbered(&config->strategies, link->params.congestion),
+                    &params, sample_of(image, receiver->now_ns));
     image->window.is_report_due = true;
     publish_length(image);
 }
@@ -32,6 +39,7 @@ void window_free(struct receiver *receiver, struct image *image)
 {
     sweep_remove(&receiver->watched, &image->watch);
     ARRAY_FREE(&image->window.readers);
+    congestion_free(&image->window.congestion);
 }
 
 void window_add_reader(struct receiver *receiver, struct image *image, _Atomic int64_t *position)
@@ -96,7 +104,7 @@ static int64_t report_position(const struct image *image)
     const struct window *window = &image->window;
     int64_t spare = window->granted_position - window->reported_position - image->link->mtu;
     return window->reported_position +
-           clamp_i64(spare, 0, congestion_report_length(&window->congestion));
+           clamp_i64(spare, 0, window->congestion.decision.report_length);
 }
 
 static bool needs_watching(const struct image *image)
@@ -158,12 +166,12 @@ void window_report(struct receiver *receiver, struct image *image)
     window_refresh(image);
     if (!window->is_settled || image->rejection)
         return;
-    if (congestion_grow(&window->congestion, image->rtt.smoothed_ns, receiver->now_ns))
+    if (congestion_on_status_message(&window->congestion, sample_of(image, receiver->now_ns)))
         publish_length(image);
 
     int64_t position = window->consumed_position;
     int64_t granted = clamp_i64(image_storage_limit(image), position,
-                                position + window->congestion.window_length);
+                                position + window->congestion.decision.window_length);
     ask_for_storage_if_stuck(receiver, image);
     if (granted > window->granted_position && position > window->reported_position) {
         window->previous_granted_position = window->granted_position;
@@ -210,7 +218,7 @@ void window_on_progress(struct receiver *receiver, struct image *image)
 
 void window_on_loss(struct receiver *receiver, struct image *image)
 {
-    if (!congestion_on_loss(&image->window.congestion, image->rtt.smoothed_ns, receiver->now_ns))
+    if (!congestion_on_loss(&image->window.congestion, sample_of(image, receiver->now_ns)))
         return;
     publish_length(image);
     window_report(receiver, image);
@@ -219,7 +227,8 @@ void window_on_loss(struct receiver *receiver, struct image *image)
 void window_on_storage(struct receiver *receiver, struct image *image)
 {
     const struct window *window = &image->window;
-    if (window->granted_position - window->reported_position < window->congestion.window_length)
+    if (window->granted_position - window->reported_position <
+        window->congestion.decision.window_length)
         window_report_soon(receiver, image);
 }
 

@@ -56,7 +56,7 @@ void diagnosis_on_tick(struct sender_publication *stream)
         sender->now_ns - stream->data_sent_ns < SEND_TICK_NS / 2 ||
         frame_length(stream->next_frame) <= 0)
         return;
-    const struct flow_receiver *receiver = flow_pacesetter(&stream->flow);
+    const struct flow_receiver *receiver = flow_limiting_receiver(&stream->flow);
     if (receiver && is_due(sender, &stream->stall_due_ns))
         note(sender, about(stream, FINDING_SLOW_RECEIVER, &receiver->source), NULL);
 }

@@ -45,9 +45,7 @@ static void init_flow(struct sender_publication *stream, const struct config *co
 {
     const struct flow_params *params = &stream->link->params.flow;
     struct flow_options options = {
-        .pace = params->rule == FLOW_RULE_MIN      ? FLOW_SLOWEST
-                : params->rule == FLOW_RULE_TAGGED ? FLOW_SLOWEST_TAGGED
-                                                   : FLOW_FASTEST,
+        .strategy = flow_strategy_numbered(&config->strategies, params->strategy_number),
         .group_tag = params->group_tag,
         .group_min_size = params->group_min_size,
         .member_timeout_ns = params->receiver_timeout_ns,

@@ -20,7 +20,7 @@ static struct error err;
 
 static void parse(enum channel_side side, const char *uri)
 {
-    if (channel_parse(uri, strlen(uri), side, &channel, &err) < 0)
+    if (channel_parse(uri, strlen(uri), side, &built_in_registry, &channel, &err) < 0)
         fail_msg("%s", err.text);
 }
 
@@ -48,7 +48,7 @@ static void a_publication_gets_each_of_its_parameters(void **state)
     assert_given(channel.signal_eos, false);
     assert_given(channel.spies_simulate_connection, true);
     assert_given(channel.max_resend, 4);
-    assert_int_equal(channel.flow.kind, FLOW_TAGGED);
+    assert_ptr_equal(channel.flow.strategy, &tagged_flow_strategy);
     assert_given(channel.flow.group_tag, 101);
     assert_given(channel.flow.group_min_size, 3);
     assert_given(channel.flow.receiver_timeout_ns, 2 * SECOND_NS);
@@ -84,7 +84,7 @@ static void a_subscription_gets_each_of_its_parameters(void **state)
     assert_given(channel.rejoin, false);
     assert_given(channel.group, GROUP_TRUE);
     assert_given(channel.group_tag, -9);
-    assert_int_equal(channel.congestion, CONGESTION_CUBIC);
+    assert_ptr_equal(channel.congestion, &cubic_congestion_strategy);
     assert_given(channel.receiver_window_length, MIB);
     assert_given(channel.nak_delay_ns, 50 * MICROSECOND_NS);
     assert_given(channel.receive_timestamp_offset, 0);
@@ -237,7 +237,7 @@ static void a_refusal_has_its_code_and_names_the_fault_in_its_first_line(void **
 {
     (void)state;
     for (const struct refusal *r = refusals; r < refusals + COUNT_OF(refusals); r++) {
-        if (channel_parse(r->uri, strlen(r->uri), r->side, &channel, &err) == 0)
+        if (channel_parse(r->uri, strlen(r->uri), r->side, &built_in_registry, &channel, &err) == 0)
             fail_msg("accepted %s", r->uri);
         if (err.code != r->code)
             fail_msg("code %d: %s", err.code, err.text);
@@ -254,8 +254,9 @@ static void the_longest_uri_has_4095_bytes(void **state)
     char uri[URI_MAX_LENGTH + 1] = "aeron:ipc?alias=";
     memset(uri + 16, 'x', sizeof uri - 16);
 
-    assert_int_equal(channel_parse(uri, URI_MAX_LENGTH, PUB, &channel, &err), 0);
-    assert_true(channel_parse(uri, sizeof uri, PUB, &channel, &err) < 0);
+    assert_int_equal(channel_parse(uri, URI_MAX_LENGTH, PUB, &built_in_registry, &channel, &err),
+                     0);
+    assert_true(channel_parse(uri, sizeof uri, PUB, &built_in_registry, &channel, &err) < 0);
     assert_int_equal(err.code, ERROR_INVALID_CHANNEL);
     assert_non_null(memmem(err.text, strlen(err.text), uri, URI_MAX_LENGTH));
 }

@@ -154,8 +154,8 @@ static void what_either_stock_driver_understands_is_understood(void **state)
     assert_int_equal(config.receiver_idle.min_sleep_ns, MILLISECOND_NS);
     assert_int_equal(config.shared_idle.yields, 2);
     assert_int_equal(config.shared_idle.max_sleep_ns, 4 * MILLISECOND_NS);
-    assert_int_equal(config.congestion, CONGESTION_CUBIC);
-    assert_int_equal(config.multicast_flow, FLOW_MIN);
+    assert_ptr_equal(config.congestion, &cubic_congestion_strategy);
+    assert_ptr_equal(config.multicast_flow, &min_flow_strategy);
 }
 
 static void a_name_that_is_no_near_miss_gets_no_hint(void **state)

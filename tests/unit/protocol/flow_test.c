@@ -9,11 +9,11 @@
 #define TIMEOUT_NS 100
 #define TAG 7
 
-static struct flow flow_of(enum flow_pace pace, int32_t group_min_size)
+static struct flow flow_of(const struct flow_strategy *strategy, int32_t group_min_size)
 {
     struct flow flow;
-    flow_init(&flow, &(struct flow_options){pace, TAG, group_min_size, TIMEOUT_NS, 2 * TIMEOUT_NS},
-              0);
+    flow_init(&flow,
+              &(struct flow_options){strategy, TAG, group_min_size, TIMEOUT_NS, 2 * TIMEOUT_NS}, 0);
     return flow;
 }
 
@@ -31,7 +31,7 @@ static void report(struct flow *flow, int64_t receiver_id, int64_t position, int
 static void the_fastest_receiver_sets_a_limit_that_never_falls(void **state)
 {
     (void)state;
-    struct flow flow = flow_of(FLOW_FASTEST, 0);
+    struct flow flow = flow_of(&max_flow_strategy, 0);
     assert_false(flow_is_connected(&flow));
     report(&flow, 1, 500, 0);
     report(&flow, 2, 100, 50);
@@ -49,7 +49,7 @@ static void the_fastest_receiver_sets_a_limit_that_never_falls(void **state)
 static void the_slowest_member_holds_the_limit_until_it_times_out_or_leaves(void **state)
 {
     (void)state;
-    struct flow flow = flow_of(FLOW_SLOWEST, 0);
+    struct flow flow = flow_of(&min_flow_strategy, 0);
     report(&flow, 1, 0, 0);
     report(&flow, 2, 300, 50);
     report(&flow, 3, 600, 50);
@@ -68,7 +68,7 @@ static void the_slowest_member_holds_the_limit_until_it_times_out_or_leaves(void
 static void a_receiver_far_behind_the_group_is_live_but_no_member(void **state)
 {
     (void)state;
-    struct flow flow = flow_of(FLOW_SLOWEST, 0);
+    struct flow flow = flow_of(&min_flow_strategy, 0);
     report(&flow, 1, 5000, 0);
     report(&flow, 2, 3999, 0);
     assert_int_equal(flow.limit, 6000);
@@ -81,7 +81,7 @@ static void a_receiver_far_behind_the_group_is_live_but_no_member(void **state)
 static void a_group_below_its_minimum_is_frozen_and_unconnected(void **state)
 {
     (void)state;
-    struct flow flow = flow_of(FLOW_SLOWEST, 2);
+    struct flow flow = flow_of(&min_flow_strategy, 2);
     report(&flow, 1, 0, 0);
     assert_int_equal(flow.limit, 0);
     assert_false(flow_is_connected(&flow));
@@ -96,10 +96,10 @@ static void a_group_below_its_minimum_is_frozen_and_unconnected(void **state)
     flow_free(&flow);
 }
 
-static void untagged_receivers_set_the_pace_only_while_no_tagged_one_does(void **state)
+static void untagged_receivers_set_the_limit_only_while_no_tagged_one_does(void **state)
 {
     (void)state;
-    struct flow flow = flow_of(FLOW_SLOWEST_TAGGED, 0);
+    struct flow flow = flow_of(&tagged_flow_strategy, 0);
     report(&flow, 1, 100, 0);
     assert_int_equal(flow.limit, 1100);
 
@@ -115,7 +115,7 @@ static void untagged_receivers_set_the_pace_only_while_no_tagged_one_does(void *
 static void a_joiner_is_waited_for_until_it_reports_or_the_time_is_up(void **state)
 {
     (void)state;
-    struct flow flow = flow_of(FLOW_SLOWEST, 0);
+    struct flow flow = flow_of(&min_flow_strategy, 0);
     report(&flow, 1, 0, 0);
     flow_on_setup_request(&flow, &(struct flow_report){0});
     flow_on_setup_sent(&flow, 0);
@@ -136,7 +136,7 @@ static void a_joiner_is_waited_for_until_it_reports_or_the_time_is_up(void **sta
 static void a_setup_request_from_a_member_holds_nothing(void **state)
 {
     (void)state;
-    struct flow flow = flow_of(FLOW_SLOWEST, 0);
+    struct flow flow = flow_of(&min_flow_strategy, 0);
     struct flow_report request = status(1, 0);
     flow_on_setup_request(&flow, &request);
     report(&flow, 1, 0, 0);
@@ -150,7 +150,7 @@ static void a_setup_request_from_a_member_holds_nothing(void **state)
 static void a_restored_member_is_not_abandoned_for_a_faster_one(void **state)
 {
     (void)state;
-    struct flow flow = flow_of(FLOW_SLOWEST, 0);
+    struct flow flow = flow_of(&min_flow_strategy, 0);
     flow_skip_to(&flow, 5000);
     flow_restore(&flow, &(struct flow_receiver){.id = 1, .is_member = true}, 0);
     flow_restore(&flow, &(struct flow_receiver){.id = 2, .is_member = true}, 0);
@@ -172,7 +172,7 @@ static void invented_receiver_ids_cannot_grow_the_table_without_bound(void **sta
 {
     (void)state;
     int changes = 0;
-    struct flow flow = flow_of(FLOW_FASTEST, 0);
+    struct flow flow = flow_of(&max_flow_strategy, 0);
     flow.observer = (struct flow_observer){count_change, &changes};
     for (int64_t id = 0; id < FLOW_RECEIVERS_MAX + 10; id++)
         report(&flow, id, 0, 0);
@@ -189,7 +189,7 @@ int main(void)
         cmocka_unit_test(the_slowest_member_holds_the_limit_until_it_times_out_or_leaves),
         cmocka_unit_test(a_receiver_far_behind_the_group_is_live_but_no_member),
         cmocka_unit_test(a_group_below_its_minimum_is_frozen_and_unconnected),
-        cmocka_unit_test(untagged_receivers_set_the_pace_only_while_no_tagged_one_does),
+        cmocka_unit_test(untagged_receivers_set_the_limit_only_while_no_tagged_one_does),
         cmocka_unit_test(a_joiner_is_waited_for_until_it_reports_or_the_time_is_up),
         cmocka_unit_test(a_setup_request_from_a_member_holds_nothing),
         cmocka_unit_test(a_restored_member_is_not_abandoned_for_a_faster_one),

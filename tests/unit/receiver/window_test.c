@@ -180,8 +180,9 @@ static void cubic_narrows_the_window_as_soon_as_there_is_loss(void **state)
 {
     struct receiver_fixture *f = *state;
     _Atomic int64_t window = 0;
-    f->image.params.congestion = CONGESTION_RULE_CUBIC;
-    f->image.cubic_window = &window;
+    f->image.params.congestion =
+        registry_number_of(&built_in_registry, &cubic_congestion_strategy.header);
+    f->image.congestion_window = &window;
     fixture_connect(f);
     assert_int_equal(window, 10 * FIXTURE_FRAME);
     fixture_send_frames(f, FIXTURE_FRAME, 2 * FIXTURE_FRAME);

@@ -18,7 +18,8 @@ static struct rig_stream *resume_group(int64_t members)
 {
     rig_open(SEND_MULTICAST);
     struct rig_stream *stream = rig_add_stream();
-    stream->link.params.flow.rule = FLOW_RULE_MIN;
+    stream->link.params.flow.strategy_number =
+        registry_number_of(&built_in_registry, &min_flow_strategy.header);
     stream->link.params.flow.receiver_timeout_ns = 5 * SECOND_NS;
     stream->link.tracked_count = &member_count;
     stream->limit = LIMIT;

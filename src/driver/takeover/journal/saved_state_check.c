@@ -2,6 +2,8 @@
 #include "driver/takeover/journal/saved_state.h"
 
 #include "config/uri.h"
+#include "protocol/congestion_strategy.h"
+#include "protocol/flow_strategy.h"
 #include "shm/counters.h"
 #include "shm/events.h"
 
@@ -24,10 +26,15 @@ static bool is_timestamp_offset(int32_t offset)
                                        offset <= FRAME_HEADER_LENGTH + LOG_MTU_MAX_LENGTH);
 }
 
+/* The journal does not say what a number beyond the built-in ones stood for. */
+static const struct flow_strategy *flow_strategy_of(const struct flow_params *flow)
+{
+    return flow_strategy_numbered(&built_in_registry, flow->strategy_number);
+}
+
 static bool is_flow(const struct flow_params *flow)
 {
-    return flow->rule >= FLOW_RULE_UNICAST && flow->rule <= FLOW_RULE_TAGGED &&
-           flow->group_min_size >= 0 && flow->retransmit_windows > 0 &&
+    return flow_strategy_of(flow) && flow->group_min_size >= 0 && flow->retransmit_windows > 0 &&
            flow->receiver_timeout_ns >= 0;
 }
 
@@ -58,7 +65,7 @@ static bool is_endpoint(const struct endpoint_record *endpoint)
         return false;
     if (endpoint->side == SIDE_RECEIVE)
         return has_counters(endpoint->counter_ids, 1) && endpoint->window > 0 &&
-               endpoint->congestion <= CONGESTION_RULE_CUBIC;
+               congestion_strategy_numbered(&built_in_registry, endpoint->congestion);
     return is_flow(&endpoint->flow) &&
            has_counters(endpoint->counter_ids, has_destinations && !is_multicast
                                                    ? ENDPOINT_COUNTERS
@@ -93,12 +100,15 @@ static bool is_source(const struct source_record *record)
 
 static bool is_image(const struct saved_state *state, const struct image_record *image)
 {
-    bool cubic = image->params.congestion == CONGESTION_RULE_CUBIC;
+    const struct congestion_strategy *congestion =
+        congestion_strategy_numbered(&built_in_registry, image->params.congestion);
     return is_source(&image->source) &&
            endpoint_on(state, image->source.endpoint_id, SIDE_RECEIVE) &&
            is_address(&image->origin) && image->params.window == image->source.window &&
-           image->params.congestion <= CONGESTION_RULE_CUBIC &&
-           has_counters(image->counter_ids, cubic ? IMAGE_COUNTERS : IMAGE_CUBIC_RTT) &&
+           congestion &&
+           has_counters(image->counter_ids, congestion_strategy_has_counters(congestion)
+                                                ? IMAGE_COUNTERS
+                                                : IMAGE_CONGESTION_RTT) &&
            !saved_state_find(state, RECORD_PUBLICATION, image->source.id);
 }
 
@@ -114,9 +124,10 @@ static bool is_publication(const struct saved_state *state,
     return endpoint_on(state, publication->source.endpoint_id, SIDE_SEND) && is_flow(&send->flow) &&
            send->max_resend >= 1 && send->max_resend <= 256 &&
            is_address(&publication->response_address) &&
-           has_counters(publication->counter_ids, send->flow.rule >= FLOW_RULE_MIN
-                                                      ? PUBLICATION_COUNTERS
-                                                      : PUBLICATION_TRACKED);
+           has_counters(publication->counter_ids,
+                        flow_strategy_has_members(flow_strategy_of(&send->flow))
+                            ? PUBLICATION_COUNTERS
+                            : PUBLICATION_TRACKED);
 }
 
 static bool is_path(const struct saved_state *state, const struct path_record *path)
