@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "config/channel_parameters.h"
 
-#define refuse_channel(reader, ...) \
-    reader_refuse(reader, ERROR_INVALID_CHANNEL, "invalid channel: " __VA_ARGS__)
+#define refuse_channel(parser, ...) \
+    parser_refuse(parser, ERROR_INVALID_CHANNEL, "invalid channel: " __VA_ARGS__)
 
 int channel_check_lengths(const struct channel *channel, int32_t term_length, int32_t mtu_length,
                           struct error *err)
@@ -34,102 +34,103 @@ int channel_check_endpoint(const struct address *endpoint, struct error *err)
     return 0;
 }
 
-static void check_media(struct channel_reader *reader, const struct channel *channel,
+static void check_media(struct channel_parser *parser, const struct channel *channel,
                         enum channel_side side)
 {
     if (channel->spy && side == CHANNEL_SEND_DESTINATION)
-        refuse_channel(reader, "spies are invalid as send destinations; remove aeron-spy:");
+        refuse_channel(parser, "spies are invalid as send destinations; remove aeron-spy:");
     if (channel->spy && side == CHANNEL_PUBLICATION)
-        refuse_channel(reader, "a spy only reads, so it cannot publish; remove aeron-spy:");
+        refuse_channel(parser, "a spy only reads, so it cannot publish; remove aeron-spy:");
     if (channel->spy && channel->media == MEDIA_IPC)
-        refuse_channel(reader, "a spy reads a UDP publication; subscribe to aeron:ipc directly");
+        refuse_channel(parser, "a spy reads a UDP publication; subscribe to aeron:ipc directly");
     if (channel->media == MEDIA_IPC && side == CHANNEL_SEND_DESTINATION)
-        reader_refuse(reader, ERROR_GENERIC,
+        parser_refuse(parser, ERROR_GENERIC,
                       "a send destination must be aeron:udp?endpoint=host:port, not IPC");
 }
 
-static void check_udp(struct channel_reader *reader, const struct channel *channel)
+static void check_udp(struct channel_parser *parser, const struct channel *channel)
 {
     enum control_mode mode = channel->control_mode;
 
     if (mode == CONTROL_DYNAMIC && !channel->control.set)
-        refuse_channel(reader, "control-mode=dynamic needs control=host:port");
+        refuse_channel(parser, "control-mode=dynamic needs control=host:port");
     if (mode == CONTROL_NONE && !channel->endpoint.set && !channel->control.set &&
         !channel->channel_tag.set)
-        refuse_channel(reader, "it needs endpoint=host:port, or else control, tags or "
+        refuse_channel(parser, "it needs endpoint=host:port, or else control, tags or "
                                "control-mode=manual");
-    if (!reader->failed && channel->endpoint.literal)
-        reader->failed = channel_check_endpoint(&channel->endpoint.address, reader->err) < 0;
+    if (!parser->failed && channel->endpoint.literal)
+        parser->failed = channel_check_endpoint(&channel->endpoint.address, parser->err) < 0;
 }
 
-static void check_udp_publication(struct channel_reader *reader, const struct channel *channel)
+static void check_udp_publication(struct channel_parser *parser, const struct channel *channel)
 {
     enum control_mode mode = channel->control_mode;
 
     if (channel->endpoint.set && channel->endpoint.port == 0 && mode != CONTROL_MANUAL &&
         mode != CONTROL_DYNAMIC)
-        reader_blame(reader, KEY_ENDPOINT, "a publication cannot send to port 0");
+        parser_blame(parser, KEY_ENDPOINT, "a publication cannot send to port 0");
     if (channel->control.set && !channel->endpoint.set && mode == CONTROL_NONE)
-        reader_blame(reader, KEY_CONTROL,
+        parser_blame(parser, KEY_CONTROL,
                      "a publication with control also needs an endpoint, or a control-mode");
     if (mode != CONTROL_RESPONSE)
         return;
     if (!channel->response_correlation_id.set)
-        reader_refuse(reader, ERROR_GENERIC,
+        parser_refuse(parser, ERROR_GENERIC,
                       "control-mode=response was specified, but no response-correlation-id set; "
                       "give the correlation id of the request's image");
     if (!channel->control.set && !channel->endpoint.set && !channel->channel_tag.set)
-        reader_blame(reader, KEY_CONTROL_MODE, "a response publication needs control=host:port");
+        parser_blame(parser, KEY_CONTROL_MODE, "a response publication needs control=host:port");
 }
 
-static void read_publication(struct channel_reader *reader, struct channel *channel)
+static void read_publication(struct channel_parser *parser, struct channel *channel)
 {
-    parameters_read_publication(reader, channel);
+    parameters_read_publication(parser, channel);
     if (channel->media == MEDIA_UDP)
-        check_udp_publication(reader, channel);
-    if (reader->failed)
+        check_udp_publication(parser, channel);
+    if (parser->failed)
         return;
     int32_t term_length = optional_or(channel->term_length, CHANNEL_MAX_TERM_LENGTH);
     int32_t mtu_length = optional_or(channel->mtu_length, CHANNEL_MIN_MTU);
-    reader->failed = channel_check_lengths(channel, term_length, mtu_length, reader->err) < 0;
+    parser->failed = channel_check_lengths(channel, term_length, mtu_length, parser->err) < 0;
 }
 
-static void read_subscription(struct channel_reader *reader, struct channel *channel)
+static void read_subscription(struct channel_parser *parser, struct channel *channel)
 {
-    parameters_read_subscription(reader, channel);
+    parameters_read_subscription(parser, channel);
     if (channel->control.set && channel->control.port == 0 && !channel->spy)
-        reader_blame(reader, KEY_CONTROL,
+        parser_blame(parser, KEY_CONTROL,
                      "a subscription cannot send to port 0; give the port that the publication "
                      "has bound");
 }
 
-static void check_udp_destination(struct channel_reader *reader, const struct channel *channel)
+static void check_udp_destination(struct channel_parser *parser, const struct channel *channel)
 {
     static const enum channel_key forbidden[] = {
         KEY_MTU, KEY_RCV_WND, KEY_SO_RCVBUF, KEY_SO_SNDBUF, KEY_RESPONSE_CORRELATION_ID,
     };
 
     for (size_t i = 0; i < COUNT_OF(forbidden); i++) {
-        if (reader_has(reader, forbidden[i]))
-            refuse_channel(reader,
+        if (parser_has(parser, forbidden[i]))
+            refuse_channel(parser,
                            "a destination cannot have '%s'; put it on the channel that the "
                            "destination is added to",
-                           reader_key_name(forbidden[i]));
+                           parser_key_name(forbidden[i]));
     }
     if (channel->control_mode == CONTROL_RESPONSE)
-        refuse_channel(reader, "a destination cannot have control-mode=response");
+        refuse_channel(parser, "a destination cannot have control-mode=response");
 }
 
-static void check_send_destination(struct channel_reader *reader, const struct channel *channel)
+static void check_send_destination(struct channel_parser *parser, const struct channel *channel)
 {
     if (!channel->endpoint.set)
-        reader_refuse(reader, ERROR_GENERIC, "a send destination needs endpoint=host:port");
+        parser_refuse(parser, ERROR_GENERIC, "a send destination needs endpoint=host:port");
     else if (channel->endpoint.port == 0)
-        reader_blame(reader, KEY_ENDPOINT, "a send destination cannot have port 0");
+        parser_blame(parser, KEY_ENDPOINT, "a send destination cannot have port 0");
 }
 
-/* IPC and spy destinations are subscriptions of their own. A UDP one is only a socket. */
-static void read_receive_destination(struct channel_reader *reader, struct channel *channel)
+/* An IPC or spy destination is a subscription of its own, and takes all the parameters of one. A
+ * UDP destination only adds a socket to its subscription. */
+static void read_receive_destination(struct channel_parser *parser, struct channel *channel)
 {
     static const enum channel_key ignored[] = {
         KEY_SESSION_ID, KEY_SPARSE, KEY_RELIABLE, KEY_TETHER,    KEY_REJOIN,
@@ -137,41 +138,41 @@ static void read_receive_destination(struct channel_reader *reader, struct chann
     };
 
     if (channel->spy || channel->media == MEDIA_IPC) {
-        parameters_read_subscription(reader, channel);
+        parameters_read_subscription(parser, channel);
         return;
     }
     for (size_t i = 0; i < COUNT_OF(ignored); i++) {
-        if (reader_has(reader, ignored[i]))
-            reader_hint(reader,
+        if (parser_has(parser, ignored[i]))
+            parser_hint(parser,
                         "'%s' has no effect on a UDP destination; its subscription's counts",
-                        reader_key_name(ignored[i]));
+                        parser_key_name(ignored[i]));
     }
 }
 
-static void read_side(struct channel_reader *reader, struct channel *channel,
+static void read_side(struct channel_parser *parser, struct channel *channel,
                       enum channel_side side)
 {
     bool is_destination = side == CHANNEL_SEND_DESTINATION || side == CHANNEL_RECEIVE_DESTINATION;
 
-    check_media(reader, channel, side);
+    check_media(parser, channel, side);
     if (channel->media == MEDIA_UDP) {
-        parameters_read_udp(reader, channel);
-        check_udp(reader, channel);
+        parameters_read_udp(parser, channel);
+        check_udp(parser, channel);
         if (is_destination && !channel->spy)
-            check_udp_destination(reader, channel);
+            check_udp_destination(parser, channel);
     }
     switch (side) {
     case CHANNEL_PUBLICATION:
-        read_publication(reader, channel);
+        read_publication(parser, channel);
         break;
     case CHANNEL_SUBSCRIPTION:
-        read_subscription(reader, channel);
+        read_subscription(parser, channel);
         break;
     case CHANNEL_SEND_DESTINATION:
-        check_send_destination(reader, channel);
+        check_send_destination(parser, channel);
         break;
     case CHANNEL_RECEIVE_DESTINATION:
-        read_receive_destination(reader, channel);
+        read_receive_destination(parser, channel);
         break;
     }
 }
@@ -179,7 +180,7 @@ static void read_side(struct channel_reader *reader, struct channel *channel,
 int channel_parse(const char *text, size_t length, enum channel_side side,
                   const struct registry *strategies, struct channel *channel, struct error *err)
 {
-    struct channel_reader reader = {.strategies = strategies, .hint = channel->hint, .err = err};
+    struct channel_parser parser = {.strategies = strategies, .hint = channel->hint, .err = err};
     struct uri uri;
 
     memset(channel, 0, sizeof *channel);
@@ -187,9 +188,9 @@ int channel_parse(const char *text, size_t length, enum channel_side side,
         channel->media = uri.media;
         channel->spy = uri.spy;
         channel->prefix_length = uri.spy ? strlen(URI_SPY_PREFIX) : 0;
-        reader_collect(&reader, uri.parameters);
-        read_side(&reader, channel, side);
-        if (!reader.failed)
+        parser_collect(&parser, uri.parameters);
+        read_side(&parser, channel, side);
+        if (!parser.failed)
             return 0;
     }
     /* A slip elsewhere in the URI is often the real cause, so it belongs in the first line. */
@@ -202,12 +203,12 @@ int channel_parse(const char *text, size_t length, enum channel_side side,
 void channel_read_addresses(const char *text, struct channel *channel)
 {
     struct error ignored;
-    struct channel_reader reader = {.hint = channel->hint, .err = &ignored};
+    struct channel_parser parser = {.hint = channel->hint, .err = &ignored};
     struct uri uri;
 
     memset(channel, 0, sizeof *channel);
     if (uri_parse(text, strlen(text), &uri, &ignored) < 0)
         return;
-    reader_collect(&reader, uri.parameters);
-    parameters_read_addresses(&reader, channel);
+    parser_collect(&parser, uri.parameters);
+    parameters_read_addresses(&parser, channel);
 }

@@ -21,7 +21,7 @@
 /* The timestamp offset that stands for the reserved value in the frame's header. */
 #define CHANNEL_OFFSET_RESERVED (-8)
 
-/* The value of response_correlation_id for `prototype`. */
+/* The value of response_correlation_id when the URI says `prototype`. */
 #define CHANNEL_RESPONSE_PROTOTYPE (-2)
 
 enum channel_side {
@@ -52,7 +52,7 @@ struct optional_int64 {
 /* The value if the URI gave one, else the driver's default. */
 #define optional_or(optional, fallback) ((optional).set ? (optional).value : (fallback))
 
-/* The `fc` parameter. */
+/* The `fc` parameter: a flow control strategy and its options. */
 struct channel_flow {
     bool set;
     const struct flow_strategy *strategy;
@@ -71,7 +71,7 @@ struct channel {
     struct host_port control;
     struct interface_spec interface;
     enum control_mode control_mode;
-    struct optional_int32 ttl; /* Unset for 0, which asks for the default. */
+    struct optional_int32 ttl; /* Unset if the URI says 0, which asks for the default. */
 
     struct optional_int64 channel_tag;
     struct optional_int64 entity_tag;
@@ -79,12 +79,12 @@ struct channel {
     struct optional_int64 session_tag; /* session-id=tag:<n> */
     struct optional_bool sparse;
 
-    /* Unset for 0, which asks for the default. */
+    /* These are unset if the URI says 0, which asks for the default. */
     struct optional_int32 sndbuf_length;
     struct optional_int32 rcvbuf_length;
 
     struct optional_int64 untethered_window_limit_timeout_ns;
-    struct optional_int64 untethered_linger_timeout_ns; /* Unset for 0. */
+    struct optional_int64 untethered_linger_timeout_ns; /* Unset if the URI says 0. */
     struct optional_int64 untethered_resting_timeout_ns;
 
     /* Publications. The three parts of a position are set together or not at all. */
@@ -98,8 +98,9 @@ struct channel {
     struct optional_bool signal_eos;
     struct optional_bool spies_simulate_connection;
     struct optional_int32 max_resend;
-    struct channel_flow flow;                      /* Never set on plain unicast to a literal. */
-    struct optional_int64 response_correlation_id; /* Unset for -1, which means none. */
+    /* Never set on plain unicast to a numeric address. */
+    struct channel_flow flow;
+    struct optional_int64 response_correlation_id; /* Unset if the URI says -1, which means none. */
     struct optional_int32 send_timestamp_offset;
 
     /* Subscriptions. */
@@ -112,7 +113,7 @@ struct channel {
     } group;
     struct optional_int64 group_tag;
     const struct congestion_strategy *congestion; /* NULL without `cc`. */
-    struct optional_int32 receiver_window_length; /* Unset for 0. */
+    struct optional_int32 receiver_window_length; /* Unset if the URI says 0. */
     struct optional_int64 nak_delay_ns;
     struct optional_int32 receive_timestamp_offset;
     struct optional_int32 media_timestamp_offset;

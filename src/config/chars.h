@@ -14,7 +14,7 @@ struct chars {
     size_t length;
 };
 
-/* The arguments for "%.*s". A message quotes only the start of a long text. */
+/* The two arguments that print a run with "%.*s". Only the start of a long one is printed. */
 #define CHARS_QUOTE(run) (int)((run).length < 200 ? (run).length : 200), (run).at ? (run).at : ""
 
 static inline struct chars chars_of(const char *text)

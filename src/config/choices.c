@@ -95,7 +95,8 @@ const struct choice receive_supplier_choices[] = {
 
 const struct choice *choice_find(const struct choice *choices, struct chars name)
 {
-    /* Only the stock packages: a site's own class may share a name and behave differently. */
+    /* Only the stock packages are skipped, since a site's own class may have the same short name
+     * and behave differently. */
     chars_skip(&name, "org.agrona.concurrent.");
     chars_skip(&name, "io.aeron.driver.");
     chars_skip(&name, "ext.");

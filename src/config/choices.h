@@ -4,13 +4,13 @@
 
 #include "config/chars.h"
 
-/* The value of a name that leaves the choice to another setting. */
+/* The value of a name that leaves the field as an earlier setting has filled it. */
 #define CHOICE_KEEP (-1)
 
 /* The value of a strategy's names. The first of them is the one that the registry knows. */
 #define CHOICE_STRATEGY 0
 
-/* Idle strategies that are one of enum idle_kind with particular arguments. */
+/* The value of sleep-ms, which is IDLE_SLEEP with a default period of a millisecond. */
 #define CHOICE_IDLE_SLEEP_MS 100
 
 /* A list of these ends with a NULL `names`. */
@@ -31,7 +31,8 @@ extern const struct choice interceptor_choices[];
 extern const struct choice socket_layer_choices[];
 extern const struct choice send_supplier_choices[], receive_supplier_choices[];
 
-/* In any case, and with or without a Java class's package. NULL if there is none. */
+/* Matches `name` in upper or lower case, with or without a Java class's package. Returns NULL if no
+ * choice has that name. */
 const struct choice *choice_find(const struct choice *choices, struct chars name);
 
 struct choice_text {
@@ -43,5 +44,5 @@ struct chars choice_first_name(const struct choice *choice);
 
 struct choice_text choice_name(const struct choice *choices, int value);
 
-/* "a, b or c" */
+/* The first name of each choice, as in "a, b or c". */
 struct choice_text choice_list(const struct choice *choices);

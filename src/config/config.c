@@ -1,8 +1,7 @@
-/* Takes in what was given, and remembers where each setting came from. */
+/* Takes in the settings that were given, from any source, and runs the steps that parse them. */
 #include "config/config.h"
 
 #include <assert.h>
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/bits.h"
@@ -40,7 +39,7 @@ int config_finish(struct config *config, struct error *err)
 {
     if (config_parse_values(config, err) < 0 || config_parse_arguments(config, err) < 0)
         return -1;
-    /* Keeps the section after it aligned, and costs no counter. */
+    /* Rounding down keeps the next section of cnc.dat aligned, and loses no whole counter. */
     config->counters_buffer_length = align_down(config->counters_buffer_length, 8);
     if (!config_is_set(config, &config->untethered_linger_timeout_ns))
         config->untethered_linger_timeout_ns = config->untethered_window_limit_timeout_ns;
@@ -49,19 +48,6 @@ int config_finish(struct config *config, struct error *err)
     chars_copy(chars_of(choice_name(resolver_choices, (int)config->resolver).text),
                config->resolver_strategy_name, sizeof config->resolver_strategy_name);
     return config_check(config, err);
-}
-
-void config_say(config_line_fn *print, void *context, const char *format, ...)
-{
-    if (!print)
-        return;
-    char line[CONFIG_LINE_CAPACITY];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-    text_sanitize(line, sizeof line, line, strlen(line));
-    print(context, line);
 }
 
 static void warn_of_unknown_name(const struct config *config, const char *name, const char *origin)
@@ -167,83 +153,4 @@ int config_read_properties(struct config *config, const char *text, size_t lengt
 {
     struct file_source file = {config, path};
     return properties_read((struct chars){text, length}, path, set_from_file, &file, err);
-}
-
-const struct setting *config_setting(const struct config *config, const void *field)
-{
-    size_t offset = (size_t)((const char *)field - (const char *)config);
-    const struct setting *found = NULL;
-
-    for (size_t i = 0; i < settings_count; i++) {
-        if (settings[i].offset == offset && setting_has_field(&settings[i]) &&
-            (!found || config->entries[i].value))
-            found = &settings[i];
-    }
-    assert(found);
-    return found;
-}
-
-bool config_is_set(const struct config *config, const void *field)
-{
-    return config_origin(config, field) != NULL;
-}
-
-const char *config_name(const struct config *config, const void *field)
-{
-    return config_setting(config, field)->name;
-}
-
-const char *config_origin(const struct config *config, const void *field)
-{
-    return config_entry(config, config_setting(config, field))->origin;
-}
-
-__attribute__((format(printf, 4, 0))) static void describe(const struct config *config,
-                                                           const struct setting *setting,
-                                                           char line[CONFIG_LINE_CAPACITY],
-                                                           const char *format, va_list arguments)
-{
-    const struct config_entry *entry = config_entry(config, setting);
-
-    if (entry->value)
-        snprintf(line, CONFIG_LINE_CAPACITY, "%s=%.200s (set in %s): ", setting->name, entry->value,
-                 entry->origin);
-    else
-        snprintf(line, CONFIG_LINE_CAPACITY, "%s (not set): ", setting->name);
-    size_t length = strlen(line);
-    vsnprintf(line + length, CONFIG_LINE_CAPACITY - length, format, arguments);
-    text_sanitize(line, CONFIG_LINE_CAPACITY, line, strlen(line));
-}
-
-void setting_blame(const struct config *config, const struct setting *setting, struct error *err,
-                   const char *format, ...)
-{
-    char line[CONFIG_LINE_CAPACITY];
-    va_list arguments;
-    va_start(arguments, format);
-    describe(config, setting, line, format, arguments);
-    va_end(arguments);
-    error_record(err, ERROR_GENERIC, 0, "%s", line);
-}
-
-void config_blame(const struct config *config, const void *field, struct error *err,
-                  const char *format, ...)
-{
-    char line[CONFIG_LINE_CAPACITY];
-    va_list arguments;
-    va_start(arguments, format);
-    describe(config, config_setting(config, field), line, format, arguments);
-    va_end(arguments);
-    error_record(err, ERROR_GENERIC, 0, "%s", line);
-}
-
-void setting_warn(const struct config *config, const struct setting *setting, const char *format,
-                  ...)
-{
-    char line[CONFIG_LINE_CAPACITY];
-    va_list arguments;
-    va_start(arguments, format);
-    describe(config, setting, line, format, arguments);
-    va_end(arguments);
-    config_say(config->warn, config->warn_context, "%s", line);
 }

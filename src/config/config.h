@@ -37,7 +37,8 @@ enum termination_policy { TERMINATION_DENY, TERMINATION_ALLOW };
 enum resolver_kind { RESOLVER_DEFAULT, RESOLVER_DRIVER, RESOLVER_CSV_TABLE };
 enum interceptor_kind { INTERCEPTOR_LOSS, INTERCEPTOR_FIXED_LOSS, INTERCEPTOR_MULTI_GAP_LOSS };
 
-/* A strategy with its arguments applied. IDLE_SLEEP sleeps for min_sleep_ns == max_sleep_ns. */
+/* An idle strategy with its arguments parsed. For a plain sleep, min_sleep_ns equals max_sleep_ns.
+ */
 struct idle_config {
     const char *name; /* As written; ask config_is_set about this field. */
     const char *args;
@@ -47,7 +48,7 @@ struct idle_config {
     int64_t min_sleep_ns, max_sleep_ns;
 };
 
-/* Both 0: the kernel picks. */
+/* A range of UDP port numbers. If both are 0, the kernel picks. */
 struct port_range {
     int32_t low, high;
 };
@@ -86,7 +87,7 @@ struct debug_endpoint_config {
 /* Receives one line of text, without a line end and free of control characters. */
 typedef void config_line_fn(void *context, const char *line);
 
-/* What was given for one row of the table. Private to this folder. */
+/* The text that was given for one setting, and where. Private to this folder. */
 struct config_entry {
     char *value;
     char *origin;
@@ -136,10 +137,10 @@ struct config {
     bool rejoin;
     bool tether;
     int64_t untethered_window_limit_timeout_ns;
-    int64_t untethered_linger_timeout_ns; /* The field above unless set. */
+    int64_t untethered_linger_timeout_ns; /* Unless set, the same as the field above. */
     int64_t untethered_resting_timeout_ns;
     enum group_semantics receiver_group;
-    int64_t receiver_group_tag; /* Sent only if set. */
+    int64_t receiver_group_tag; /* Status messages carry it only if it is set. */
     int64_t stream_session_limit;
 
     /* Loss recovery, flow control and congestion control. */
@@ -284,6 +285,3 @@ void config_print(const struct config *config, config_line_fn *print, void *cont
 
 /* Lists every setting with its default and meaning, for --help. */
 void config_print_help(config_line_fn *print, void *context);
-
-/* The tables of docs/settings.md. */
-void config_print_manual(config_line_fn *print, void *context);

@@ -6,7 +6,7 @@
 
 #define warn_of(config, field, ...) setting_warn(config, config_setting(config, field), __VA_ARGS__)
 
-/* Blames whichever of the two the user has set. */
+/* Checks that one duration exceeds another, and blames whichever of the two the user has set. */
 static int check_longer(const struct config *config, const int64_t *longer_ns,
                         const int64_t *shorter_ns, struct error *err)
 {
@@ -53,7 +53,7 @@ static int check_cnc_length(const struct config *config, struct error *err)
         {&config->counters_buffer_length, 5 * config->counters_buffer_length},
         {&config->error_buffer_length, config->error_buffer_length},
     };
-    int64_t total = CACHE_LINE; /* The header. */
+    int64_t total = CACHE_LINE; /* The file's header. */
     size_t largest = 0;
 
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
@@ -69,7 +69,8 @@ static int check_cnc_length(const struct config *config, struct error *err)
     return 0;
 }
 
-/* Linux doubles the buffer that it is asked for, and the stock driver starts if that suffices. */
+/* Linux doubles the socket buffer that it is asked for, and the stock driver starts if the doubled
+ * one is long enough. So that case gets only a warning. */
 static int check_fits_buffer(const struct config *config, const int64_t *length,
                              const int64_t *buffer_length, struct error *err)
 {
@@ -125,7 +126,8 @@ static int check_resolver(const struct config *config, struct error *err)
     return 0;
 }
 
-/* A thread that runs several agents takes the CPU of the first. */
+/* A thread that runs several agents is pinned to the CPU of the first, so the others' settings do
+ * nothing. */
 static void warn_of_unused_cpus(const struct config *config)
 {
     enum threading_mode mode = config->threading_mode;

@@ -1,4 +1,4 @@
-/* Prints the table: as the values in force, as --help, and as the manual's page. */
+/* Prints the table of settings, as the values in force or as --help. */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 
 #define HELP_WIDTH 74
 
-PRINTF_LIKE(2) static void phrase_add(struct setting_text *phrase, const char *format, ...)
+void setting_text_add(struct setting_text *phrase, const char *format, ...)
 {
     size_t length = strlen(phrase->text);
     va_list arguments;
@@ -32,17 +32,17 @@ struct setting_text setting_value_in_force(const struct config *config,
     struct setting_text value = {{0}};
 
     if (setting->kind == SETTING_BOOL)
-        phrase_add(&value, "%s", *(const bool *)field ? "true" : "false");
+        setting_text_add(&value, "%s", *(const bool *)field ? "true" : "false");
     else if (setting->kind == SETTING_TEXT)
-        phrase_add(&value, "%s", *(const char *const *)field);
+        setting_text_add(&value, "%s", *(const char *const *)field);
     else if (setting->kind == SETTING_CHOICE)
-        phrase_add(&value, "%s", choice_name(setting->choices, *(const int *)field).text);
+        setting_text_add(&value, "%s", choice_name(setting->choices, *(const int *)field).text);
     else if (setting->kind == SETTING_STRATEGY)
-        phrase_add(&value, "%s", strategy_name_in(field));
+        setting_text_add(&value, "%s", strategy_name_in(field));
     else if (setting->kind == SETTING_PORT_RANGE)
-        phrase_add(&value, "%d %d", ports->low, ports->high);
+        setting_text_add(&value, "%d %d", ports->low, ports->high);
     else if (setting->fallback || config_entry(config, setting)->value)
-        phrase_add(&value, "%s", setting_number_text(setting, *(const int64_t *)field).text);
+        setting_text_add(&value, "%s", setting_number_text(setting, *(const int64_t *)field).text);
     return value;
 }
 
@@ -69,19 +69,19 @@ static void add_range(struct setting_text *phrase, const struct setting *setting
     bool has_max = setting->max < INT32_MAX;
 
     if (has_max)
-        phrase_add(phrase, ", %s to %s", setting_number_text(setting, setting->min).text,
-                   setting_number_text(setting, setting->max).text);
+        setting_text_add(phrase, ", %s to %s", setting_number_text(setting, setting->min).text,
+                         setting_number_text(setting, setting->max).text);
     else if (has_min)
-        phrase_add(phrase, ", from %s", setting_number_text(setting, setting->min).text);
+        setting_text_add(phrase, ", from %s", setting_number_text(setting, setting->min).text);
     if (setting->multiple_of != 0)
-        phrase_add(phrase, ", a multiple of %" PRId64, setting->multiple_of);
+        setting_text_add(phrase, ", a multiple of %" PRId64, setting->multiple_of);
     if (setting->power_of_two)
-        phrase_add(phrase, ", a power of two");
+        setting_text_add(phrase, ", a power of two");
     if (setting->trailer_length != 0)
-        phrase_add(phrase, " plus %" PRId64, setting->trailer_length);
+        setting_text_add(phrase, " plus %" PRId64, setting->trailer_length);
 }
 
-static struct setting_text valid_values(const struct setting *setting)
+struct setting_text setting_valid_values(const struct setting *setting)
 {
     static const char *const kinds[] = {
         [SETTING_BOOL] = "true or false", [SETTING_INTEGER] = "integer",
@@ -92,30 +92,30 @@ static struct setting_text valid_values(const struct setting *setting)
     struct setting_text values = {{0}};
 
     if (setting->choices)
-        phrase_add(&values, "%s", choice_list(setting->choices).text);
+        setting_text_add(&values, "%s", choice_list(setting->choices).text);
     else
-        phrase_add(&values, "%s", kinds[setting->kind]);
+        setting_text_add(&values, "%s", kinds[setting->kind]);
     if (setting->min != setting->max)
         add_range(&values, setting);
     return values;
 }
 
-static struct setting_text default_value(const struct setting *setting)
+struct setting_text setting_default_value(const struct setting *setting)
 {
     struct setting_text value = {{0}};
     if (setting->automatic)
-        phrase_add(&value, "automatic (%s)", setting->fallback);
+        setting_text_add(&value, "automatic (%s)", setting->fallback);
     else if (setting->fallback)
-        phrase_add(&value, "%s", setting->fallback);
+        setting_text_add(&value, "%s", setting->fallback);
     return value;
 }
 
-static struct setting_text meaning(const struct setting *setting)
+struct setting_text setting_meaning(const struct setting *setting)
 {
     struct setting_text text = {{0}};
-    phrase_add(&text, "%s", setting->help);
+    setting_text_add(&text, "%s", setting->help);
     if (setting->alias)
-        phrase_add(&text, " Also named %s.", setting->alias);
+        setting_text_add(&text, " Also named %s.", setting->alias);
     return text;
 }
 
@@ -140,76 +140,12 @@ void config_print_help(config_line_fn *print, void *context)
             config_say(print, context, "%s:", setting->help);
             continue;
         }
-        struct setting_text fallback = default_value(setting);
-        struct setting_text text = meaning(setting);
+        struct setting_text fallback = setting_default_value(setting);
+        struct setting_text text = setting_meaning(setting);
         if (setting_has_field(setting))
-            phrase_add(&text, " Takes: %s.", valid_values(setting).text);
+            setting_text_add(&text, " Takes: %s.", setting_valid_values(setting).text);
         config_say(print, context, "  %s%s%s", setting->name, fallback.text[0] ? " = " : "",
                    fallback.text);
         print_wrapped(text.text, print, context);
     }
-}
-
-/* In a table's cell, a bar must not look like the end of the cell. */
-static struct setting_text cell(struct setting_text text)
-{
-    struct setting_text escaped = {{0}};
-    for (const char *c = text.text; *c != '\0'; c++)
-        phrase_add(&escaped, "%s%c", *c == '|' ? "\\" : "", *c);
-    return escaped;
-}
-
-static void print_other_names(config_line_fn *print, void *context)
-{
-    static const struct {
-        const char *title;
-        const struct choice *choices;
-    } lists[] = {
-        {"Idle strategy", idle_choices},
-        {"Flow control", flow_choices},
-        {"Congestion control", congestion_choices},
-        {"Group consideration", group_choices},
-        {"Termination", termination_choices},
-        {"Resolver", resolver_choices},
-    };
-
-    print(context, "");
-    print(context, "### Other names for the same values");
-    print(context, "");
-    print(context, "| Kind | Value | Also written |");
-    print(context, "|---|---|---|");
-    for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        for (const struct choice *choice = lists[i].choices; choice->names; choice++) {
-            struct chars rest = chars_of(choice->names);
-            struct chars first = choice->value == CHOICE_KEEP
-                                     ? chars_of("as the strategy setting says")
-                                     : chars_cut(&rest, ' ');
-            struct setting_text others = {{0}};
-            while (rest.at) {
-                struct chars name = chars_cut(&rest, ' ');
-                phrase_add(&others, "`%.*s`%s", CHARS_QUOTE(name), rest.at ? ", " : "");
-            }
-            if (others.text[0] != '\0')
-                config_say(print, context, "| %s | %.*s | %s |", lists[i].title, CHARS_QUOTE(first),
-                           others.text);
-        }
-    }
-}
-
-void config_print_manual(config_line_fn *print, void *context)
-{
-    for (const struct setting *setting = settings; setting < settings + settings_count; setting++) {
-        if (setting->kind != SETTING_HEADING) {
-            config_say(print, context, "| `%s` | %s | %s | %s |", setting->name,
-                       default_value(setting).text, valid_values(setting).text,
-                       cell(meaning(setting)).text);
-            continue;
-        }
-        print(context, "");
-        config_say(print, context, "### %s", setting->help);
-        print(context, "");
-        print(context, "| Setting | Default | Values | Meaning |");
-        print(context, "|---|---|---|---|");
-    }
-    print_other_names(print, context);
 }

@@ -15,7 +15,7 @@ static inline const struct config_entry *config_entry(const struct config *confi
 /* Formats one line, makes it safe to print and hands it to `print`, unless that is NULL. */
 PRINTF_LIKE(3) void config_say(config_line_fn *print, void *context, const char *format, ...);
 
-/* These start with "<name>=<value> (set in <origin>): ". */
+/* These two word an error or a warning that starts with "<name>=<value> (set in <origin>): ". */
 PRINTF_LIKE(4)
 void setting_blame(const struct config *config, const struct setting *setting, struct error *err,
                    const char *format, ...);
@@ -26,7 +26,7 @@ void setting_warn(const struct config *config, const struct setting *setting, co
 #define setting_refuse(config, setting, err, ...) \
     (setting_blame(config, setting, err, __VA_ARGS__), -1)
 
-/* The row that decides a field: the last one that was set, or else the first. */
+/* Several rows may share a field. This returns the last of them that was set, or else the first. */
 const struct setting *config_setting(const struct config *config, const void *field);
 
 /* A number as it would be written for this setting. */
@@ -39,6 +39,14 @@ struct setting_text {
 /* The value of a row that has a field. Empty if it has neither a default nor a given value. */
 struct setting_text setting_value_in_force(const struct config *config,
                                            const struct setting *setting);
+
+/* Appends formatted text, as far as it fits. */
+PRINTF_LIKE(2) void setting_text_add(struct setting_text *phrase, const char *format, ...);
+
+/* What --help and the manual say about a row. */
+struct setting_text setting_default_value(const struct setting *setting);
+struct setting_text setting_valid_values(const struct setting *setting);
+struct setting_text setting_meaning(const struct setting *setting);
 
 /* The steps of config_finish, in their order. */
 int config_parse_values(struct config *config, struct error *err);

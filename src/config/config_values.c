@@ -6,7 +6,7 @@
 #include "config/config_private.h"
 #include "config/value.h"
 
-/* One setting on its way to its field. */
+/* The text of one setting, and the field that it is to be parsed into. */
 struct assignment {
     const struct config *config;
     const struct setting *setting;
@@ -30,7 +30,7 @@ struct short_text setting_number_text(const struct setting *setting, int64_t val
 
 static int assign_bool(const struct assignment *a)
 {
-    /* The C driver reads only the start, so "true # why" has worked for its users. */
+    /* The stock C driver reads only the first word, so "true # why" has worked for its users. */
     struct chars word = {a->text.at, strcspn(a->text.at, " \t#;")};
     word.length = min_size(word.length, a->text.length);
 
@@ -61,7 +61,8 @@ static int check_shape(const struct assignment *a, int64_t value)
                   nearest.above.text);
 }
 
-/* The C driver raises any buffer of cnc.dat to its default, so a plain 1m has worked there. */
+/* The stock C driver raises any short buffer of cnc.dat to its default, so a plain 1m without the
+ * trailer has worked there. */
 static int64_t mend_short_buffer(const struct assignment *a, int64_t length)
 {
     const struct setting *setting = a->setting;
@@ -104,8 +105,8 @@ static int assign_choice(const struct assignment *a)
     return 0;
 }
 
-/* The stock drivers' names come first. One of those that the registry lacks is "default", which
- * stands for no strategy. */
+/* A name of the stock drivers' is first turned into Skua's own. The only such name that the
+ * registry lacks is "default", which leaves the field NULL. */
 static int assign_strategy(const struct assignment *a)
 {
     const struct choice *choice = choice_find(a->setting->choices, a->text);

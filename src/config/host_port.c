@@ -35,7 +35,7 @@ static const char *read_bracketed(struct chars *rest, struct host_port *out)
 
     if (!rest->at)
         return "the ']' after the IPv6 address is missing";
-    /* The C driver lets a program put any host in brackets. */
+    /* The stock C driver accepts any host in brackets, not only an IPv6 address. */
     if (!scope.at && !chars_has(host, ':'))
         return read_name_or_ipv4(host, out);
     if (!chars_copy(host, out->host, sizeof out->host) ||

@@ -30,9 +30,10 @@ struct host_port {
 /* host[:port][/prefix], [v6][:port][/prefix] or {name}[:port] */
 struct interface_spec {
     bool set;
-    char name[INTERFACE_NAME_CAPACITY]; /* Of the {name} form, else empty. */
-    struct host_port at;                /* Of the {name} form: only the port and the text. */
-    int prefix_bits;                    /* -1 if not written: the whole address must match. */
+    char name[INTERFACE_NAME_CAPACITY]; /* The name between braces, or empty for the other forms. */
+    /* With a name in braces, only the port and the text are filled in. */
+    struct host_port at;
+    int prefix_bits; /* -1 if not written: the whole address must match. */
 };
 
 /* `text` need not end in a NUL. Failures have ERROR_GENERIC and EINVAL. */
@@ -40,6 +41,7 @@ int host_port_parse(const char *text, size_t length, struct host_port *out, stru
 int interface_spec_parse(const char *text, size_t length, struct interface_spec *out,
                          struct error *err);
 
-/* The same, for a caller that words its own error: NULL, or a phrase that says what is wrong. */
+/* Parses the same text for a caller that words its own error. Returns NULL, or a phrase that says
+ * what is wrong. */
 const char *host_port_read(struct chars text, struct host_port *out);
 const char *interface_spec_read(struct chars text, struct interface_spec *out);

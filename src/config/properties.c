@@ -9,7 +9,7 @@
 
 struct lines {
     struct chars rest;
-    int number; /* Of the line that was taken last. */
+    int number; /* The number of the line that was taken last. */
 };
 
 static struct chars take_line(struct lines *lines)
@@ -31,8 +31,9 @@ static bool is_blank_or_comment(struct chars line)
     return line.length == 0 || line.at[0] == '#' || line.at[0] == '!';
 }
 
-/* Java ends a value at a blank line, where the C driver reads on. Indentation shows which of them
- * the writer had in mind. Comments inside a value are skipped. */
+/* After a line that ends in a backslash, Java ends the value at a blank line, while the stock C
+ * driver reads on. Indentation shows which of the two the writer had in mind. Comments inside a
+ * value are skipped. */
 static struct chars take_continuation(struct lines *lines)
 {
     struct lines ahead = *lines;
@@ -72,7 +73,7 @@ static struct chars join_lines(struct lines *lines, struct chars line, char *out
     }
 }
 
-/* Leaves the value in `rest`. */
+/* Cuts the property's name off the line, and leaves its value in `rest`. */
 static struct chars take_name(struct chars *rest)
 {
     struct chars name = {rest->at, 0};
@@ -110,7 +111,8 @@ static size_t put_code_point(struct chars text, char *out)
     return length;
 }
 
-/* The result is never longer than the text, and ends in a NUL. */
+/* Writes the text with its backslash escapes resolved, and a NUL. The result is never longer than
+ * the text. */
 static void unescape(struct chars text, char *out)
 {
     static const char letters[] = "tnrf";

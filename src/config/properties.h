@@ -10,12 +10,12 @@
 struct property {
     const char *name;
     const char *value;
-    int line; /* Where it starts, from 1. */
+    int line; /* The line on which it starts, counted from 1. */
 };
 
-/* A negative result ends the reading. */
+/* Called for each property. A negative result ends the reading. */
 typedef int property_fn(void *context, const struct property *property, struct error *err);
 
-/* `path` serves only in messages. */
+/* `path` is used only in error texts. */
 int properties_read(struct chars text, const char *path, property_fn *on_property, void *context,
                     struct error *err);

@@ -44,7 +44,8 @@ const struct setting *settings_find(const char *name)
 
 const char *settings_near_miss(const char *name)
 {
-    /* The prefix is common to all names, so only the rest says how short this one is. */
+    /* All names start with "aeron" or "skua", so only the length of the rest decides how many wrong
+     * characters still count as a near miss. */
     int allowed = spelling_tolerance(strlen(name + strcspn(name, "._")));
     const char *nearest = NULL;
 

@@ -21,7 +21,7 @@ enum setting_kind {
 
 struct setting {
     const char *name;
-    const char *alias; /* A second name. */
+    const char *alias; /* A second name for the same setting, or NULL. */
     enum setting_kind kind;
     size_t offset;        /* Of its field in struct config. A later row may share the field. */
     const char *fallback; /* NULL leaves the field as it is. */
@@ -29,7 +29,7 @@ struct setting {
     int64_t min, max;     /* A number outside these is moved to the nearer one. */
     int64_t multiple_of;
     bool power_of_two;
-    int64_t trailer_length; /* What a power of two is increased by. */
+    int64_t trailer_length; /* With `power_of_two`, valid values are a power of two plus this. */
     const struct choice *choices;
     enum strategy_kind strategy_kind;
     const char *help;
@@ -50,10 +50,10 @@ bool settings_belongs_elsewhere(const char *name);
 /* Whether `name`, in either spelling, starts with the property name or part of one, `prefix`. */
 bool settings_name_starts_with(const char *name, const char *prefix);
 
-/* By property name or variable name. NULL if there is none. */
+/* Finds a row by its property name or its environment variable. Returns NULL if there is none. */
 const struct setting *settings_find(const char *name);
 
-/* The known name that `name` is a slip of the keyboard away from. NULL if there is none. */
+/* The known name that `name` is probably a typing mistake for, or NULL. */
 const char *settings_near_miss(const char *name);
 
 struct setting_variable {

@@ -21,7 +21,9 @@ int spelling_distance(struct chars typed, const char *known)
 {
     int rows = (int)min_size(typed.length, LONGEST);
     int columns = (int)min_size(strlen(known), LONGEST);
-    int cost[3][LONGEST + 1] = {{0}}; /* This row and the two before it, in rotation. */
+    /* The edit distance needs only the current row of its table and the two before it, so three
+     * rows are reused in turn. */
+    int cost[3][LONGEST + 1] = {{0}};
 
     for (int j = 0; j <= columns; j++)
         cost[0][j] = j;

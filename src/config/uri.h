@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "config/chars.h"
 
-#define URI_MAX_LENGTH 4095 /* The spy prefix does not count. */
+#define URI_MAX_LENGTH 4095 /* The spy prefix does not count toward this. */
 #define URI_SPY_PREFIX "aeron-spy:"
 
 /* Room for any valid URI and a NUL. */

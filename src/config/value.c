@@ -13,7 +13,8 @@ static int digit_value(char c)
     return 16;
 }
 
-/* Steps over one digit or more. Counts downwards, because INT64_MIN has no positive twin. */
+/* Steps over one digit or more. It builds the number as a negative one, because INT64_MIN has no
+ * positive counterpart. */
 static bool take_digits(struct chars *text, int base, bool negative, int64_t *value)
 {
     size_t count = 0;

@@ -24,7 +24,7 @@ bool value_size(struct chars text, int64_t *length);
 /* A duration beyond 64 bits becomes the longest that there is. */
 bool value_duration(struct chars text, int64_t *duration_ns);
 
-/* The two valid values on either side of an invalid one, for a message. */
+/* The two valid values on either side of an invalid one, to suggest in an error. */
 struct value_neighbours {
     struct short_text below, above;
 };

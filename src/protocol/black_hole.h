@@ -10,7 +10,8 @@
 
 #include "base/bits.h"
 
-/* Loss by chance all but never takes this many repairs, and a late repair seldom this long. */
+/* Both must be reached: random loss almost never takes this many repairs in a row, and a repair
+ * that is merely late seldom takes this long. */
 #define BLACK_HOLE_REPAIRS 5
 #define BLACK_HOLE_NS (40 * MILLISECOND_NS)
 
@@ -24,7 +25,8 @@ struct black_hole {
 static inline bool black_hole_on_repair(struct black_hole *hole, int64_t position, int64_t now_ns)
 {
     if (hole->repair_count == 0 || position != hole->position) {
-        /* Other gaps and other receivers must not displace a suspect that is still asked for. */
+        /* Only one repair is watched at a time. It keeps its place for as long as it is asked for.
+         */
         if (hole->repair_count > 0 && now_ns - hole->last_ns < BLACK_HOLE_NS)
             return false;
         *hole = (struct black_hole){.position = position, .first_ns = now_ns};

@@ -23,7 +23,7 @@ bool flow_knows(const struct flow *flow, int64_t receiver_id)
     return find(flow, receiver_id) != NULL;
 }
 
-/* NULL when the table is full. */
+/* Returns NULL if the receiver is new and the table is full. */
 static struct flow_receiver *find_or_add(struct flow *flow, int64_t id)
 {
     struct flow_receiver *receiver = find(flow, id);
@@ -68,8 +68,8 @@ static void follow_members(struct flow *flow)
         flow->limit = min_i64(flow->limit, flow->held_limit);
 }
 
-static void set_standing(struct flow *flow, struct flow_receiver *receiver, bool is_live,
-                         bool is_member)
+static void set_status(struct flow *flow, struct flow_receiver *receiver, bool is_live,
+                       bool is_member)
 {
     flow->live_count += is_live - receiver->is_live;
     flow->member_count += is_member - receiver->is_member;
@@ -101,8 +101,8 @@ void flow_restore(struct flow *flow, const struct flow_receiver *known, int64_t 
     receiver->edge = flow->limit;
     receiver->heard_ns = now_ns;
     receiver->round_trip_ns = -1;
-    set_standing(flow, receiver, true,
-                 known->is_member && flow_strategy_has_members(flow->options.strategy));
+    set_status(flow, receiver, true,
+               known->is_member && flow_strategy_has_members(flow->options.strategy));
 }
 
 void flow_await_members(struct flow *flow, int64_t count, int64_t now_ns)
@@ -120,7 +120,8 @@ static bool may_be_member(const struct flow *flow, const struct flow_report *rep
     return flow_strategy_has_members(strategy) && strategy->may_be_member(&flow->options, report);
 }
 
-/* A receiver that is more than a window behind the group would drag it backwards. */
+/* A receiver that is more than a window behind the slowest member is not made one, since it would
+ * pull the limit backwards. */
 static bool is_admitted(const struct flow *flow, const struct flow_report *report, int64_t edge)
 {
     return may_be_member(flow, report) &&
@@ -133,7 +134,7 @@ static void remember(struct flow *flow, const struct flow_report *report, int64_
     if (!receiver)
         return;
     struct flow_receiver before = *receiver;
-    /* One receiver may report over several paths at once; the first stands for them all. */
+    /* One receiver may report from several addresses at once. The first is the one that is kept. */
     if (!receiver->is_live)
         receiver->source = report->source;
     receiver->edge = report->position + report->window;
@@ -145,7 +146,7 @@ static void remember(struct flow *flow, const struct flow_report *report, int64_
         flow->is_held = false;
         flow->is_joiner_asking &= receiver->id != flow->joiner_id;
     }
-    set_standing(flow, receiver, true, receiver->is_member || joins);
+    set_status(flow, receiver, true, receiver->is_member || joins);
     tell(flow, &before, receiver);
 }
 
@@ -164,7 +165,8 @@ void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t
 
 void flow_on_setup_request(struct flow *flow, const struct flow_report *report)
 {
-    /* A member's own edge holds the limit, and no later join would end a hold made for it. */
+    /* A receiver that is a member already needs no hold, since its own edge bounds the limit. Nor
+     * would anything end such a hold, because only a join does. */
     const struct flow_receiver *known = find(flow, report->receiver_id);
     if (!may_be_member(flow, report) || (known && known->is_member))
         return;
@@ -183,11 +185,11 @@ void flow_on_setup_sent(struct flow *flow, int64_t now_ns)
     flow->is_joiner_asking = false;
 }
 
-/* A receiver with no standing left is removed. */
+/* A receiver that is then neither live nor a member is forgotten. */
 static void demote(struct flow *flow, struct flow_receiver *receiver, bool is_live, bool is_member)
 {
     struct flow_receiver before = *receiver;
-    set_standing(flow, receiver, is_live, is_member);
+    set_status(flow, receiver, is_live, is_member);
     tell(flow, &before, receiver);
     if (!is_live && !is_member)
         ARRAY_SWAP_REMOVE(&flow->receivers, receiver);

@@ -1,5 +1,8 @@
 /* flow.h: who listens to a publication, and how far it may therefore send.
  *
+ * A receiver is *live* while its status messages keep coming. flow_strategy.h explains edges and
+ * members.
+ *
  * Threads:   sender only.
  * Ownership: embedded in its publication; owns the table of receivers.
  * Restart:   the observer records the receivers, and flow_restore brings them back. */
@@ -9,11 +12,11 @@
 #include "base/bits.h"
 #include "protocol/flow_strategy.h"
 
-/* Anyone can invent receiver ids. Those beyond the limit are not remembered. */
+/* Anyone can invent receiver ids, so those beyond this many are not remembered. */
 #define FLOW_RECEIVERS_MAX 4096
 
-/* Told when a receiver comes, moves, joins or leaves the members, or goes: then it is neither live
- * nor a member. It must not call back into the flow. */
+/* Told when a receiver appears, changes its address, becomes a member or stops being one, or goes.
+ * One that has gone is neither live nor a member. The function must not call back into the flow. */
 struct flow_observer {
     void (*on_change)(void *context, const struct flow_receiver *receiver, bool was_member);
     void *context;
@@ -27,7 +30,8 @@ struct flow {
     int64_t expiry_ns; /* Nothing times out before this. */
     ARRAY(struct flow_receiver) receivers;
 
-    /* While a joiner is awaited, the limit cannot pass held_limit. */
+    /* A joiner is a receiver that has asked for a SETUP and has not yet reported. While one is
+     * awaited, the limit cannot pass held_limit. */
     bool is_held;
     int64_t held_limit, held_until_ns;
     bool is_joiner_asking;
@@ -63,7 +67,8 @@ bool flow_drop(struct flow *flow, int64_t receiver_id);
 /* Call once `expiry_ns` has come. */
 void flow_expire(struct flow *flow, int64_t now_ns);
 
-/* Moves the limit up to a position that was reached without receivers. */
+/* Moves the limit up to a position that the publication reached without receivers, with only spies
+ * reading it. */
 void flow_skip_to(struct flow *flow, int64_t position);
 
 /* The receiver whose edge the limit follows, or NULL if none is live. */

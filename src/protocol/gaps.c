@@ -6,7 +6,8 @@ void gaps_hear(struct gaps *gaps, int64_t position)
 {
     if (position <= gaps->high_position)
         return;
-    /* A gap that touches the last one stays apart from it: it has not been asked for yet. */
+    /* A new gap is kept apart from an earlier one that it touches, because no NAK has asked for the
+     * new one yet. */
     if (gaps->open.count < GAPS_MAX)
         ARRAY_PUSH(&gaps->open, (struct gap){.start = gaps->high_position, .end = position});
     else
@@ -47,7 +48,7 @@ static void close_range(struct gaps *gaps, int64_t start, int64_t end)
     struct gap *open = gaps->open.items;
     if (first == count || open[first].start >= end)
         return;
-    /* After a second NAK there is no telling which one was answered. */
+    /* Once a gap has been asked for twice, there is no telling which NAK this data answers. */
     if (open[first].asked_count == 1)
         gaps->served_serial = max_i64(gaps->served_serial, open[first].serial);
 

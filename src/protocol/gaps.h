@@ -16,18 +16,20 @@
 
 struct gap {
     int64_t start, end;
-    /* The rest is nak.h's. It is zero in a new gap, and both halves of a split gap inherit it. */
+    /* The fields below are the gap's NAK timer, which nak.c keeps. They are zero in a new gap, and
+     * both halves of a split gap inherit them. */
     int64_t due_ns;
     int64_t asked_ns;
-    int64_t serial; /* Numbers the NAKs in the order sent. */
+    int64_t serial; /* The number of its latest NAK, counted over the whole image. */
     int32_t asked_count;
     bool is_scheduled;
 };
 
 struct gaps {
     ARRAY(struct gap) open; /* Ascending, disjoint and not empty. */
-    int64_t high_position;  /* Start it at the join position. */
-    int64_t served_serial;  /* The latest NAK that is known to have been answered. */
+    /* The highest position heard of. The owner starts it at the join position. */
+    int64_t high_position;
+    int64_t served_serial; /* The serial of the latest NAK that is known to have been answered. */
 };
 
 /* Records that the sender has reached `position`. */

@@ -2,13 +2,15 @@
 
 #include <math.h>
 
-/* Repeats slow down to an eighth, so that a sender that has stalled does not wake to a flood. */
+/* The time between repeats of a NAK doubles up to this many times, so that a sender that has
+ * stalled does not wake to a flood. */
 #define MOST_DOUBLINGS 3
 #define LONGEST_DOUBLED_RETRY_NS (100 * MILLISECOND_NS)
 
-/* A stock unicast sender with a retransmit delay keeps one range waiting, and starts over at each
- * NAK for another. After this many unanswered requests, the first gap has the sender to itself. */
-#define REQUESTS_IN_COMPANY 3
+/* A stock unicast sender with a retransmit delay keeps only one range waiting, and starts the delay
+ * over at each NAK for another range. So once the first gap has gone unanswered this many times, no
+ * other gap is asked for again until it is repaired. */
+#define REQUESTS_BEFORE_ALONE 3
 
 int64_t nak_backoff_ns(struct nak *nak)
 {
@@ -22,13 +24,15 @@ static int64_t retry_ns(struct nak *nak, const struct rtt *rtt, const struct gap
 {
     if (nak->is_group)
         return nak_backoff_ns(nak) + rtt->smoothed_ns;
-    /* A set period holds for the gap that stalls the subscribers. */
+    /* A retry period that the user has set applies unchanged to the first gap, which is the one
+     * that stalls the subscribers. */
     if (nak->retry_ns != 0 && is_first_gap)
         return nak->retry_ns;
     int64_t base_ns = nak->retry_ns != 0 ? nak->retry_ns : rtt_timeout_ns(rtt);
     if (base_ns >= LONGEST_DOUBLED_RETRY_NS)
         return base_ns;
-    /* Plain loss takes a repair now and then, so the first repeat is no sign of trouble. */
+    /* Ordinary loss also takes a repair now and then, so the doubling starts only after the first
+     * repeat. */
     int doublings = (int)clamp_i64(gap->asked_count - 2, 0, MOST_DOUBLINGS);
     return min_i64(base_ns << doublings, LONGEST_DOUBLED_RETRY_NS);
 }
@@ -67,7 +71,7 @@ size_t nak_poll(struct nak *nak, struct gaps *gaps, const struct rtt *rtt, int64
     size_t count = 0;
     size_t pursued = min_size(gaps->open.count, nak->max_ranges);
     bool is_first_alone =
-        nak->displaces && pursued > 0 && gaps->open.items[0].asked_count >= REQUESTS_IN_COMPANY;
+        nak->displaces && pursued > 0 && gaps->open.items[0].asked_count >= REQUESTS_BEFORE_ALONE;
     nak->due_ns = NEVER_NS;
 
     for (size_t i = 0; i < pursued; i++) {

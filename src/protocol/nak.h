@@ -13,16 +13,20 @@
 #define NAK_STOCK_RANGES 16
 
 struct nak {
-    int64_t delay_ns;       /* Unicast: grace for a datagram that was only reordered. */
-    int64_t retry_ns;       /* Unicast: time allowed for a repair; 0 follows the round trip. */
-    int64_t max_backoff_ns; /* Group. */
-    int32_t group_size;     /* Group: how many receivers the back-off is shaped for. */
+    /* On unicast, the wait before a first NAK, in case the datagram was only reordered. */
+    int64_t delay_ns;
+    /* On unicast, the time allowed for a repair. If it is 0, the round trip decides. */
+    int64_t retry_ns;
+    int64_t max_backoff_ns; /* In a group, the longest random wait before a NAK. */
+    /* In a group, the number of receivers that the random wait is shaped for. */
+    int32_t group_size;
     bool is_group;
-    bool displaces;    /* At the sender, a NAK may take the place of one that waits there. */
+    /* Whether the sender drops a waiting NAK when one for another range arrives. */
+    bool displaces;
     size_t max_ranges; /* How many gaps, from the first, are pursued at a time. */
     struct random random;
 
-    int64_t serial; /* Of the last request. */
+    int64_t serial; /* The number of the last NAK that was asked for. */
     int64_t due_ns; /* When nak_poll next has something to do, if no gap changes. */
 };
 
@@ -38,5 +42,6 @@ struct nak_request {
 size_t nak_poll(struct nak *nak, struct gaps *gaps, const struct rtt *rtt, int64_t now_ns,
                 struct nak_request *requests, size_t capacity);
 
-/* A random wait below the maximum, mostly near it, so that few members of a group go first. */
+/* A random wait below the maximum and mostly near it, so that few members of a group send a NAK
+ * before the repair for the first one arrives. */
 int64_t nak_backoff_ns(struct nak *nak);

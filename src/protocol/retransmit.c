@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-/* The round trip is a receiver's word, and one of them must not put off the repairs of all. */
+/* Receivers report the round trip themselves. This bound keeps a wrong figure from one of them from
+ * putting off the repairs of all. */
 #define LONGEST_MEASURED_LINGER_NS (500 * MILLISECOND_NS)
 
 void retransmit_init(struct retransmit *retransmit, const struct retransmit_options *options)
@@ -29,7 +30,8 @@ void retransmit_set_round_trip(struct retransmit *retransmit, int64_t round_trip
 {
     const struct retransmit_options *options = &retransmit->options;
     /* In a group, other receivers' NAKs for the same loss keep coming for a round trip. A lone
-     * receiver paces itself, and its retry after a lost repair must find the range forgotten. */
+     * receiver waits a round trip before it asks again, and by then the range must be forgotten, or
+     * a lost repair would not be sent again. */
     if (options->is_linger_set || round_trip_ns < 0 || (options->is_group && round_trip_ns == 0))
         retransmit->linger_ns = options->linger_ns;
     else

@@ -16,11 +16,13 @@
 
 struct retransmit_options {
     int32_t capacity;
-    bool is_group; /* A sent range keeps its place for linger_ns, which bounds the repair rate. */
+    /* In a group, a sent range holds its slot for linger_ns, which bounds the rate of repairs. */
+    bool is_group;
     int32_t longest_range;
     int64_t delay_ns;
     int64_t linger_ns;
-    bool is_linger_set; /* Otherwise linger_ns serves only while the round trip is unknown. */
+    /* Whether the user set linger_ns. If not, it applies only while the round trip is unknown. */
+    bool is_linger_set;
 };
 
 struct retransmit_range {
@@ -35,7 +37,9 @@ struct retransmit {
     int64_t linger_ns;
     struct retransmit_range *ranges; /* Oldest first. */
     int32_t count;
-    int32_t sent_count; /* Ranges are served in order, so these are the first ones. */
+    /* How many have been sent and now linger. They are the first ones, since ranges are served in
+     * order. */
+    int32_t sent_count;
 };
 
 enum retransmit_verdict { RETRANSMIT_QUEUED, RETRANSMIT_REPEATED, RETRANSMIT_OVERFLOW };
@@ -46,10 +50,11 @@ void retransmit_free(struct retransmit *retransmit);
 /* Forgets every range. */
 void retransmit_clear(struct retransmit *retransmit);
 
-/* A negative figure means that it is not known. */
+/* Lets the linger time follow the round trip. A negative figure means that it is not known. */
 void retransmit_set_round_trip(struct retransmit *retransmit, int64_t round_trip_ns);
 
-/* The range is not empty and lies within one term. */
+/* Queues the range of a NAK, unless it repeats one that waits or lingers. The range is not empty
+ * and lies within one term. */
 enum retransmit_verdict retransmit_on_nak(struct retransmit *retransmit, int64_t start_position,
                                           int64_t end_position, int64_t now_ns);
 

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #define LONGEST_SAMPLE_NS (5 * SECOND_NS)
-/* A steady path drives the variation to nothing, yet the peer's thread still gets preempted. */
+/* On a steady path the variation falls to nothing, yet the peer's thread can still be preempted. So
+ * a time-out always has this much slack. */
 #define LEAST_SLACK_NS (100 * MICROSECOND_NS)
 #define INFLATION 8
 #define SETUP_PROBES 3
@@ -16,7 +17,8 @@ bool rtt_sample(struct rtt *rtt, int64_t sample_ns)
         return false;
     sample_ns = max_i64(sample_ns, 1);
     /* An answer that a stalled process held up says nothing about the path, and samples are too
-     * rare to average it out. So one can only add so much, and a prompt one starts afresh. */
+     * rare to average it out. So one slow sample can raise the estimate only so far, and a sample
+     * far below the estimate replaces it. */
     bool is_inflated = rtt->smoothed_ns > max_i64(INFLATION * sample_ns, RTT_INITIAL_TIMEOUT_NS);
     if (rtt->smoothed_ns == 0 || is_inflated) {
         rtt->smoothed_ns = sample_ns;

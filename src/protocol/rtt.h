@@ -7,7 +7,7 @@
 
 #include "base/bits.h"
 
-/* What a reply is given until the first measurement. */
+/* The time allowed for a reply until the round trip has been measured. */
 #define RTT_INITIAL_TIMEOUT_NS (10 * MILLISECOND_NS)
 
 struct rtt {

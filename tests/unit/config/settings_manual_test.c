@@ -1,5 +1,5 @@
 /* Keeps docs/settings.md in step with the table. With --update, it rewrites the page's tables. */
-#include "config/config.h"
+#include "config/config_private.h"
 
 #include "config_testing.h"
 
@@ -8,6 +8,70 @@
 
 static struct transcript on_disk;
 static struct transcript expected;
+
+/* In a table's cell, a bar must not look like the end of the cell. */
+static struct setting_text cell(struct setting_text text)
+{
+    struct setting_text escaped = {{0}};
+    for (const char *c = text.text; *c != '\0'; c++)
+        setting_text_add(&escaped, "%s%c", *c == '|' ? "\\" : "", *c);
+    return escaped;
+}
+
+static void print_other_names(config_line_fn *print, void *context)
+{
+    static const struct {
+        const char *title;
+        const struct choice *choices;
+    } lists[] = {
+        {"Idle strategy", idle_choices},
+        {"Flow control", flow_choices},
+        {"Congestion control", congestion_choices},
+        {"Group consideration", group_choices},
+        {"Termination", termination_choices},
+        {"Resolver", resolver_choices},
+    };
+
+    print(context, "");
+    print(context, "### Other names for the same values");
+    print(context, "");
+    print(context, "| Kind | Value | Also written |");
+    print(context, "|---|---|---|");
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (const struct choice *choice = lists[i].choices; choice->names; choice++) {
+            struct chars rest = chars_of(choice->names);
+            struct chars first = choice->value == CHOICE_KEEP
+                                     ? chars_of("as the strategy setting says")
+                                     : chars_cut(&rest, ' ');
+            struct setting_text others = {{0}};
+            while (rest.at) {
+                struct chars name = chars_cut(&rest, ' ');
+                setting_text_add(&others, "`%.*s`%s", CHARS_QUOTE(name), rest.at ? ", " : "");
+            }
+            if (others.text[0] != '\0')
+                config_say(print, context, "| %s | %.*s | %s |", lists[i].title, CHARS_QUOTE(first),
+                           others.text);
+        }
+    }
+}
+
+static void print_manual(config_line_fn *print, void *context)
+{
+    for (const struct setting *setting = settings; setting < settings + settings_count; setting++) {
+        if (setting->kind != SETTING_HEADING) {
+            config_say(print, context, "| `%s` | %s | %s | %s |", setting->name,
+                       setting_default_value(setting).text, setting_valid_values(setting).text,
+                       cell(setting_meaning(setting)).text);
+            continue;
+        }
+        print(context, "");
+        config_say(print, context, "### %s", setting->help);
+        print(context, "");
+        print(context, "| Setting | Default | Values | Meaning |");
+        print(context, "|---|---|---|---|");
+    }
+    print_other_names(print, context);
+}
 
 static bool compose(void)
 {
@@ -21,7 +85,7 @@ static bool compose(void)
     if (!marker)
         return false;
     memcpy(expected.text, on_disk.text, (size_t)(marker - on_disk.text) + strlen(MARKER));
-    config_print_manual(transcript_add, &expected);
+    print_manual(transcript_add, &expected);
     return true;
 }
 

@@ -1,4 +1,4 @@
-#include "config/channel_reader.h"
+#include "config/channel_parser.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -53,47 +53,47 @@ static const char *const key_names[KEY_COUNT] = {
     [KEY_ATS] = "ats",
 };
 
-const char *reader_key_name(enum channel_key key)
+const char *parser_key_name(enum channel_key key)
 {
     return key_names[key];
 }
 
-void reader_hint(struct channel_reader *reader, const char *format, ...)
+void parser_hint(struct channel_parser *parser, const char *format, ...)
 {
-    if (reader->hint[0] != '\0')
+    if (parser->hint[0] != '\0')
         return;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(reader->hint, CHANNEL_HINT_CAPACITY, format, arguments);
+    vsnprintf(parser->hint, CHANNEL_HINT_CAPACITY, format, arguments);
     va_end(arguments);
-    text_sanitize(reader->hint, CHANNEL_HINT_CAPACITY, reader->hint, strlen(reader->hint));
+    text_sanitize(parser->hint, CHANNEL_HINT_CAPACITY, parser->hint, strlen(parser->hint));
 }
 
-void reader_refuse(struct channel_reader *reader, enum error_code code, const char *format, ...)
+void parser_refuse(struct channel_parser *parser, enum error_code code, const char *format, ...)
 {
-    if (reader->failed)
+    if (parser->failed)
         return;
     char phrase[PHRASE_CAPACITY];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(phrase, sizeof phrase, format, arguments);
     va_end(arguments);
-    error_record(reader->err, code, 0, "%s", phrase);
-    reader->failed = true;
+    error_record(parser->err, code, 0, "%s", phrase);
+    parser->failed = true;
 }
 
-void reader_blame(struct channel_reader *reader, enum channel_key key, const char *format, ...)
+void parser_blame(struct channel_parser *parser, enum channel_key key, const char *format, ...)
 {
     char phrase[PHRASE_CAPACITY];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(phrase, sizeof phrase, format, arguments);
     va_end(arguments);
-    reader_refuse(reader, ERROR_GENERIC, "%s=%.*s: %s", key_names[key],
-                  CHARS_QUOTE(reader->values[key]), phrase);
+    parser_refuse(parser, ERROR_GENERIC, "%s=%.*s: %s", key_names[key],
+                  CHARS_QUOTE(parser->values[key]), phrase);
 }
 
-/* KEY_COUNT for an unknown one. */
+/* Returns KEY_COUNT for a name that is no known key. */
 static enum channel_key find_key(struct chars name)
 {
     enum channel_key key = 0;
@@ -103,12 +103,12 @@ static enum channel_key find_key(struct chars name)
 }
 
 /* Applications put keys of their own in URIs, so only a near miss earns a hint. */
-static void hint_at_misspelling(struct channel_reader *reader, struct chars name)
+static void hint_at_misspelling(struct channel_parser *parser, struct chars name)
 {
     int allowed = spelling_tolerance(name.length);
     const char *nearest = NULL;
 
-    for (enum channel_key key = 0; key < KEY_COUNT && reader->hint[0] == '\0'; key++) {
+    for (enum channel_key key = 0; key < KEY_COUNT && parser->hint[0] == '\0'; key++) {
         int distance = spelling_distance(name, key_names[key]);
         if (distance <= allowed) {
             nearest = key_names[key];
@@ -116,12 +116,12 @@ static void hint_at_misspelling(struct channel_reader *reader, struct chars name
         }
     }
     if (nearest)
-        reader_hint(reader, "'%.*s' is not a parameter and is ignored; did you mean '%s'?",
+        parser_hint(parser, "'%.*s' is not a parameter and is ignored; did you mean '%s'?",
                     CHARS_QUOTE(name), nearest);
 }
 
-/* A known key inside a value means that the wrong character was put before it. */
-static void hint_at_separator(struct channel_reader *reader, struct chars value)
+/* A known key inside a value means that something other than "|" was typed before that key. */
+static void hint_at_separator(struct channel_parser *parser, struct chars value)
 {
     size_t start = 0;
     for (size_t i = 0; i < value.length; i++) {
@@ -129,83 +129,83 @@ static void hint_at_separator(struct channel_reader *reader, struct chars value)
             start = i + 1;
         if (value.at[i] == '=' && start > 0 &&
             find_key((struct chars){value.at + start, i - start}) != KEY_COUNT)
-            reader_hint(reader, "parameters are separated by '|', not by '%c'",
+            parser_hint(parser, "parameters are separated by '|', not by '%c'",
                         value.at[start - 1]);
     }
 }
 
-void reader_collect(struct channel_reader *reader, struct chars parameters)
+void parser_collect(struct channel_parser *parser, struct chars parameters)
 {
     struct uri_parameter parameter;
     while (uri_next(&parameters, &parameter)) {
         enum channel_key key = find_key(parameter.key);
-        hint_at_separator(reader, parameter.value);
+        hint_at_separator(parser, parameter.value);
         if (key == KEY_COUNT) {
-            hint_at_misspelling(reader, parameter.key);
+            hint_at_misspelling(parser, parameter.key);
         } else if (parameter.value.length == 0) {
-            reader_hint(reader, "'%s' has no value and is ignored", key_names[key]);
+            parser_hint(parser, "'%s' has no value and is ignored", key_names[key]);
         } else {
-            if (reader_has(reader, key))
-                reader_hint(reader, "'%s' is given more than once; the %s counts", key_names[key],
+            if (parser_has(parser, key))
+                parser_hint(parser, "'%s' is given more than once; the %s counts", key_names[key],
                             key <= KEY_TAGS ? "last" : "first");
-            if (!reader_has(reader, key) || key <= KEY_TAGS)
-                reader->values[key] = parameter.value;
+            if (!parser_has(parser, key) || key <= KEY_TAGS)
+                parser->values[key] = parameter.value;
         }
     }
 }
 
-struct optional_bool reader_bool(struct channel_reader *reader, enum channel_key key)
+struct optional_bool parser_bool(struct channel_parser *parser, enum channel_key key)
 {
-    struct chars text = reader->values[key];
+    struct chars text = parser->values[key];
     if (chars_skip(&text, "true"))
         return (struct optional_bool){true, true};
     /* The Java driver takes any other word as false, so "False" has worked there, but not "True".
      */
     if (chars_skip(&text, "false") || chars_is_any_case(text, "false"))
         return (struct optional_bool){true, false};
-    if (reader_has(reader, key))
-        reader_blame(reader, key, "expected true or false");
+    if (parser_has(parser, key))
+        parser_blame(parser, key, "expected true or false");
     return (struct optional_bool){0};
 }
 
-static struct optional_int64 read_number(struct channel_reader *reader, enum channel_key key,
+static struct optional_int64 read_number(struct channel_parser *parser, enum channel_key key,
                                          bool (*parse)(struct chars, int64_t *), const char *form)
 {
     int64_t value = 0;
-    if (!reader_has(reader, key))
+    if (!parser_has(parser, key))
         return (struct optional_int64){0};
-    if (parse(chars_trim(reader->values[key]), &value))
+    if (parse(chars_trim(parser->values[key]), &value))
         return (struct optional_int64){true, value};
-    reader_blame(reader, key, "expected %s", form);
+    parser_blame(parser, key, "expected %s", form);
     return (struct optional_int64){0};
 }
 
-struct optional_int64 reader_int64(struct channel_reader *reader, enum channel_key key)
+struct optional_int64 parser_int64(struct channel_parser *parser, enum channel_key key)
 {
-    return read_number(reader, key, value_integer, VALUE_INTEGER_FORM);
+    return read_number(parser, key, value_integer, VALUE_INTEGER_FORM);
 }
 
-struct optional_int64 reader_duration(struct channel_reader *reader, enum channel_key key)
+struct optional_int64 parser_duration(struct channel_parser *parser, enum channel_key key)
 {
-    return read_number(reader, key, value_duration, VALUE_DURATION_FORM);
+    return read_number(parser, key, value_duration, VALUE_DURATION_FORM);
 }
 
-struct optional_int32 reader_int32(struct channel_reader *reader, enum channel_key key, int32_t min,
+struct optional_int32 parser_int32(struct channel_parser *parser, enum channel_key key, int32_t min,
                                    int32_t max)
 {
-    struct optional_int64 number = reader_int64(reader, key);
+    struct optional_int64 number = parser_int64(parser, key);
     if (!number.set || (number.value >= min && number.value <= max))
         return (struct optional_int32){number.set, (int32_t)number.value};
-    reader_blame(reader, key, "must be from %" PRId32 " to %" PRId32, min, max);
+    parser_blame(parser, key, "must be from %" PRId32 " to %" PRId32, min, max);
     return (struct optional_int32){0};
 }
 
-struct optional_int32 reader_size(struct channel_reader *reader, enum channel_key key, int64_t min,
+struct optional_int32 parser_size(struct channel_parser *parser, enum channel_key key, int64_t min,
                                   int64_t max)
 {
-    struct optional_int64 size = read_number(reader, key, value_size, VALUE_SIZE_FORM);
+    struct optional_int64 size = read_number(parser, key, value_size, VALUE_SIZE_FORM);
     if (!size.set || (size.value >= min && size.value <= max))
         return (struct optional_int32){size.set, (int32_t)size.value};
-    reader_blame(reader, key, "must be from %s to %s", text_size(min).text, text_size(max).text);
+    parser_blame(parser, key, "must be from %s to %s", text_size(min).text, text_size(max).text);
     return (struct optional_int32){0};
 }

@@ -1,4 +1,4 @@
-/* channel_reader.h: a URI's parameters by key, read as typed values. Private to this folder.
+/* channel_parser.h: a URI's parameters by key, read as typed values. Private to this folder.
  *
  * The first failure is kept and later ones are dropped, so that a caller reads a whole list of
  * parameters and asks once whether it went well.
@@ -55,7 +55,7 @@ enum channel_key {
     KEY_COUNT,
 };
 
-struct channel_reader {
+struct channel_parser {
     struct chars values[KEY_COUNT]; /* Absent for a key that the URI lacks. */
     char *hint;                     /* CHANNEL_HINT_CAPACITY bytes. */
     const struct registry *strategies;
@@ -63,30 +63,31 @@ struct channel_reader {
     bool failed;
 };
 
-/* Sorts the parameters by key, and leaves a hint about the first that looks like a slip. */
-void reader_collect(struct channel_reader *reader, struct chars parameters);
+/* Files each parameter's value under its key, and leaves a hint about the first one that looks like
+ * a typing mistake. */
+void parser_collect(struct channel_parser *parser, struct chars parameters);
 
-const char *reader_key_name(enum channel_key key);
+const char *parser_key_name(enum channel_key key);
 
-static inline bool reader_has(const struct channel_reader *reader, enum channel_key key)
+static inline bool parser_has(const struct channel_parser *parser, enum channel_key key)
 {
-    return reader->values[key].at != NULL;
+    return parser->values[key].at != NULL;
 }
 
-/* Each of these keeps only its first message. */
-PRINTF_LIKE(2) void reader_hint(struct channel_reader *reader, const char *format, ...);
+/* Each of these keeps the first text that it is given, and drops later ones. */
+PRINTF_LIKE(2) void parser_hint(struct channel_parser *parser, const char *format, ...);
 PRINTF_LIKE(3)
-void reader_refuse(struct channel_reader *reader, enum error_code code, const char *format, ...);
+void parser_refuse(struct channel_parser *parser, enum error_code code, const char *format, ...);
 
 /* Refuses with ERROR_GENERIC and "<key>=<value>: <the formatted text>". */
 PRINTF_LIKE(3)
-void reader_blame(struct channel_reader *reader, enum channel_key key, const char *format, ...);
+void parser_blame(struct channel_parser *parser, enum channel_key key, const char *format, ...);
 
 /* Each of these is unset if the key is absent or its value is refused. */
-struct optional_bool reader_bool(struct channel_reader *reader, enum channel_key key);
-struct optional_int64 reader_int64(struct channel_reader *reader, enum channel_key key);
-struct optional_int64 reader_duration(struct channel_reader *reader, enum channel_key key);
-struct optional_int32 reader_int32(struct channel_reader *reader, enum channel_key key, int32_t min,
+struct optional_bool parser_bool(struct channel_parser *parser, enum channel_key key);
+struct optional_int64 parser_int64(struct channel_parser *parser, enum channel_key key);
+struct optional_int64 parser_duration(struct channel_parser *parser, enum channel_key key);
+struct optional_int32 parser_int32(struct channel_parser *parser, enum channel_key key, int32_t min,
                                    int32_t max);
-struct optional_int32 reader_size(struct channel_reader *reader, enum channel_key key, int64_t min,
+struct optional_int32 parser_size(struct channel_parser *parser, enum channel_key key, int64_t min,
                                   int64_t max);
