@@ -108,7 +108,7 @@ int link_poll(struct link_stream *subscription, struct message_cursor *reader)
 int main(int argc, char **argv)
 {
     struct stat input;
-    struct job *job = MAP_FAILED;
+    struct bench_job *job = MAP_FAILED;
     if (argc == 2 && fstat(STDIN_FILENO, &input) == 0 && input.st_size >= (off_t)sizeof *job)
         job = mmap(NULL, sizeof *job, PROT_READ | PROT_WRITE, MAP_SHARED, STDIN_FILENO, 0);
     if (job == MAP_FAILED || job->size != sizeof *job) {

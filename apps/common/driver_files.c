@@ -106,7 +106,8 @@ struct driver_status driver_files_status(const struct driver_files *files, int64
     struct driver_status status = {.pid = files->cnc.header->pid,
                                    .start_time_ms = files->cnc.header->start_time_ms};
     identify(files, &status);
-    /* The lock comes first: a driver that shuts down marks the heartbeat and then lets go. */
+    /* The lock is tested before the heartbeat is read. A driver that shuts down marks its heartbeat
+     * and then releases the lock, so in the other order it could be taken for one that died. */
     bool abandoned = status.is_skua && !driver_files_is_locked(files->path);
     int64_t heartbeat_ms = cnc_heartbeat_ms(&files->cnc);
     status.heartbeat_age_ms = max_i64(timing_epoch_ms() - max_i64(heartbeat_ms, 0), 0);

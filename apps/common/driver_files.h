@@ -11,7 +11,7 @@
 /* How old a heartbeat may be before clients give up, unless they are told otherwise. */
 #define DEFAULT_DRIVER_TIMEOUT_MS 10000
 
-/* A file that reads as zeroes, and does not kill the reader, if somebody truncates it. */
+/* A mapped file. If somebody truncates it, it reads as zeroes instead of raising SIGBUS. */
 struct viewed_file {
     struct os_mapping mapping;
     struct os_guard *guard;
@@ -43,7 +43,7 @@ int driver_files_open(struct driver_files *files, const char *path, struct error
 /* Harmless after a failed open. */
 void driver_files_close(struct driver_files *files);
 
-/* Maps a file, named from the directory on. */
+/* Maps the file `name` in the directory `path`. */
 int driver_files_view(const char *path, const char *name, struct viewed_file *file,
                       struct error *err);
 void viewed_file_close(struct viewed_file *file);

@@ -99,18 +99,18 @@ static void check_offloads(struct checkup *checkup)
     check_offload(checkup, "receive-offload", offloads.gro, &config->udp_gro, "5.0");
 }
 
-struct path {
+struct path_text {
     char text[OS_PATH_CAPACITY];
 };
 
-static struct path parent_of(struct path path)
+static struct path_text parent_of(struct path_text path)
 {
-    struct path parent;
+    struct path_text parent;
     snprintf(parent.text, sizeof parent.text, "%s", dirname(path.text));
     return parent;
 }
 
-static struct path mount_point_of(struct path path)
+static struct path_text mount_point_of(struct path_text path)
 {
     for (struct stat here, above;; path = parent_of(path))
         if (stat(path.text, &here) != 0 || stat(parent_of(path).text, &above) != 0 ||
@@ -118,9 +118,9 @@ static struct path mount_point_of(struct path path)
             return path;
 }
 
-static void advise_more_space(struct remark *remark, struct path existing, int64_t length)
+static void advise_more_space(struct remark *remark, struct path_text existing, int64_t length)
 {
-    struct path mount_point = mount_point_of(existing);
+    struct path_text mount_point = mount_point_of(existing);
     if (!strchr(mount_point.text, '\''))
         advise(remark, "mount -o remount,size=%jdm '%s'  # in Docker: --shm-size",
                (intmax_t)(align_up(length, 512 * MIB) / MIB), mount_point.text);
@@ -129,7 +129,7 @@ static void advise_more_space(struct remark *remark, struct path existing, int64
 /* The bell, the findings, the settings and two journals take at least a page each. */
 #define OWN_FILE_COUNT 5
 
-static void check_space(struct checkup *checkup, struct path existing)
+static void check_space(struct checkup *checkup, struct path_text existing)
 {
     struct error err;
     struct os_storage storage;
@@ -183,13 +183,13 @@ static bool driver_runs_there(struct checkup *checkup)
 static void check_directory(struct checkup *checkup)
 {
     struct error err;
-    struct path path;
+    struct path_text path;
     if (os_path_absolute(checkup->directory, path.text, &err) < 0 ||
         (!checkup->config.dir_allow_foreign_owner && directory_check_owners(path.text, &err) < 0)) {
         checkup_note(checkup, "directory", VERDICT_ERROR, "%s", err.text);
         return;
     }
-    struct path existing = path;
+    struct path_text existing = path;
     struct stat info = {0};
     while (stat(existing.text, &info) != 0 && strcmp(existing.text, "/") != 0)
         existing = parent_of(existing);

@@ -13,7 +13,7 @@ enum verdict {
 };
 
 struct remark {
-    const char *topic; /* A promise to scripts. */
+    const char *topic; /* Scripts rely on these words, so they never change. */
     enum verdict verdict;
     char text[1024];
     char remedy[1024]; /* A shell command, or a setting; may be empty. */
@@ -22,7 +22,8 @@ struct remark {
 struct checkup {
     struct config config;
     const char *directory;
-    int64_t left_length; /* Of the cnc.dat that is in it now. */
+    /* The length of the cnc.dat that an earlier driver has left in the directory. */
+    int64_t left_length;
     ARRAY(struct remark) remarks;
 };
 

@@ -7,35 +7,12 @@
 
 #include <errno.h>
 #include <glob.h>
-#include <signal.h>
 #include <stdarg.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MAX_OPTIONS 24
-
-static atomic_bool interrupted;
-
-static void note_signal(int number)
-{
-    (void)number;
-    interrupted = true;
-}
-
-void cli_catch_signals(void)
-{
-    struct sigaction action = {.sa_handler = note_signal};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGHUP, &action, NULL);
-}
-
-bool cli_interrupted(void)
-{
-    return interrupted;
-}
 
 void cli_usage_error(const struct invocation *call, const char *format, ...)
 {
@@ -123,7 +100,7 @@ static void store(const struct invocation *call, const struct cli_option *option
     }
 }
 
-static void print_help(const struct command *command, const struct cli_option *options)
+static void print_help(const struct cli_command *command, const struct cli_option *options)
 {
     printf("Usage: skua %s [OPTION]...%s%s\n\n%s\n\nOptions:\n", command->name,
            command->operands ? " " : "", command->operands ? command->operands : "",
@@ -187,7 +164,7 @@ static void take_words(struct invocation *call, const struct cli_option *options
 
 void cli_parse(struct invocation *call, const struct cli_option *options)
 {
-    const struct command *command = call->command;
+    const struct cli_command *command = call->command;
     struct cli_option all[MAX_OPTIONS] = {0};
     size_t count = 0;
     bool help = false;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "common/text_list.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,13 +17,6 @@ enum status {
     STATUS_FAILED = 1,   /* The work failed, or the answer is bad news. */
     STATUS_USAGE = 2,    /* The command line is wrong. */
     STATUS_NO_DRIVER = 3 /* There is no driver, or no directory, to ask. */
-};
-
-#define TEXT_LIST_CAPACITY 64
-
-struct text_list {
-    const char *items[TEXT_LIST_CAPACITY];
-    size_t count;
 };
 
 /* Exactly one pointer is set. It says where the value goes, and so what kind it is. */
@@ -40,7 +34,7 @@ struct cli_option {
 
 struct invocation;
 
-struct command {
+struct cli_command {
     const char *name;
     const char *summary;  /* One line, for the list of commands. */
     const char *operands; /* As the usage line shows them; NULL for none. */
@@ -52,7 +46,7 @@ struct command {
 };
 
 struct invocation {
-    const struct command *command;
+    const struct cli_command *command;
     int argc; /* After cli_parse, the operands alone. */
     char **argv;
     const char *dir; /* From --dir, or where a client would look. */
@@ -72,7 +66,3 @@ _Noreturn void cli_usage_error(const struct invocation *call, const char *format
 
 /* Prints the failure on stderr and returns `status`. */
 enum status cli_fail(const struct invocation *call, enum status status, const struct error *err);
-
-/* From now on SIGINT, SIGTERM and SIGHUP interrupt system calls and make cli_interrupted true. */
-void cli_catch_signals(void);
-bool cli_interrupted(void);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct command *const commands[] = {
+static const struct cli_command *const commands[] = {
     &why_command,     &streams_command, &top_command,    &health_command,
     &metrics_command, &stat_command,    &errors_command, &loss_command,
     &pub_command,     &sub_command,     &ping_command,   &pong_command,

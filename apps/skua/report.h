@@ -1,4 +1,4 @@
-/* report.h: the frame around every report on a directory. */
+/* report.h: what all commands that report on a directory print around their items. */
 #pragma once
 
 #include "cli.h"

@@ -1,5 +1,6 @@
 #include "session.h"
 
+#include "common/interrupt.h"
 #include "common/timing.h"
 
 #include <sched.h>
@@ -16,7 +17,7 @@
 
 static void note_rejection(void *context, const struct skua_publication_error *error)
 {
-    struct session *session = context;
+    struct tool_session *session = context;
     if (session->rejected)
         return;
     error_record(&session->rejection, ERROR_IMAGE_REJECTED, 0,
@@ -24,13 +25,13 @@ static void note_rejection(void *context, const struct skua_publication_error *e
     session->rejected = true;
 }
 
-/* The calls that meet a failure report it. */
+/* Failures are not reported from here, since the call that meets one reports it. */
 static void ignore_error(void *context, enum skua_result result, const char *text)
 {
     (void)context, (void)result, (void)text;
 }
 
-enum status session_fail(const struct session *session, int64_t result)
+enum status session_fail(const struct tool_session *session, int64_t result)
 {
     struct error err;
     error_record(&err, ERROR_GENERIC, 0, "%s", skua_last_error());
@@ -38,9 +39,9 @@ enum status session_fail(const struct session *session, int64_t result)
     return cli_fail(session->call, no_driver ? STATUS_NO_DRIVER : STATUS_FAILED, &err);
 }
 
-enum status session_open(struct session *session, const struct invocation *call)
+enum status session_open(struct tool_session *session, const struct invocation *call)
 {
-    *session = (struct session){.call = call};
+    *session = (struct tool_session){.call = call};
     struct skua_client_options *options = skua_client_options_new();
     if (!options)
         abort();
@@ -58,18 +59,18 @@ enum status session_open(struct session *session, const struct invocation *call)
     if (rc < 0)
         return session_fail(session, rc);
     session->busy_ns = timing_now_ns();
-    cli_catch_signals();
+    interrupt_catch_signals();
     return STATUS_OK;
 }
 
-enum status session_close(struct session *session, enum status status)
+enum status session_close(struct tool_session *session, enum status status)
 {
     skua_client_close(session->client);
     session->client = NULL;
     return status;
 }
 
-enum status session_check(const struct session *session)
+enum status session_check(const struct tool_session *session)
 {
     if (session->rejected)
         return cli_fail(session->call, STATUS_FAILED, &session->rejection);
@@ -77,7 +78,7 @@ enum status session_check(const struct session *session)
     return rc < 0 ? session_fail(session, rc) : STATUS_OK;
 }
 
-int64_t session_idle(struct session *session, int64_t work_count)
+int64_t session_idle(struct tool_session *session, int64_t work_count)
 {
     int64_t now_ns = timing_now_ns();
     if (work_count > 0) {
@@ -91,7 +92,7 @@ int64_t session_idle(struct session *session, int64_t work_count)
     return now_ns - session->busy_ns;
 }
 
-int64_t session_await_message(struct session *session, struct skua_subscription *subscription)
+int64_t session_await_message(struct tool_session *session, struct skua_subscription *subscription)
 {
     int64_t idle_ns = timing_now_ns() - session->busy_ns;
     skua_subscription_wait(subscription, LONGEST_WAIT_NS);

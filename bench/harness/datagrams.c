@@ -61,12 +61,12 @@ int datagrams_receive(int fd, struct arrivals *arrivals, int limit)
     }
     int count = recvmmsg(fd, messages, (unsigned)limit, 0, NULL);
     for (int i = 0; i < count; i++)
-        arrivals->trains[i] = (struct train){arrivals->buffers[i], messages[i].msg_len,
-                                             segment_length_of(&messages[i])};
+        arrivals->trains[i] = (struct bench_train){arrivals->buffers[i], messages[i].msg_len,
+                                                   segment_length_of(&messages[i])};
     return count < 0 ? 0 : count;
 }
 
-int datagrams_send(int fd, const struct sockaddr_in *to, const struct train *train)
+int datagrams_send(int fd, const struct sockaddr_in *to, const struct bench_train *train)
 {
     struct iovec vector = {train->data, train->length};
     struct msghdr message = {

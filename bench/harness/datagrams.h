@@ -15,13 +15,13 @@
 #define TRAINS_PER_RECEIVE 16
 
 /* Datagrams that lie end to end, all of `segment_length` but for a last one that may be shorter. */
-struct train {
+struct bench_train {
     uint8_t *data;
     size_t length, segment_length;
 };
 
 struct arrivals {
-    struct train trains[TRAINS_PER_RECEIVE];
+    struct bench_train trains[TRAINS_PER_RECEIVE];
     struct sockaddr_in sources[TRAINS_PER_RECEIVE];
     uint8_t buffers[TRAINS_PER_RECEIVE][65536];
 };
@@ -35,4 +35,4 @@ int datagrams_open(int port, struct error *err);
 int datagrams_receive(int fd, struct arrivals *arrivals, int limit);
 
 /* Returns a negative value, with errno set, if the kernel did not take the train. */
-int datagrams_send(int fd, const struct sockaddr_in *to, const struct train *train);
+int datagrams_send(int fd, const struct sockaddr_in *to, const struct bench_train *train);

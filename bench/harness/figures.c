@@ -18,7 +18,7 @@ static void add_percentiles(struct figures *figures, const struct histogram *tim
 
 static void add_rates(struct figures *figures, const struct readings *readings)
 {
-    const struct job *job = readings->job;
+    const struct bench_job *job = readings->job;
     double seconds = (double)job->elapsed_ns / 1e9, stream_length = (double)job->sent_position;
     add_figure(figures, (struct figure){"megabytes_per_second", "", " MB/s",
                                         (double)job->bytes / 1e6 / seconds});
@@ -48,7 +48,7 @@ static void add_pauses(struct figures *figures, const struct readings *readings)
 
 void figures_collect(struct figures *figures, const struct readings *readings)
 {
-    const struct job *job = readings->job;
+    const struct bench_job *job = readings->job;
     double first_us = histogram_percentile_us(&job->times, 50);
     double last_us = histogram_percentile_us(&job->last_times, 50);
     switch (job->plan.workload) {

@@ -4,7 +4,7 @@
 #include "harness/rows.h"
 
 struct figure {
-    const char *name;   /* In JSON, where it is a promise. */
+    const char *name;   /* The figure's name in JSON, on which scripts rely. */
     const char *before; /* In the table: the words around the value. */
     const char *after;
     double value;
@@ -18,7 +18,7 @@ struct figures {
 /* What the clients found, and what the rig saw from outside. */
 struct readings {
     const struct row *row;
-    const struct job *job;
+    const struct bench_job *job;
     int64_t retransmitted_length, relayed_length;
     double idle_cpu_percent;
     int64_t memory_length; /* 0 if it was not measured. */

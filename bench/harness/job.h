@@ -39,7 +39,7 @@ struct job_plan {
     int receivers; /* More than one are reached as the destinations of one publication. */
 };
 
-struct job {
+struct bench_job {
     size_t size; /* Of this struct: a client program built from other sources must not run. */
     struct job_plan plan;
     int64_t warmup_ns, duration_ns;
@@ -57,8 +57,11 @@ struct job {
     atomic_bool read_all;
     atomic_bool failed; /* Whoever sets it first writes `failure`. */
 
-    alignas(CACHE_LINE) _Atomic int64_t laps; /* Messages that every steady stream has delivered. */
-    _Atomic int64_t longest_gap_ns; /* Between two deliveries of one; the starter resets it. */
+    /* How many messages every steady stream has delivered. */
+    alignas(CACHE_LINE) _Atomic int64_t laps;
+    /* The longest time between two deliveries of one stream. The process that started the job
+     * resets it. */
+    _Atomic int64_t longest_gap_ns;
 
     alignas(CACHE_LINE) struct error failure;
     int64_t sent, sent_position;
@@ -67,7 +70,7 @@ struct job {
     struct histogram last_times;         /* The last adds. */
 };
 
-static inline void job_fail(struct job *job, const struct error *err)
+static inline void job_fail(struct bench_job *job, const struct error *err)
 {
     if (!atomic_exchange(&job->failed, true))
         job->failure = *err;

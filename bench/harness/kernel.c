@@ -11,7 +11,7 @@
 #define FRAME_HEADER_LENGTH 32
 
 struct end {
-    struct job *job;
+    struct bench_job *job;
     struct kernel_path *path;
     int fd;
     struct sockaddr_in peer;
@@ -20,14 +20,14 @@ struct end {
     struct error err;
 };
 
-static bool goes_on(const struct job *job)
+static bool goes_on(const struct bench_job *job)
 {
     return !job->stop && !job->failed;
 }
 
 static int send_train(struct end *end, size_t length)
 {
-    struct train train = {end->arrivals.buffers[0], length, end->datagram_length};
+    struct bench_train train = {end->arrivals.buffers[0], length, end->datagram_length};
     if (datagrams_send(end->fd, &end->peer, &train) < 0)
         return error_set(&end->err, errno, "cannot send with UDP segmentation offload");
     return 0;
@@ -50,7 +50,7 @@ static int flood(struct end *end)
 
 static int drain(struct end *end)
 {
-    struct job *job = end->job;
+    struct bench_job *job = end->job;
     int64_t now_ns = timing_now_ns();
     int64_t warm_ns = now_ns + job->warmup_ns;
     for (; now_ns < warm_ns + job->duration_ns; now_ns = timing_now_ns()) {
@@ -77,7 +77,7 @@ static bool await_datagram(struct end *end)
 
 static int ping(struct end *end)
 {
-    struct job *job = end->job;
+    struct bench_job *job = end->job;
     int64_t warm_ns = timing_now_ns() + job->warmup_ns;
     while (goes_on(job)) {
         int64_t sent_ns = timing_now_ns();
@@ -101,7 +101,7 @@ static int echo(struct end *end)
 
 static int play(struct end *end, enum side side)
 {
-    struct job *job = end->job;
+    struct bench_job *job = end->job;
     job->connected[side] = true;
     while (!job->connected[side == SIDE_A] && !job->failed)
         timing_sleep(100 * MICROSECOND_NS);
@@ -110,7 +110,7 @@ static int play(struct end *end, enum side side)
     return side == SIDE_A ? ping(end) : echo(end);
 }
 
-void kernel_run(struct job *job, struct kernel_path *path, enum side side)
+void kernel_run(struct bench_job *job, struct kernel_path *path, enum side side)
 {
     struct end *end = NEW(struct end);
     end->job = job;

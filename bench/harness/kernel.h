@@ -7,8 +7,8 @@
 #include "harness/job.h"
 
 struct kernel_path {
-    int port;                       /* B's; A's is the next. */
+    int port;                       /* Side B's port number. Side A has the next. */
     _Atomic int64_t arrived_length; /* Stands in for flow control, so that nothing is dropped. */
 };
 
-void kernel_run(struct job *job, struct kernel_path *path, enum side side);
+void kernel_run(struct bench_job *job, struct kernel_path *path, enum side side);

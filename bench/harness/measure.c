@@ -1,6 +1,7 @@
 #include "harness/measure.h"
 
 #include "common/driver_files.h"
+#include "common/interrupt.h"
 #include "common/timing.h"
 #include "harness/kernel.h"
 #include "harness/network.h"
@@ -18,11 +19,12 @@
 #define PATIENCE_NS (15 * SECOND_NS)
 #define PATIENCE_PER_STREAM_NS (10 * MILLISECOND_NS)
 
-/* Of the two drivers in turn. Each is watched until this long after the old process has gone. */
+/* The two drivers are taken over in turn, this many times in all. Gaps are watched for until
+ * AFTERMATH_NS after each old process has gone. */
 #define TAKE_OVERS 10
 #define AFTERMATH_NS (100 * MILLISECOND_NS)
 
-/* Both ends of a stream with default terms. */
+/* What the logs at both ends of a stream take with default terms. */
 #define USUAL_LOG_LENGTH (96 * MIB)
 
 /* Each row gets ports of its own, so that nothing lingering from the last one can reach it. */
@@ -32,12 +34,12 @@ enum { PORT_REPLY = JOB_MAX_RECEIVERS, PORT_IDLE, PORT_RELAY, PORT_CONTROL, PORT
 
 /* What the processes of a run share. A client program maps only the job. */
 struct board {
-    struct job job;
+    struct bench_job job;
     struct relay relay;
     struct kernel_path kernel;
 };
 
-struct run {
+struct measurement {
     struct rig *rig;
     const struct row *row;
     const char *client;
@@ -53,7 +55,7 @@ static void write_channel(char *channel, const char *key, int port, const char *
     snprintf(channel, JOB_CHANNEL_CAPACITY, "aeron:udp?%s=127.0.0.1:%d%s", key, port, more);
 }
 
-static void write_channels(const struct run *run, struct job *job)
+static void write_channels(const struct measurement *run, struct bench_job *job)
 {
     if (run->row->route == ROUTE_IPC) {
         strcpy(job->send_channel, "aeron:ipc");
@@ -63,7 +65,7 @@ static void write_channels(const struct run *run, struct job *job)
     }
     char more[64] = "";
     if (job->plan.receivers > 1) {
-        /* The slowest destination sets the pace, so that every one gets every message. */
+        /* The sender waits for the slowest destination, so that every one gets every message. */
         snprintf(more, sizeof more, "|control-mode=dynamic|fc=min,g:/%d", job->plan.receivers);
         write_channel(job->send_channel, "control", run->port + PORT_CONTROL, more);
         snprintf(more, sizeof more, "|control=127.0.0.1:%d", run->port + PORT_CONTROL);
@@ -79,11 +81,11 @@ static void write_channels(const struct run *run, struct job *job)
     write_channel(job->idle_channel, "endpoint", run->port + PORT_IDLE, "|term-length=64k");
 }
 
-static void write_board(const struct run *run)
+static void write_board(const struct measurement *run)
 {
     const struct rig *rig = run->rig;
     const struct row *row = run->row;
-    struct job *job = &run->board->job;
+    struct bench_job *job = &run->board->job;
     job->size = sizeof *job;
     job->plan = row->plan;
     job->warmup_ns = rig->warmup_ns;
@@ -101,7 +103,7 @@ static void write_board(const struct run *run)
                                        .loss_percent = row->loss_percent};
 }
 
-static int start_client(struct run *run, enum side side, struct error *err)
+static int start_client(struct measurement *run, enum side side, struct error *err)
 {
     run->clients[side] = process_fork(run->rig->cpus[side], err);
     if (run->clients[side] != 0)
@@ -118,7 +120,7 @@ static int start_client(struct run *run, enum side side, struct error *err)
     _exit(EXIT_SUCCESS);
 }
 
-static int start_relay(struct run *run, struct error *err)
+static int start_relay(struct measurement *run, struct error *err)
 {
     run->relay = process_fork(run->rig->cpus[SIDE_B], err);
     if (run->relay != 0)
@@ -128,12 +130,12 @@ static int start_relay(struct run *run, struct error *err)
     _exit(EXIT_FAILURE);
 }
 
-/* Sleeps a little, then fails if anything has. */
-static int watch(struct run *run, struct error *err)
+/* Sleeps a little, and then fails if a driver or a client has failed. */
+static int watch(struct measurement *run, struct error *err)
 {
-    const struct job *job = &run->board->job;
+    const struct bench_job *job = &run->board->job;
     timing_sleep(20 * MILLISECOND_NS);
-    if (cli_interrupted())
+    if (interrupt_has_come())
         return error_set(err, 0, "interrupted");
     if (rig_check(run->rig, err) < 0)
         return -1;
@@ -149,7 +151,7 @@ static int watch(struct run *run, struct error *err)
     return 0;
 }
 
-static int watch_for(struct run *run, int64_t duration_ns, struct error *err)
+static int watch_for(struct measurement *run, int64_t duration_ns, struct error *err)
 {
     for (int64_t end_ns = timing_now_ns() + duration_ns; timing_now_ns() < end_ns;)
         if (watch(run, err) < 0)
@@ -162,18 +164,18 @@ static int64_t mean_of_drivers(const struct rig *rig, int64_t (*read)(pid_t pid)
     return (read(rig->drivers[SIDE_A].pid) + read(rig->drivers[SIDE_B].pid)) / 2;
 }
 
-static int warm_up(struct run *run, struct error *err)
+static int warm_up(struct measurement *run, struct error *err)
 {
-    const struct job *job = &run->board->job;
+    const struct bench_job *job = &run->board->job;
     while (!job->connected[SIDE_A] || !job->connected[SIDE_B])
         if (watch(run, err) < 0)
             return -1;
     return watch_for(run, job->warmup_ns, err);
 }
 
-static int time_idleness(struct run *run, struct error *err)
+static int time_idleness(struct measurement *run, struct error *err)
 {
-    struct job *job = &run->board->job;
+    struct bench_job *job = &run->board->job;
     if (warm_up(run, err) < 0)
         return -1;
     int64_t start_ns = timing_now_ns(), cpu_ns = mean_of_drivers(run->rig, process_cpu_ns);
@@ -185,10 +187,11 @@ static int time_idleness(struct run *run, struct error *err)
     return 0;
 }
 
-/* The longest gap since the last call. Waits for every stream to move, so that none is open. */
-static int64_t take_longest_gap(struct run *run, struct error *err)
+/* Returns the longest gap between deliveries since the last call. It first waits for every stream
+ * to deliver, so that a gap that is still going on is counted. */
+static int64_t take_longest_gap(struct measurement *run, struct error *err)
 {
-    struct job *job = &run->board->job;
+    struct bench_job *job = &run->board->job;
     if (watch_for(run, AFTERMATH_NS, err) < 0)
         return -1;
     for (int64_t laps = job->laps; job->laps == laps;)
@@ -197,7 +200,7 @@ static int64_t take_longest_gap(struct run *run, struct error *err)
     return atomic_exchange(&job->longest_gap_ns, 0);
 }
 
-static int64_t time_take_over(struct run *run, enum side side, struct error *err)
+static int64_t time_take_over(struct measurement *run, enum side side, struct error *err)
 {
     if (rig_begin_take_over(run->rig, side, err) < 0)
         return -1;
@@ -207,9 +210,9 @@ static int64_t time_take_over(struct run *run, enum side side, struct error *err
     return take_longest_gap(run, err);
 }
 
-static int time_take_overs(struct run *run, struct error *err)
+static int time_take_overs(struct measurement *run, struct error *err)
 {
-    struct job *job = &run->board->job;
+    struct bench_job *job = &run->board->job;
     if (warm_up(run, err) < 0)
         return -1;
     job->longest_gap_ns = 0;
@@ -237,7 +240,7 @@ static int64_t retransmitted_length(const struct rig *rig, struct error *err)
     return length;
 }
 
-static int play(struct run *run, struct error *err)
+static int play(struct measurement *run, struct error *err)
 {
     const struct row *row = run->row;
     int64_t retransmitted_before = retransmitted_length(run->rig, err);
@@ -258,7 +261,7 @@ static int play(struct run *run, struct error *err)
     return 0;
 }
 
-static int run_on_board(struct run *run, struct figures *figures, struct error *err)
+static int run_on_board(struct measurement *run, struct figures *figures, struct error *err)
 {
     run->board_fd = memfd_create("skua-bench", MFD_CLOEXEC);
     if (run->board_fd < 0)
@@ -313,7 +316,7 @@ static void warm_memory(const struct row *row)
 int measure_row(struct rig *rig, const struct row *row, const char *client, struct figures *figures,
                 struct error *err)
 {
-    struct run run = {
+    struct measurement run = {
         .rig = rig, .row = row, .client = client, .port = FIRST_PORT + rig->next_port};
     rig->next_port = (rig->next_port + PORTS_PER_ROW) % PORT_RANGE;
     struct network_conditions conditions = {.no_offload = row->no_offload,

@@ -6,7 +6,8 @@
 
 #define SERVICE_INTERVAL_NS (10 * MILLISECOND_NS)
 
-/* Adds in flight at once: enough to hide a sleepy driver, too few to overrun its event buffer. */
+/* This many adds are in flight at once. That is enough to hide a driver's naps, and too few to
+ * overrun its event buffer. */
 #define ADD_WINDOW 64
 
 int player_tend(struct player *player, int64_t now_ns)
@@ -14,7 +15,7 @@ int player_tend(struct player *player, int64_t now_ns)
     if (LIKELY(now_ns < player->service_due_ns))
         return 0;
     player->service_due_ns = now_ns + SERVICE_INTERVAL_NS;
-    const struct job *job = player->job;
+    const struct bench_job *job = player->job;
     if (job->failed)
         return error_set(&player->err, 0, "the other side failed");
     if (now_ns > job->deadline_ns)

@@ -12,7 +12,7 @@
 #define FIRST_IDLE_STREAM_ID 1000
 
 struct player {
-    struct job *job;
+    struct bench_job *job;
     enum side side;
     struct link *link;
     int64_t service_due_ns;

@@ -38,7 +38,7 @@ pid_t process_fork(int cpu, struct error *err)
 void process_exec(const char *const *arguments)
 {
     execvp(arguments[0], (char *const *)arguments);
-    /* The network tools live here, and only root's PATH says so. */
+    /* The network tools are in the sbin directories, which only root's PATH includes. */
     char path[PATH_MAX];
     snprintf(path, sizeof path, "/usr/sbin/%s", arguments[0]);
     int reason = errno;

@@ -28,7 +28,7 @@ bool process_has_ended(pid_t *pid, int *status);
  * and sets `*pid` to 0. Does nothing for 0. */
 void process_reap(pid_t *pid);
 
-/* The same, without the patience. */
+/* As process_reap, but kills the child at once. */
 void process_kill(pid_t *pid);
 
 /* CPU time of all its threads. */

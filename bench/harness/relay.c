@@ -14,17 +14,18 @@
 #define LANE_LENGTH (16 * MIB)
 #define LANE_TRAINS 32768
 
-/* Datagrams that arrive this close together may leave together, and so that much early. */
+/* Datagrams that arrive within this time may leave as one train, so the last of them leaves up to
+ * this much early. */
 #define TRAIN_SPAN_NS (50 * MICROSECOND_NS)
 
 struct held_train {
-    struct train train;
+    struct bench_train train;
     int64_t start; /* Counts bytes since the lane began. */
     int64_t due_ns;
 };
 
 /* One direction: a queue of trains over a ring of bytes. */
-struct lane {
+struct relay_lane {
     int in_fd, out_fd;
     struct sockaddr_in to;
     size_t head, tail;
@@ -35,14 +36,14 @@ struct lane {
 
 static bool can_join(const struct held_train *last, size_t length, int64_t due_ns)
 {
-    const struct train *train = &last->train;
+    const struct bench_train *train = &last->train;
     return due_ns - last->due_ns < TRAIN_SPAN_NS && length <= train->segment_length &&
            train->length % train->segment_length == 0 &&
            train->length + length <= TRAIN_MAX_LENGTH &&
            train->length / train->segment_length < TRAIN_MAX_DATAGRAMS;
 }
 
-static void hold(struct lane *lane, const uint8_t *datagram, size_t length, int64_t due_ns)
+static void hold(struct relay_lane *lane, const uint8_t *datagram, size_t length, int64_t due_ns)
 {
     bool empty = lane->head == lane->tail;
     if (!empty && (lane->tail - lane->head == LANE_TRAINS ||
@@ -60,7 +61,7 @@ static void hold(struct lane *lane, const uint8_t *datagram, size_t length, int6
 }
 
 /* Returns when the next train is due. */
-static int64_t release(struct lane *lane, int64_t now_ns)
+static int64_t release(struct relay_lane *lane, int64_t now_ns)
 {
     for (; lane->head != lane->tail; lane->head++) {
         const struct held_train *first = &lane->held[lane->head % LANE_TRAINS];
@@ -71,19 +72,19 @@ static int64_t release(struct lane *lane, int64_t now_ns)
     return now_ns + SECOND_NS;
 }
 
-struct path {
+struct relay_path {
     struct relay *relay;
     struct random random;
-    struct lane forward, back;
+    struct relay_lane forward, back;
     struct arrivals arrivals;
 };
 
-static void admit(struct path *path, struct lane *lane)
+static void admit(struct relay_path *path, struct relay_lane *lane)
 {
     int count = datagrams_receive(lane->in_fd, &path->arrivals, TRAINS_PER_RECEIVE);
     int64_t due_ns = timing_now_ns() + path->relay->round_trip_ns / 2;
     for (int i = 0; i < count; i++) {
-        const struct train *train = &path->arrivals.trains[i];
+        const struct bench_train *train = &path->arrivals.trains[i];
         if (lane == &path->forward) {
             path->back.to = path->arrivals.sources[i];
             path->relay->offered_length += (int64_t)train->length;
@@ -101,7 +102,7 @@ int relay_run(struct relay *relay, struct error *err)
     int far_fd = near_fd < 0 ? -1 : datagrams_open(0, err);
     if (far_fd < 0)
         return -1;
-    struct path *path = NEW(struct path);
+    struct relay_path *path = NEW(struct relay_path);
     path->relay = relay;
     path->random.state = (uint64_t)timing_now_ns();
     path->forward.in_fd = path->back.out_fd = near_fd;

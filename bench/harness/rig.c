@@ -1,6 +1,7 @@
 #include "harness/rig.h"
 
 #include "common/driver_files.h"
+#include "common/interrupt.h"
 #include "common/timing.h"
 #include "harness/process.h"
 
@@ -13,7 +14,8 @@
 
 #define START_TIMEOUT_NS (30 * SECOND_NS)
 
-/* The fastest found for the stock C driver on this rig. Every driver gets the same. */
+/* These are the fastest settings found for the stock C driver on this rig. Every driver gets the
+ * same. */
 static const char tuned_settings[] = "aeron.threading.mode=SHARED\n"
                                      "aeron.shared.idle.strategy=yield\n"
                                      "aeron.socket.so_sndbuf=2m\n"
@@ -127,7 +129,7 @@ static int await_driver(struct rig *rig, enum side side, struct error *err)
     while (driver_files_open(&files, driver->directory, err) < 0) {
         if (rig_check(rig, err) < 0)
             return -1;
-        if (cli_interrupted())
+        if (interrupt_has_come())
             return error_set(err, 0, "interrupted");
         if (timing_now_ns() > deadline_ns)
             return error_set(err, 0,

@@ -4,8 +4,8 @@
  * Ownership: owns the driver processes and their directories until rig_stop. */
 #pragma once
 
-#include "cli.h"
 #include "common/scratch.h"
+#include "common/text_list.h"
 #include "harness/job.h"
 
 #include <sys/types.h>

@@ -1,9 +1,10 @@
-/* rows.h: the scenarios that the benchmark knows. Their names are a promise to scripts. */
+/* rows.h: the scenarios that the benchmark knows. Scripts rely on their names, so those never
+ * change. */
 #pragma once
 
 #include "harness/job.h"
 
-enum route {
+enum bench_route {
     ROUTE_UDP,
     ROUTE_IPC,
     ROUTE_KERNEL, /* Bare sockets, and no driver. */
@@ -13,13 +14,14 @@ struct row {
     const char *name;
     const char *summary;
     struct job_plan plan;
-    enum route route;
+    enum bench_route route;
     bool untuned; /* The drivers get no settings but their directory. */
     bool fresh;   /* Needs drivers that have done nothing yet, and leaves them unfit for reuse. */
     bool no_offload;
     int64_t log_length; /* How much of its logs it touches, if that is more than most rows do. */
     int loss_percent;
-    int64_t round_trip_ns; /* Of a relay, which then also does the dropping. */
+    /* If this is set, a relay delays the datagrams by so much, and also does the dropping. */
+    int64_t round_trip_ns;
 };
 
 /* Ends with a zeroed row. */

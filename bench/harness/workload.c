@@ -9,7 +9,7 @@
 
 static int connect_idle_streams(struct player *player)
 {
-    const struct job *job = player->job;
+    const struct bench_job *job = player->job;
     int count = job->plan.idle_streams;
     if (count == 0)
         return 0;
@@ -36,7 +36,7 @@ static int rest(struct player *player)
 
 static int time_adds(struct player *player)
 {
-    struct job *job = player->job;
+    struct bench_job *job = player->job;
     for (int i = 0; i < job->plan.adds; i++) {
         struct link_stream *publication;
         int64_t start_ns = timing_now_ns();
@@ -72,7 +72,7 @@ static int play(struct player *player)
     return error_set(&player->err, 0, "unknown workload");
 }
 
-void workload_run(struct job *job, enum side side)
+void workload_run(struct bench_job *job, enum side side)
 {
     struct player player = {.job = job, .side = side};
     player.link = link_open(job->directory[side], &player.err);

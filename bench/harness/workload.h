@@ -6,4 +6,4 @@
 #include "harness/job.h"
 
 /* Plays one side of the job. A failure is recorded in the job, which ends the other side too. */
-void workload_run(struct job *job, enum side side);
+void workload_run(struct bench_job *job, enum side side);

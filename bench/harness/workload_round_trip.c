@@ -10,7 +10,7 @@ struct conversation {
 
 static int open_conversation(struct player *player, struct conversation *talk)
 {
-    struct job *job = player->job;
+    struct bench_job *job = player->job;
     bool pings = player->side == SIDE_A;
     message_cursor_init(&talk->writer, job->plan.shape);
     message_cursor_init(&talk->reader, job->plan.shape);
@@ -30,7 +30,7 @@ static int open_conversation(struct player *player, struct conversation *talk)
 
 static int ping_back_to_back(struct player *player, struct conversation *talk)
 {
-    struct job *job = player->job;
+    struct bench_job *job = player->job;
     int64_t sent_ns = timing_now_ns();
     int64_t warm_ns = sent_ns + job->warmup_ns;
     do {
@@ -55,7 +55,7 @@ static int ping_back_to_back(struct player *player, struct conversation *talk)
  * that it held back and not only against the first. */
 static int ping_at_intervals(struct player *player, struct conversation *talk)
 {
-    struct job *job = player->job;
+    struct bench_job *job = player->job;
     int64_t interval_ns = job->plan.interval_ns;
     int64_t first_timed = job->warmup_ns / interval_ns;
     int64_t total = first_timed + max_i64(job->duration_ns / interval_ns, 1);

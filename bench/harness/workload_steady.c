@@ -13,7 +13,7 @@ struct streams {
 
 static int open_streams(struct player *player, struct streams *streams)
 {
-    struct job *job = player->job;
+    struct bench_job *job = player->job;
     bool sends = player->side == SIDE_A;
     enum link_direction direction = sends ? LINK_PUBLICATION : LINK_SUBSCRIPTION;
     if ((sends && player_await_flag(player, &job->subscribed) < 0) ||
@@ -31,7 +31,7 @@ static int open_streams(struct player *player, struct streams *streams)
 
 int workload_feed(struct player *player)
 {
-    struct job *job = player->job;
+    struct bench_job *job = player->job;
     struct streams streams = {0};
     if (open_streams(player, &streams) < 0)
         return -1;
@@ -50,7 +50,7 @@ int workload_feed(struct player *player)
     return player_await_flag(player, &job->read_all);
 }
 
-static void note_delivery(struct job *job, int64_t *delivered_ns)
+static void note_delivery(struct bench_job *job, int64_t *delivered_ns)
 {
     int64_t now_ns = timing_now_ns();
     if (*delivered_ns > 0 && now_ns - *delivered_ns > job->longest_gap_ns)
@@ -76,7 +76,7 @@ static int poll_streams(struct player *player, struct streams *streams)
 
 int workload_watch_gaps(struct player *player)
 {
-    struct job *job = player->job;
+    struct bench_job *job = player->job;
     struct streams streams = {0};
     if (open_streams(player, &streams) < 0)
         return -1;

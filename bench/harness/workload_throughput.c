@@ -8,7 +8,7 @@
 
 int workload_publish(struct player *player)
 {
-    struct job *job = player->job;
+    struct bench_job *job = player->job;
     struct link_stream *publication;
     if (player_await_flag(player, &job->subscribed) < 0 ||
         player_add(player, LINK_PUBLICATION, job->send_channel, DATA_STREAM_ID, &publication, 1) <
@@ -66,7 +66,7 @@ static int poll_for(struct player *player, struct readers *readers, int64_t dura
 
 static int open_readers(struct player *player, struct readers *readers)
 {
-    struct job *job = player->job;
+    struct bench_job *job = player->job;
     for (int i = 0; i < readers->count; i++) {
         message_cursor_init(&readers->cursors[i], job->plan.shape);
         if (player_add(player, LINK_SUBSCRIPTION, job->receive_channels[i], DATA_STREAM_ID,
@@ -82,7 +82,7 @@ static int open_readers(struct player *player, struct readers *readers)
 
 int workload_subscribe(struct player *player)
 {
-    struct job *job = player->job;
+    struct bench_job *job = player->job;
     struct readers readers = {.count = max_i32(job->plan.receivers, 1)};
     if (open_readers(player, &readers) < 0)
         return -1;

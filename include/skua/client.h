@@ -259,9 +259,10 @@ SKUA_API int skua_subscription_controlled_poll(struct skua_subscription *subscri
                                                int limit);
 
 /* For the poller: sleeps until there is something to poll or its images have changed (1), or until
- * the time is up (0). A negative time-out never is. Fails as a poll does if the subscription is
- * refused or the driver lost; a signal does not end it. Makes no system call while messages keep
- * coming. With a stock driver it works too, by napping for up to a millisecond at a time. */
+ * the time is up (0). With a negative time-out, the time is never up. Fails as a poll does if the
+ * subscription is refused or the driver lost; a signal does not end it. Makes no system call while
+ * messages keep coming. With a stock driver it works too, by napping for up to a millisecond at a
+ * time. */
 SKUA_API int skua_subscription_wait(struct skua_subscription *subscription, int64_t timeout_ns);
 
 /* The same for your own event loop; both fail with a stock driver. Watch the descriptor for input,
@@ -317,7 +318,8 @@ SKUA_API int skua_image_reject(struct skua_image *image, const char *reason);
 /* The id is what a responder puts in response-correlation-id. */
 SKUA_API int64_t skua_image_id(const struct skua_image *image);
 SKUA_API int32_t skua_image_session_id(const struct skua_image *image);
-SKUA_API const char *skua_image_source(const struct skua_image *image); /* Or "aeron:ipc". */
+/* The publisher's "address:port", or "aeron:ipc". */
+SKUA_API const char *skua_image_source(const struct skua_image *image);
 SKUA_API int64_t skua_image_join_position(const struct skua_image *image);
 SKUA_API int64_t skua_image_position(const struct skua_image *image); /* Consumed so far. */
 SKUA_API bool skua_image_is_available(const struct skua_image *image);

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Two hardware lines, because processors prefetch them in pairs. */
+/* This is two hardware cache lines, because processors prefetch them in pairs. */
 #define CACHE_LINE 128
 
 #define KIB INT64_C(1024)

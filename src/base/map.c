@@ -13,7 +13,7 @@ static size_t home_of(const struct map *map, struct map_key key)
 }
 
 /* The slot that holds the key, or the free one where it belongs. */
-static struct map_slot *probe(const struct map *map, struct map_key key)
+static struct map_slot *find_slot(const struct map *map, struct map_key key)
 {
     for (size_t i = home_of(map, key);; i = (i + 1) & (map->capacity - 1)) {
         struct map_slot *slot = &map->slots[i];
@@ -29,7 +29,7 @@ static void grow(struct map *map)
     map->slots = memory_new(map->capacity * sizeof *map->slots);
     for (size_t i = 0; i < old.capacity; i++) {
         if (old.slots[i].value)
-            *probe(map, old.slots[i].key) = old.slots[i];
+            *find_slot(map, old.slots[i].key) = old.slots[i];
     }
     free(old.slots);
 }
@@ -48,26 +48,27 @@ struct map_key map_key_of_bytes(const void *bytes, size_t length)
 
 void *map_get(const struct map *map, struct map_key key)
 {
-    return map->count ? probe(map, key)->value : NULL;
+    return map->count ? find_slot(map, key)->value : NULL;
 }
 
 void map_put(struct map *map, struct map_key key, void *value)
 {
     if (2 * (map->count + 1) > map->capacity)
         grow(map);
-    struct map_slot *slot = probe(map, key);
+    struct map_slot *slot = find_slot(map, key);
     map->count += !slot->value;
     *slot = (struct map_slot){key, value};
 }
 
 void *map_remove(struct map *map, struct map_key key)
 {
-    struct map_slot *slot = map->count ? probe(map, key) : NULL;
+    struct map_slot *slot = map->count ? find_slot(map, key) : NULL;
     if (!slot || !slot->value)
         return NULL;
     void *value = slot->value;
 
-    /* Close the hole with later entries of the run, so that no tombstones pile up. */
+    /* Later entries that had collided are moved up into the hole, so that the table needs no
+     * markers for removed entries. */
     size_t mask = map->capacity - 1, hole = (size_t)(slot - map->slots);
     for (size_t i = (hole + 1) & mask; map->slots[i].value; i = (i + 1) & mask) {
         if (((i - home_of(map, map->slots[i].key)) & mask) >= ((i - hole) & mask)) {

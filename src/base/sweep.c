@@ -52,7 +52,8 @@ size_t sweep_cold_quota(struct sweep *sweep, int64_t now_ns)
     size_t quota = SWEEP_LEAST_COLD_VISITS + cold * (size_t)elapsed_ns / (size_t)period_ns;
     if (quota < cold)
         return quota;
-    /* From the top, so that the round meets each item once even as some turn hot. */
+    /* A round goes from the end of the array to its front, so that it meets each cold item once
+     * even if some turn hot on the way. */
     sweep->cold_cursor = sweep->all.count;
     return cold;
 }

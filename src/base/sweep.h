@@ -1,9 +1,10 @@
 /* sweep.h: polls many streams at the cost of the few that are busy. Zeroed memory is an empty one.
  *
- * Shared memory signals nothing, so it must be looked at. An item that did work lately is hot, and
- * is visited in every cycle. The others are visited in turn, at a pace that gets round all of them
- * once per SWEEP_PERIOD_NS: a few in each cycle of a busy agent, all of them after a nap. With
- * thousands the round takes longer, so that looking never fills more than a small part of the time.
+ * Nothing signals a write to shared memory, so it has to be polled. An item that did work lately is
+ * hot, and is visited in every cycle. The others are cold, and are visited in turn, at a rate that
+ * gets round all of them once per SWEEP_PERIOD_NS: a few in each cycle of a busy agent, and all of
+ * them after a nap. With thousands of items the round takes longer, so that polling never fills
+ * more than a small part of the time.
  *
  * Threads:   one.
  * Ownership: each item is embedded in its owner, who removes it before going away. */
@@ -13,8 +14,8 @@
 #include "base/bits.h"
 
 #define SWEEP_PERIOD_NS (500 * MICROSECOND_NS)
-/* Each cold item beyond these lengthens the round. Among so many, a visit misses both cache and TLB
- * and takes some 150 ns. */
+/* Each cold item beyond this number lengthens the round. Among so many, a visit misses both the
+ * cache and the TLB, and takes some 150 ns. */
 #define SWEEP_ITEMS_IN_PERIOD 1000
 #define SWEEP_PACE_NS (2 * MICROSECOND_NS)
 #define SWEEP_COOLING_NS (20 * MILLISECOND_NS)
@@ -54,7 +55,7 @@ static inline int64_t sweep_round_ns(size_t cold_count)
            max_i64((int64_t)cold_count - SWEEP_ITEMS_IN_PERIOD, 0) * SWEEP_PACE_NS;
 }
 
-/* How many cold items this cycle owes a visit. */
+/* Returns how many cold items are due for a visit in this cycle. */
 size_t sweep_cold_quota(struct sweep *sweep, int64_t now_ns);
 
 /* Makes the next run visit every item, as an agent must before it sleeps for long. */

@@ -21,7 +21,8 @@ void zero_uncached(void *memory, size_t length)
             _mm_stream_si128((__m128i *)(void *)at + i, _mm_setzero_si128());
     }
     memset(end, 0, tail);
-    /* Later stores may overtake streaming ones, and a release is a plain store on x86. */
+    /* On x86, later stores may overtake streaming ones, and a release store is only a plain store.
+     * This fence makes the zeroes visible before whatever the caller publishes next. */
     _mm_sfence();
 }
 

@@ -55,7 +55,8 @@ int bell_attach(struct bell *bell, const char *directory, struct error *err)
 {
     char path[PATH_CAPACITY];
     snprintf(path, sizeof path, "%s/" BELL_FILE_NAME, directory);
-    /* Absolute, since doorbells are rung by name, and the process may change directory. */
+    /* The path is made absolute, since doorbells are rung by name and the process may change its
+     * working directory. */
     if (os_path_absolute(directory, bell->directory, err) < 0 ||
         os_file_map(path, OS_READ_WRITE, &bell->mapping, err) < 0 ||
         check_file(&bell->mapping, path, err) < 0 || (bell->ringer = os_ringer_open(err)) < 0) {
@@ -104,7 +105,8 @@ void bell_wake_waiter(struct bell *bell, int slot)
         ring_door(bell, slot);
 }
 
-/* Clearing the bucket takes away the bits of every stream in it, so all of them are woken. */
+/* Streams share a bucket, and clearing it takes away the bits of all their waiters. So all of those
+ * are woken, whichever stream they wait for. */
 void bell_ring_waiters(struct bell *bell, int32_t stream_id)
 {
     struct bell_file *file = bell->file;
@@ -130,7 +132,7 @@ struct bell_cord bell_cord(struct bell *bell, int32_t stream_id, bool is_ipc)
 
 void bell_answer_pull(const struct bell_cord *cord)
 {
-    /* Subscribers first: they are what somebody is timing. */
+    /* Subscribers are woken before the driver, because their delay is what the application sees. */
     if (bell_has_waiters(cord->bell, cord->stream_id))
         bell_ring_waiters(cord->bell, cord->stream_id);
     bell_ring(cord->bell, cord->reasons);
@@ -179,7 +181,7 @@ void bell_remove_waiter(struct bell *bell, int slot, int64_t client_id)
     /* The driver may have given away the slot of a client that timed out. */
     if (atomic_load(&bell->file->waiters[slot].client_id) != client_id)
         return;
-    /* Its poller may be asleep, and nobody would ring for it any more. */
+    /* The slot's poller may be asleep, and nobody would ring for it once the slot is free. */
     bell_wake_waiter(bell, slot);
     char path[PATH_CAPACITY];
     struct error ignored;

@@ -1,12 +1,16 @@
 /* bell.h: how Skua's driver and clients wake each other, through files that stock clients ignore.
  *
- * skua-bell.dat says who sleeps, and each sleeper has a doorbell (a socket) beside it. A producer
- * makes its work visible and then loads a word. There is no fence between the two, so it can miss a
- * sleeper that is just lying down: an agent therefore looks again after a short first nap, and the
- * conductor does that on behalf of subscribers (bell_wake_subscription).
+ * Whoever goes to sleep first says so in skua-bell.dat, and then waits on a doorbell: a socket of
+ * its own in the driver's directory, known by a number that is called its door. The sleepers are
+ * the sender, the conductor, and waiters, which are subscriptions whose poller sleeps.
  *
- * Threads:   any, in any process. Zeroed memory is a bell that nobody hears.
- * Ownership: owns its mapping and its ringer; each doorbell is its sleeper's.
+ * Whoever has work for them makes it visible, loads a word of the file, and rings the doorbell only
+ * if that word shows a sleeper. For speed there is no fence between the store and the load, so the
+ * load can miss a sleeper that has only just said so. An agent therefore looks for work again after
+ * a short first nap, and the conductor does the same for waiters (bell_wake_subscription).
+ *
+ * Threads:   any, in any process. In a zeroed struct bell, ringing does nothing.
+ * Ownership: owns its mapping and the socket from which it rings; each doorbell is its sleeper's.
  * Restart:   shared state; a new driver attaches to the same files. */
 #pragma once
 
@@ -48,8 +52,8 @@ struct bell_file {
     /* Bit b: some waiter whose slot is b modulo 64 may be armed for a stream of this bucket. */
     alignas(CACHE_LINE) _Atomic uint64_t buckets[BELL_BUCKETS];
 
-    /* Ids of clients that ring, each at its own value modulo the count. One that is overwritten
-     * only gets polled for like a stock client, so nothing here ever needs freeing. */
+    /* The ids of clients that ring, each at the index of its id modulo BELL_CLIENTS. If an id is
+     * overwritten, the driver polls for that client as for a stock one, so none needs removing. */
     _Atomic int64_t clients[BELL_CLIENTS];
     struct bell_waiter waiters[BELL_WAITERS];
 };
@@ -98,14 +102,15 @@ static inline bool bell_has_waiters(const struct bell *bell, int32_t stream_id)
 /* Wakes the agents that sleep for one of `reasons`. */
 static inline void bell_ring(struct bell *bell, uint32_t reasons)
 {
-    /* Keeps only the compiler from loading before the caller's store. */
+    /* This keeps the compiler, but not the processor, from loading before the caller's store. */
     atomic_signal_fence(memory_order_seq_cst);
     if (bell->file &&
         UNLIKELY(atomic_load_explicit(&bell->file->sleepers, memory_order_relaxed) & reasons))
         bell_ring_agents(bell, reasons);
 }
 
-/* What a publisher pulls: all that it needs for the two loads, kept beside its other hot fields. */
+/* All that a publisher needs to check for sleepers after each frame. It keeps a copy beside the
+ * other fields that an offer reads, so that the check touches no further cache line of its own. */
 struct bell_cord {
     const _Atomic uint32_t *sleepers;
     const _Atomic uint64_t *bucket;
@@ -117,7 +122,7 @@ struct bell_cord {
 struct bell_cord bell_cord(struct bell *bell, int32_t stream_id, bool is_ipc);
 __attribute__((cold)) void bell_answer_pull(const struct bell_cord *cord);
 
-/* A publisher has committed a frame. */
+/* A publisher calls this after it has committed a frame, to wake whoever sleeps for that. */
 static inline void bell_pull(const struct bell_cord *cord)
 {
     atomic_signal_fence(memory_order_seq_cst);
@@ -126,8 +131,8 @@ static inline void bell_pull(const struct bell_cord *cord)
         bell_answer_pull(cord);
 }
 
-/* The receiver has made frames of an image visible. Once per batch, so it can afford the fence that
- * makes a second look needless. `bell` may be NULL. */
+/* The receiver calls this after it has made frames of an image visible. It does so once for each
+ * batch, so it can afford a fence, and never misses a waiter. `bell` may be NULL. */
 static inline void bell_received(struct bell *bell, int32_t stream_id)
 {
     atomic_thread_fence(memory_order_seq_cst);
@@ -135,13 +140,14 @@ static inline void bell_received(struct bell *bell, int32_t stream_id)
         bell_ring_waiters(bell, stream_id);
 }
 
-/* The conductor sees that a subscription is behind a local publisher, which may be a stock one.
- * Ask bell_has_waiters first. */
+/* The conductor calls this for a subscription that is behind a local publisher. That publisher may
+ * be a stock one, which never rings, or may have missed the waiter. Ask bell_has_waiters first. */
 void bell_wake_subscription(struct bell *bell, int32_t stream_id, int64_t subscription_id);
 
 /* ---- Clients. ---- */
 
-/* Promises that this client rings. Before its first command. */
+/* Tells the driver that this client rings, and need not be polled for. Call it before any command.
+ */
 void bell_register(struct bell *bell, int64_t client_id);
 bool bell_is_registered(const struct bell *bell, int64_t client_id);
 
@@ -178,7 +184,7 @@ static inline void bell_lower(struct bell *bell, uint32_t reasons)
     atomic_fetch_and(&bell->file->sleepers, ~reasons);
 }
 
-/* A ringer lowers what it answers. */
+/* The reasons that are still raised. Whoever rings for a reason lowers it. */
 static inline uint32_t bell_raised(const struct bell *bell)
 {
     return atomic_load_explicit(&bell->file->sleepers, memory_order_acquire);

@@ -69,7 +69,8 @@ int connection_open(struct connection *connection, const struct skua_client_opti
     if (rc != SKUA_OK)
         return rc;
     connection->client_id = cnc_next_correlation_id(&connection->cnc);
-    /* A stock driver has no bell, and Skua polls for a client that cannot open it. */
+    /* A failure here does no harm. A stock driver has no bell, and Skua polls for the work of any
+     * client that has not registered with its own. */
     struct error ignored;
     if (bell_attach(&connection->bell, options->directory, &ignored) == 0)
         bell_register(&connection->bell, connection->client_id);

@@ -1,29 +1,20 @@
 /* The application's own counters, and reading the driver's. */
-#include "base/text.h"
-#include "client/handle.h"
+#include "client/request.h"
 
 struct skua_counter {
-    struct handle handle;
+    struct client_handle handle;
     _Atomic int64_t *value;
     int32_t id;
 };
 
-int client_counter_value(const struct skua_client *client, int32_t id, _Atomic int64_t **value)
-{
-    if (!counters_has_id(client_counters(client), id))
-        return failure(SKUA_ERROR_SYSTEM, "the driver named counter %d, which cannot exist", id);
-    *value = counters_value(client_counters(client), id);
-    return SKUA_OK;
-}
-
-static int accept_counter(struct handle *handle, const struct event *reply)
+static int accept_counter(struct client_handle *handle, const struct event *reply)
 {
     struct skua_counter *counter = (struct skua_counter *)handle;
     counter->id = reply->counter_id;
     return client_counter_value(handle->client, counter->id, &counter->value);
 }
 
-static void describe_removal(const struct handle *handle, struct command *command)
+static void describe_removal(const struct client_handle *handle, struct command *command)
 {
     (void)handle;
     command->type = COMMAND_REMOVE_COUNTER;
@@ -40,7 +31,7 @@ static const struct handle_kind static_counter_kind = {
     .accept = accept_counter,
 };
 
-static int add_counter(struct skua_client *client, struct request *request, const void *key,
+static int add_counter(struct skua_client *client, struct client_request *request, const void *key,
                        size_t key_length, struct skua_counter **counter)
 {
     *counter = NULL;
@@ -53,7 +44,7 @@ static int add_counter(struct skua_client *client, struct request *request, cons
     request->command.key = (struct field){key, key ? (int32_t)key_length : 0};
     bool is_static = request->command.type == COMMAND_ADD_STATIC_COUNTER;
     request->reply_type = is_static ? EVENT_STATIC_COUNTER : EVENT_COUNTER_READY;
-    struct handle *handle;
+    struct client_handle *handle;
     int rc = handle_new(client, is_static ? &static_counter_kind : &counter_kind, "",
                         request->flags, SKUA_NO_WAIT, &handle);
     if (rc == SKUA_OK && (rc = handle_request(handle, request)) == SKUA_OK)
@@ -65,7 +56,7 @@ int skua_counter_add(struct skua_client *client, int32_t type_id, const void *ke
                      size_t key_length, const char *label, unsigned flags,
                      struct skua_counter **counter)
 {
-    struct request request = {
+    struct client_request request = {
         .command.type = COMMAND_ADD_COUNTER,
         .command.counter_type_id = type_id,
         .command.label = field_of(label),
@@ -78,7 +69,7 @@ int skua_counter_add_static(struct skua_client *client, int32_t type_id, int64_t
                             const void *key, size_t key_length, const char *label, unsigned flags,
                             struct skua_counter **counter)
 {
-    struct request request = {
+    struct client_request request = {
         .command.type = COMMAND_ADD_STATIC_COUNTER,
         .command.counter_type_id = type_id,
         .command.registration_id = registration_id,
@@ -149,30 +140,4 @@ int skua_client_read_counter(const struct skua_client *client, int32_t counter_i
         return failure(SKUA_ERROR_USAGE, "counter %d is not in use", counter_id);
     *value = counter_get(counters_value(client_counters(client), counter_id));
     return SKUA_OK;
-}
-
-static bool is_active_address(const struct counter_info *info, int32_t status_counter_id)
-{
-    return info->type_id == COUNTER_TYPE_LOCAL_ADDRESS && info->value == CHANNEL_STATUS_ACTIVE &&
-           info->key.address.status_counter_id == status_counter_id;
-}
-
-int client_local_address(const struct skua_client *client, int32_t status_counter_id, int index,
-                         char address[SKUA_ADDRESS_CAPACITY])
-{
-    const struct counters *counters = client_counters(client);
-    address[0] = '\0';
-    if (!counters_has_id(counters, status_counter_id) ||
-        counter_get(counters_value(counters, status_counter_id)) != CHANNEL_STATUS_ACTIVE)
-        return 0;
-    struct counter_info info;
-    for (int32_t id = 0; counters_next(counters, id, &info); id = info.id + 1) {
-        if (is_active_address(&info, status_counter_id) && index-- == 0) {
-            const struct counter_address_key *key = &info.key.address;
-            text_copy(address, SKUA_ADDRESS_CAPACITY, key->address,
-                      (size_t)clamp_i64(key->address_length, 0, sizeof key->address));
-            return 1;
-        }
-    }
-    return 0;
 }

@@ -1,18 +1,21 @@
 /* Destinations of publications and subscriptions whose channel has control-mode=manual. */
+#include "client/lock.h"
 #include "client/publication.h"
+#include "client/request.h"
 #include "client/subscription.h"
 
 struct skua_destination {
-    struct handle handle;
-    int64_t parent_id; /* As the driver knows it. */
+    struct client_handle handle;
+    int64_t parent_id; /* The id by which the driver knows the publication or subscription. */
 };
 
-static void describe_removal(const struct handle *handle, struct command *command)
+static void describe_removal(const struct client_handle *handle, struct command *command)
 {
     command->registration_id = ((const struct skua_destination *)handle)->parent_id;
     command->destination_id = handle->entry.id;
     command->channel = field_of(handle->channel);
-    /* The id needs no name look-up, and tells twins apart; but older drivers know only the URI. */
+    /* Removing by id is better, since it needs no name look-up and tells two destinations with the
+     * same URI apart. But drivers before Aeron 1.49 can only remove by URI. */
     if (handle->request_type == COMMAND_ADD_RECEIVE_DESTINATION)
         command->type = COMMAND_REMOVE_RECEIVE_DESTINATION;
     else if (connection_has_protocol_1(&handle->client->connection))
@@ -26,7 +29,7 @@ static const struct handle_kind destination_kind = {
     .describe_removal = describe_removal,
 };
 
-static int check_parent(const struct handle *parent, struct skua_destination **destination)
+static int check_parent(const struct client_handle *parent, struct skua_destination **destination)
 {
     if (destination)
         *destination = NULL;
@@ -37,11 +40,11 @@ static int check_parent(const struct handle *parent, struct skua_destination **d
     return min_i32(state, SKUA_OK);
 }
 
-static int add_destination(struct request *request, const char *channel,
+static int add_destination(struct client_request *request, const char *channel,
                            struct skua_destination **destination)
 {
     struct skua_client *client = request->parent->client;
-    struct handle *handle;
+    struct client_handle *handle;
     int rc = handle_new(client, &destination_kind, channel, request->flags, SKUA_NO_WAIT, &handle);
     if (rc < 0)
         return rc;
@@ -68,7 +71,7 @@ int skua_publication_add_destination(struct skua_publication *publication, const
     int rc = check_parent(&publication->handle, destination);
     if (rc < 0)
         return rc;
-    struct request request = {
+    struct client_request request = {
         .command.type = COMMAND_ADD_SEND_DESTINATION,
         .command.registration_id = publication->original_id,
         .flags = flags,
@@ -83,7 +86,7 @@ int skua_subscription_add_destination(struct skua_subscription *subscription, co
     int rc = check_parent(&subscription->handle, destination);
     if (rc < 0)
         return rc;
-    struct request request = {
+    struct client_request request = {
         .command.type = COMMAND_ADD_RECEIVE_DESTINATION,
         .command.registration_id = subscription->handle.entry.id,
         .flags = flags,

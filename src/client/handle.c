@@ -1,22 +1,15 @@
 #include "client/handle.h"
 
-#include "os/clock.h"
-#include "os/thread.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* An answer usually comes within a driver's longest nap. Until then, a waiter only yields. */
-#define YIELD_SPELL_NS (4 * MILLISECOND_NS)
-#define WAIT_NAP_NS (200 * MICROSECOND_NS)
-enum { YIELD_LIMIT = 20000 };
-
-/* Its id field holds a counter's id, not a request's. */
+/* An error event with this code carries a counter's id where others carry a request's, so it is
+ * never the answer to a request. */
 enum { ERROR_CODE_CHANNEL_ENDPOINT = 4 };
 
 int handle_new(struct skua_client *client, const struct handle_kind *kind, const char *channel,
-               unsigned flags, unsigned allowed_flags, struct handle **handle)
+               unsigned flags, unsigned allowed_flags, struct client_handle **handle)
 {
     if (flags & ~allowed_flags)
         return failure(SKUA_ERROR_USAGE, "the flags 0x%X do not apply to this call",
@@ -24,10 +17,11 @@ int handle_new(struct skua_client *client, const struct handle_kind *kind, const
     if (!channel)
         return failure(SKUA_ERROR_USAGE, "the channel is NULL; give a URI such as aeron:ipc");
 
-    /* On lines of its own, since different threads write to different handles at full speed. */
+    /* Each handle has its cache lines to itself, since different threads write to different handles
+     * at full speed. */
     size_t channel_size = strlen(channel) + 1;
     size_t size = (size_t)align_up((int64_t)(kind->size + channel_size), CACHE_LINE);
-    struct handle *fresh = aligned_alloc(CACHE_LINE, size);
+    struct client_handle *fresh = aligned_alloc(CACHE_LINE, size);
     if (!fresh)
         return failure_of_memory();
     memset(fresh, 0, size);
@@ -38,14 +32,16 @@ int handle_new(struct skua_client *client, const struct handle_kind *kind, const
     return SKUA_OK;
 }
 
-/* Sequentially consistent, so that it comes before the look at whether a poller sleeps. */
-static void set_state(struct handle *handle, int state)
+/* The store is sequentially consistent, so that it is visible before the caller checks whether a
+ * poller sleeps. Otherwise both could miss the other, and the poller would never wake. */
+static void set_state(struct client_handle *handle, int state)
 {
     atomic_store(&handle->state, state);
 }
 
-/* Keeps this thread's last failure for whichever thread asks. */
-static void set_failure(struct handle *handle, int result)
+/* Copies this thread's last failure into the handle, since another thread may be the one that asks
+ * for it. */
+static void set_failure(struct client_handle *handle, int result)
 {
     handle->driver_code = skua_last_driver_code();
     handle->failure_text = strdup(skua_last_error());
@@ -54,7 +50,7 @@ static void set_failure(struct handle *handle, int result)
         handle->kind->end(handle);
 }
 
-int handle_status(const struct handle *handle)
+int handle_status(const struct client_handle *handle)
 {
     int state = atomic_load_explicit(&handle->state, memory_order_acquire);
     if (state == SKUA_ERROR_CLOSED)
@@ -65,20 +61,20 @@ int handle_status(const struct handle *handle)
     return state;
 }
 
-static void stop_timer(struct handle *handle)
+static void stop_timer(struct client_handle *handle)
 {
     if (list_holds(&handle->client->unanswered, &handle->unanswered_node))
         list_remove(&handle->client->unanswered, &handle->unanswered_node);
 }
 
-void handle_discard(struct handle *handle)
+void handle_discard(struct client_handle *handle)
 {
     if (handle->discarded)
         return;
     handle->discarded = true;
     handle->closed = true;
     struct skua_client *client = handle->client;
-    LIST_EACH (struct handle, child, &handle->children, child_node)
+    LIST_EACH (struct client_handle, child, &handle->children, child_node)
         handle_discard(child);
     if (handle->parent)
         list_remove(&handle->parent->children, &handle->child_node);
@@ -89,8 +85,8 @@ void handle_discard(struct handle *handle)
 
 void handles_free_discarded(struct skua_client *client)
 {
-    struct handle *handle;
-    while ((handle = LIST_POP(&client->discarded, struct handle, discarded_node))) {
+    struct client_handle *handle;
+    while ((handle = LIST_POP(&client->discarded, struct client_handle, discarded_node))) {
         list_remove(&client->handles, &handle->node);
         if (handle->kind->destroy)
             handle->kind->destroy(handle);
@@ -99,7 +95,7 @@ void handles_free_discarded(struct skua_client *client)
     }
 }
 
-static void remove_resource(struct handle *handle)
+static void remove_resource(struct client_handle *handle)
 {
     struct skua_client *client = handle->client;
     if (!handle->registered || !handle->kind->describe_removal || client->lost)
@@ -114,7 +110,7 @@ static void remove_resource(struct handle *handle)
         client_report(client, rc);
 }
 
-static void close_locked(struct handle *handle)
+void handle_close_locked(struct client_handle *handle)
 {
     if (handle->closed)
         return;
@@ -127,83 +123,13 @@ static void close_locked(struct handle *handle)
     }
 }
 
-void handle_close(struct handle *handle)
-{
-    struct skua_client *client = handle->client;
-    client_lock(client);
-    close_locked(handle);
-    client_unlock(client);
-}
-
-static int send_request(struct handle *handle, struct request *request)
-{
-    struct skua_client *client = handle->client;
-    handle->entry.id = cnc_next_correlation_id(&client->connection.cnc);
-    handle->stream_id = request->command.stream_id;
-    handle->request_type = request->command.type;
-    handle->reply_type = request->reply_type;
-    handle->deadline_ns = os_monotonic_ns() + client->options.driver_timeout_ms * MILLISECOND_NS;
-    list_append(&client->handles, &handle->node);
-    list_append(&client->unanswered, &handle->unanswered_node);
-    id_table_add(&client->handles_by_id, &handle->entry);
-    handle->parent = request->parent;
-    if (handle->parent)
-        list_append(&handle->parent->children, &handle->child_node);
-
-    if (client->lost)
-        return skua_client_status(client);
-    if (client_in_callback(client) && !(request->flags & SKUA_NO_WAIT))
-        return failure(SKUA_ERROR_USAGE,
-                       "a callback cannot wait for the driver to %s; use SKUA_NO_WAIT",
-                       command_name((int32_t)handle->request_type));
-    request->command.correlation_id = handle->entry.id;
-    request->command.channel = field_of(handle->channel);
-    return connection_send(&client->connection, &request->command);
-}
-
-/* The waiter reads the events itself, so that it need not wait for the client's thread to wake. */
-static int await_answer(struct handle *handle)
-{
-    const struct skua_client_options *options = &handle->client->options;
-    int64_t nap_from_ns = os_monotonic_ns() + YIELD_SPELL_NS;
-    for (int64_t pauses = 0;;) {
-        int work = skua_client_work(handle->client);
-        int state = handle_status(handle);
-        if (state != HANDLE_PENDING)
-            return state == HANDLE_READY ? SKUA_OK : state;
-        if (options->on_wait && options->on_wait(options->wait_context) > 0)
-            continue;
-        if (work > 0)
-            continue;
-        if (pauses++ < YIELD_LIMIT && os_monotonic_ns() < nap_from_ns)
-            os_yield();
-        else
-            os_sleep_ns(WAIT_NAP_NS);
-    }
-}
-
-int handle_request(struct handle *handle, struct request *request)
-{
-    struct skua_client *client = handle->client;
-    client_lock(client);
-    int rc = send_request(handle, request);
-    if (rc < 0)
-        handle_discard(handle);
-    client_unlock(client);
-
-    if (rc == SKUA_OK && !(request->flags & SKUA_NO_WAIT) && (rc = await_answer(handle)) < 0)
-        handle_close(handle);
-    client_wake(client);
-    return rc;
-}
-
-struct handle *handles_find(struct skua_client *client, int64_t id)
+struct client_handle *handles_find(struct skua_client *client, int64_t id)
 {
     struct id_entry *entry = id_table_find(&client->handles_by_id, id);
-    return entry ? CONTAINER_OF(entry, struct handle, entry) : NULL;
+    return entry ? CONTAINER_OF(entry, struct client_handle, entry) : NULL;
 }
 
-static int take_answer(struct handle *handle, const struct event *event)
+static int take_answer(struct client_handle *handle, const struct event *event)
 {
     if (event->type != EVENT_ERROR)
         return handle->kind->accept ? handle->kind->accept(handle, event) : SKUA_OK;
@@ -211,7 +137,7 @@ static int take_answer(struct handle *handle, const struct event *event)
     return event->error_code == ERROR_TRY_AGAIN ? SKUA_ERROR_BUSY : SKUA_ERROR_REFUSED;
 }
 
-static void settle(struct handle *handle, int result)
+static void settle(struct client_handle *handle, int result)
 {
     if (result < 0)
         set_failure(handle, result);
@@ -226,7 +152,7 @@ static void settle(struct handle *handle, int result)
 
 void handles_on_reply(struct skua_client *client, const struct event *event)
 {
-    struct handle *handle = handles_find(client, event->id);
+    struct client_handle *handle = handles_find(client, event->id);
     bool refused = event->type == EVENT_ERROR && event->error_code != ERROR_CODE_CHANNEL_ENDPOINT;
     if (!handle || handle->answered || (!refused && event->type != handle->reply_type))
         return;
@@ -239,8 +165,8 @@ void handles_on_reply(struct skua_client *client, const struct event *event)
     } else if (handle->state == HANDLE_PENDING) {
         settle(handle, take_answer(handle, event));
     } else {
-        /* The answer came after the time-out. Left alone, a subscription would stall its streams.
-         */
+        /* The answer came after the request had timed out, so the application has given the handle
+         * up. The resource must go: a subscription that nobody polls would stall its streams. */
         remove_resource(handle);
         handle->registered = false;
     }
@@ -248,8 +174,8 @@ void handles_on_reply(struct skua_client *client, const struct event *event)
 
 void handles_expire(struct skua_client *client, int64_t now_ns)
 {
-    struct handle *handle;
-    while ((handle = LIST_FIRST_OF(&client->unanswered, struct handle, unanswered_node)) &&
+    struct client_handle *handle;
+    while ((handle = LIST_FIRST_OF(&client->unanswered, struct client_handle, unanswered_node)) &&
            now_ns >= handle->deadline_ns) {
         list_pop(&client->unanswered);
         settle(handle, failure(SKUA_ERROR_TIMEOUT,
@@ -266,13 +192,14 @@ void handles_end_all(struct skua_client *client, const char *reason)
         return;
     snprintf(client->lost_reason, sizeof client->lost_reason, "%s", reason);
     client->lost = true;
-    /* All first, so that no callback finds a handle that still seems to work. */
-    LIST_EACH (struct handle, handle, &client->handles, node) {
+    /* Every handle is marked before any callback runs, so that no callback finds a handle that
+     * still seems to work. */
+    LIST_EACH (struct client_handle, handle, &client->handles, node) {
         stop_timer(handle);
         if (handle->state >= HANDLE_PENDING)
             set_state(handle, SKUA_ERROR_CLOSED);
     }
-    LIST_EACH (struct handle, handle, &client->handles, node) {
+    LIST_EACH (struct client_handle, handle, &client->handles, node) {
         if (handle->kind->end)
             handle->kind->end(handle);
     }

@@ -1,4 +1,6 @@
-/* The client's duty cycle: it reads the driver's events, and each side shows that it is alive. */
+/* The client's duty cycle: it reads the driver's events, watches the driver's heartbeat, and keeps
+ * up its own. */
+#include "client/lock.h"
 #include "client/publication.h"
 #include "client/subscription.h"
 #include "os/clock.h"
@@ -84,7 +86,8 @@ static void on_record(struct skua_client *client, const struct broadcast_record 
     } else if (record->type == EVENT_ERROR && record->length == record->capacity) {
         event.text = field_of("the driver refused, with a text too long to read; see its errors");
         dispatch(client, &event);
-    } else if (err.code != ERROR_UNKNOWN_COMMAND) { /* A newer driver may have more to say. */
+    } else if (err.code != ERROR_UNKNOWN_COMMAND) {
+        /* An unknown type is passed over, since a newer driver may have added it. */
         client_report(client, failure(SKUA_ERROR_SYSTEM, "%s", err.text));
     }
 }
@@ -137,11 +140,13 @@ static void keep_alive(struct skua_client *client, int64_t now_ns)
         lose_to_timeout(client);
 }
 
-int client_housekeep(struct skua_client *client)
+/* One round of events and timers, under the lock. Returns the amount of work. */
+static int housekeep(struct skua_client *client)
 {
     if (client->lost)
         return 0;
-    /* Read first: an answer or a heartbeat that came by this time is then seen below. */
+    /* The clock is read before the events. An answer or a heartbeat that came before this time is
+     * then seen below, and cannot be judged late. */
     int64_t now_ns = os_monotonic_ns();
     int work = connection_flush(&client->connection) + read_events(client);
     if (!client->lost)
@@ -150,4 +155,12 @@ int client_housekeep(struct skua_client *client)
         keep_alive(client, now_ns);
     handles_expire(client, now_ns);
     return work;
+}
+
+int skua_client_work(struct skua_client *client)
+{
+    client_lock(client);
+    int work = client_in_callback(client) ? 0 : housekeep(client);
+    client_unlock(client);
+    return client->lost ? skua_client_status(client) : work;
 }

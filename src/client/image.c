@@ -94,28 +94,6 @@ void images_free_all(struct skua_client *client)
         free_image(image);
 }
 
-int skua_image_reject(struct skua_image *image, const char *reason)
-{
-    struct skua_client *client = image->client;
-    struct command command = {
-        .type = COMMAND_REJECT_IMAGE,
-        .correlation_id = cnc_next_correlation_id(&client->connection.cnc),
-        .registration_id = image->id,
-        .position = skua_image_position(image),
-        .reason = field_of(reason),
-    };
-    if (command.reason.length > COMMAND_REASON_MAX_LENGTH)
-        return failure(SKUA_ERROR_USAGE, "the reason is %d bytes long; the most is %d",
-                       command.reason.length, COMMAND_REASON_MAX_LENGTH);
-    client_lock(client);
-    int rc = skua_client_status(client);
-    if (rc == SKUA_OK)
-        rc = connection_send(&client->connection, &command);
-    client_unlock(client);
-    client_wake(client);
-    return rc;
-}
-
 int64_t skua_image_id(const struct skua_image *image)
 {
     return image->id;

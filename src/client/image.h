@@ -22,7 +22,7 @@ struct skua_image {
     _Atomic int64_t position;          /* Written by the poller alone. */
     _Atomic int64_t *position_counter; /* The driver's copy of it. */
     _Atomic bool available;
-    bool fragments; /* Deliver them as they are. */
+    bool fragments; /* Fragments are delivered one by one, and not put together. */
     bool damaged;
     bool polled; /* It is in the poller's list. */
     struct list_node poll_node;
@@ -33,7 +33,8 @@ struct skua_image {
     struct mapped_log *mapped;
     int64_t id, join_position;
     int32_t session_id;
-    int64_t final_end_of_stream; /* These two are fixed when it becomes unavailable. */
+    /* The end of stream and the revoked flag as they were when the image became unavailable. */
+    int64_t final_end_of_stream;
     bool final_revoked;
     struct list_node client_node, subscription_node;
     struct skua_image *next_released;
@@ -51,7 +52,7 @@ static inline bool image_is_available(const struct skua_image *image)
     return atomic_load_explicit(&image->available, memory_order_acquire);
 }
 
-/* Makes an image from the event that announces it, held once. */
+/* Makes an image from the event that announces it. The caller is its one holder. */
 int image_map(struct skua_client *client, const struct event *event, struct skua_image **image);
 
 void image_end(struct skua_image *image);

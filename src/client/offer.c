@@ -4,7 +4,8 @@
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 #define OUT_OF_LINE __attribute__((noinline)) static
 
-/* One rotation and one lost race for it are normal; beyond that, let the caller decide. */
+/* An offer may have to rotate the term, and may lose the race for that to another publisher. After
+ * more attempts than that it reports back pressure, so that it never loops for long. */
 enum { RESERVE_ATTEMPTS = 4 };
 
 /* A result that never reaches the caller: the term is used up, and the next is ready. */
@@ -54,7 +55,8 @@ OUT_OF_LINE int64_t not_ready(const struct skua_publication *publication)
     return state < 0 ? state : SKUA_NOT_CONNECTED;
 }
 
-/* For the publisher whose claim, from `term_offset` on, went past the end of the term. */
+/* Pads the rest of a term and rotates the log. It is called by the publisher whose claim, from
+ * `term_offset` on, went past the end of the term. */
 OUT_OF_LINE int64_t finish_term(struct skua_publication *publication, int32_t term_count,
                                 uint32_t term_offset)
 {
@@ -62,7 +64,8 @@ OUT_OF_LINE int64_t finish_term(struct skua_publication *publication, int32_t te
     if (term_offset < (uint32_t)log->term_length) {
         log_write_padding(log, (int64_t)term_count * log->term_length + term_offset,
                           log->term_length - (int32_t)term_offset);
-        /* With a small window, no message can follow until somebody consumes the padding. */
+        /* Sleepers are woken for the padding too: with a small window, no message can follow until
+         * the padding has been consumed. */
         bell_pull(&publication->cord);
     }
     if (term_count == INT32_MAX)
@@ -117,11 +120,13 @@ ALWAYS_INLINE int64_t reserve_shared(struct skua_publication *publication, int32
     int64_t position = (int64_t)term_count * log->term_length + log_tail_offset(log, tail);
     if (UNLIKELY(position >= counter_get(publication->limit)))
         return at_limit(log, position, length);
-    /* Adding to a finished tail again and again would carry into its term id. */
+    /* The term is used up, so nothing more is added to its tail. Enough additions would overflow
+     * the offset into the term id, which shares the word. */
     if (UNLIKELY((uint32_t)tail >= (uint32_t)log->term_length))
         return finish_term(publication, term_count, (uint32_t)tail);
 
-    /* This thread may have slept since it looked, so only what the add returns counts. */
+    /* This thread may have been descheduled since it read the tail, so only the value that the
+     * addition returns says where the claim lies. */
     tail = atomic_fetch_add(tail_word, length);
     place->term_id = log_tail_term_id(tail);
     term_count = wrapping_sub(place->term_id, log->initial_term_id);
@@ -153,8 +158,9 @@ ALWAYS_INLINE struct frame *begin_frame(const struct log *log, const struct plac
 {
     struct frame *frame = frame_at(place->term, place->term_offset);
     frame_publish(frame, -length);
-    /* If the process dies or stalls here, the driver must find the extent before any other byte.
-     * A release store does not hold back the stores after it, on processors that reorder them. */
+    /* If the process dies or stalls here, the driver pads the frame over, and needs the negative
+     * length for that. So the length must be visible before any other byte of the frame. A release
+     * store alone does not hold back the stores after it, on processors that reorder them. */
     atomic_thread_fence(memory_order_release);
     frame->version = 0;
     frame->flags = flags;
@@ -193,7 +199,8 @@ static void gather_into(struct gather *gather, uint8_t *out, size_t length)
     }
 }
 
-/* Any message: in any number of parts, and in as many fragments as the MTU calls for. */
+/* The general way to offer: it takes a message in any number of parts, and writes as many fragments
+ * as the MTU calls for. */
 OUT_OF_LINE int64_t offer_parts(struct skua_publication *publication, const struct iovec *parts,
                                 size_t length)
 {

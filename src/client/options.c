@@ -11,7 +11,7 @@
 
 enum { DEFAULT_DRIVER_TIMEOUT_MS = 10000 };
 
-/* Longer than any process lives, and short enough to count in nanoseconds. */
+/* This is longer than any process lives, and still short enough to be counted in nanoseconds. */
 #define MAX_TIMEOUT_MS (INT64_MAX / 4 / MILLISECOND_NS)
 
 void client_options_init(struct skua_client_options *options)

@@ -1,7 +1,7 @@
 /* The subscriber's data path: walk the frames, put fragments together, call the handler. The plain
- * and the controlled poll are one inlined loop, from which the compiler drops what each lacks.
- * It does not prefetch: a reader that keeps up would take the lines that are about to be written.
- */
+ * and the controlled poll are one inlined loop, from which the compiler drops what each lacks. The
+ * loop does not prefetch: a subscriber that keeps up would take away the cache lines that the
+ * publisher is about to write. */
 #include "client/subscription.h"
 
 #include <inttypes.h>
@@ -18,7 +18,7 @@ struct delivery {
     void *context;
     int limit;
     int count;
-    bool stopped; /* By SKUA_BREAK. */
+    bool stopped; /* A handler has returned SKUA_BREAK. */
     int failure;
 };
 
@@ -37,8 +37,9 @@ static bool grow(struct assembly *assembly, size_t length)
     return true;
 }
 
-/* The last fragment is copied but not counted in, so that it can be offered again after an abort.
- * A message whose start was missed, or that has a hole, is dropped. */
+/* Adds one fragment to the message that is being put together. The last fragment is copied but not
+ * added to the length, so that it can be delivered again if the handler aborts. A message whose
+ * start was missed, or that has a hole, is dropped. */
 __attribute__((noinline)) static enum fragment
 assemble(struct assembly *assembly, const struct frame *frame, int32_t length, int64_t position)
 {
@@ -64,7 +65,8 @@ assemble(struct assembly *assembly, const struct frame *frame, int32_t length, i
     return FRAGMENT_TAKEN;
 }
 
-/* Said once. The image then stands still, and the subscription's other images go on. */
+/* Reports a damaged frame, the first time only. The image then stands still, and the subscription's
+ * other images go on. */
 __attribute__((cold, noinline)) static int on_damage(struct skua_image *image, int64_t position,
                                                      int32_t length)
 {
@@ -81,7 +83,8 @@ __attribute__((cold, noinline)) static int on_damage(struct skua_image *image, i
 ALWAYS_INLINE void set_position(struct skua_image *image, int64_t position)
 {
     counter_set(&image->position, position);
-    /* A handler may have outlasted the image, whose counter then belongs to somebody else. */
+    /* The image may have become unavailable while a handler ran. The driver has then freed the
+     * counter, and may have given it to somebody else. */
     if (LIKELY(image_is_available(image)))
         counter_set(image->position_counter, position);
 }
@@ -157,7 +160,8 @@ ALWAYS_INLINE bool poll_term(struct skua_image *image, struct delivery *delivery
             delivery->stopped = true;
             break;
         }
-        /* If the handler has outlasted the image, what follows may be overwritten already. */
+        /* If the image became unavailable while the handler ran, the driver no longer waits for it,
+         * and the frames that follow may have been overwritten. */
         if (UNLIKELY(!atomic_load_explicit(&image->available, memory_order_relaxed)))
             break;
     }
@@ -166,7 +170,8 @@ ALWAYS_INLINE bool poll_term(struct skua_image *image, struct delivery *delivery
     return room == 0 && !delivery->stopped;
 }
 
-/* Goes into the next term once, so that padding never makes a poll come back empty-handed. */
+/* A poll that reaches the end of a term goes on into the next. Otherwise it could consume only
+ * padding, and return 0 although a message is waiting. */
 ALWAYS_INLINE void poll_image(struct skua_image *image, struct delivery *delivery)
 {
     for (int terms = 0; terms < 2 && image_is_available(image); terms++) {

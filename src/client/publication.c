@@ -3,7 +3,7 @@
 #include "base/address.h"
 #include "base/text.h"
 
-static int accept_publication(struct handle *handle, const struct event *reply)
+static int accept_publication(struct client_handle *handle, const struct event *reply)
 {
     struct skua_publication *publication = (struct skua_publication *)handle;
     int rc = client_counter_value(handle->client, reply->counter_id, &publication->limit);
@@ -24,67 +24,27 @@ static int accept_publication(struct handle *handle, const struct event *reply)
     return SKUA_OK;
 }
 
-static void describe_removal(const struct handle *handle, struct command *command)
+static void describe_removal(const struct client_handle *handle, struct command *command)
 {
     command->type = COMMAND_REMOVE_PUBLICATION;
     command->revoke = ((const struct skua_publication *)handle)->revoke;
 }
 
-static void destroy_publication(struct handle *handle)
+static void destroy_publication(struct client_handle *handle)
 {
     mapped_log_release(handle->client, ((struct skua_publication *)handle)->mapped);
 }
 
-static const struct handle_kind publication_kind = {
+const struct handle_kind publication_kind = {
     .size = sizeof(struct skua_publication),
     .accept = accept_publication,
     .describe_removal = describe_removal,
     .destroy = destroy_publication,
 };
 
-int skua_publication_add(struct skua_client *client, const char *channel, int32_t stream_id,
-                         unsigned flags, struct skua_publication **publication)
-{
-    *publication = NULL;
-    struct handle *handle;
-    int rc = handle_new(client, &publication_kind, channel, flags, SKUA_NO_WAIT | SKUA_EXCLUSIVE,
-                        &handle);
-    if (rc < 0)
-        return rc;
-    struct skua_publication *fresh = (struct skua_publication *)handle;
-    bool exclusive = fresh->exclusive = (flags & SKUA_EXCLUSIVE) != 0;
-    struct request request = {
-        .command.type = exclusive ? COMMAND_ADD_EXCLUSIVE_PUBLICATION : COMMAND_ADD_PUBLICATION,
-        .command.stream_id = stream_id,
-        .reply_type = exclusive ? EVENT_EXCLUSIVE_PUBLICATION_READY : EVENT_PUBLICATION_READY,
-        .flags = flags,
-    };
-    rc = handle_request(handle, &request);
-    if (rc == SKUA_OK)
-        *publication = fresh;
-    return rc;
-}
-
 int skua_publication_ready(const struct skua_publication *publication)
 {
     return handle_status(&publication->handle);
-}
-
-void skua_publication_close(struct skua_publication *publication)
-{
-    if (publication)
-        handle_close(&publication->handle);
-}
-
-int skua_publication_revoke(struct skua_publication *publication)
-{
-    if (!publication->exclusive)
-        return failure(SKUA_ERROR_USAGE,
-                       "a shared publication cannot be revoked, since others may be "
-                       "using it; add it with SKUA_EXCLUSIVE");
-    publication->revoke = true;
-    handle_close(&publication->handle);
-    return SKUA_OK;
 }
 
 void publication_on_error(struct skua_client *client, const struct event *event)
@@ -106,7 +66,7 @@ void publication_on_error(struct skua_client *client, const struct event *event)
         .receiver_id = origin->receiver_id,
         .group_tag = origin->group_tag,
     };
-    LIST_EACH (struct handle, handle, &client->handles, node) {
+    LIST_EACH (struct client_handle, handle, &client->handles, node) {
         if (handle->kind != &publication_kind || handle->closed || !handle_is_ready(handle))
             continue;
         error.publication = (struct skua_publication *)handle;

@@ -17,7 +17,7 @@ struct place {
 };
 
 struct skua_publication {
-    struct handle handle;
+    struct client_handle handle;
     struct mapped_log *mapped;
     int64_t original_id;
     int32_t status_counter_id;
@@ -28,9 +28,11 @@ struct skua_publication {
     size_t max_payload_length, max_message_length;
     struct bell_cord cord;
     bool exclusive;
-    struct place next;     /* Exclusive only: where the next frame goes, */
-    _Atomic int64_t *tail; /* and the tail of that term. */
+    struct place next;     /* Where an exclusive publication's next frame goes. */
+    _Atomic int64_t *tail; /* The tail of the term that holds that place. */
 };
+
+extern const struct handle_kind publication_kind;
 
 /* Finds an exclusive publication's place from the tail in the log. */
 void publication_find_place(struct skua_publication *publication);

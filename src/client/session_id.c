@@ -1,13 +1,13 @@
 /* Asking the driver for a session id. */
-#include "client/handle.h"
+#include "client/request.h"
 #include "os/clock.h"
 
 struct session_request {
-    struct handle handle;
+    struct client_handle handle;
     int32_t session_id;
 };
 
-static int accept_session_id(struct handle *handle, const struct event *reply)
+static int accept_session_id(struct client_handle *handle, const struct event *reply)
 {
     ((struct session_request *)handle)->session_id = reply->session_id;
     return SKUA_OK;
@@ -25,11 +25,11 @@ int skua_client_next_session_id(struct skua_client *client, int32_t stream_id, i
         *session_id = (int32_t)os_random_seed();
         return skua_client_status(client);
     }
-    struct request request = {
+    struct client_request request = {
         .command = {.type = COMMAND_NEXT_SESSION_ID, .stream_id = stream_id},
         .reply_type = EVENT_NEXT_SESSION_ID,
     };
-    struct handle *handle;
+    struct client_handle *handle;
     int rc = handle_new(client, &session_kind, "", 0, 0, &handle);
     if (rc < 0 || (rc = handle_request(handle, &request)) < 0)
         return rc;

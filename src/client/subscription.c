@@ -1,13 +1,29 @@
 #include "client/subscription.h"
 
-#include "client/wait.h"
+#include "os/process.h"
+
+/* Ends a wait, because the images have changed or the subscription has failed. */
+static void wake_poller(struct skua_subscription *subscription)
+{
+    if (subscription_bell_slot(subscription) >= 0)
+        bell_wake_waiter(subscription_bell(subscription), subscription_bell_slot(subscription));
+}
+
+static void release_bell_slot(struct skua_subscription *subscription)
+{
+    if (subscription_bell_slot(subscription) < 0)
+        return;
+    bell_remove_waiter(subscription_bell(subscription), subscription_bell_slot(subscription),
+                       skua_client_id(subscription->handle.client));
+    os_close(subscription->doorbell);
+}
 
 static void finish_change(struct skua_subscription *subscription)
 {
     subscription->image_count = (int)subscription->images.count;
     subscription->images_changed = true;
     pthread_mutex_unlock(&subscription->images_lock);
-    wait_interrupt(subscription);
+    wake_poller(subscription);
 }
 
 static void add_image(struct skua_subscription *subscription, struct skua_image *image)
@@ -51,38 +67,38 @@ void subscription_catch_up(struct skua_subscription *subscription)
     pthread_mutex_unlock(&subscription->images_lock);
 }
 
-static int accept_subscription(struct handle *handle, const struct event *reply)
+static int accept_subscription(struct client_handle *handle, const struct event *reply)
 {
     ((struct skua_subscription *)handle)->status_counter_id = reply->status_counter_id;
     return SKUA_OK;
 }
 
-static void describe_removal(const struct handle *handle, struct command *command)
+static void describe_removal(const struct client_handle *handle, struct command *command)
 {
     (void)handle;
     command->type = COMMAND_REMOVE_SUBSCRIPTION;
 }
 
-static void end_subscription(struct handle *handle)
+static void end_subscription(struct client_handle *handle)
 {
     struct skua_subscription *subscription = (struct skua_subscription *)handle;
     struct skua_image *image;
     while ((image = LIST_FIRST_OF(&subscription->images, struct skua_image, subscription_node)))
         remove_image(subscription, image);
-    wait_interrupt(subscription);
+    wake_poller(subscription);
 }
 
-static void destroy_subscription(struct handle *handle)
+static void destroy_subscription(struct client_handle *handle)
 {
     struct skua_subscription *subscription = (struct skua_subscription *)handle;
     struct skua_image *image;
     while ((image = LIST_POP(&subscription->polled, struct skua_image, poll_node)))
         skua_image_release(image);
-    wait_release(subscription);
+    release_bell_slot(subscription);
     pthread_mutex_destroy(&subscription->images_lock);
 }
 
-static const struct handle_kind subscription_kind = {
+const struct handle_kind subscription_kind = {
     .size = sizeof(struct skua_subscription),
     .accept = accept_subscription,
     .describe_removal = describe_removal,
@@ -92,7 +108,7 @@ static const struct handle_kind subscription_kind = {
 
 static struct skua_subscription *find_open(struct skua_client *client, int64_t id)
 {
-    struct handle *handle = handles_find(client, id);
+    struct client_handle *handle = handles_find(client, id);
     if (!handle || handle->kind != &subscription_kind || handle->closed || !handle_is_ready(handle))
         return NULL;
     return (struct skua_subscription *)handle;
@@ -107,7 +123,9 @@ static struct skua_image *find_image(struct skua_subscription *subscription, int
     return NULL;
 }
 
-/* A short-lived image can be gone, log and all, before a slow client reads that it came. */
+/* Whether the subscriber position that an event names still belongs to its subscription. A short-
+ * lived image can be gone, with its log and its counter, before a slow client reads that it
+ * came. */
 static bool is_still_offered(const struct skua_client *client, const struct event *event)
 {
     const struct counters *counters = &client->connection.cnc.counters;
@@ -116,7 +134,8 @@ static bool is_still_offered(const struct skua_client *client, const struct even
                        event->registration_id);
 }
 
-/* Its log may outlast its counter, as after a reject. A poll would then write to a stranger's. */
+/* A log can outlast the counter of one of its images, as after a reject. If the counter has a new
+ * owner by now, polling the image would write to that owner's counter. */
 static bool has_counter_been_reused(const struct skua_client *client, const struct event *event)
 {
     return counters_state(client_counters(client), event->counter_id) == COUNTER_ALLOCATED &&
@@ -162,47 +181,9 @@ void subscription_on_image_unavailable(struct skua_client *client, const struct 
         remove_image(subscription, image);
 }
 
-int skua_subscription_add_with(struct skua_client *client, const char *channel, int32_t stream_id,
-                               unsigned flags, const struct skua_subscription_options *options,
-                               struct skua_subscription **subscription)
-{
-    *subscription = NULL;
-    struct handle *handle;
-    int rc = handle_new(client, &subscription_kind, channel, flags, SKUA_NO_WAIT | SKUA_FRAGMENTS,
-                        &handle);
-    if (rc < 0)
-        return rc;
-    struct skua_subscription *fresh = (struct skua_subscription *)handle;
-    if (options)
-        fresh->options = *options;
-    fresh->fragments = (flags & SKUA_FRAGMENTS) != 0;
-    pthread_mutex_init(&fresh->images_lock, NULL);
-    struct request request = {
-        .command = {.type = COMMAND_ADD_SUBSCRIPTION, .stream_id = stream_id},
-        .reply_type = EVENT_SUBSCRIPTION_READY,
-        .flags = flags,
-    };
-    rc = handle_request(handle, &request);
-    if (rc == SKUA_OK)
-        *subscription = fresh;
-    return rc;
-}
-
-int skua_subscription_add(struct skua_client *client, const char *channel, int32_t stream_id,
-                          unsigned flags, struct skua_subscription **subscription)
-{
-    return skua_subscription_add_with(client, channel, stream_id, flags, NULL, subscription);
-}
-
 int skua_subscription_ready(const struct skua_subscription *subscription)
 {
     return handle_status(&subscription->handle);
-}
-
-void skua_subscription_close(struct skua_subscription *subscription)
-{
-    if (subscription)
-        handle_close(&subscription->handle);
 }
 
 int64_t skua_subscription_registration_id(const struct skua_subscription *subscription)
@@ -248,7 +229,7 @@ struct skua_image *skua_subscription_retain_image(struct skua_subscription *subs
 int skua_subscription_local_address(const struct skua_subscription *subscription, int index,
                                     char address[SKUA_ADDRESS_CAPACITY])
 {
-    const struct handle *handle = &subscription->handle;
+    const struct client_handle *handle = &subscription->handle;
     int32_t status_id = handle_is_ready(handle) ? subscription->status_counter_id : COUNTER_NONE;
     return client_local_address(handle->client, status_id, index, address);
 }

@@ -9,7 +9,7 @@
 #include "client/image.h"
 
 struct skua_subscription {
-    struct handle handle;
+    struct client_handle handle;
     struct skua_subscription_options options;
     int32_t status_counter_id;
     bool fragments;
@@ -19,11 +19,25 @@ struct skua_subscription {
     _Atomic int image_count;
     _Atomic int64_t missed_image_count;
     _Atomic int bell_place; /* Its slot in the bell plus one; 0 until it first waits. */
-    int doorbell;           /* The poller's; open while it has a slot. */
+    /* The socket on which the poller sleeps. It is open while the subscription has a slot. */
+    int doorbell;
 
     alignas(CACHE_LINE) _Atomic bool images_changed;
     struct list polled; /* The poller's; the image whose turn it is comes first. */
 };
+
+extern const struct handle_kind subscription_kind;
+
+static inline struct bell *subscription_bell(const struct skua_subscription *subscription)
+{
+    return &subscription->handle.client->connection.bell;
+}
+
+/* Its slot in the bell, which it holds from its first wait until it is freed; else negative. */
+static inline int subscription_bell_slot(const struct skua_subscription *subscription)
+{
+    return atomic_load(&subscription->bell_place) - 1;
+}
 
 /* For the poller: brings its list up to date. */
 void subscription_catch_up(struct skua_subscription *subscription);

@@ -1,68 +1,44 @@
-#include "client/wait.h"
-
+/* Lets a subscription's poller sleep until there is something to poll. */
 #include "client/subscription.h"
 #include "os/clock.h"
 #include "os/local.h"
 #include "os/poller.h"
-#include "os/process.h"
 #include "os/thread.h"
 
-/* For a wait that no bell can end. */
+/* A wait that cannot use the bell, as with a stock driver, naps for a time that doubles between
+ * these two. */
 #define FIRST_NAP_NS (10 * MICROSECOND_NS)
 #define LONGEST_NAP_NS MILLISECOND_NS
 
-/* For a client that has no thread of its own to read events and keep it alive. */
+/* A client without a thread of its own reads events and keeps alive inside the wait, at least this
+ * often. */
 #define HOUSEKEEPING_INTERVAL_NS (16 * MILLISECOND_NS)
-
-static struct bell *bell_of(const struct skua_subscription *subscription)
-{
-    return &subscription->handle.client->connection.bell;
-}
-
-static int slot_of(const struct skua_subscription *subscription)
-{
-    return atomic_load(&subscription->bell_place) - 1;
-}
-
-void wait_interrupt(struct skua_subscription *subscription)
-{
-    if (slot_of(subscription) >= 0)
-        bell_wake_waiter(bell_of(subscription), slot_of(subscription));
-}
-
-void wait_release(struct skua_subscription *subscription)
-{
-    if (slot_of(subscription) < 0)
-        return;
-    bell_remove_waiter(bell_of(subscription), slot_of(subscription),
-                       skua_client_id(subscription->handle.client));
-    os_close(subscription->doorbell);
-}
 
 /* Returns the slot, or a negative enum skua_result. */
 static int take_slot(struct skua_subscription *subscription)
 {
-    if (slot_of(subscription) >= 0)
-        return slot_of(subscription);
-    if (!bell_of(subscription)->file)
+    if (subscription_bell_slot(subscription) >= 0)
+        return subscription_bell_slot(subscription);
+    if (!subscription_bell(subscription)->file)
         return failure(SKUA_ERROR_USAGE, "only Skua's driver can signal a descriptor\n"
                                          "with another, use skua_subscription_wait or poll");
-    const struct handle *handle = &subscription->handle;
+    const struct client_handle *handle = &subscription->handle;
     struct error err;
-    int slot = bell_add_waiter(bell_of(subscription), skua_client_id(handle->client),
+    int slot = bell_add_waiter(subscription_bell(subscription), skua_client_id(handle->client),
                                handle->entry.id, handle->stream_id, &err);
     if (slot < 0)
         return failure(SKUA_ERROR_SYSTEM, "%s", err.text);
-    subscription->doorbell = bell_listen(bell_of(subscription), slot, &err);
+    subscription->doorbell = bell_listen(subscription_bell(subscription), slot, &err);
     if (subscription->doorbell < 0) {
-        bell_remove_waiter(bell_of(subscription), slot, skua_client_id(handle->client));
+        bell_remove_waiter(subscription_bell(subscription), slot, skua_client_id(handle->client));
         return failure(SKUA_ERROR_SYSTEM, "%s", err.text);
     }
     atomic_store(&subscription->bell_place, slot + 1);
     return slot;
 }
 
-/* Returns 1 if a poll has something to take in, 0 if not, or why there never will be. */
+/* Returns 1 if a poll would find a message or a change of images, 0 if it would not, or the
+ * subscription's failure. */
 static int look(struct skua_subscription *subscription)
 {
     int status = handle_status(&subscription->handle);
@@ -95,15 +71,17 @@ int skua_subscription_arm(struct skua_subscription *subscription)
     if (slot < 0)
         return slot;
     os_doorbell_drain(subscription->doorbell);
-    if (!bell_arm_waiter(bell_of(subscription), slot, skua_client_id(subscription->handle.client)))
+    if (!bell_arm_waiter(subscription_bell(subscription), slot,
+                         skua_client_id(subscription->handle.client)))
         return failure(SKUA_ERROR_CLOSED, "the driver has timed this client out\nconnect again");
     found = look(subscription);
     if (found != 0)
-        bell_disarm_waiter(bell_of(subscription), slot);
+        bell_disarm_waiter(subscription_bell(subscription), slot);
     return found;
 }
 
-/* Does the work that this thread would otherwise be holding up, and returns how much there was. */
+/* Does the work that has no thread but this one: the client's housekeeping, and whatever runs in
+ * `on_wait`. Returns how much there was. */
 static int stand_in(struct skua_client *client)
 {
     const struct skua_client_options *options = &client->options;
@@ -119,7 +97,7 @@ static int sleep_on_bell(struct skua_subscription *subscription, int64_t duratio
     if (!subscription->handle.client->options.own_thread)
         duration_ns = min_i64(duration_ns, HOUSEKEEPING_INTERVAL_NS);
     os_wait(&subscription->doorbell, 1, duration_ns);
-    bell_disarm_waiter(bell_of(subscription), slot_of(subscription));
+    bell_disarm_waiter(subscription_bell(subscription), subscription_bell_slot(subscription));
     return 0;
 }
 

@@ -5,9 +5,10 @@
 #include <assert.h>
 #include <string.h>
 
-/* The writer may overwrite a record while a reader copies it, so both move whole atomic words. The
- * writer's release stores keep the intent ahead of the data; the reader's acquire loads keep its
- * second look at the intent behind the copy. */
+/* The driver may overwrite a record while a client copies it, so both move whole atomic words.
+ * Before it writes, the driver raises `tail_intent` to the end of the new record, and its release
+ * stores keep that ahead of the data. After it has copied, a client checks `tail_intent` again, and
+ * its acquire loads keep that check behind the copy. */
 enum { WORD = 8, TYPE_PADDING = -1 };
 
 static _Atomic uint64_t *word_at(const struct broadcast *broadcast, int32_t index)
@@ -58,7 +59,8 @@ void broadcast_write(const struct broadcast *broadcast, int32_t type, const void
     int64_t tail = broadcast_tail(broadcast);
     int64_t end = broadcast_tail_after(broadcast, tail, length);
 
-    /* A torn write may have spoilt records up to its intent, so that never falls. */
+    /* A driver that crashed in mid-write may have spoilt older records up to the intent that it
+     * announced, so the intent is never lowered. */
     if (atomic_load_explicit(&trailer->tail_intent, memory_order_relaxed) < end)
         atomic_store_explicit(&trailer->tail_intent, end, memory_order_release);
 
@@ -77,19 +79,20 @@ void broadcast_write(const struct broadcast *broadcast, int32_t type, const void
     atomic_store_explicit(&trailer->tail, end, memory_order_release);
 }
 
-void broadcast_reader_init(struct broadcast_reader *reader, const struct broadcast *broadcast)
+void broadcast_listener_init(struct broadcast_listener *listener, const struct broadcast *broadcast)
 {
-    *reader = (struct broadcast_reader){*broadcast, broadcast_tail(broadcast)};
+    *listener = (struct broadcast_listener){*broadcast, broadcast_tail(broadcast)};
 }
 
-static bool is_lapped(const struct broadcast_reader *reader)
+static bool is_lapped(const struct broadcast_listener *listener)
 {
-    const struct broadcast *broadcast = &reader->broadcast;
+    const struct broadcast *broadcast = &listener->broadcast;
     return atomic_load_explicit(&broadcast->trailer->tail_intent, memory_order_acquire) >=
-           advance(reader->position, broadcast->capacity);
+           advance(listener->position, broadcast->capacity);
 }
 
-/* Copies the record at `position`, and returns the bytes that it occupies, or 0 for nonsense. */
+/* Copies the record at `position`, and returns the bytes that it occupies, or 0 if its length is
+ * impossible. */
 static int32_t copy_record(const struct broadcast *broadcast, int64_t position,
                            struct broadcast_record *record)
 {
@@ -108,16 +111,17 @@ static int32_t copy_record(const struct broadcast *broadcast, int64_t position,
     return align_up_i32(length, WORD);
 }
 
-enum broadcast_read broadcast_read(struct broadcast_reader *reader, struct broadcast_record *record)
+enum broadcast_read broadcast_read(struct broadcast_listener *listener,
+                                   struct broadcast_record *record)
 {
-    const struct broadcast *broadcast = &reader->broadcast;
-    while (reader->position < broadcast_tail(broadcast)) {
-        int32_t occupied = copy_record(broadcast, reader->position, record);
-        if (occupied == 0 || is_lapped(reader)) {
-            reader->position = broadcast_tail(broadcast);
+    const struct broadcast *broadcast = &listener->broadcast;
+    while (listener->position < broadcast_tail(broadcast)) {
+        int32_t occupied = copy_record(broadcast, listener->position, record);
+        if (occupied == 0 || is_lapped(listener)) {
+            listener->position = broadcast_tail(broadcast);
             return BROADCAST_LAPPED;
         }
-        reader->position = advance(reader->position, occupied);
+        listener->position = advance(listener->position, occupied);
         if (record->type != TYPE_PADDING)
             return BROADCAST_RECORD;
     }

@@ -1,6 +1,6 @@
 /* broadcast.h: the event buffer, which the driver writes and every client reads.
  *
- * Threads:   one writer; each reader has its own struct broadcast_reader.
+ * Threads:   one writer; each listener has its own struct broadcast_listener.
  * Ownership: a view of a section of cnc.dat.
  * Restart:   the writer keeps nothing of its own. A new one continues from the stored tail, also
  *            over a write that was torn; a write has happened once the tail has moved. */
@@ -44,17 +44,18 @@ int64_t broadcast_tail_after(const struct broadcast *broadcast, int64_t tail, in
 void broadcast_write(const struct broadcast *broadcast, int32_t type, const void *payload,
                      int32_t length);
 
-struct broadcast_reader {
+struct broadcast_listener {
     struct broadcast broadcast;
     int64_t position;
 };
 
-/* The reader sees what is written from now on. */
-void broadcast_reader_init(struct broadcast_reader *reader, const struct broadcast *broadcast);
+/* The listener sees what is written from now on. */
+void broadcast_listener_init(struct broadcast_listener *listener,
+                             const struct broadcast *broadcast);
 
 struct broadcast_record {
-    uint8_t *payload; /* In: where to copy it. */
-    int32_t capacity; /* In: room there. A longer payload is cut. */
+    uint8_t *payload; /* Set by the caller: where to copy the payload. */
+    int32_t capacity; /* Set by the caller: the room there. A longer payload is cut. */
     int32_t type;
     int32_t length; /* Bytes copied. */
 };
@@ -62,8 +63,8 @@ struct broadcast_record {
 enum broadcast_read {
     BROADCAST_EMPTY,
     BROADCAST_RECORD,
-    BROADCAST_LAPPED, /* Events were lost; the reader has moved on to the tail. */
+    BROADCAST_LAPPED, /* Events were lost; the listener has moved on to the tail. */
 };
 
-enum broadcast_read broadcast_read(struct broadcast_reader *reader,
+enum broadcast_read broadcast_read(struct broadcast_listener *listener,
                                    struct broadcast_record *record);

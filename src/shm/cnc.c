@@ -6,7 +6,8 @@
 
 enum { METADATA_PER_VALUE = sizeof(struct counter_metadata) / sizeof(struct counter_record) };
 
-/* The least that carries the longest event, whose payload may be an eighth of the capacity. */
+/* A payload may take an eighth of a buffer, so this is the smallest one that carries the longest
+ * event. */
 enum { MIN_CAPACITY = 32 * 1024, DEFAULT_PAGE_SIZE = 4096 };
 
 static int64_t sections_length(const struct cnc_lengths *lengths)

@@ -5,10 +5,11 @@
 enum { REMOVE_FLAG_REVOKE = 1 };
 
 /* Clients 1.46.1 to 1.46.9 send "remove send destination by id" under the number that later became
- * "reject image". No reject is that short. */
+ * "reject image". The length tells them apart, since every reject is longer than this. */
 enum { OLD_REMOVE_BY_ID_LENGTH = 32 };
 
-/* The stock C driver drops a shorter reject. Like its client, we put a NUL after the reason. */
+/* The stock C driver drops a reject that is shorter than this. The reason is followed by a NUL, as
+ * it is from the stock C client. */
 enum { REJECT_MIN_LENGTH = 40 };
 
 static const char *const names[] = {
@@ -42,7 +43,7 @@ const char *command_name(int32_t type)
     return is_known(type) ? names[type] : "unknown command";
 }
 
-static void walk_counter(struct cursor *cursor, struct command *command)
+static void walk_counter(struct payload_cursor *cursor, struct command *command)
 {
     cursor_i32(cursor, &command->counter_type_id);
     cursor_field(cursor, &command->key);
@@ -51,7 +52,7 @@ static void walk_counter(struct cursor *cursor, struct command *command)
 }
 
 /* Clients up to 1.47 leave the flags out. */
-static void walk_remove_flags(struct cursor *cursor, struct command *command)
+static void walk_remove_flags(struct payload_cursor *cursor, struct command *command)
 {
     int64_t flags = command->revoke ? REMOVE_FLAG_REVOKE : 0;
     if (!cursor->in || cursor->capacity - cursor->offset >= (int64_t)sizeof flags)
@@ -59,7 +60,7 @@ static void walk_remove_flags(struct cursor *cursor, struct command *command)
     command->revoke = (flags & REMOVE_FLAG_REVOKE) != 0;
 }
 
-static void walk_reject(struct cursor *cursor, struct command *command)
+static void walk_reject(struct payload_cursor *cursor, struct command *command)
 {
     cursor_i64(cursor, &command->registration_id);
     cursor_i64(cursor, &command->position);
@@ -68,7 +69,7 @@ static void walk_reject(struct cursor *cursor, struct command *command)
         cursor_pad_to(cursor, max_i64(cursor->offset + 1, REJECT_MIN_LENGTH));
 }
 
-static void walk(struct cursor *cursor, struct command *command)
+static void walk(struct payload_cursor *cursor, struct command *command)
 {
     int64_t unused = -1;
     cursor_i64(cursor, &command->client_id);
@@ -128,7 +129,7 @@ int command_decode(struct command *command, int32_t type, const void *payload, i
     if (type == COMMAND_REJECT_IMAGE && length == OLD_REMOVE_BY_ID_LENGTH)
         type = COMMAND_REMOVE_SEND_DESTINATION_BY_ID;
     *command = (struct command){.type = (enum command_type)type};
-    struct cursor cursor = {.in = payload, .capacity = length};
+    struct payload_cursor cursor = {.in = payload, .capacity = length};
     walk(&cursor, command);
     if (!is_known(type))
         return error_refuse(err, ERROR_UNKNOWN_COMMAND,
@@ -145,9 +146,9 @@ int command_decode(struct command *command, int32_t type, const void *payload, i
 int64_t command_encode(const struct command *command, void *payload, int32_t capacity)
 {
     struct command copy = *command;
-    struct cursor measure = {0};
+    struct payload_cursor measure = {0};
     walk(&measure, &copy);
     if (measure.offset <= capacity)
-        walk(&(struct cursor){.out = payload, .capacity = capacity}, &copy);
+        walk(&(struct payload_cursor){.out = payload, .capacity = capacity}, &copy);
     return measure.offset;
 }

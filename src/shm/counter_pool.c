@@ -56,7 +56,8 @@ static int32_t take_id(struct counter_pool *pool, int64_t now_ms)
     if (pool->freed_count > 0) {
         int32_t id = pool->freed_ids[pool->freed_head];
         int64_t *reuse_time_ms = &pool->counters.metadata[id].reuse_time_ms;
-        /* The wall clock may have stepped back, or a crash have torn an allocation. */
+        /* The stored time can lie too far ahead, if the wall clock has stepped back or a crash has
+         * interrupted an allocation. The counter must not stay out of use for that long. */
         *reuse_time_ms = min_i64(*reuse_time_ms, saturating_add(now_ms, pool->reuse_timeout_ms));
         if (*reuse_time_ms <= now_ms) {
             pool->freed_head = (pool->freed_head + 1) % pool->counters.capacity;
@@ -101,7 +102,8 @@ void counter_pool_free(struct counter_pool *pool, int32_t id, int64_t now_ms)
         return;
     struct counter_metadata *metadata = &pool->counters.metadata[id];
     metadata->reuse_time_ms = saturating_add(now_ms, pool->reuse_timeout_ms);
-    /* An exchange, so that no reader finds the key zeroed while the counter is still allocated. */
+    /* The state is changed by an exchange, which the stores after it cannot overtake. So no tool
+     * finds the key zeroed while the counter still shows as allocated. */
     atomic_exchange(&metadata->state, COUNTER_RECLAIMED);
     memset(metadata->key, 0, COUNTER_KEY_CAPACITY);
     pool->freed_ids[(pool->freed_head + pool->freed_count++) % pool->counters.capacity] = id;

@@ -60,5 +60,5 @@ void counter_params_channel(struct counter_params *params, const char *name, con
 void counter_params_address(struct counter_params *params, const char *name,
                             int32_t status_counter_id, const char *address);
 
-/* All of a client's heartbeat counter. */
+/* Fills in every field for a client's heartbeat counter. */
 void counter_params_heartbeat(struct counter_params *params, int64_t client_id, int64_t now_ms);

@@ -26,7 +26,8 @@ bool counters_read(const struct counters *counters, int32_t id, struct counter_i
     info->registration_id = counter_get(&record->registration_id);
     info->owner_id = counter_get(&record->owner_id);
     info->reference_id = counter_get(&record->reference_id);
-    /* Freeing zeroes the key, perhaps in the middle of the copy. */
+    /* The counter may have been freed during the copy, which zeroes its key. So the state is
+     * checked once more. */
     return counters_state(counters, id) == COUNTER_ALLOCATED;
 }
 

@@ -160,7 +160,8 @@ union counter_key {
     int64_t client_id;
 };
 
-/* A private copy of one counter. Lengths inside the key are as somebody wrote them. */
+/* A private copy of one counter. The lengths inside its key come from shared memory and have not
+ * been checked. */
 struct counter_info {
     int32_t id, type_id;
     int64_t value, registration_id, owner_id, reference_id;

@@ -9,19 +9,19 @@
 #include "base/bits.h"
 #include "shm/field.h"
 
-struct cursor {
+struct payload_cursor {
     const uint8_t *in; /* Set for reading. */
     uint8_t *out;      /* Set for writing; with neither, it only measures. */
     int64_t capacity;
     int64_t offset;
 };
 
-static inline bool cursor_fits(const struct cursor *cursor)
+static inline bool cursor_fits(const struct payload_cursor *cursor)
 {
     return cursor->offset <= cursor->capacity;
 }
 
-static inline void cursor_bytes(struct cursor *cursor, void *value, size_t length)
+static inline void cursor_bytes(struct payload_cursor *cursor, void *value, size_t length)
 {
     int64_t at = cursor->offset;
     cursor->offset += (int64_t)length;
@@ -33,18 +33,18 @@ static inline void cursor_bytes(struct cursor *cursor, void *value, size_t lengt
         memcpy(cursor->out + at, value, length);
 }
 
-static inline void cursor_i32(struct cursor *cursor, int32_t *value)
+static inline void cursor_i32(struct payload_cursor *cursor, int32_t *value)
 {
     cursor_bytes(cursor, value, sizeof *value);
 }
 
-static inline void cursor_i64(struct cursor *cursor, int64_t *value)
+static inline void cursor_i64(struct payload_cursor *cursor, int64_t *value)
 {
     cursor_bytes(cursor, value, sizeof *value);
 }
 
 /* A length, then that many bytes. */
-static inline void cursor_field(struct cursor *cursor, struct field *field)
+static inline void cursor_field(struct payload_cursor *cursor, struct field *field)
 {
     int32_t length = field->length;
     cursor_i32(cursor, &length);
@@ -60,7 +60,7 @@ static inline void cursor_field(struct cursor *cursor, struct field *field)
 }
 
 /* Skips, or writes zeroes, up to `offset`. */
-static inline void cursor_pad_to(struct cursor *cursor, int64_t offset)
+static inline void cursor_pad_to(struct payload_cursor *cursor, int64_t offset)
 {
     if (offset <= cursor->offset)
         return;
@@ -69,8 +69,8 @@ static inline void cursor_pad_to(struct cursor *cursor, int64_t offset)
     cursor->offset = offset;
 }
 
-/* The gap between two variable fields. */
-static inline void cursor_align(struct cursor *cursor)
+/* Skips the padding that lies between two variable fields. */
+static inline void cursor_align(struct payload_cursor *cursor)
 {
     cursor_pad_to(cursor, align_up(cursor->offset, 4));
 }

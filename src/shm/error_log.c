@@ -8,23 +8,24 @@
 
 enum { ALIGNMENT = 8, FIRST_SLOT_COUNT = 64 };
 
-struct entry {
-    _Atomic int32_t length; /* With the text that follows. */
+struct stored_error {
+    _Atomic int32_t length; /* The length of this header and of the text that follows it. */
     _Atomic int32_t count;
     _Atomic int64_t last_ms;
     int64_t first_ms;
 };
-_Static_assert(offsetof(struct entry, last_ms) == 8, "error entry last time");
-_Static_assert(sizeof(struct entry) == 24, "error entry header size");
+_Static_assert(offsetof(struct stored_error, last_ms) == 8, "error entry last time");
+_Static_assert(sizeof(struct stored_error) == 24, "error entry header size");
 
-enum { HEADER_LENGTH = sizeof(struct entry) };
+enum { HEADER_LENGTH = sizeof(struct stored_error) };
 
 bool error_log_next(const void *buffer, int32_t capacity, int32_t *offset,
                     struct error_log_entry *entry)
 {
     if (*offset > capacity - HEADER_LENGTH)
         return false;
-    const struct entry *stored = (const struct entry *)((const uint8_t *)buffer + *offset);
+    const struct stored_error *stored =
+        (const struct stored_error *)((const uint8_t *)buffer + *offset);
     int32_t length = atomic_load_explicit(&stored->length, memory_order_acquire);
     if (length < HEADER_LENGTH || length > capacity - *offset)
         return false;
@@ -100,11 +101,12 @@ void error_log_close(struct error_log *log)
 
 static void append(struct error_log *log, const char *text, int32_t length, int64_t now_ms)
 {
-    struct entry *entry = (struct entry *)(log->buffer + log->end);
+    struct stored_error *entry = (struct stored_error *)(log->buffer + log->end);
     log->end += align_up_i32(HEADER_LENGTH + length, ALIGNMENT);
-    /* A crash may have left part of a longer entry here, which must not pass for the next one. */
+    /* A crash may have left part of a longer entry here. The length word after this entry is
+     * cleared, so that those bytes are not taken for a further entry. */
     if (log->end <= log->capacity - HEADER_LENGTH)
-        atomic_store(&((struct entry *)(log->buffer + log->end))->length, 0);
+        atomic_store(&((struct stored_error *)(log->buffer + log->end))->length, 0);
     memcpy(entry + 1, text, (size_t)length);
     entry->first_ms = now_ms;
     atomic_store_explicit(&entry->last_ms, now_ms, memory_order_relaxed);
@@ -117,7 +119,7 @@ enum error_log_result error_log_record(struct error_log *log, const char *text, 
     int32_t length = (int32_t)strnlen(text, (size_t)log->capacity);
     int32_t *slot = find_slot(log, text, length);
     if (*slot != 0) {
-        struct entry *entry = (struct entry *)(log->buffer + *slot - 1);
+        struct stored_error *entry = (struct stored_error *)(log->buffer + *slot - 1);
         atomic_store_explicit(&entry->last_ms, now_ms, memory_order_release);
         if (atomic_load_explicit(&entry->count, memory_order_relaxed) < INT32_MAX)
             atomic_fetch_add(&entry->count, 1);

@@ -5,10 +5,10 @@
 enum { FAMILY_IPV4 = 1, FAMILY_IPV6 = 2 };
 enum { PUBLICATION_ERROR_TEXT_MAX_LENGTH = 1023 };
 
-/* The stock C client exits on a shorter one. */
+/* The stock C client exits if a publication error event is shorter than this. */
 enum { PUBLICATION_ERROR_MIN_LENGTH = 72 };
 
-/* What must be left for the source after an image's log path. */
+/* An image's log path is cut so as to leave this much room for the source, which follows it. */
 enum { SOURCE_ROOM = 64 };
 
 static const char *const names[] = {
@@ -39,14 +39,14 @@ const char *event_name(int32_t type)
 }
 
 /* When writing, cuts the text so that it ends at or before the offset `end`. */
-static void walk_text(struct cursor *cursor, struct field *text, int64_t end)
+static void walk_text(struct payload_cursor *cursor, struct field *text, int64_t end)
 {
     if (cursor->out)
         text->length = (int32_t)min_i64(text->length, end - cursor->offset - 4);
     cursor_field(cursor, text);
 }
 
-static void walk_publication_error(struct cursor *cursor, struct event *event)
+static void walk_publication_error(struct payload_cursor *cursor, struct event *event)
 {
     struct event_origin *origin = &event->origin;
     int16_t family = origin->is_ipv6 ? FAMILY_IPV6 : FAMILY_IPV4;
@@ -65,7 +65,7 @@ static void walk_publication_error(struct cursor *cursor, struct event *event)
         cursor_pad_to(cursor, PUBLICATION_ERROR_MIN_LENGTH);
 }
 
-static void walk(struct cursor *cursor, struct event *event)
+static void walk(struct payload_cursor *cursor, struct event *event)
 {
     cursor_i64(cursor, &event->id);
     switch (event->type) {
@@ -116,7 +116,7 @@ static void walk(struct cursor *cursor, struct event *event)
     }
 }
 
-static int32_t encode(struct event event, struct cursor cursor)
+static int32_t encode(struct event event, struct payload_cursor cursor)
 {
     walk(&cursor, &event);
     return (int32_t)cursor.offset;
@@ -124,12 +124,12 @@ static int32_t encode(struct event event, struct cursor cursor)
 
 int32_t event_encode(const struct event *event, uint8_t payload[EVENT_MAX_LENGTH])
 {
-    return encode(*event, (struct cursor){.out = payload, .capacity = EVENT_MAX_LENGTH});
+    return encode(*event, (struct payload_cursor){.out = payload, .capacity = EVENT_MAX_LENGTH});
 }
 
 int32_t event_encode_long(const struct event *event, uint8_t payload[EVENT_LONG_LENGTH])
 {
-    return encode(*event, (struct cursor){.out = payload, .capacity = EVENT_LONG_LENGTH});
+    return encode(*event, (struct payload_cursor){.out = payload, .capacity = EVENT_LONG_LENGTH});
 }
 
 int event_decode(struct event *event, int32_t type, const void *payload, int32_t length,
@@ -138,7 +138,7 @@ int event_decode(struct event *event, int32_t type, const void *payload, int32_t
     *event = (struct event){.type = (enum event_type)type};
     if (!is_known(type))
         return error_refuse(err, ERROR_UNKNOWN_COMMAND, "unknown event type 0x%X", (unsigned)type);
-    struct cursor cursor = {.in = payload, .capacity = length};
+    struct payload_cursor cursor = {.in = payload, .capacity = length};
     walk(&cursor, event);
     if (!cursor_fits(&cursor))
         return error_refuse(err, ERROR_MALFORMED_COMMAND,

@@ -25,10 +25,11 @@ enum event_type {
     EVENT_NEXT_SESSION_ID = 0x0F0D,
 };
 
-/* A longer event, even one meant for somebody else, ends clients up to 1.46. */
+/* Aeron's clients up to 1.46 end themselves on a longer event, even one that is meant for another
+ * client. */
 enum { EVENT_MAX_LENGTH = 4096 };
 
-/* For an error that has to quote more, when no such client is known. */
+/* An error that has to quote a long URI may have this length, if no such old client is attached. */
 enum { EVENT_LONG_LENGTH = 6144 };
 
 /* Where the error frame behind a publication error came from. */

@@ -3,11 +3,13 @@
 #include "base/random.h"
 #include "base/text.h"
 
-#define PROBES 8
+#define SLOTS_TRIED 8
 #define READ_TRIES 16
-#define MISSED_REFRESHES 2 /* A finding outlasts this many, and half of another. */
+/* A finding goes stale when it has missed this many refreshes, and half of one more. */
+#define MISSED_REFRESHES 2
 
-/* Acquire on every word, so that a reader who sees a new word also sees the sequence raised. */
+/* Every word is loaded with acquire ordering. Whoever sees a word of a newer finding then also sees
+ * the raised sequence number, and discards the copy. */
 static void load(const struct finding_slot *slot, struct finding *finding)
 {
     uint64_t words[COUNT_OF(slot->words)];
@@ -44,8 +46,8 @@ void findings_note(struct finding_table *table, struct finding finding, const ch
     struct finding_slot *chosen = NULL;
     int64_t stalest_ns = 0;
     finding.first_ns = finding.last_ns = now_ns;
-    for (uint64_t probe = 0; probe < PROBES; probe++) {
-        struct finding_slot *slot = &table->slots[(hash + probe) % FINDINGS_PER_TABLE];
+    for (uint64_t step = 0; step < SLOTS_TRIED; step++) {
+        struct finding_slot *slot = &table->slots[(hash + step) % FINDINGS_PER_TABLE];
         struct finding held;
         load(slot, &held);
         if (is_same(&held, &finding)) {

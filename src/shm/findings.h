@@ -25,8 +25,9 @@ enum {
     FINDING_TEXT_CAPACITY = 304
 };
 
-/* Each says what `subject_id` is, and which other fields it has. Endpoints are known by the
- * registration id of their channel status counter. */
+/* The comment on each kind says first what `subject_id` names, then which other fields are set, and
+ * then what has been found. An endpoint is named by the registration id of its channel status
+ * counter. */
 enum finding_kind {
     /* A receive endpoint; stream_id, session_id, address: set-up or data that nobody wants. */
     FINDING_UNWANTED_STREAM = 1,

@@ -8,10 +8,12 @@
 
 enum { PAGE_MIN_SIZE = 4096, PAGE_MAX_SIZE = 1024 * 1024 * 1024 };
 
-/* Only a stalled publisher's late claim can disturb the tail of a term three back. */
+/* Rotation replaces the tail of the term that was in use three terms ago. That tail changes only if
+ * a long-stalled publisher adds to it, so few attempts are ever needed. */
 enum { ROTATE_ATTEMPTS = 64 };
 
-/* With terms this long, cleaned bytes have left the cache before the publisher comes round. */
+/* With terms this long, cleaned bytes have left the cache before the publisher writes there again.
+ * Cleaning then bypasses the cache. */
 enum { UNCACHED_TERM_LENGTH = 4 * 1024 * 1024 };
 
 int64_t log_file_length(int32_t term_length, int32_t page_size)
@@ -39,7 +41,8 @@ void log_view(struct log *log, void *memory, const struct log_geometry *geometry
     };
 }
 
-/* Rotation replaces a tail only if it holds the id of three terms earlier. */
+/* Rotation replaces a tail only if it holds the id of three terms earlier, so the two tails that
+ * are not yet in use start with those ids. */
 static void init_tails(const struct log *log, int64_t position)
 {
     struct log_metadata *metadata = log->metadata;
@@ -143,7 +146,8 @@ int64_t log_clean(const struct log *log, int64_t from_position, int64_t to_posit
     size_t room = (size_t)(log->term_length - log_term_offset(log, from));
     size_t length = min_size((uint64_t)to - (uint64_t)from, room);
 
-    /* The first length word goes last: whoever finds it zero finds the rest zero too. */
+    /* The length word of the first frame is zeroed last, so that whoever finds it zero finds the
+     * rest zero too. */
     struct frame *frame = log_frame(log, from);
     uint8_t *rest = (uint8_t *)frame + sizeof frame->length;
     if (log->term_length >= UNCACHED_TERM_LENGTH)
@@ -204,7 +208,8 @@ static int32_t next_written(uint8_t *term, int32_t offset, int32_t limit)
     return offset;
 }
 
-/* For a claim whose publisher died before it wrote anything. */
+/* Pads over a claim whose publisher died before it had written even the length. The claim's end is
+ * then found by looking for the next frame. */
 static bool pad_gap(const struct log *log, int64_t position)
 {
     int32_t term_count = log_term_count(log, position);
@@ -216,7 +221,8 @@ static bool pad_gap(const struct log *log, int64_t position)
     int32_t offset = log_term_offset(log, position);
     int32_t limit = log_tail_offset(log, tail);
     int32_t end = next_written(term, offset, limit);
-    /* Zeroes up to a tail in mid-term may end in a live publisher's newest claim. */
+    /* If there are only zeroes up to a tail in mid-term, the last of them may be the newest claim
+     * of a live publisher, which must not be padded over. */
     if (end == offset || (end >= limit && limit < log->term_length) ||
         next_written(term, offset, end) != end)
         return false;

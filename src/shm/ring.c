@@ -82,7 +82,9 @@ bool ring_write(const struct ring *ring, int32_t type, const void *payload, int3
     if (index < 0)
         return false;
 
-    /* An exchange, so that no byte of the record can be written before the mark of its extent. */
+    /* The negative length, which marks how far the claim extends, is stored by an exchange. No byte
+     * of the record can then be written before it, so a dead writer's claim can always be padded
+     * over. */
     struct record_header *header = header_at(ring, index);
     atomic_exchange(&header->length, -record_length);
     header->type = type;
@@ -154,13 +156,15 @@ bool ring_unblock(const struct ring *ring)
     if (length > 0)
         return false;
     if (length < 0) {
-        /* ring_peek judges whether that length is possible. */
+        /* The length may be nonsense. It is not checked here, because ring_peek will do that. */
         write_padding(ring, index, length == INT32_MIN ? INT32_MAX : -length);
         return true;
     }
 
-    /* Zeroes up to the tail may end in a live writer's newest claim. Zeroes up to the end of the
-     * buffer, with the tail beyond it, are padded: no later record could ever appear in them. */
+    /* The claim has no length, so its end is wherever the next record begins. If there are only
+     * zeroes up to the tail, the last of them may be the newest claim of a live writer, and nothing
+     * is done. If they run to the end of the buffer and the tail has wrapped, they are padded,
+     * since no later record could ever appear in them. */
     bool wrapped = claimed > ring->capacity - index;
     int32_t limit = wrapped ? ring->capacity : index + (int32_t)claimed;
     int32_t end = next_written(ring, index, limit);

@@ -56,7 +56,8 @@ enum system_counter {
     SYSTEM_COUNTER_COUNT
 };
 
-/* 1.0.0, from which on a driver answers requests for the next session id. */
+/* Version 1.0.0 of the control protocol. From this version on, a driver answers requests for the
+ * next session id. */
 enum { CONTROL_PROTOCOL_VERSION = 1 << 16 };
 
 /* What the labels say. */

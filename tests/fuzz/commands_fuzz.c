@@ -15,7 +15,7 @@
 enum { MAX_STEPS = 40, PREFIX_LENGTH = 4 };
 
 struct exchange {
-    struct broadcast_reader events;
+    struct broadcast_listener events;
     int answers_owed[MAX_STEPS];
     bool ids_are_forged; /* A raw command may carry any id, so answers cannot be counted. */
 };
@@ -109,7 +109,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     live_prepare();
     live_start();
     struct exchange exchange = {0};
-    broadcast_reader_init(&exchange.events, &LIVE_NODE->cnc.broadcast);
+    broadcast_listener_init(&exchange.events, &LIVE_NODE->cnc.broadcast);
     const char *line = (const char *)data;
     const char *end = line + size;
     for (int number = 0; number < MAX_STEPS && line < end; number++) {

@@ -6,7 +6,7 @@ void raw_open(struct raw_client *client, const struct skuad *driver)
 {
     client->cnc = &driver->cnc;
     client->id = cnc_next_correlation_id(client->cnc);
-    broadcast_reader_init(&client->events, &client->cnc->broadcast);
+    broadcast_listener_init(&client->events, &client->cnc->broadcast);
 }
 
 void raw_close(struct raw_client *client)

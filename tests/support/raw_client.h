@@ -9,7 +9,7 @@
 struct raw_client {
     const struct cnc *cnc;
     int64_t id;
-    struct broadcast_reader events;
+    struct broadcast_listener events;
     struct event event;                    /* The latest. Its texts lie in `payload`. */
     uint8_t payload[2 * EVENT_MAX_LENGTH]; /* The refusal of a long URI quotes it. */
 };

@@ -12,14 +12,14 @@ enum { SUBSCRIPTIONS = 50, PUBLICATIONS = 30, IMAGES = SUBSCRIPTIONS * PUBLICATI
 /* Reads as a stock client does: when it gets round to it, and without telling the driver. */
 struct listener {
     const struct cnc *cnc;
-    struct broadcast_reader events;
+    struct broadcast_listener events;
     int came, went;
 };
 
 static struct listener listen_to(const struct skuad *driver)
 {
     struct listener listener = {.cnc = &driver->cnc};
-    broadcast_reader_init(&listener.events, &driver->cnc.broadcast);
+    broadcast_listener_init(&listener.events, &driver->cnc.broadcast);
     return listener;
 }
 

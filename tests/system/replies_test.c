@@ -25,8 +25,8 @@ static int32_t add_overlong_subscription(const struct skuad *driver)
                               .client_id = skua_client_id(driver->client),
                               .correlation_id = cnc_next_correlation_id(&driver->cnc),
                               .channel = field_of(uri)};
-    struct broadcast_reader events;
-    broadcast_reader_init(&events, &driver->cnc.broadcast);
+    struct broadcast_listener events;
+    broadcast_listener_init(&events, &driver->cnc.broadcast);
     assert_true(ring_write(&driver->cnc.ring, (int32_t)command.type, bytes,
                            (int32_t)command_encode(&command, bytes, sizeof bytes)));
 

@@ -1,5 +1,6 @@
 /* skua bench: measures any driver, given its command. */
 #include "commands.h"
+#include "common/interrupt.h"
 #include "harness/measure.h"
 #include "harness/network.h"
 #include "machine.h"
@@ -96,10 +97,10 @@ static enum status run_rows(const struct invocation *call, struct rig *rig,
 
     enum status status = STATUS_OK;
     size_t count = call->argc > 0 ? (size_t)call->argc : COUNT_OF(usual_rows);
-    cli_catch_signals();
+    interrupt_catch_signals();
     for (size_t i = 0; i < count; i++) {
         const struct row *row = row_find(call->argc > 0 ? call->argv[i] : usual_rows[i]);
-        for (size_t c = 0; c < clients->count && !cli_interrupted(); c++) {
+        for (size_t c = 0; c < clients->count && !interrupt_has_come(); c++) {
             json_t *entry = run_row(call, rig, row, clients->items[c]);
             if (json_object_get(entry, "error"))
                 status = STATUS_FAILED;
@@ -111,7 +112,7 @@ static enum status run_rows(const struct invocation *call, struct rig *rig,
         output_json(report);
     else
         json_decref(report);
-    return cli_interrupted() ? STATUS_FAILED : status;
+    return interrupt_has_come() ? STATUS_FAILED : status;
 }
 
 static enum status run(struct invocation *call)
@@ -153,7 +154,7 @@ static enum status run(struct invocation *call)
     return run_rows(call, &rig, &clients);
 }
 
-const struct command bench_command = {
+const struct cli_command bench_command = {
     .name = "bench",
     .summary = "Measure a driver's throughput, round trips and idle cost",
     .operands = "[ROW]...",

@@ -86,7 +86,7 @@ static enum status run(struct invocation *call)
     return worst >= (strict ? VERDICT_WARNING : VERDICT_ERROR) ? STATUS_FAILED : STATUS_OK;
 }
 
-const struct command check_command = {
+const struct cli_command check_command = {
     .name = "check",
     .summary = "Check settings against this host, before a start",
     .operands = "[-DNAME=VALUE]... [PROPERTIES_FILE]...",

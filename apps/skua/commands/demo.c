@@ -1,6 +1,7 @@
 /* skua demo: two embedded drivers, and the benchmark's workloads between them. */
 #include "base/memory.h"
 #include "commands.h"
+#include "common/interrupt.h"
 #include "common/timing.h"
 #include "harness/datagrams.h"
 #include "harness/rig.h"
@@ -29,7 +30,7 @@ static const struct scene {
 struct demo {
     struct rig rig; /* For its CPUs, its directory and its times. */
     struct skua_driver *drivers[SIDES];
-    struct job *job;
+    struct bench_job *job;
     int64_t checked;
     struct error err;
 };
@@ -67,7 +68,7 @@ static int write_free_channel(char *channel, struct error *err)
 
 static int write_job(struct demo *demo, const struct scene *scene)
 {
-    struct job *job = memset(demo->job, 0, sizeof *demo->job);
+    struct bench_job *job = memset(demo->job, 0, sizeof *demo->job);
     job->plan = (struct job_plan){.workload = scene->workload,
                                   .shape = {scene->length, scene->length, true}};
     job->warmup_ns = demo->rig.duration_ns / 2;
@@ -92,7 +93,7 @@ static void play_side_b(void *job)
 
 static void print_result(struct demo *demo, const struct scene *scene)
 {
-    const struct job *job = demo->job;
+    const struct bench_job *job = demo->job;
     double seconds = (double)job->elapsed_ns / 1e9;
     if (scene->workload == WORKLOAD_THROUGHPUT)
         printf("  %-22s %6.2f million a second, %.0f MB/s\n", scene->title,
@@ -112,8 +113,8 @@ static void close_drivers(struct demo *demo)
     }
 }
 
-/* Each scene has new drivers, so that the lingering logs of the last do not fill a small /dev/shm.
- */
+/* Each scene has new drivers, so that the lingering logs of the scene before it do not fill a small
+ * /dev/shm. */
 static int play(struct demo *demo, const struct scene *scene)
 {
     struct os_thread *thread;
@@ -140,16 +141,17 @@ static enum status run(struct invocation *call)
         {0},
     };
     cli_parse(call, options);
-    cli_catch_signals();
+    interrupt_catch_signals();
     rig_choose_cpus(&demo.rig);
     if (scratch_create(demo.rig.scratch, &demo.err) < 0)
         return cli_fail(call, STATUS_FAILED, &demo.err);
 
     puts("Streaming through embedded drivers, with one CPU at each end:\n");
-    demo.job = NEW_ALIGNED(struct job);
+    demo.job = NEW_ALIGNED(struct bench_job);
     int rc = 0;
     for (size_t i = 0; i < COUNT_OF(scenes) && rc == 0; i++) {
-        rc = cli_interrupted() ? error_set(&demo.err, 0, "interrupted") : play(&demo, &scenes[i]);
+        rc =
+            interrupt_has_come() ? error_set(&demo.err, 0, "interrupted") : play(&demo, &scenes[i]);
         close_drivers(&demo);
     }
     free(demo.job);
@@ -160,7 +162,7 @@ static enum status run(struct invocation *call)
     return STATUS_OK;
 }
 
-const struct command demo_command = {
+const struct cli_command demo_command = {
     .name = "demo",
     .summary = "Stream through embedded drivers, and print rates and round trips",
     .description =

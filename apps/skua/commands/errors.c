@@ -55,7 +55,7 @@ static enum status run(struct invocation *call)
     return report_finish(call, &status, "errors", items);
 }
 
-const struct command errors_command = {
+const struct cli_command errors_command = {
     .name = "errors",
     .summary = "Print the driver's error log",
     .description = "Prints each distinct error once, with how often and when it happened. It also\n"

@@ -54,7 +54,7 @@ static enum status run(struct invocation *call)
     return status;
 }
 
-const struct command health_command = {
+const struct cli_command health_command = {
     .name = "health",
     .summary = "Exit with 0 only if the driver is alive and responsive",
     .description =

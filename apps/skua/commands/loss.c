@@ -48,7 +48,7 @@ static enum status run(struct invocation *call)
     return report_finish(call, &status, "losses", items);
 }
 
-const struct command loss_command = {
+const struct cli_command loss_command = {
     .name = "loss",
     .summary = "Print the gaps that received streams have had",
     .description = "Prints each received stream that has had gaps since the driver started. On a\n"

@@ -25,7 +25,7 @@ static enum status run(struct invocation *call)
     return STATUS_OK;
 }
 
-const struct command metrics_command = {
+const struct cli_command metrics_command = {
     .name = "metrics",
     .summary = "Print or serve metrics for Prometheus",
     .description =

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "commands.h"
 #include "common/histogram.h"
+#include "common/interrupt.h"
 #include "common/timing.h"
 #include "echo.h"
 #include "output.h"
@@ -13,7 +14,7 @@
 #include <unistd.h>
 
 struct pinger {
-    struct session session;
+    struct tool_session session;
     struct skua_publication *publication;
     struct skua_subscription *subscription;
     int64_t stream_id, count, length, interval_ns, timeout_ns;
@@ -37,7 +38,7 @@ static enum status time_out(const struct pinger *self, const char *problem, cons
 
 static enum status connect_both_ways(struct pinger *self)
 {
-    struct session *session = &self->session;
+    struct tool_session *session = &self->session;
     char **channels = session->call->argv;
     int32_t stream_id = (int32_t)self->stream_id;
     int rc =
@@ -49,7 +50,7 @@ static enum status connect_both_ways(struct pinger *self)
         return session_fail(session, rc);
 
     enum status status = STATUS_OK;
-    while (status == STATUS_OK && !cli_interrupted()) {
+    while (status == STATUS_OK && !interrupt_has_come()) {
         bool heard = skua_publication_is_connected(self->publication);
         if (heard && skua_subscription_image_count(self->subscription) > 0)
             break;
@@ -78,7 +79,7 @@ static int64_t exchange(struct pinger *self, int64_t timeout_ns, int64_t *round_
     memcpy(self->message, &number, sizeof number);
     self->answered = false;
     int64_t start_ns = timing_now_ns(), position = SKUA_BACK_PRESSURED;
-    for (; !cli_interrupted(); sched_yield()) {
+    for (; !interrupt_has_come(); sched_yield()) {
         if (position == SKUA_BACK_PRESSURED || position == SKUA_NOT_CONNECTED)
             position =
                 skua_publication_offer(self->publication, self->message, (size_t)self->length);
@@ -92,12 +93,13 @@ static int64_t exchange(struct pinger *self, int64_t timeout_ns, int64_t *round_
     return 0;
 }
 
-/* The far end may learn of this subscriber a moment after this end has learnt of it, and drops
- * pings until then. These untimed ones also bring in the first pages of the logs. */
+/* The far end may learn of this subscriber a moment after this end has learnt of the far one, and
+ * it drops pings until then. So pings are repeated, untimed, until one is answered. They also bring
+ * in the first pages of the logs. */
 static enum status await_first_pong(struct pinger *self)
 {
     int64_t deadline_ns = timing_now_ns() + self->timeout_ns, round_trip_ns;
-    for (int64_t wait_ns = 20 * MILLISECOND_NS; !cli_interrupted(); wait_ns *= 2) {
+    for (int64_t wait_ns = 20 * MILLISECOND_NS; !interrupt_has_come(); wait_ns *= 2) {
         int64_t rc = exchange(self, min_i64(wait_ns, self->timeout_ns), &round_trip_ns);
         if (rc != 0)
             return rc < 0 ? session_fail(&self->session, rc) : STATUS_OK;
@@ -115,7 +117,7 @@ static enum status ping(struct pinger *self)
         int64_t rc = exchange(self, self->timeout_ns, &round_trip_ns);
         if (rc < 0)
             return session_fail(&self->session, rc);
-        if (rc == 0 && cli_interrupted())
+        if (rc == 0 && interrupt_has_come())
             break;
         self->sent++;
         if (rc > 0)
@@ -193,7 +195,7 @@ static enum status run(struct invocation *call)
     return session_close(&self.session, status);
 }
 
-const struct command ping_command = {
+const struct cli_command ping_command = {
     .name = "ping",
     .summary = "Time round trips to a skua pong",
     .operands = ECHO_OPERANDS,

@@ -1,5 +1,6 @@
 /* skua pong: answers skua ping. */
 #include "commands.h"
+#include "common/interrupt.h"
 #include "common/timing.h"
 #include "echo.h"
 #include "session.h"
@@ -7,19 +8,20 @@
 #include <sched.h>
 #include <stdio.h>
 
-/* While a pinger is about, a sleep here would be measured as part of the path. */
+/* For this long after a ping, the loop does not sleep, since a sleep would be measured as part of
+ * the next round trip. */
 #define ALERT_SPAN_NS (2 * SECOND_NS)
 
 static enum skua_action answer(void *publication, const void *data, size_t length,
                                const struct skua_header *header)
 {
     (void)header;
-    /* With nobody to answer to, the ping is dropped and the pinger reports that. */
+    /* If the answer has no subscriber, the ping is dropped, and `skua ping` reports that. */
     return skua_publication_offer(publication, data, length) == SKUA_BACK_PRESSURED ? SKUA_ABORT
                                                                                     : SKUA_CONTINUE;
 }
 
-static enum status serve(struct session *session, int32_t stream_id)
+static enum status serve(struct tool_session *session, int32_t stream_id)
 {
     char **channels = session->call->argv;
     struct skua_subscription *subscription;
@@ -34,7 +36,7 @@ static enum status serve(struct session *session, int32_t stream_id)
     fflush(stdout);
 
     enum status status = STATUS_OK;
-    while (status == STATUS_OK && !cli_interrupted()) {
+    while (status == STATUS_OK && !interrupt_has_come()) {
         int count = skua_subscription_controlled_poll(subscription, answer, publication, 64);
         if (count < 0)
             return session_fail(session, count);
@@ -53,14 +55,14 @@ static enum status run(struct invocation *call)
     int64_t stream_id = ECHO_DEFAULT_STREAM_ID;
     const struct cli_option options[] = {echo_stream_option(&stream_id), {0}};
     cli_parse(call, options);
-    struct session session;
+    struct tool_session session;
     enum status status = session_open(&session, call);
     if (status == STATUS_OK)
         status = serve(&session, (int32_t)stream_id);
     return session_close(&session, status);
 }
 
-const struct command pong_command = {
+const struct cli_command pong_command = {
     .name = "pong",
     .summary = "Answer skua ping",
     .operands = ECHO_OPERANDS,

@@ -2,6 +2,7 @@
 #include "base/bits.h"
 #include "base/text.h"
 #include "commands.h"
+#include "common/interrupt.h"
 #include "session.h"
 
 #include <errno.h>
@@ -9,7 +10,7 @@
 #include <stdlib.h>
 
 struct publisher {
-    struct session session;
+    struct tool_session session;
     struct skua_publication *publication;
     struct text_list destinations;
     int64_t timeout_ns;
@@ -56,7 +57,7 @@ static enum status send_line(struct publisher *self, const char *line, size_t le
             return STATUS_OK;
         if (result != SKUA_NOT_CONNECTED && result != SKUA_BACK_PRESSURED)
             return give_up(self, skua_last_error());
-        if (cli_interrupted())
+        if (interrupt_has_come())
             return give_up(self, "interrupted");
         int64_t waited_ns = session_idle(&self->session, 0);
         if (waited_ns > self->timeout_ns)
@@ -76,15 +77,15 @@ static enum status send_input(struct publisher *self)
     ssize_t length;
     enum status status = STATUS_OK;
     while (status == STATUS_OK && (length = getline(&line, &capacity, stdin)) > 0 &&
-           !cli_interrupted()) {
+           !interrupt_has_come()) {
         status = send_line(self, line, (size_t)length - (line[length - 1] == '\n'));
         self->sent += status == STATUS_OK;
     }
     free(line);
     if (status != STATUS_OK)
         return status;
-    if (cli_interrupted() || ferror(stdin))
-        return give_up(self, cli_interrupted() ? "interrupted" : "the input cannot be read");
+    if (interrupt_has_come() || ferror(stdin))
+        return give_up(self, interrupt_has_come() ? "interrupted" : "the input cannot be read");
     return session_check(&self->session);
 }
 
@@ -116,7 +117,7 @@ static enum status run(struct invocation *call)
     return session_close(&self.session, status);
 }
 
-const struct command pub_command = {
+const struct cli_command pub_command = {
     .name = "pub",
     .summary = "Publish each line of the input as a message",
     .operands = "CHANNEL STREAM_ID",

@@ -46,7 +46,7 @@ static enum status run(struct invocation *call)
     return report_finish(call, &status, "counters", items);
 }
 
-const struct command stat_command = {
+const struct cli_command stat_command = {
     .name = "stat",
     .summary = "Print the counters",
     .operands = "[TEXT]...",

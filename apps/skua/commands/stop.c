@@ -12,7 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A driver may also live inside an application, which a signal would end with it. */
+/* Whether the process is a driver and nothing else. A driver may also run inside an application,
+ * and a signal would end that application too. */
 static bool is_only_a_driver(int64_t pid)
 {
     char path[64];
@@ -112,7 +113,7 @@ static enum status run(struct invocation *call)
     return status;
 }
 
-const struct command stop_command = {
+const struct cli_command stop_command = {
     .name = "stop",
     .summary = "Shut the driver down in order, and wait for that",
     .description =

@@ -14,7 +14,7 @@ static struct short_text decimal(int32_t value)
     return out;
 }
 
-static void print_stream(const struct snapshot *snapshot, const struct stream *stream)
+static void print_stream(const struct snapshot *snapshot, const struct stream_entry *stream)
 {
     printf(COLUMNS, stream->trouble ? '!' : ' ', describe_kind(stream->kind),
            decimal(stream->stream_id).text,
@@ -25,7 +25,7 @@ static void print_stream(const struct snapshot *snapshot, const struct stream *s
            describe_amount(stream->naks).text, stream->channel);
     if (stream->publisher_id != ABSENT)
         printf("      publisher   %s\n", describe_client(snapshot, stream->publisher_id).text);
-    ARRAY_EACH (const struct reader, reader, &stream->readers) {
+    ARRAY_EACH (const struct stream_reader, reader, &stream->readers) {
         int64_t lag_length = reader_lag_length(stream, reader);
         printf("      %-11s %s", reader->is_spy ? "spy" : "subscriber",
                describe_client(snapshot, reader->client_id).text);
@@ -48,7 +48,7 @@ static enum status run(struct invocation *call)
     cli_parse(call, options);
     struct error err;
     struct snapshot snapshot;
-    if (snapshot_take_over(&snapshot, call->dir, interval_ns, &err) < 0)
+    if (snapshot_take_twice(&snapshot, call->dir, interval_ns, &err) < 0)
         return cli_fail(call, STATUS_NO_DRIVER, &err);
 
     why_explain(&snapshot, call->dir);
@@ -58,7 +58,7 @@ static enum status run(struct invocation *call)
     else if (!call->json)
         printf(COLUMNS, ' ', "KIND", "STREAM", "SESSION", "STATE", "IN/s", "OUT/s", "BACKLOG",
                "LOST", "NAKS", "CHANNEL");
-    ARRAY_EACH (const struct stream, stream, &snapshot.streams) {
+    ARRAY_EACH (const struct stream_entry, stream, &snapshot.streams) {
         if (call->json)
             json_array_append_new(items, describe_stream_json(&snapshot, stream));
         else
@@ -69,7 +69,7 @@ static enum status run(struct invocation *call)
     return status;
 }
 
-const struct command streams_command = {
+const struct cli_command streams_command = {
     .name = "streams",
     .summary = "List the streams with their clients, state, rates, backlog and loss",
     .description =

@@ -2,6 +2,7 @@
 #include "base/bits.h"
 #include "base/memory.h"
 #include "commands.h"
+#include "common/interrupt.h"
 #include "output.h"
 #include "session.h"
 
@@ -11,7 +12,7 @@
 #define POLL_LIMIT 256
 
 struct subscriber {
-    struct session session;
+    struct tool_session session;
     struct skua_subscription *subscription;
     struct text_list destinations;
     const char *reject_reason;
@@ -137,7 +138,7 @@ static enum status fail(const struct subscriber *self, const char *what)
 
 static enum status print_stream(struct subscriber *self)
 {
-    while (self->received < self->wanted && !cli_interrupted() && !ferror(stdout)) {
+    while (self->received < self->wanted && !interrupt_has_come() && !ferror(stdout)) {
         note_missed_images(self);
         bool ended = self->until_end && self->ended;
         int limit = (int)min_i64(self->wanted - self->received, POLL_LIMIT);
@@ -189,7 +190,7 @@ static enum status run(struct invocation *call)
     return session_close(&self.session, status);
 }
 
-const struct command sub_command = {
+const struct cli_command sub_command = {
     .name = "sub",
     .summary = "Print each message of a stream as a line",
     .operands = "CHANNEL STREAM_ID",

@@ -1,5 +1,6 @@
 /* skua top: the streams, live. */
 #include "commands.h"
+#include "common/interrupt.h"
 #include "common/timing.h"
 #include "top/screen.h"
 
@@ -26,7 +27,7 @@ static enum status run(struct invocation *call)
     };
     cli_parse(call, options);
     struct view view = {.directory = call->dir, .order = find_column(call, order)};
-    cli_catch_signals();
+    interrupt_catch_signals();
     if (screen_open(&view.problem) < 0)
         return cli_fail(call, STATUS_FAILED, &view.problem);
 
@@ -38,13 +39,13 @@ static enum status run(struct invocation *call)
             due_ns = timing_now_ns() + interval_ns;
         }
         screen_draw(&view);
-    } while (screen_take_key(&view, due_ns - timing_now_ns()) && !cli_interrupted());
+    } while (screen_take_key(&view, due_ns - timing_now_ns()) && !interrupt_has_come());
     screen_close();
     view_free(&view);
     return STATUS_OK;
 }
 
-const struct command top_command = {
+const struct cli_command top_command = {
     .name = "top",
     .summary = "Watch the streams live",
     .description =

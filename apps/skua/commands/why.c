@@ -11,7 +11,7 @@ static void print_diagnosis(const struct diagnosis *diagnosis)
                                         [STREAM_SEND] = "published",
                                         [STREAM_RECEIVE] = "received",
                                         [STREAM_WAITING] = "subscribed to"};
-    const struct stream *stream = diagnosis->stream;
+    const struct stream_entry *stream = diagnosis->stream;
     if (stream)
         printf("Stream %d, %s on %s, is %s:\n", stream->stream_id, roles[stream->kind],
                stream->channel, describe_trouble(diagnosis->trouble));
@@ -43,7 +43,7 @@ static enum status run(struct invocation *call)
     cli_parse(call, options);
     struct error err;
     struct snapshot snapshot;
-    if (snapshot_take_over(&snapshot, call->dir, interval_ns, &err) < 0 ||
+    if (snapshot_take_twice(&snapshot, call->dir, interval_ns, &err) < 0 ||
         driver_status_check(&snapshot.driver, call->dir, &err) < 0) {
         snapshot_free(&snapshot);
         return cli_fail(call, STATUS_NO_DRIVER, &err);
@@ -65,7 +65,7 @@ static enum status run(struct invocation *call)
     return is_well ? STATUS_OK : STATUS_FAILED;
 }
 
-const struct command why_command = {
+const struct cli_command why_command = {
     .name = "why",
     .summary = "Say why a stream is unconnected, held up or losing data",
     .description =

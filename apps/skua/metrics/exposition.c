@@ -3,7 +3,8 @@
 #include "base/bits.h"
 #include "model/describe.h"
 
-/* A name gives the type and the unit: _total is a counter, and _seconds is read as nanoseconds. */
+/* A metric's name says how it is written. One that ends in _total is a counter, and the value of
+ * one that ends in _seconds is converted from nanoseconds. */
 static const struct system_metric {
     enum system_counter id;
     const char *name, *help;
@@ -155,7 +156,7 @@ static void write_storage(FILE *out, const char *directory)
 }
 
 /* Leaves the braces open for more labels. */
-static void begin_sample(FILE *out, const char *name, const struct stream *stream)
+static void begin_sample(FILE *out, const char *name, const struct stream_entry *stream)
 {
     fprintf(out, "skua_%s{kind=\"%s\",stream_id=\"%d\",session_id=\"%d\",registration_id=\"%jd\"",
             name, describe_kind(stream->kind), stream->stream_id, stream->session_id,
@@ -170,7 +171,7 @@ struct stream_metric {
 };
 
 /* The name is NULL past the last one. */
-static struct stream_metric stream_metric(const struct stream *stream, size_t index)
+static struct stream_metric stream_metric(const struct stream_entry *stream, size_t index)
 {
     const struct stream_metric metrics[] = {
         {"stream_bytes_total", "Position published or received.", stream->position},
@@ -196,11 +197,11 @@ static struct stream_metric stream_metric(const struct stream *stream, size_t in
 static void write_streams(FILE *out, const struct snapshot *snapshot)
 {
     for (size_t i = 0;; i++) {
-        struct stream_metric family = stream_metric(&(struct stream){0}, i);
+        struct stream_metric family = stream_metric(&(struct stream_entry){0}, i);
         if (!family.name)
             return;
         write_family(out, family.name, family.help);
-        ARRAY_EACH (const struct stream, stream, &snapshot->streams) {
+        ARRAY_EACH (const struct stream_entry, stream, &snapshot->streams) {
             int64_t value = stream_metric(stream, i).value;
             if (value == ABSENT)
                 continue;
@@ -214,8 +215,8 @@ static void write_readers(FILE *out, const struct snapshot *snapshot)
 {
     const char *name = "subscriber_lag_bytes";
     write_family(out, name, "How far a subscription is behind a stream.");
-    ARRAY_EACH (const struct stream, stream, &snapshot->streams) {
-        ARRAY_EACH (const struct reader, reader, &stream->readers) {
+    ARRAY_EACH (const struct stream_entry, stream, &snapshot->streams) {
+        ARRAY_EACH (const struct stream_reader, reader, &stream->readers) {
             const struct client_entry *client = snapshot_client(snapshot, reader->client_id);
             begin_sample(out, name, stream);
             fprintf(out, ",subscription_id=\"%jd\",client=", (intmax_t)reader->subscription_id);

@@ -1,4 +1,5 @@
-/* exposition.h: a driver's directory as Prometheus text. Metric and label names are promises.
+/* exposition.h: a driver's directory as Prometheus text. Dashboards rely on the names of metrics
+ * and labels, so those never change.
  *
  * Threads: any. */
 #pragma once

@@ -2,6 +2,7 @@
 
 #include "cli.h"
 #include "common/driver_files.h"
+#include "common/interrupt.h"
 #include "output.h"
 
 #include <errno.h>
@@ -99,7 +100,7 @@ static unsigned write_body(const struct exposition *exposition, const char *meth
         fputs("There are /metrics and /healthz.\n", body);
         return MHD_HTTP_NOT_FOUND;
     }
-    /* A missing driver is a sample, skua_up 0, and not a failed scrape. */
+    /* The scrape succeeds even if there is no driver: it then shows skua_up 0. */
     struct error ignored;
     exposition_write(exposition, body, &ignored);
     return MHD_HTTP_OK;
@@ -142,11 +143,11 @@ int server_run(const struct exposition *exposition, const char *listen, struct e
     if (!daemon)
         return error_set(err, errno, "cannot start the HTTP server");
     signal(SIGPIPE, SIG_IGN);
-    cli_catch_signals();
+    interrupt_catch_signals();
     announce(fd);
     int rc = 0;
-    while (rc == 0 && !cli_interrupted())
-        if (MHD_run_wait(daemon, 500) != MHD_YES && !cli_interrupted())
+    while (rc == 0 && !interrupt_has_come())
+        if (MHD_run_wait(daemon, 500) != MHD_YES && !interrupt_has_come())
             rc = error_set(err, errno, "the HTTP server failed");
     MHD_stop_daemon(daemon);
     return rc;

@@ -30,7 +30,7 @@ const char *describe_trouble(enum trouble trouble)
     return names[trouble];
 }
 
-const char *describe_condition(const struct stream *stream)
+const char *describe_condition(const struct stream_entry *stream)
 {
     return stream->trouble ? describe_trouble(stream->trouble) : describe_state(stream->state);
 }
@@ -89,10 +89,10 @@ static json_t *client_json(const struct snapshot *snapshot, int64_t client_id)
                      number_or_null(client ? client->pid : ABSENT));
 }
 
-static json_t *readers_json(const struct snapshot *snapshot, const struct stream *stream)
+static json_t *readers_json(const struct snapshot *snapshot, const struct stream_entry *stream)
 {
     json_t *readers = json_array();
-    ARRAY_EACH (const struct reader, reader, &stream->readers) {
+    ARRAY_EACH (const struct stream_reader, reader, &stream->readers) {
         json_t *object = json_object();
         json_object_set_new(object, "subscription_id", json_integer(reader->subscription_id));
         json_object_set_new(object, "client", client_json(snapshot, reader->client_id));
@@ -105,7 +105,7 @@ static json_t *readers_json(const struct snapshot *snapshot, const struct stream
     return readers;
 }
 
-json_t *describe_stream_json(const struct snapshot *snapshot, const struct stream *stream)
+json_t *describe_stream_json(const struct snapshot *snapshot, const struct stream_entry *stream)
 {
     json_t *object =
         json_pack("{ss sI si si ss ss ss?}", "kind", describe_kind(stream->kind), "registration_id",

@@ -1,5 +1,6 @@
-/* describe.h: the words and the JSON for a snapshot's parts, so that all commands agree. Names of
- * kinds, states, troubles and JSON fields are promises to scripts. Pure functions. */
+/* describe.h: the words and the JSON for a snapshot's parts, so that all commands agree. Scripts
+ * rely on the names of kinds, states, troubles and JSON fields, so those never change. Pure
+ * functions. */
 #pragma once
 
 #include "base/text.h"
@@ -12,7 +13,7 @@ const char *describe_state(enum stream_state state);
 const char *describe_trouble(enum trouble trouble); /* NULL for none. */
 
 /* The trouble if there is one, or else the state. */
-const char *describe_condition(const struct stream *stream);
+const char *describe_condition(const struct stream_entry *stream);
 
 /* In at most five columns, in powers of 1024: "812", "1.5K", "230M"; "-" if ABSENT. */
 struct short_text describe_amount(int64_t value);
@@ -25,4 +26,4 @@ struct client_text {
 struct client_text describe_client(const struct snapshot *snapshot, int64_t client_id);
 
 json_t *describe_driver_json(const struct driver_status *status);
-json_t *describe_stream_json(const struct snapshot *snapshot, const struct stream *stream);
+json_t *describe_stream_json(const struct snapshot *snapshot, const struct stream_entry *stream);

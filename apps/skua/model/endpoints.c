@@ -65,7 +65,7 @@ static bool name_the_same_address(const char *a, const char *b)
 
 void snapshot_guess_endpoints(struct snapshot *snapshot)
 {
-    ARRAY_EACH (struct stream, stream, &snapshot->streams) {
+    ARRAY_EACH (struct stream_entry, stream, &snapshot->streams) {
         ARRAY_EACH (const struct endpoint_entry, endpoint, &snapshot->endpoints) {
             if (stream->kind == (endpoint->receives ? STREAM_RECEIVE : STREAM_SEND) &&
                 name_the_same_address(stream->channel, endpoint->channel))

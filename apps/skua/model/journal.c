@@ -27,7 +27,7 @@ static void read_transport(struct snapshot *snapshot, const struct transport_rec
 
 static void read_source(struct snapshot *snapshot, const struct source_record *record)
 {
-    struct stream *stream = snapshot_stream(snapshot, record->id);
+    struct stream_entry *stream = snapshot_stream(snapshot, record->id);
     if (stream)
         stream->endpoint =
             snapshot_endpoint(snapshot, record->endpoint_id, stream->kind == STREAM_RECEIVE);
@@ -35,10 +35,10 @@ static void read_source(struct snapshot *snapshot, const struct source_record *r
 
 static void read_reader(struct snapshot *snapshot, const struct reader_record *record)
 {
-    struct stream *stream = snapshot_stream(snapshot, record->source_id);
+    struct stream_entry *stream = snapshot_stream(snapshot, record->source_id);
     if (!stream)
         return;
-    ARRAY_EACH (struct reader, reader, &stream->readers)
+    ARRAY_EACH (struct stream_reader, reader, &stream->readers)
         if (reader->counter_id == record->counter_id)
             reader->is_resting = record->state == READER_RESTING;
 }
@@ -46,17 +46,18 @@ static void read_reader(struct snapshot *snapshot, const struct reader_record *r
 static void add_waiting(struct snapshot *snapshot, const struct saved_record *record)
 {
     const struct subscription_record *subscription = &record->subscription;
-    struct stream stream = stream_blank(STREAM_WAITING);
+    struct stream_entry stream = stream_blank(STREAM_WAITING);
     stream.state = STREAM_UNCONNECTED;
     stream.registration_id = subscription->registration_id;
     stream.stream_id = subscription->stream_id;
     text_sanitize(stream.channel, sizeof stream.channel, record->text, strlen(record->text));
     if (subscription->kind == SUBSCRIPTION_NETWORK)
         stream.endpoint = snapshot_endpoint(snapshot, subscription->endpoint_id, true);
-    ARRAY_PUSH(&stream.readers, (struct reader){.subscription_id = subscription->registration_id,
-                                                .client_id = subscription->client_id,
-                                                .counter_id = COUNTER_NONE,
-                                                .is_spy = subscription->kind == SUBSCRIPTION_SPY});
+    ARRAY_PUSH(&stream.readers,
+               (struct stream_reader){.subscription_id = subscription->registration_id,
+                                      .client_id = subscription->client_id,
+                                      .counter_id = COUNTER_NONE,
+                                      .is_spy = subscription->kind == SUBSCRIPTION_SPY});
     ARRAY_PUSH(&snapshot->streams, stream);
 }
 
@@ -70,8 +71,8 @@ static void add_all_waiting(struct snapshot *snapshot, const struct saved_state 
 {
     ARRAY(int64_t) reading = {0};
     ARRAY_RESERVE(&reading, 1);
-    ARRAY_EACH (const struct stream, stream, &snapshot->streams)
-        ARRAY_EACH (const struct reader, reader, &stream->readers)
+    ARRAY_EACH (const struct stream_entry, stream, &snapshot->streams)
+        ARRAY_EACH (const struct stream_reader, reader, &stream->readers)
             ARRAY_PUSH(&reading, reader->subscription_id);
     qsort(reading.items, reading.count, sizeof(int64_t), compare_ids);
 

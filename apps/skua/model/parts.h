@@ -4,8 +4,11 @@
 #include "model/snapshot.h"
 
 /* A stream of which nothing is known yet. */
-struct stream stream_blank(enum stream_kind kind);
+struct stream_entry stream_blank(enum stream_kind kind);
+
+/* Entries can be found by id only once they are sorted. */
 void snapshot_sort_streams(struct snapshot *snapshot);
+void snapshot_sort_clients(struct snapshot *snapshot);
 
 void snapshot_read_endpoints(struct snapshot *snapshot, const struct counters *counters);
 

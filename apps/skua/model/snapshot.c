@@ -9,47 +9,13 @@
 
 #include <stdio.h>
 
-static int compare_ids(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
-static int compare_streams(const void *a, const void *b)
-{
-    return compare_ids(((const struct stream *)a)->registration_id,
-                       ((const struct stream *)b)->registration_id);
-}
-
-static int compare_clients(const void *a, const void *b)
-{
-    return compare_ids(((const struct client_entry *)a)->id, ((const struct client_entry *)b)->id);
-}
-
-struct stream *snapshot_stream(const struct snapshot *snapshot, int64_t registration_id)
-{
-    struct stream key = {.registration_id = registration_id};
-    if (snapshot->streams.count == 0)
-        return NULL;
-    return bsearch(&key, snapshot->streams.items, snapshot->streams.count, sizeof key,
-                   compare_streams);
-}
-
-const struct client_entry *snapshot_client(const struct snapshot *snapshot, int64_t id)
-{
-    struct client_entry key = {.id = id};
-    if (snapshot->clients.count == 0)
-        return NULL;
-    return bsearch(&key, snapshot->clients.items, snapshot->clients.count, sizeof key,
-                   compare_clients);
-}
-
 /* Clients write some of these numbers. With none below 0, no difference of two can overflow. */
 static int64_t non_negative(int64_t value)
 {
     return max_i64(value, 0);
 }
 
-int64_t reader_lag_length(const struct stream *stream, const struct reader *reader)
+int64_t reader_lag_length(const struct stream_entry *stream, const struct stream_reader *reader)
 {
     return non_negative(stream->position - reader->position);
 }
@@ -80,26 +46,6 @@ static void add_client(struct snapshot *snapshot, const struct counter_info *inf
     ARRAY_PUSH(&snapshot->clients, client);
 }
 
-struct stream stream_blank(enum stream_kind kind)
-{
-    return (struct stream){
-        .kind = kind,
-        .publisher_id = ABSENT,
-        .publisher_limit = ABSENT,
-        .sender_position = ABSENT,
-        .sender_limit = ABSENT,
-        .highest_position = ABSENT,
-        .back_pressure_events = ABSENT,
-        .naks = ABSENT,
-        .lost_length = kind == STREAM_RECEIVE ? 0 : ABSENT,
-        .last_loss_ms = ABSENT,
-        .tracked_receivers = ABSENT,
-        .in_bytes_per_second = ABSENT,
-        .out_bytes_per_second = ABSENT,
-        .new_naks = ABSENT,
-    };
-}
-
 /* The label has more of the channel than the key: "<name>: <id> <session> <stream> <channel>". */
 static void add_stream(struct snapshot *snapshot, const struct counter_info *info)
 {
@@ -109,9 +55,10 @@ static void add_stream(struct snapshot *snapshot, const struct counter_info *inf
     size_t length = strlen(channel);
     while (length > 0 && channel[length - 1] == ' ')
         length--;
-    struct stream stream = stream_blank(received                                 ? STREAM_RECEIVE
-                                        : text_starts_with(channel, "aeron:ipc") ? STREAM_IPC
-                                                                                 : STREAM_SEND);
+    struct stream_entry stream =
+        stream_blank(received                                 ? STREAM_RECEIVE
+                     : text_starts_with(channel, "aeron:ipc") ? STREAM_IPC
+                                                              : STREAM_SEND);
     text_sanitize(stream.channel, sizeof stream.channel, channel, length);
     stream.registration_id = info->key.stream.registration_id;
     stream.session_id = info->key.stream.session_id;
@@ -122,25 +69,19 @@ static void add_stream(struct snapshot *snapshot, const struct counter_info *inf
     ARRAY_PUSH(&snapshot->streams, stream);
 }
 
-void snapshot_sort_streams(struct snapshot *snapshot)
-{
-    if (snapshot->streams.count > 0)
-        qsort(snapshot->streams.items, snapshot->streams.count, sizeof(struct stream),
-              compare_streams);
-}
-
 static void add_reader(struct snapshot *snapshot, const struct counter_info *info)
 {
-    struct stream *stream = snapshot_stream(snapshot, info->reference_id);
+    struct stream_entry *stream = snapshot_stream(snapshot, info->reference_id);
     if (stream)
-        ARRAY_PUSH(&stream->readers, (struct reader){.subscription_id = info->registration_id,
-                                                     .client_id = info->owner_id,
-                                                     .position = non_negative(info->value),
-                                                     .counter_id = info->id,
-                                                     .is_spy = stream->kind == STREAM_SEND});
+        ARRAY_PUSH(&stream->readers,
+                   (struct stream_reader){.subscription_id = info->registration_id,
+                                          .client_id = info->owner_id,
+                                          .position = non_negative(info->value),
+                                          .counter_id = info->id,
+                                          .is_spy = stream->kind == STREAM_SEND});
 }
 
-static int64_t *field_for(struct stream *stream, int32_t counter_type)
+static int64_t *field_for(struct stream_entry *stream, int32_t counter_type)
 {
     switch (counter_type) {
     case COUNTER_TYPE_PUBLISHER_POSITION:
@@ -175,14 +116,13 @@ static void read_counters(struct snapshot *snapshot, const struct counters *coun
             info.type_id == COUNTER_TYPE_RECEIVER_HWM)
             add_stream(snapshot, &info);
     }
-    if (snapshot->clients.count > 0)
-        qsort(snapshot->clients.items, snapshot->clients.count, sizeof(struct client_entry),
-              compare_clients);
+    snapshot_sort_clients(snapshot);
     snapshot_sort_streams(snapshot);
 
-    /* Ids are reused, so a stream's other counters may come before the one that announced it. */
+    /* A second pass is needed because counter ids are reused: a stream's other counters may have
+     * lower ids than the one from which the first pass made its entry. */
     for (int32_t id = 0; counters_next(counters, id, &info); id = info.id + 1) {
-        struct stream *stream = snapshot_stream(snapshot, info.key.stream.registration_id);
+        struct stream_entry *stream = snapshot_stream(snapshot, info.key.stream.registration_id);
         int64_t *field = stream ? field_for(stream, info.type_id) : NULL;
         if (field)
             *field = non_negative(info.value);
@@ -199,7 +139,7 @@ static void read_losses(struct snapshot *snapshot, const char *path, struct erro
     int32_t capacity = (int32_t)min_size(file.mapping.length, INT32_MAX);
     struct loss_report_entry entry;
     for (int32_t offset = 0; loss_report_next(file.mapping.bytes, capacity, &offset, &entry);) {
-        ARRAY_EACH (struct stream, stream, &snapshot->streams) {
+        ARRAY_EACH (struct stream_entry, stream, &snapshot->streams) {
             if (stream->kind != STREAM_RECEIVE || stream->session_id != entry.session_id ||
                 stream->stream_id != entry.stream_id)
                 continue;
@@ -210,20 +150,21 @@ static void read_losses(struct snapshot *snapshot, const char *path, struct erro
     viewed_file_close(&file);
 }
 
-static void find_backlog(struct stream *stream)
+static void find_backlog(struct stream_entry *stream)
 {
     int64_t consumed = stream->position;
     if (stream->sender_position != ABSENT)
         consumed = min_i64(consumed, stream->sender_position);
-    ARRAY_EACH (const struct reader, reader, &stream->readers)
+    ARRAY_EACH (const struct stream_reader, reader, &stream->readers)
         if (!reader->is_resting)
             consumed = min_i64(consumed, reader->position);
     stream->consumed_position = consumed;
     stream->backlog_length = max_i64(stream->position, stream->highest_position) - consumed;
 }
 
-/* The tail is fresher than the position's counter, which drivers only sample. */
-static void read_publication_log(struct stream *stream, const struct log *log)
+/* The position is taken from the log's tail, because drivers copy it to the counter only now and
+ * then. */
+static void read_publication_log(struct stream_entry *stream, const struct log *log)
 {
     stream->position = max_i64(stream->position, log_publisher_position(log));
     find_backlog(stream);
@@ -232,7 +173,7 @@ static void read_publication_log(struct stream *stream, const struct log *log)
     stream->awaits_commit = stream->backlog_length > 0 && next->length <= 0;
 }
 
-static void read_image_log(struct stream *stream, const struct log_metadata *metadata)
+static void read_image_log(struct stream_entry *stream, const struct log_metadata *metadata)
 {
     int64_t asked = stream->endpoint ? stream->endpoint->buffer_length : 0;
     if (asked == 0)
@@ -246,7 +187,7 @@ static void read_image_log(struct stream *stream, const struct log_metadata *met
 
 /* Only the log says whether a stream is connected or has ended. One that cannot be read leaves what
  * the counters imply. */
-static void read_state(struct stream *stream, const char *path, struct error *err)
+static void read_state(struct stream_entry *stream, const char *path, struct error *err)
 {
     bool received = stream->kind == STREAM_RECEIVE;
     /* Without receivers, the publisher's limit is brought down to the sender's position. */
@@ -286,7 +227,8 @@ int64_t snapshot_rate(int64_t growth, int64_t elapsed_ns)
     return rate < 1e18 ? (int64_t)(rate + 0.999) : INT64_C(1000000000000000000);
 }
 
-static void find_rates(struct stream *stream, const struct stream *before, int64_t elapsed_ns)
+static void find_rates(struct stream_entry *stream, const struct stream_entry *before,
+                       int64_t elapsed_ns)
 {
     stream->in_bytes_per_second = snapshot_rate(stream->position - before->position, elapsed_ns);
     stream->out_bytes_per_second =
@@ -318,11 +260,12 @@ int snapshot_take(struct snapshot *snapshot, const char *path, const struct snap
         snapshot_guess_endpoints(snapshot);
     read_losses(snapshot, path, err);
 
-    /* A driver that started cold hands out the same ids again. */
+    /* A driver that has started cold hands out the same ids again, so the previous snapshot counts
+     * only if it is of the same start. */
     bool continues = previous && previous->driver.start_time_ms == snapshot->driver.start_time_ms;
     snapshot->interval_ns = continues ? snapshot->taken_ns - previous->taken_ns : 0;
-    ARRAY_EACH (struct stream, stream, &snapshot->streams) {
-        const struct stream *before =
+    ARRAY_EACH (struct stream_entry, stream, &snapshot->streams) {
+        const struct stream_entry *before =
             continues ? snapshot_stream(previous, stream->registration_id) : NULL;
         if (stream->kind != STREAM_WAITING)
             read_state(stream, path, err);
@@ -333,8 +276,8 @@ int snapshot_take(struct snapshot *snapshot, const char *path, const struct snap
     return 0;
 }
 
-int snapshot_take_over(struct snapshot *snapshot, const char *path, int64_t interval_ns,
-                       struct error *err)
+int snapshot_take_twice(struct snapshot *snapshot, const char *path, int64_t interval_ns,
+                        struct error *err)
 {
     if (snapshot_take(snapshot, path, NULL, err) < 0)
         return -1;
@@ -349,7 +292,7 @@ int snapshot_take_over(struct snapshot *snapshot, const char *path, int64_t inte
 
 void snapshot_free(struct snapshot *snapshot)
 {
-    ARRAY_EACH (struct stream, stream, &snapshot->streams)
+    ARRAY_EACH (struct stream_entry, stream, &snapshot->streams)
         ARRAY_FREE(&stream->readers);
     ARRAY_EACH (struct endpoint_entry, endpoint, &snapshot->endpoints)
         ARRAY_FREE(&endpoint->ports);

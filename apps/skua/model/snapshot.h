@@ -38,9 +38,9 @@ enum trouble {
 
 /* One cause of trouble, as why/why.h finds it. */
 struct diagnosis {
-    const char *cause; /* A word for scripts. */
+    const char *cause; /* One word, on which scripts may rely. */
     enum trouble trouble;
-    const struct stream *stream; /* NULL if the trouble is that there is no stream. */
+    const struct stream_entry *stream; /* NULL if the trouble is that there is no stream. */
     bool has_stream_id;
     int32_t stream_id;
     const char *channel; /* NULL if it is not known. */
@@ -64,7 +64,7 @@ struct client_entry {
 };
 
 /* A subscription's place in one stream. */
-struct reader {
+struct stream_reader {
     int64_t subscription_id, client_id;
     int64_t position;
     int32_t counter_id;
@@ -72,7 +72,7 @@ struct reader {
     bool is_resting; /* Untethered and left behind, so it holds nothing up. */
 };
 
-struct stream {
+struct stream_entry {
     enum stream_kind kind;
     enum stream_state state;
     enum trouble trouble;
@@ -81,8 +81,9 @@ struct stream {
     char channel[COUNTER_LABEL_CAPACITY];
     int64_t publisher_id; /* The client that created it; ABSENT for a received stream. */
     const struct endpoint_entry *endpoint; /* NULL for IPC, or if it is not known. */
-    ARRAY(struct reader) readers;
-    const struct diagnosis *diagnosis; /* The first of its own, once why_explain has run. */
+    ARRAY(struct stream_reader) readers;
+    /* The first diagnosis of this stream, once why_explain has run. */
+    const struct diagnosis *diagnosis;
 
     int64_t position;          /* Published, or received without a gap. */
     int64_t consumed_position; /* Of the slowest of the sender and the readers. */
@@ -111,7 +112,7 @@ struct snapshot {
     int32_t counters_used, counter_capacity;
     bool knows_subscriptions;           /* Those that wait are among the streams. */
     ARRAY(struct client_entry) clients; /* By id. */
-    ARRAY(struct stream) streams;       /* By registration id. */
+    ARRAY(struct stream_entry) streams; /* By registration id. */
     ARRAY(struct endpoint_entry) endpoints;
     ARRAY(struct diagnosis) diagnoses;
 };
@@ -121,21 +122,21 @@ struct snapshot {
 int snapshot_take(struct snapshot *snapshot, const char *path, const struct snapshot *previous,
                   struct error *err);
 
-/* Takes two, `interval_ns` apart, and keeps the second, which then has rates. */
-int snapshot_take_over(struct snapshot *snapshot, const char *path, int64_t interval_ns,
-                       struct error *err);
+/* Takes two snapshots, `interval_ns` apart, and keeps the second, which then has rates. */
+int snapshot_take_twice(struct snapshot *snapshot, const char *path, int64_t interval_ns,
+                        struct error *err);
 
 /* Leaves it empty, as zeroed memory is. */
 void snapshot_free(struct snapshot *snapshot);
 
 /* Each NULL if there is none. */
-struct stream *snapshot_stream(const struct snapshot *snapshot, int64_t registration_id);
+struct stream_entry *snapshot_stream(const struct snapshot *snapshot, int64_t registration_id);
 struct endpoint_entry *snapshot_endpoint(const struct snapshot *snapshot, int64_t id,
                                          bool receives);
 const struct client_entry *snapshot_client(const struct snapshot *snapshot, int64_t id);
 
 /* How far the reader is behind the stream. */
-int64_t reader_lag_length(const struct stream *stream, const struct reader *reader);
+int64_t reader_lag_length(const struct stream_entry *stream, const struct stream_reader *reader);
 
 /* Growth per second, rounded up so that any movement shows. */
 int64_t snapshot_rate(int64_t growth, int64_t elapsed_ns);

@@ -3,7 +3,8 @@
 /* A loss keeps its stream marked for this long, so that a person has time to see it. */
 #define RECENT_LOSS_MS 5000
 
-enum trouble trouble_of(const struct stream *stream, const struct stream *before, int64_t now_ms)
+enum trouble trouble_of(const struct stream_entry *stream, const struct stream_entry *before,
+                        int64_t now_ms)
 {
     if (stream->state == STREAM_UNCONNECTED)
         return TROUBLE_UNCONNECTED;

@@ -4,4 +4,5 @@
 #include "model/snapshot.h"
 
 /* `before` is the same stream in the previous snapshot, or NULL. */
-enum trouble trouble_of(const struct stream *stream, const struct stream *before, int64_t now_ms);
+enum trouble trouble_of(const struct stream_entry *stream, const struct stream_entry *before,
+                        int64_t now_ms);

@@ -88,7 +88,7 @@ static void draw_driver(const struct view *view)
     put(A_NORMAL, "  pid %jd  %s", (intmax_t)snapshot->driver.pid, view->directory);
 
     size_t troubled = 0;
-    ARRAY_EACH (const struct stream, stream, &snapshot->streams)
+    ARRAY_EACH (const struct stream_entry, stream, &snapshot->streams)
         troubled += stream->trouble != TROUBLE_NONE;
     ARRAY_EACH (const struct diagnosis, diagnosis, &snapshot->diagnoses) {
         if (diagnosis->stream)
@@ -123,7 +123,8 @@ static void draw_headings(const struct view *view)
     put(A_REVERSE, "%*s", COLS, "");
 }
 
-/* The kind says the medium, and the narrowest terminal has room for little more than an address. */
+/* Leaves out "aeron:udp?" and the like. The KIND column says the medium, and the narrowest terminal
+ * has room for little more than an address. */
 static const char *short_channel(const char *channel)
 {
     static const char *const prefixes[] = {"aeron:udp?endpoint=", "aeron:udp?", "aeron:"};
@@ -133,7 +134,7 @@ static const char *short_channel(const char *channel)
     return channel;
 }
 
-static void draw_row(const struct stream *stream, bool selected)
+static void draw_row(const struct stream_entry *stream, bool selected)
 {
     attr_t style = style_of(stream->trouble) | (selected ? A_REVERSE : A_NORMAL);
     put(style, "%c %*s %*d %*s %*s %*s %*s %*s %s%*s", stream->trouble ? '!' : ' ',
@@ -159,7 +160,7 @@ static int draw_wrapped(attr_t style, const char *text, int y, int end_y)
     return y;
 }
 
-static void draw_clients(const struct snapshot *snapshot, const struct stream *stream, int y)
+static void draw_clients(const struct snapshot *snapshot, const struct stream_entry *stream, int y)
 {
     move(y, 0);
     put(A_NORMAL, "position %s  NAKs %s", output_grouped(stream->position).text,
@@ -169,7 +170,7 @@ static void draw_clients(const struct snapshot *snapshot, const struct stream *s
         put(A_NORMAL, "publisher: %s", describe_client(snapshot, stream->publisher_id).text);
     }
     for (size_t i = 0; i < stream->readers.count && ++y < LINES - 1; i++) {
-        const struct reader *reader = &stream->readers.items[i];
+        const struct stream_reader *reader = &stream->readers.items[i];
         move(y, 0);
         put(A_NORMAL, "%s: %s, %s behind", reader->is_spy ? "spy" : "subscriber",
             describe_client(snapshot, reader->client_id).text,
@@ -177,7 +178,7 @@ static void draw_clients(const struct snapshot *snapshot, const struct stream *s
     }
 }
 
-static void draw_details(const struct snapshot *snapshot, const struct stream *stream, int y)
+static void draw_details(const struct snapshot *snapshot, const struct stream_entry *stream, int y)
 {
     mvhline(y, 0, ACS_HLINE, COLS - 1);
     move(y + 1, 0);

@@ -15,7 +15,7 @@ bool column_descends(enum column column)
     return column >= COLUMN_STATE && column <= COLUMN_LOST;
 }
 
-static int64_t sort_key(const struct stream *stream, enum column column)
+static int64_t sort_key(const struct stream_entry *stream, enum column column)
 {
     const int64_t keys[COLUMNS] = {
         [COLUMN_KIND] = stream->kind,
@@ -33,8 +33,8 @@ static int64_t sort_key(const struct stream *stream, enum column column)
 static int compare_rows(const void *first, const void *second, void *context)
 {
     const struct view *view = context;
-    const struct stream *a = *(const struct stream *const *)first;
-    const struct stream *b = *(const struct stream *const *)second;
+    const struct stream_entry *a = *(const struct stream_entry *const *)first;
+    const struct stream_entry *b = *(const struct stream_entry *const *)second;
     int64_t a_key = sort_key(a, view->order), b_key = sort_key(b, view->order);
     int order = view->order == COLUMN_CHANNEL ? strcmp(a->channel, b->channel)
                                               : (a_key > b_key) - (a_key < b_key);
@@ -47,7 +47,7 @@ static int compare_rows(const void *first, const void *second, void *context)
 void view_sort(struct view *view)
 {
     view->rows.count = 0;
-    ARRAY_EACH (const struct stream, stream, &view->snapshot.streams)
+    ARRAY_EACH (const struct stream_entry, stream, &view->snapshot.streams)
         ARRAY_PUSH(&view->rows, stream);
     if (view->rows.count > 0)
         qsort_r(view->rows.items, view->rows.count, sizeof *view->rows.items, compare_rows, view);

@@ -23,12 +23,12 @@ struct view {
     const char *directory;
     struct snapshot snapshot;
     bool has_driver;
-    struct error problem; /* Why not. */
+    struct error problem; /* Why there is no snapshot. */
     int64_t sent_per_second, received_per_second;
 
     enum column order;
     bool reversed;
-    ARRAY(const struct stream *) rows;
+    ARRAY(const struct stream_entry *) rows;
     size_t selected;
     bool follows; /* A stream was chosen, so the selection stays with it when rows move. */
     int64_t followed_id;

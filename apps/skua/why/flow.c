@@ -5,7 +5,7 @@
 #include "model/describe.h"
 #include "output.h"
 
-static bool explain_storage(struct inquiry *inquiry, const struct stream *stream)
+static bool explain_storage(struct inquiry *inquiry, const struct stream_entry *stream)
 {
     if (!inquiry_clue(inquiry, FINDING_NO_STORAGE, stream->registration_id))
         return false;
@@ -21,7 +21,8 @@ static bool explain_storage(struct inquiry *inquiry, const struct stream *stream
     return true;
 }
 
-static const struct clue *stall_of(const struct inquiry *inquiry, const struct reader *reader)
+static const struct clue *stall_of(const struct inquiry *inquiry,
+                                   const struct stream_reader *reader)
 {
     ARRAY_EACH (const struct clue, clue, &inquiry->clues)
         if (clue->finding.kind == FINDING_STALLED_READER &&
@@ -30,8 +31,8 @@ static const struct clue *stall_of(const struct inquiry *inquiry, const struct r
     return NULL;
 }
 
-static void blame_reader(struct inquiry *inquiry, const struct stream *stream,
-                         const struct reader *reader)
+static void blame_reader(struct inquiry *inquiry, const struct stream_entry *stream,
+                         const struct stream_reader *reader)
 {
     char how[64] = "reads more slowly than the publisher writes";
     if (stream->trouble == TROUBLE_STALLED)
@@ -47,12 +48,13 @@ static void blame_reader(struct inquiry *inquiry, const struct stream *stream,
                          "behind instead.");
 }
 
-static bool blame_readers(struct inquiry *inquiry, const struct stream *stream)
+static bool blame_readers(struct inquiry *inquiry, const struct stream_entry *stream)
 {
     bool found = false;
-    /* A publisher may pass its limit by a message, so a spy that has all that was sent is level. */
+    /* A publisher may be a message ahead of what can be sent. So a spy that has read all that was
+     * sent is not counted as behind. */
     int64_t level = stream->kind == STREAM_SEND ? stream->sender_position : stream->position;
-    ARRAY_EACH (const struct reader, reader, &stream->readers) {
+    ARRAY_EACH (const struct stream_reader, reader, &stream->readers) {
         if (reader->is_resting || reader->position != stream->consumed_position ||
             reader->position >= level)
             continue;
@@ -62,7 +64,7 @@ static bool blame_readers(struct inquiry *inquiry, const struct stream *stream)
     return found;
 }
 
-static void blame_receiver(struct inquiry *inquiry, const struct stream *stream)
+static void blame_receiver(struct inquiry *inquiry, const struct stream_entry *stream)
 {
     const struct clue *clue = inquiry_clue(inquiry, FINDING_SLOW_RECEIVER, stream->registration_id);
     struct short_text backlog = text_rounded_size(stream->backlog_length);
@@ -81,7 +83,7 @@ static void blame_receiver(struct inquiry *inquiry, const struct stream *stream)
                          "path, a larger rcv-wnd there allows more.");
 }
 
-void explain_held_up(struct inquiry *inquiry, const struct stream *stream)
+void explain_held_up(struct inquiry *inquiry, const struct stream_entry *stream)
 {
     if (explain_storage(inquiry, stream))
         return;
@@ -125,7 +127,8 @@ static int64_t count_drops(struct inquiry *inquiry, const struct endpoint_entry 
 
 /* The kernel charges a datagram for more than its length, so a buffer only as large as the window
  * can still overflow. */
-static void explain_buffer(struct inquiry *inquiry, const struct stream *stream, int64_t drops)
+static void explain_buffer(struct inquiry *inquiry, const struct stream_entry *stream,
+                           int64_t drops)
 {
     int64_t limit =
         stream->buffer_limit > 0 ? stream->buffer_limit : machine_sysctl("net.core.rmem_max");
@@ -153,7 +156,7 @@ static void explain_buffer(struct inquiry *inquiry, const struct stream *stream,
                   text_size(wanted).text);
 }
 
-void explain_loss(struct inquiry *inquiry, const struct stream *stream)
+void explain_loss(struct inquiry *inquiry, const struct stream_entry *stream)
 {
     if (stream->kind == STREAM_SEND) {
         prescribe(diagnose(inquiry, stream, "network-loss",

@@ -3,14 +3,16 @@
 
 #include "shm/error_log.h"
 
-/* A refused add is tried once, so it stays news for this long. */
+/* A client does not repeat an add that was refused, so its error is reported for this long
+ * afterwards. */
 #define RECENT_MS 30000
 
-/* A refused sender tries again all the time, so its entry is always fresh while that goes on. */
+/* A remote sender that is refused tries again all the time, so its error is reported only while it
+ * keeps recurring within this time. */
 #define ONGOING_MS 3000
 
 /* The phrases are those of Skua and of both stock drivers. */
-static const struct refusal {
+static const struct refusal_advice {
     const char *phrases[4];
     int64_t age_ms;
     const char *cause, *remedy;
@@ -38,7 +40,7 @@ static bool is_diagnosed(const struct snapshot *snapshot, size_t count, const ch
 }
 
 /* Returns the start of the line that holds one of the phrases, or NULL. */
-static const char *find_line(const char *text, const struct refusal *refusal)
+static const char *find_line(const char *text, const struct refusal_advice *refusal)
 {
     for (size_t i = 0; i < COUNT_OF(refusal->phrases) && refusal->phrases[i]; i++) {
         const char *at = strcasestr(text, refusal->phrases[i]);
@@ -50,7 +52,8 @@ static const char *find_line(const char *text, const struct refusal *refusal)
     return NULL;
 }
 
-/* `known` diagnoses came from better evidence, and are not repeated. */
+/* The first `known` diagnoses came from better evidence than the error log, and their causes are
+ * not reported again. */
 static void explain_entry(struct inquiry *inquiry, const struct error_log_entry *entry,
                           size_t known)
 {
@@ -58,7 +61,7 @@ static void explain_entry(struct inquiry *inquiry, const struct error_log_entry 
     if (age_ms > RECENT_MS)
         return;
     char *text = memory_text(entry->text, (size_t)entry->text_length);
-    for (const struct refusal *refusal = refusals; refusal < refusals + COUNT_OF(refusals);
+    for (const struct refusal_advice *refusal = refusals; refusal < refusals + COUNT_OF(refusals);
          refusal++) {
         const char *line = age_ms <= refusal->age_ms ? find_line(text, refusal) : NULL;
         if (line && !is_diagnosed(inquiry->snapshot, known, refusal->cause))

@@ -5,7 +5,7 @@
 
 static bool has_image(const struct snapshot *snapshot, const struct finding *finding)
 {
-    ARRAY_EACH (const struct stream, stream, &snapshot->streams)
+    ARRAY_EACH (const struct stream_entry, stream, &snapshot->streams)
         if (stream->kind == STREAM_RECEIVE && stream->state != STREAM_CLOSING &&
             stream->stream_id == finding->stream_id && stream->session_id == finding->session_id &&
             stream->endpoint && stream->endpoint->id == finding->subject_id)
@@ -15,7 +15,7 @@ static bool has_image(const struct snapshot *snapshot, const struct finding *fin
 
 /* Returns NULL unless the clue is about an endpoint and still holds. `stream` may be NULL. */
 static struct diagnosis *tell(struct inquiry *inquiry, struct clue *clue,
-                              const struct stream *stream)
+                              const struct stream_entry *stream)
 {
     const struct finding *finding = &clue->finding;
     struct address_text source = address_text(&finding->address);
@@ -42,7 +42,7 @@ static struct diagnosis *tell(struct inquiry *inquiry, struct clue *clue,
 }
 
 /* Tells the first clue of that kind about the stream's endpoint. */
-static bool tell_of_endpoint(struct inquiry *inquiry, const struct stream *stream,
+static bool tell_of_endpoint(struct inquiry *inquiry, const struct stream_entry *stream,
                              enum finding_kind kind)
 {
     ARRAY_EACH (struct clue, clue, &inquiry->clues) {
@@ -62,7 +62,7 @@ static void prescribe_for_silence(struct diagnosis *diagnosis)
                          "through; skua why on its host may say more.");
 }
 
-static void explain_subscription(struct inquiry *inquiry, const struct stream *stream)
+static void explain_subscription(struct inquiry *inquiry, const struct stream_entry *stream)
 {
     if (tell_of_endpoint(inquiry, stream, FINDING_IMAGE_REFUSED) ||
         tell_of_endpoint(inquiry, stream, FINDING_UNRESOLVED) ||
@@ -79,7 +79,7 @@ static void explain_subscription(struct inquiry *inquiry, const struct stream *s
 }
 
 /* A stock driver leaves no clue, but the channel may say. */
-static int64_t receivers_needed(const struct inquiry *inquiry, const struct stream *stream)
+static int64_t receivers_needed(const struct inquiry *inquiry, const struct stream_entry *stream)
 {
     const struct clue *clue =
         inquiry_clue(inquiry, FINDING_GROUP_TOO_SMALL, stream->registration_id);
@@ -93,7 +93,7 @@ static int64_t receivers_needed(const struct inquiry *inquiry, const struct stre
     return channel.flow.group_min_size.value;
 }
 
-static bool explain_small_group(struct inquiry *inquiry, const struct stream *stream)
+static bool explain_small_group(struct inquiry *inquiry, const struct stream_entry *stream)
 {
     int64_t needed = stream->tracked_receivers == ABSENT ? 0 : receivers_needed(inquiry, stream);
     if (needed <= max_i64(stream->tracked_receivers, 0))
@@ -106,7 +106,7 @@ static bool explain_small_group(struct inquiry *inquiry, const struct stream *st
     return true;
 }
 
-static void explain_publication(struct inquiry *inquiry, const struct stream *stream)
+static void explain_publication(struct inquiry *inquiry, const struct stream_entry *stream)
 {
     const struct clue *clue =
         inquiry_clue(inquiry, FINDING_REFUSED_BY_PEER, stream->registration_id);
@@ -133,7 +133,7 @@ static void explain_publication(struct inquiry *inquiry, const struct stream *st
                   stream->stream_id);
 }
 
-void explain_unconnected(struct inquiry *inquiry, const struct stream *stream)
+void explain_unconnected(struct inquiry *inquiry, const struct stream_entry *stream)
 {
     if (stream->kind == STREAM_WAITING)
         explain_subscription(inquiry, stream);
@@ -147,7 +147,7 @@ void explain_unconnected(struct inquiry *inquiry, const struct stream *stream)
 
 static bool has_stream(const struct snapshot *snapshot, const struct endpoint_entry *endpoint)
 {
-    ARRAY_EACH (const struct stream, stream, &snapshot->streams)
+    ARRAY_EACH (const struct stream_entry, stream, &snapshot->streams)
         if (stream->kind == STREAM_RECEIVE && (!stream->endpoint || stream->endpoint == endpoint))
             return true;
     return false;

@@ -2,58 +2,6 @@
 
 #include "why/inquiry.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-struct diagnosis *diagnose(struct inquiry *inquiry, const struct stream *stream, const char *cause,
-                           const char *format, ...)
-{
-    struct diagnosis diagnosis = {.cause = cause, .trouble = TROUBLE_UNCONNECTED, .stream = stream};
-    if (stream) {
-        diagnosis.trouble = stream->trouble;
-        diagnosis.has_stream_id = true;
-        diagnosis.stream_id = stream->stream_id;
-        diagnosis.channel = stream->channel;
-    }
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(diagnosis.text, sizeof diagnosis.text, format, arguments);
-    va_end(arguments);
-    text_sanitize(diagnosis.text, sizeof diagnosis.text, diagnosis.text, strlen(diagnosis.text));
-    struct snapshot *snapshot = inquiry->snapshot;
-    ARRAY_PUSH(&snapshot->diagnoses, diagnosis);
-    return &snapshot->diagnoses.items[snapshot->diagnoses.count - 1];
-}
-
-void prescribe(struct diagnosis *diagnosis, const char *format, ...)
-{
-    char text[sizeof diagnosis->remedy];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    text_sanitize(diagnosis->remedy, sizeof diagnosis->remedy, text, strlen(text));
-}
-
-struct clue *inquiry_clue(const struct inquiry *inquiry, enum finding_kind kind, int64_t subject_id)
-{
-    ARRAY_EACH (struct clue, clue, &inquiry->clues)
-        if (clue->finding.kind == (int32_t)kind && clue->finding.subject_id == subject_id)
-            return clue;
-    return NULL;
-}
-
-struct short_text inquiry_age(const struct inquiry *inquiry, const struct clue *clue)
-{
-    const struct snapshot *snapshot = inquiry->snapshot;
-    int64_t age_ns = clue ? snapshot->taken_ns - max_i64(clue->finding.first_ns, 0) : 0;
-    struct short_text age;
-    snprintf(age.text, sizeof age.text, "%s%.1f s",
-             age_ns > snapshot->interval_ns ? "" : "at least ",
-             (double)max_i64(age_ns, snapshot->interval_ns) / 1e9);
-    return age;
-}
-
 static void read_table(struct inquiry *inquiry, const struct finding_table *table)
 {
     for (size_t slot = 0; slot < FINDINGS_PER_TABLE; slot++) {
@@ -83,7 +31,7 @@ static void read_clues(struct inquiry *inquiry)
     viewed_file_close(&file);
 }
 
-static void explain_stream(struct inquiry *inquiry, struct stream *stream)
+static void explain_stream(struct inquiry *inquiry, struct stream_entry *stream)
 {
     if (inquiry_clue(inquiry, FINDING_NO_STORAGE, stream->registration_id))
         stream->trouble = TROUBLE_STALLED;
@@ -108,15 +56,15 @@ void why_explain(struct snapshot *snapshot, const char *path)
 {
     struct inquiry inquiry = {.snapshot = snapshot, .path = path, .network_pid = ABSENT};
     read_clues(&inquiry);
-    ARRAY_EACH (struct stream, stream, &snapshot->streams)
+    ARRAY_EACH (struct stream_entry, stream, &snapshot->streams)
         explain_stream(&inquiry, stream);
     explain_endpoints(&inquiry);
     explain_logged_refusals(&inquiry);
     ARRAY_FREE(&inquiry.clues);
 
-    /* Only now do the diagnoses stay where they are. */
+    /* Streams point to their diagnoses only now, because adding a diagnosis may move the array. */
     ARRAY_EACH (const struct diagnosis, diagnosis, &snapshot->diagnoses) {
-        struct stream *stream = (struct stream *)diagnosis->stream;
+        struct stream_entry *stream = (struct stream_entry *)diagnosis->stream;
         if (stream && !stream->diagnosis)
             stream->diagnosis = diagnosis;
     }

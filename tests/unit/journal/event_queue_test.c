@@ -12,7 +12,7 @@ static const struct trace no_trace;
 struct rig {
     alignas(8) uint8_t section[CAPACITY + BROADCAST_TRAILER_LENGTH];
     struct broadcast broadcast;
-    struct broadcast_reader reader;
+    struct broadcast_listener reader;
     struct event_queue queue;
     int64_t now_ns;
     int32_t pushed, heard;
@@ -22,7 +22,7 @@ static int set_up(void **state)
 {
     struct rig *rig = *state = NEW(struct rig);
     broadcast_view(&rig->broadcast, rig->section, sizeof rig->section);
-    broadcast_reader_init(&rig->reader, &rig->broadcast);
+    broadcast_listener_init(&rig->reader, &rig->broadcast);
     rig->now_ns = SECOND_NS;
     return 0;
 }

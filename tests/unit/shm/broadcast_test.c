@@ -9,7 +9,7 @@ enum { CAPACITY = 1024, SECTION = CAPACITY + BROADCAST_TRAILER_LENGTH, MAX_PAYLO
 
 struct fixture {
     struct broadcast broadcast;
-    struct broadcast_reader reader;
+    struct broadcast_listener reader;
     struct broadcast_record record;
     uint8_t payload[MAX_PAYLOAD];
     _Atomic bool finished;
@@ -19,7 +19,7 @@ static int set_up(void **state)
 {
     struct fixture *f = NEW(struct fixture);
     broadcast_view(&f->broadcast, memory_new(SECTION), SECTION);
-    broadcast_reader_init(&f->reader, &f->broadcast);
+    broadcast_listener_init(&f->reader, &f->broadcast);
     f->record = (struct broadcast_record){.payload = f->payload, .capacity = MAX_PAYLOAD};
     *state = f;
     return 0;
