@@ -1,14 +1,18 @@
 #include "driver/conductor/conductor.h"
 
-#include "driver/conductor/clients.h"
+#include "driver/conductor/commands/intake.h"
+#include "driver/conductor/core/event_queue.h"
+#include "driver/conductor/core/report.h"
+#include "driver/conductor/departures.h"
 #include "driver/conductor/feedback.h"
-#include "driver/conductor/images.h"
-#include "driver/conductor/limits.h"
-#include "driver/conductor/report.h"
-#include "driver/conductor/requests.h"
+#include "driver/conductor/images/images.h"
+#include "driver/conductor/publications/limits.h"
+#include "driver/conductor/publications/publications.h"
 #include "driver/conductor/restore.h"
-#include "driver/conductor/storage.h"
+#include "driver/conductor/storage/storage.h"
 #include "driver/conductor/teardown.h"
+#include "driver/conductor/transactions/lanes.h"
+#include "driver/conductor/transactions/transaction.h"
 #include "driver/names/names.h"
 #include "os/clock.h"
 
@@ -24,7 +28,7 @@ static void on_names_error(void *context, const struct error *err)
 static struct conductor *conductor_new(const struct conductor_params *params)
 {
     struct conductor *c = NEW(struct conductor);
-    c->host = *params;
+    c->params = *params;
     c->config = params->context->config;
     c->trace = params->context->trace;
     c->cnc = params->cnc;
@@ -59,9 +63,9 @@ int conductor_start(struct conductor *c, struct inherited_state *inherited, int6
     c->tick_ns = saturating_add(now_ns, c->config->timer_interval_ns);
     struct names_params names = {
         .config = c->config,
-        .counters = c->host.counters,
-        .workers = c->host.workers,
-        .trace = c->host.context->trace,
+        .counters = c->params.counters,
+        .workers = c->params.workers,
+        .trace = c->params.context->trace,
         .on_error = on_names_error,
         .context = c,
         .adopts_counters = inherited != NULL,
@@ -85,10 +89,10 @@ int conductor_start(struct conductor *c, struct inherited_state *inherited, int6
 
 static void tick(struct conductor *c)
 {
-    clients_tick(c);
+    departures_tick(c);
     publications_tick(c);
     images_tick(c);
-    requests_tick(c);
+    intake_tick(c);
     transaction_commit(c);
     if (!journal_file_is_open(&c->journal.file))
         transaction_checkpoint(c);
@@ -98,8 +102,8 @@ static void tick(struct conductor *c)
 
 static bool has_staged_mail(const struct conductor *c)
 {
-    return mailbox_has_staged(c->host.context->to_sender) ||
-           mailbox_has_staged(c->host.context->to_receiver);
+    return mailbox_has_staged(c->params.context->to_sender) ||
+           mailbox_has_staged(c->params.context->to_receiver);
 }
 
 /* All but commands and timers. */
@@ -112,7 +116,7 @@ static int carry_on(struct conductor *c, int64_t now_ns)
     }
 
     int work = feedback_do_work(c);
-    work += workers_poll(c->host.workers);
+    work += workers_poll(c->params.workers);
     work += names_do_work(c->names, now_ns);
     work += storage_retry(c);
     work += limits_do_work(c);
@@ -125,7 +129,7 @@ static int carry_on(struct conductor *c, int64_t now_ns)
 int conductor_do_work(struct conductor *c, int64_t now_ns)
 {
     int work = carry_on(c, now_ns);
-    work += requests_do_work(c);
+    work += intake_do_work(c);
     if (now_ns >= c->tick_ns)
         tick(c);
     return work;
@@ -134,7 +138,7 @@ int conductor_do_work(struct conductor *c, int64_t now_ns)
 int64_t conductor_next_deadline(const struct conductor *c)
 {
     int64_t deadline_ns =
-        min_i64(c->tick_ns, min_i64(names_next_deadline(c->names), requests_next_deadline(c)));
+        min_i64(c->tick_ns, min_i64(names_next_deadline(c->names), lanes_next_deadline(c)));
     deadline_ns = min_i64(deadline_ns, event_queue_next_deadline(&c->transaction.events));
     return c->storage.starved.count > 0 ? min_i64(deadline_ns, c->storage.retry_ns) : deadline_ns;
 }
@@ -158,9 +162,9 @@ void conductor_close(struct conductor *c)
 
 bool conductor_settle(struct conductor *c, int64_t now_ns)
 {
-    const struct driver_context *context = c->host.context;
+    const struct driver_context *context = c->params.context;
     carry_on(c, now_ns);
-    return workers_pending(c->host.workers) > 0 || c->closing_socket_count > 0 ||
+    return workers_pending(c->params.workers) > 0 || c->closing_socket_count > 0 ||
            mailbox_unread(context->to_sender) > 0 || mailbox_unread(context->to_receiver) > 0 ||
            mailbox_unread(context->from_sender) > 0 || mailbox_unread(context->from_receiver) > 0;
 }
@@ -169,9 +173,9 @@ void conductor_fill_payload(struct conductor *c, struct hand_over_payload *paylo
 {
     /* Thousands of logs may be waiting to grow. Without a heartbeat meanwhile, the successor would
      * take this driver for a hung one. */
-    while (workers_pending(c->host.workers) > 0) {
+    while (workers_pending(c->params.workers) > 0) {
         cnc_set_heartbeat(c->cnc, os_epoch_ms());
-        workers_drain_step(c->host.workers);
+        workers_drain_step(c->params.workers);
         transaction_commit(c);
     }
     cnc_set_heartbeat(c->cnc, os_epoch_ms());

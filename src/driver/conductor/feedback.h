@@ -3,8 +3,7 @@
  * Threads: conductor only. */
 #pragma once
 
-#include "driver/conductor/state.h"
+#include "driver/conductor/core/state.h"
 
 /* Takes a bounded number of messages from each, and returns how many. The caller commits. */
 int feedback_do_work(struct conductor *c);
-void feedback_apply(struct conductor *c, const struct conductor_message *message);

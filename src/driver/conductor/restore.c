@@ -1,18 +1,30 @@
 #include "driver/conductor/restore.h"
 
-#include "driver/conductor/blocks.h"
-#include "driver/conductor/clients.h"
-#include "driver/conductor/handles.h"
-#include "driver/conductor/images.h"
-#include "driver/conductor/limits.h"
-#include "driver/conductor/paths.h"
-#include "driver/conductor/peers.h"
-#include "driver/conductor/receive_endpoints.h"
-#include "driver/conductor/responses.h"
-#include "driver/conductor/send_endpoints.h"
-#include "driver/conductor/storage.h"
-#include "driver/conductor/subscriptions.h"
-#include "driver/conductor/user_counters.h"
+#include "driver/conductor/clients/clients.h"
+#include "driver/conductor/clients/user_counters.h"
+#include "driver/conductor/core/staging.h"
+#include "driver/conductor/endpoints/endpoints.h"
+#include "driver/conductor/endpoints/receive_endpoints.h"
+#include "driver/conductor/endpoints/routes.h"
+#include "driver/conductor/endpoints/send_endpoints.h"
+#include "driver/conductor/images/image.h"
+#include "driver/conductor/images/image_readers.h"
+#include "driver/conductor/images/images.h"
+#include "driver/conductor/images/no_rejoin.h"
+#include "driver/conductor/publications/handles.h"
+#include "driver/conductor/publications/limits.h"
+#include "driver/conductor/publications/peers.h"
+#include "driver/conductor/publications/positions.h"
+#include "driver/conductor/publications/publication.h"
+#include "driver/conductor/publications/publications.h"
+#include "driver/conductor/sources/readers.h"
+#include "driver/conductor/sources/sources.h"
+#include "driver/conductor/storage/log_file.h"
+#include "driver/conductor/storage/storage.h"
+#include "driver/conductor/subscriptions/responses.h"
+#include "driver/conductor/subscriptions/subscriptions.h"
+#include "driver/conductor/transactions/request.h"
+#include "driver/conductor/transactions/transaction.h"
 #include "driver/names/names.h"
 
 /* A port that this driver closes is free only once its predecessor has exited too. */
@@ -67,10 +79,10 @@ int restore_sockets(struct conductor *c, struct inherited_state *inherited, stru
 }
 
 static void restore_endpoint(struct conductor *c, struct inherited_state *inherited,
-                             const struct saved_record *saved)
+                             const struct saved_record *saved, const struct channel *channel)
 {
     if (saved->endpoint.side == SIDE_RECEIVE) {
-        receive_endpoint_attach(c, &saved->endpoint, saved->text);
+        receive_endpoint_attach(c, &saved->endpoint, saved->text, channel);
         return;
     }
     struct send_sockets sockets = {
@@ -78,20 +90,46 @@ static void restore_endpoint(struct conductor *c, struct inherited_state *inheri
     sockets.control = route_is_multicast(&saved->endpoint.route)
                           ? inherited_take_socket(inherited, SOCKET_SEND_CONTROL, saved->id)
                           : sockets.data;
-    send_endpoint_attach(c, &saved->endpoint, saved->text, sockets);
+    send_endpoint_attach(c, &saved->endpoint, saved->text, channel, sockets);
 }
 
 static struct log_file *restore_log(struct conductor *c, struct inherited_state *inherited,
                                     const struct saved_record *saved)
 {
     bool is_image = saved->kind == RECORD_IMAGE;
-    const struct source_notes *notes =
-        source_notes_in(&c->cnc->counters, saved_record_counters(saved).ids[0]);
+    const struct durable_positions *positions =
+        durable_positions_in(&c->cnc->counters, saved_record_counters(saved).ids[0]);
     struct log_file_params params = source_file_params(&saved->source, is_image);
-    storage_plan(&params, 0, is_image ? 0 : limits_retention(&saved->source));
-    params.first =
-        (struct extent){counter_get(&notes->backed_from), counter_get(&notes->backed_to)};
+    storage_plan(&params, 0, is_image ? 0 : publication_retention(&saved->source));
+    params.first = (struct storage_extent){counter_get(&positions->backed_from),
+                                           counter_get(&positions->backed_to)};
     return log_file_adopt(c, &params, inherited_take_log(inherited, saved->id));
+}
+
+/* These records do not hold the addresses as they were written, so their URI is read again. */
+static void restore_with_channel(struct conductor *c, struct inherited_state *inherited,
+                                 const struct saved_record *saved)
+{
+    struct channel channel;
+    channel_read_addresses(saved->text, &channel);
+    if (saved->kind == RECORD_ENDPOINT)
+        restore_endpoint(c, inherited, saved, &channel);
+    else if (saved->kind == RECORD_TRANSPORT)
+        transport_attach(c, &saved->transport, saved->text, &channel,
+                         inherited_take_socket(inherited, SOCKET_TRANSPORT, saved->id));
+    else if (saved->kind == RECORD_DESTINATION)
+        destination_attach(c, &saved->destination, saved->text, &channel);
+    else
+        subscription_attach(c, &saved->subscription, saved->text, &channel);
+}
+
+static void restore_reader(struct conductor *c, const struct reader_record *record)
+{
+    struct image *image = images_find(c, record->source_id);
+    if (image)
+        image_restore_reader(c, image, record);
+    else
+        reader_attach(c, &publications_find(c, record->source_id)->source, record);
 }
 
 static void restore_record(struct conductor *c, struct inherited_state *inherited,
@@ -105,27 +143,20 @@ static void restore_record(struct conductor *c, struct inherited_state *inherite
         user_counter_attach(c, &saved->counter);
         break;
     case RECORD_ENDPOINT:
-        restore_endpoint(c, inherited, saved);
-        break;
     case RECORD_TRANSPORT:
-        transport_attach(c, &saved->transport, saved->text,
-                         inherited_take_socket(inherited, SOCKET_TRANSPORT, saved->id));
-        break;
     case RECORD_DESTINATION:
-        destination_attach(c, &saved->destination, saved->text);
-        break;
     case RECORD_SUBSCRIPTION:
-        subscription_attach(c, &saved->subscription, saved->text);
+        restore_with_channel(c, inherited, saved);
         break;
     case RECORD_IMAGE:
         image_attach(c, &saved->image, (struct field){saved->text, (int32_t)saved->text_length},
                      restore_log(c, inherited, saved));
         break;
     case RECORD_PATH:
-        path_set(c, &saved->path, false);
+        image_set_path(c, &saved->path, false);
         break;
     case RECORD_BLOCK:
-        block_attach(c, &saved->block);
+        no_rejoin_add(c, &saved->block);
         break;
     case RECORD_PUBLICATION:
         publication_attach(c, &saved->publication, saved->text, restore_log(c, inherited, saved));
@@ -137,7 +168,7 @@ static void restore_record(struct conductor *c, struct inherited_state *inherite
         handle_attach(c, &saved->handle);
         break;
     case RECORD_READER:
-        reader_restore(c, &saved->reader);
+        restore_reader(c, &saved->reader);
         break;
     case RECORD_REQUEST:
         request_attach(c, &saved->request, saved->text, saved->text_length);
@@ -212,7 +243,7 @@ static void retire_stray_logs(struct conductor *c, const struct saved_state *sta
 {
     char folder[OS_PATH_CAPACITY];
     struct error ignored;
-    snprintf(folder, sizeof folder, "%s/%s", c->host.directory, log_folder(is_image));
+    snprintf(folder, sizeof folder, "%s/%s", c->params.directory, log_folder(is_image));
     os_directory_list(folder, retire_if_stray, &(struct stray_search){c, state, is_image},
                       &ignored);
 }

@@ -4,7 +4,7 @@
  * Threads: conductor only. */
 #pragma once
 
-#include "driver/conductor/state.h"
+#include "driver/conductor/core/state.h"
 #include "driver/takeover/journal/inherited_state.h"
 
 /* Binds, on their old ports, the sockets that the estate lacks. Writes nothing to the directory. */

@@ -1,17 +1,27 @@
 #include "driver/conductor/teardown.h"
 
-#include "driver/conductor/blocks.h"
-#include "driver/conductor/clients.h"
-#include "driver/conductor/handles.h"
-#include "driver/conductor/image_orders.h"
-#include "driver/conductor/images.h"
-#include "driver/conductor/paths.h"
-#include "driver/conductor/peers.h"
-#include "driver/conductor/receive_endpoints.h"
-#include "driver/conductor/relookups.h"
-#include "driver/conductor/send_endpoints.h"
-#include "driver/conductor/subscriptions.h"
-#include "driver/conductor/user_counters.h"
+#include "driver/conductor/clients/clients.h"
+#include "driver/conductor/clients/user_counters.h"
+#include "driver/conductor/core/release.h"
+#include "driver/conductor/endpoints/endpoints.h"
+#include "driver/conductor/endpoints/paths.h"
+#include "driver/conductor/endpoints/receive_endpoints.h"
+#include "driver/conductor/endpoints/relookups.h"
+#include "driver/conductor/endpoints/send_endpoints.h"
+#include "driver/conductor/images/image.h"
+#include "driver/conductor/images/image_orders.h"
+#include "driver/conductor/images/images.h"
+#include "driver/conductor/images/no_rejoin.h"
+#include "driver/conductor/publications/handles.h"
+#include "driver/conductor/publications/peers.h"
+#include "driver/conductor/publications/publication.h"
+#include "driver/conductor/publications/publications.h"
+#include "driver/conductor/sources/matching.h"
+#include "driver/conductor/sources/readers.h"
+#include "driver/conductor/sources/topics.h"
+#include "driver/conductor/storage/log_file.h"
+#include "driver/conductor/transactions/request.h"
+#include "driver/conductor/transactions/transaction.h"
 #include "driver/names/names.h"
 
 static void empty_mailboxes(const struct driver_context *context)
@@ -50,15 +60,15 @@ static void free_resource(struct conductor *c, struct durable *durable)
     }
 }
 
-_Static_assert(offsetof(struct image, durable) + offsetof(struct endpoint, durable) +
-                       offsetof(struct transport, durable) + offsetof(struct client, durable) +
-                       offsetof(struct user_counter, durable) +
-                       offsetof(struct destination, durable) +
-                       offsetof(struct subscription, durable) + offsetof(struct path, durable) +
-                       offsetof(struct block, durable) + offsetof(struct known_peer, durable) +
-                       offsetof(struct handle, durable) + offsetof(struct reader, durable) ==
-                   0,
-               "these resources begin with their struct durable");
+_Static_assert(
+    offsetof(struct image, durable) + offsetof(struct endpoint, durable) +
+            offsetof(struct transport, durable) + offsetof(struct client, durable) +
+            offsetof(struct user_counter, durable) + offsetof(struct destination, durable) +
+            offsetof(struct subscription, durable) + offsetof(struct image_path, durable) +
+            offsetof(struct no_rejoin_entry, durable) + offsetof(struct known_peer, durable) +
+            offsetof(struct publication_handle, durable) + offsetof(struct reader, durable) ==
+        0,
+    "these resources begin with their struct durable");
 
 static void free_resources(struct conductor *c)
 {
@@ -70,7 +80,7 @@ static void free_resources(struct conductor *c)
         free_resource(c, durable);
 
     size_t cursor = 0;
-    for (struct topic *topic; (topic = map_next(&c->topics, &cursor));)
+    for (struct topic *topic; (topic = map_next(&c->index.topics, &cursor));)
         free(topic);
 }
 
@@ -83,27 +93,25 @@ void teardown(struct conductor *c, enum teardown how)
     if (c->names)
         names_close(c->names);
 
-    workers_drain(c->host.workers);
+    workers_drain(c->params.workers);
     ARRAY_EACH (struct log_file *, file, &c->transaction.doomed_files) {
         if (how == TEARDOWN_DESTROY)
             log_file_delete(c, *file);
         else
             log_file_detach(c, *file);
     }
-    workers_drain(c->host.workers);
+    workers_drain(c->params.workers);
     if (how == TEARDOWN_DESTROY) {
         transaction_delete_stray_logs(c, c->transaction.stray_logs.count);
         journal_remove_file(&c->journal);
     }
 
-    empty_mailboxes(c->host.context);
+    empty_mailboxes(c->params.context);
     transaction_free(c);
     journal_free(&c->journal);
     error_log_close(&c->error_log);
     sweep_free(&c->publication_sweep);
-    struct map *maps[] = {&c->by_id,  &c->by_form, &c->by_session,
-                          &c->shared, &c->topics,  &c->news.said};
-    for (size_t i = 0; i < COUNT_OF(maps); i++)
-        map_free(maps[i]);
+    indexes_free(&c->index);
+    map_free(&c->printed.digests);
     free(c);
 }

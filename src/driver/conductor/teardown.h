@@ -4,7 +4,7 @@
  * Threads: conductor only. */
 #pragma once
 
-#include "driver/conductor/state.h"
+#include "driver/conductor/core/state.h"
 
 enum teardown {
     TEARDOWN_DESTROY, /* A shutdown: logs and the journal are deleted. */

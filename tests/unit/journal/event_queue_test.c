@@ -1,4 +1,4 @@
-#include "driver/conductor/event_queue.h"
+#include "driver/conductor/core/event_queue.h"
 #include "shm/events.h"
 #include "support/expect.h"
 #include "trace/trace.h"

@@ -47,8 +47,8 @@ static bool is_position(int64_t value)
 static bool has_sound_positions(const struct saved_record *record, const struct counters *counters)
 {
     struct saved_counters held = saved_record_counters(record);
-    const struct source_notes *notes = source_notes_in(counters, held.ids[0]);
-    int64_t from = counter_get(&notes->backed_from), to = counter_get(&notes->backed_to);
+    const struct durable_positions *positions = durable_positions_in(counters, held.ids[0]);
+    int64_t from = counter_get(&positions->backed_from), to = counter_get(&positions->backed_to);
     if (!is_position(from) || (to != INT64_MAX && (!is_position(to) || to < from)))
         return false;
     if (record->kind == RECORD_IMAGE)
@@ -56,8 +56,8 @@ static bool has_sound_positions(const struct saved_record *record, const struct 
     int32_t sender_position_id = held.ids[PUBLICATION_SENDER_POSITION];
     return is_position(counter_get(counters_value(counters, held.ids[PUBLICATION_POSITION])) &
                        -FRAME_ALIGNMENT) &&
-           is_position(counter_get(&notes->clean_position)) &&
-           is_position(counter_get(&notes->consumed_position)) &&
+           is_position(counter_get(&positions->clean_position)) &&
+           is_position(counter_get(&positions->consumed_position)) &&
            (sender_position_id == COUNTER_NONE ||
             is_position(counter_get(counters_value(counters, sender_position_id))));
 }

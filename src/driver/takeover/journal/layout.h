@@ -30,12 +30,13 @@ static inline struct log_path log_path(const char *directory, bool is_image, int
     return file;
 }
 
-_Static_assert(SOURCE_NOTES_OFFSET + sizeof(struct source_notes) <= sizeof(struct counter_record),
+_Static_assert(DURABLE_POSITIONS_OFFSET + sizeof(struct durable_positions) <=
+                   sizeof(struct counter_record),
                "the notes fit a counter's record");
 
-static inline struct source_notes *source_notes_in(const struct counters *counters,
-                                                   int32_t first_counter_id)
+static inline struct durable_positions *durable_positions_in(const struct counters *counters,
+                                                             int32_t first_counter_id)
 {
-    return (struct source_notes *)(void *)((char *)&counters->records[first_counter_id] +
-                                           SOURCE_NOTES_OFFSET);
+    return (struct durable_positions *)(void *)((char *)&counters->records[first_counter_id] +
+                                                DURABLE_POSITIONS_OFFSET);
 }

@@ -250,7 +250,7 @@ struct request_record {
 
 /* Positions that move too often for the journal. They live in the second half of the value record
  * of a source's first counter (pub-pos or rcv-hwm), which the counter layout leaves as padding. */
-struct source_notes {
+struct durable_positions {
     _Atomic int64_t clean_position;         /* All before it is zero again. */
     _Atomic int64_t backed_from, backed_to; /* See storage.h. */
     _Atomic int64_t consumed_position;      /* IPC: the furthest that any subscriber has come. */
@@ -260,7 +260,7 @@ struct source_notes {
     _Atomic int64_t punched_mark;
 };
 
-#define SOURCE_NOTES_OFFSET 64
+#define DURABLE_POSITIONS_OFFSET 64
 
 _Static_assert(sizeof(struct effects_record) == 32, "stored layout");
 _Static_assert(sizeof(struct client_record) == 16, "stored layout");

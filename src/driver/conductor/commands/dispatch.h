@@ -1,0 +1,9 @@
+/* dispatch.h: hands each command to the file of the resource that it concerns.
+ *
+ * Threads: conductor only. */
+#pragma once
+
+#include "driver/conductor/transactions/request.h"
+
+/* Returns 0 once the reply is staged, REQUEST_WAIT, or a negative value. */
+int dispatch_command(struct conductor *c, struct request *request, struct error *err);

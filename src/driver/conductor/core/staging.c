@@ -1,0 +1,65 @@
+#include "driver/conductor/core/staging.h"
+
+#include "driver/conductor/core/event_queue.h"
+#include "os/clock.h"
+
+/* Two buffers of events take clients about a second. */
+#define FLOOD_BUFFERS 2
+
+bool events_are_flooding(const struct conductor *c)
+{
+    return event_queue_length(&c->transaction.events) >
+           FLOOD_BUFFERS * (size_t)c->cnc->broadcast.capacity;
+}
+
+void stage_event(struct conductor *c, const struct event *event)
+{
+    /* Clients know an image by its ids. In a flood, its channel would only delay their replies. */
+    struct event staged = *event;
+    if (event->type == EVENT_IMAGE_UNAVAILABLE && events_are_flooding(c))
+        staged.channel = field_of("");
+
+    uint8_t payload[EVENT_MAX_LENGTH];
+    event_queue_push(&c->transaction.events, (int32_t)event->type, payload,
+                     event_encode(&staged, payload));
+}
+
+void stage_long_event(struct conductor *c, const struct event *event)
+{
+    uint8_t payload[EVENT_LONG_LENGTH];
+    event_queue_push(&c->transaction.events, (int32_t)event->type, payload,
+                     event_encode_long(event, payload));
+}
+
+void stage_success(struct conductor *c, int64_t correlation_id)
+{
+    stage_event(c, &(struct event){.type = EVENT_SUCCESS, .id = correlation_id});
+}
+
+void tell_sender(struct conductor *c, struct sender_message mail)
+{
+    mailbox_post(c->params.context->to_sender, &mail);
+}
+
+void tell_receiver(struct conductor *c, struct receiver_message mail)
+{
+    mailbox_post(c->params.context->to_receiver, &mail);
+}
+
+int32_t counter_create(struct conductor *c, const struct counter_params *params, struct error *err)
+{
+    int32_t id = counter_pool_allocate(c->params.counters, params, os_epoch_ms(), err);
+    return id < 0 ? COUNTER_NONE : id;
+}
+
+void counter_retire(struct conductor *c, int32_t counter_id)
+{
+    if (counter_id != COUNTER_NONE)
+        ARRAY_PUSH(&c->transaction.freed_counters, counter_id);
+}
+
+void counters_retire(struct conductor *c, const int32_t *counter_ids, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        counter_retire(c, counter_ids[i]);
+}

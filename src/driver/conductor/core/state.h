@@ -1,0 +1,139 @@
+/* state.h: the conductor's own state, which the files of this folder share.
+ *
+ * Each kind of resource has a file, and in it up to three steps: *create* decides its record and
+ * takes counters, sockets and files; *attach* builds the resource from a record, whether new or
+ * restored; *remove* gives everything back. Nothing that clients or agents can act on leaves the
+ * conductor before transaction_commit.
+ *
+ * Threads: conductor only. */
+#pragma once
+
+#include "base/map.h"
+#include "base/random.h"
+#include "base/sweep.h"
+#include "driver/capacity.h"
+#include "driver/conductor/core/event_queue.h"
+#include "driver/conductor/core/index.h"
+#include "driver/conductor/core/params.h"
+#include "driver/messages.h"
+#include "driver/takeover/journal/journal.h"
+#include "driver/takeover/journal/layout.h"
+#include "os/socket.h"
+#include "shm/cnc.h"
+#include "shm/error_log.h"
+#include "shm/system_counters.h"
+#include "trace/trace.h"
+
+struct log_file;
+
+/* A log that a predecessor left without a record: one that it had retired, or not yet recorded. */
+struct stray_log {
+    int64_t id;
+    bool is_image, is_deleted;
+};
+
+/* So many from the front of each of a transaction's arrays. */
+struct retired_count {
+    size_t counters, files, stray_logs;
+};
+
+/* What transaction_commit has yet to do. */
+struct transaction {
+    struct event_queue events;
+    int64_t ring_head; /* 0 unless a command was taken from the ring. */
+    ARRAY(int32_t) freed_counters;
+    ARRAY(struct log_file *) doomed_files;
+    ARRAY(struct stray_log) stray_logs;
+    bool was_saved_behind;        /* What the journal last said of the events. */
+    struct retired_count waiting; /* Until clients have read events up to this position: */
+    int64_t awaited_position;
+};
+
+/* Commands that wait, in one lane per client. */
+struct command_intake {
+    struct list ready, awaiting_close;
+    int64_t close_deadline_ns;
+    int64_t stalled_head, stalled_since_ns; /* Of the command ring. */
+};
+
+/* The file system's account; see space.h and storage.h. */
+struct storage {
+    struct capacity cgroup;
+    int64_t capacity, free;
+    bool has_huge_pages;
+    bool is_measured;
+    int64_t measured_ns;
+
+    int64_t promised;            /* Bytes that logs may still claim. */
+    _Atomic int64_t being_taken; /* Of those, by tasks that have not ended; workers add to it. */
+    int64_t measured_taken;      /* That, when `free` was measured. */
+    int64_t log_length;          /* Of all logs, sparse or not. */
+    int64_t image_length;        /* What images hold or are promised. */
+    int64_t shared_length;       /* Given out from the reserve that idle logs share. */
+    int64_t unpromised_count[2]; /* Of logs without a promise: publications, then images. */
+
+    struct list on_credit;
+    int64_t most_exposure; /* Of any log that has been on credit. */
+    int64_t watch_ns;
+    struct list starved;
+    int64_t retry_ns;
+};
+
+/* What has gone to the host without the error log to tell whether it is new. */
+struct printed_texts {
+    struct map digests; /* By digest. */
+    int64_t period_ns;
+    int period_count;
+};
+
+struct conductor {
+    struct conductor_params params;
+    const struct config *config;
+    const struct cnc *cnc;
+    const struct trace *trace;
+    struct names *names;
+    struct error_log error_log;
+    struct os_socket_limits socket_limits;
+    struct random random;
+
+    int64_t now_ns;
+    int64_t tick_ns, last_tick_ns;
+    int64_t heartbeat_ns;
+    int work; /* Of this cycle's sweep. */
+
+    struct journal journal;
+    struct transaction transaction;
+    struct command_intake intake;
+    struct storage storage;
+    struct printed_texts printed;
+
+    struct indexes index;
+    struct list clients, publications, images, image_orders, relookups;
+
+    struct sweep publication_sweep;
+    size_t backlog_count; /* Publications that wait for their consumers. */
+    size_t stream_count, closing_socket_count;
+    int64_t shared_sockets_until_ns; /* The driver before this one may still have copies. */
+    int64_t image_count, image_bytes;
+    int64_t mapping_limit; /* 0 until an image is asked for. */
+
+    int32_t next_session_id;
+    int64_t next_receiver_id;
+    int32_t next_port_number[2]; /* By enum endpoint_side. */
+};
+
+/* NULL for COUNTER_NONE. */
+static inline _Atomic int64_t *counter_of(const struct conductor *c, int32_t counter_id)
+{
+    return counter_id == COUNTER_NONE ? NULL : counters_value(&c->cnc->counters, counter_id);
+}
+
+static inline void count_event(const struct conductor *c, enum system_counter counter)
+{
+    counter_add_shared(counter_of(c, (int32_t)counter), 1);
+}
+
+static inline bool has_elapsed(const struct conductor *c, int64_t since_ns, int64_t duration_ns)
+{
+    return c->now_ns - since_ns > duration_ns;
+}

@@ -1,0 +1,210 @@
+#include "driver/conductor/endpoints/endpoints.h"
+
+#include "driver/conductor/core/staging.h"
+#include "driver/conductor/endpoints/routes.h"
+#include "driver/conductor/transactions/lanes.h"
+
+#include <inttypes.h>
+
+/* What is asked of the kernel for a buffer that nobody has sized. It grants at most rmem_max. */
+#define AUTOMATIC_BUFFER_LENGTH (4 * MIB)
+
+static enum endpoint_mode mode_of(const struct channel *channel)
+{
+    static const enum endpoint_mode modes[] = {[CONTROL_NONE] = MODE_NONE,
+                                               [CONTROL_MANUAL] = MODE_MANUAL,
+                                               [CONTROL_DYNAMIC] = MODE_DYNAMIC,
+                                               [CONTROL_RESPONSE] = MODE_RESPONSE};
+    return modes[channel->control_mode];
+}
+
+static int check_tag(const struct endpoint *tagged, const struct endpoint_query *query,
+                     struct error *err)
+{
+    enum endpoint_mode mode = mode_of(query->channel);
+    bool mode_fits = mode == MODE_NONE || mode == tagged->record.mode;
+    if (mode_fits && route_fits_tag(&query->route, &tagged->record.route))
+        return 0;
+    return error_set(
+        err, 0,
+        "matching tag %" PRId64
+        " has mismatched %s: give the same, or the tag alone\nexistingChannel=%s channel=%s",
+        tagged->record.tag, mode_fits ? "endpoint or control" : "control-mode", tagged->uri,
+        query->request->uri);
+}
+
+int endpoints_match(struct conductor *c, struct endpoint_query *query, struct endpoint **found,
+                    struct error *err)
+{
+    const struct channel *channel = query->channel;
+    int rc = route_resolve(query->request, channel, &query->route, err);
+    if (rc != 0)
+        return rc;
+
+    *found = channel->channel_tag.set
+                 ? index_get(&c->index.tagged_endpoints[query->side], channel->channel_tag.value)
+                 : NULL;
+    if (*found)
+        return check_tag(*found, query, err);
+
+    struct canonical_form form = canonical_form_of(&query->route, channel, query->side);
+    *found = form.is_unique ? NULL : map_get(&c->index.canonical_forms, form.digest);
+    while (*found && channel->channel_tag.set && (*found)->record.has_tag)
+        *found = (*found)->next_of_same_form;
+    return 0;
+}
+
+static int32_t asked_length(const struct config *config, const int64_t *setting,
+                            struct optional_int32 given, int64_t least)
+{
+    if (given.set || config_is_set(config, setting))
+        return optional_or(given, (int32_t)*setting);
+    return (int32_t)max_i64(AUTOMATIC_BUFFER_LENGTH, least);
+}
+
+struct endpoint_record endpoint_record_of(const struct conductor *c,
+                                          const struct endpoint_query *query)
+{
+    const struct config *config = c->config;
+    const struct channel *channel = query->channel;
+    int64_t window = optional_or(channel->receiver_window_length, config->receiver_window_length);
+    return (struct endpoint_record){
+        .id = query->request->command.correlation_id,
+        .tag = channel->channel_tag.value,
+        .has_tag = channel->channel_tag.set,
+        .route = query->route,
+        .nominal = {.send =
+                        optional_or(channel->sndbuf_length, (int32_t)config->socket_sndbuf_length),
+                    .receive =
+                        optional_or(channel->rcvbuf_length, (int32_t)config->socket_rcvbuf_length)},
+        .asked = {.send = asked_length(config, &config->socket_sndbuf_length,
+                                       channel->sndbuf_length, 0),
+                  .receive = asked_length(config, &config->socket_rcvbuf_length,
+                                          channel->rcvbuf_length, window)},
+        .counter_ids = {COUNTER_NONE, COUNTER_NONE, COUNTER_NONE},
+        .ttl = optional_or(channel->ttl, (int32_t)config->multicast_ttl),
+        .side = (uint8_t)query->side,
+        .mode = (uint8_t)mode_of(channel)};
+}
+
+int endpoint_refuse_option(const struct endpoint *endpoint, const struct endpoint_query *query,
+                           const char *key, int64_t wanted, int64_t existing, struct error *err)
+{
+    return error_set(err, 0,
+                     "option conflicts with existing %s: %s=%" PRId64
+                     " does not match existing value of %" PRId64
+                     "; all users of an endpoint must give the same\nexistingChannel=%s channel=%s",
+                     query->side == SIDE_SEND ? "publication" : "subscription", key, wanted,
+                     existing, endpoint->uri, query->request->uri);
+}
+
+int32_t endpoint_create_status(struct conductor *c, const struct endpoint_record *record,
+                               const char *uri, const struct address *bound, struct error *err)
+{
+    bool sends = record->side == SIDE_SEND;
+    struct counter_params params = {.type_id = sends ? COUNTER_TYPE_SEND_CHANNEL
+                                                     : COUNTER_TYPE_RECEIVE_CHANNEL,
+                                    .value = CHANNEL_STATUS_ACTIVE,
+                                    .registration_id = record->id};
+    counter_params_channel(&params, sends ? "snd-channel" : "rcv-channel", uri,
+                           address_text(bound).text);
+    return counter_create(c, &params, err);
+}
+
+int32_t endpoint_create_address(struct conductor *c, const struct endpoint_record *record,
+                                int64_t registration_id, const struct address *bound,
+                                struct error *err)
+{
+    struct counter_params params = {.type_id = COUNTER_TYPE_LOCAL_ADDRESS,
+                                    .value = CHANNEL_STATUS_ACTIVE,
+                                    .registration_id = registration_id};
+    counter_params_address(&params,
+                           record->side == SIDE_SEND ? "snd-local-sockaddr" : "rcv-local-sockaddr",
+                           record->counter_ids[ENDPOINT_STATUS], address_text(bound).text);
+    return counter_create(c, &params, err);
+}
+
+static void index_form(struct conductor *c, struct endpoint *endpoint)
+{
+    struct endpoint *last = map_get(&c->index.canonical_forms, endpoint->canonical_form.digest);
+    if (!last) {
+        map_put(&c->index.canonical_forms, endpoint->canonical_form.digest, endpoint);
+        return;
+    }
+    while (last->next_of_same_form)
+        last = last->next_of_same_form;
+    last->next_of_same_form = endpoint;
+}
+
+static void unindex_form(struct conductor *c, struct endpoint *endpoint)
+{
+    struct endpoint *before = map_get(&c->index.canonical_forms, endpoint->canonical_form.digest);
+    if (before != endpoint) {
+        while (before->next_of_same_form != endpoint)
+            before = before->next_of_same_form;
+        before->next_of_same_form = endpoint->next_of_same_form;
+    } else if (endpoint->next_of_same_form) {
+        map_put(&c->index.canonical_forms, endpoint->canonical_form.digest,
+                endpoint->next_of_same_form);
+    } else {
+        map_remove(&c->index.canonical_forms, endpoint->canonical_form.digest);
+    }
+}
+
+struct endpoint *endpoint_attach(struct conductor *c, const struct endpoint_record *record,
+                                 const char *uri, const struct channel *channel)
+{
+    struct endpoint *endpoint = NEW(struct endpoint);
+    endpoint->record = *record;
+    endpoint->uri = memory_text(uri, strlen(uri));
+    endpoint->canonical_form = canonical_form_of(&record->route, channel, record->side);
+    JOURNAL_ADD(&c->journal, endpoint, RECORD_ENDPOINT, endpoint->uri);
+    index_put(&c->index.endpoints, record->id, endpoint);
+    if (record->has_tag)
+        index_put(&c->index.tagged_endpoints[record->side], record->tag, endpoint);
+    if (!endpoint->canonical_form.is_unique)
+        index_form(c, endpoint);
+    TRACE(c->trace,
+          record->side == SIDE_SEND ? TRACE_SEND_CHANNEL_CREATION : TRACE_RECEIVE_CHANNEL_CREATION,
+          "%s", uri);
+    return endpoint;
+}
+
+void endpoint_free(struct endpoint *endpoint)
+{
+    if (endpoint->record.side == SIDE_SEND) {
+        os_socket_close(endpoint->send.data_socket);
+        if (endpoint->send.control_socket != endpoint->send.data_socket)
+            os_socket_close(endpoint->send.control_socket);
+    }
+    free(endpoint->uri);
+    free(endpoint);
+}
+
+/* Clients take a freed counter to mean that the port is free, and it is by the commit. */
+static void finish_release(struct conductor *c, struct release *release)
+{
+    struct endpoint *endpoint = CONTAINER_OF(release, struct endpoint, release);
+    counters_retire(c, endpoint->record.counter_ids, ENDPOINT_COUNTERS);
+    endpoint_free(endpoint);
+    c->closing_socket_count--;
+    lanes_on_socket_closed(c);
+}
+
+void endpoint_remove(struct conductor *c, struct endpoint *endpoint, const void *link)
+{
+    const struct endpoint_record *record = &endpoint->record;
+    TRACE(c->trace,
+          record->side == SIDE_SEND ? TRACE_SEND_CHANNEL_CLOSE : TRACE_RECEIVE_CHANNEL_CLOSE, "%s",
+          endpoint->uri);
+    counter_set(counter_of(c, record->counter_ids[ENDPOINT_STATUS]), CHANNEL_STATUS_CLOSING);
+    journal_forget(&c->journal, &endpoint->durable);
+    index_remove(&c->index.endpoints, record->id, endpoint);
+    index_remove(&c->index.tagged_endpoints[record->side], record->tag, endpoint);
+    if (!endpoint->canonical_form.is_unique)
+        unindex_form(c, endpoint);
+
+    c->closing_socket_count++;
+    endpoint->release.finish = finish_release;
+    release_await(c, link, &endpoint->release);
+}

@@ -1,0 +1,100 @@
+#include "driver/conductor/publications/peers.h"
+
+#include "driver/conductor/core/report.h"
+#include "driver/conductor/core/staging.h"
+#include "driver/conductor/images/images.h"
+#include "driver/conductor/publications/limits.h"
+#include "driver/conductor/transactions/transaction.h"
+
+static struct known_peer *find(const struct publication *publication, int64_t receiver_id)
+{
+    LIST_EACH (struct known_peer, known, &publication->peers, node) {
+        if (known->record.peer.receiver_id == receiver_id)
+            return known;
+    }
+    return NULL;
+}
+
+void peers_set(struct conductor *c, struct publication *publication,
+               const struct peer_identity *peer)
+{
+    struct known_peer *known = find(publication, peer->receiver_id);
+    if (!known) {
+        known = NEW(struct known_peer);
+        JOURNAL_ADD(&c->journal, known, RECORD_PEER, NULL);
+        list_append(&publication->peers, &known->node);
+    }
+    known->record =
+        (struct peer_record){.publication_id = publication->record.source.id, .peer = *peer};
+    journal_touch(&c->journal, &known->durable);
+    if (!publication->record.was_connected) {
+        publication->record.was_connected = true;
+        journal_touch(&c->journal, &publication->durable);
+    }
+}
+
+static void forget(struct conductor *c, struct publication *publication, struct known_peer *known)
+{
+    journal_forget(&c->journal, &known->durable);
+    list_remove(&publication->peers, &known->node);
+    free(known);
+}
+
+void peers_remove(struct conductor *c, struct publication *publication, int64_t receiver_id)
+{
+    struct known_peer *known = find(publication, receiver_id);
+    if (known)
+        forget(c, publication, known);
+}
+
+void peers_remove_all(struct conductor *c, struct publication *publication)
+{
+    LIST_EACH (struct known_peer, known, &publication->peers, node)
+        forget(c, publication, known);
+}
+
+void peer_restore(struct conductor *c, const struct peer_record *record)
+{
+    struct publication *publication = publications_find(c, record->publication_id);
+    peers_set(c, publication, &record->peer);
+    tell_sender(c, (struct sender_message){.kind = SENDER_RESUME_PEER,
+                                           .publication = &publication->link,
+                                           .peer = record->peer});
+    /* Until the sender has judged the group for itself. */
+    publication->has_receivers = log_is_connected(&publication->source.log);
+}
+
+void peers_on_connected(struct conductor *c, struct publication *publication, bool connected)
+{
+    /* A recovery that did not know the receivers would take back what publishers are told here. */
+    if (connected && journal_has_changes(&c->journal))
+        transaction_commit(c);
+    publication->has_receivers = connected;
+    if (connected)
+        image_stop_announcing(c, &publication->record);
+    limits_refresh(c, publication);
+}
+
+void peers_on_error(struct conductor *c, const struct publication *publication,
+                    const struct peer_error *error, const char *text)
+{
+    const struct log *log = &publication->source.log;
+    report_failure(c, ERROR_IMAGE_REJECTED,
+                   "the receiver at %s answered stream %d with error %d: %s\nchannel=%s",
+                   address_text(&error->source).text, log->stream_id, error->code, text,
+                   publication->uri);
+
+    struct event event = {.type = EVENT_PUBLICATION_ERROR,
+                          .id = publication->record.source.id,
+                          .session_id = log->session_id,
+                          .stream_id = log->stream_id,
+                          .error_code = error->code,
+                          .text = field_of(text),
+                          .origin = {.destination_id = error->destination_id,
+                                     .receiver_id = error->receiver_id,
+                                     .group_tag = error->group_tag,
+                                     .is_ipv6 = error->source.family == ADDRESS_IPV6,
+                                     .port = error->source.port}};
+    memcpy(event.origin.address, error->source.bytes, sizeof event.origin.address);
+    stage_event(c, &event);
+}

@@ -1,0 +1,56 @@
+/* publication.h: what the files of this folder know about a publication: a stream that clients of
+ * this machine write, over IPC or UDP.
+ *
+ * Threads: conductor only. */
+#pragma once
+
+#include "driver/conductor/core/release.h"
+#include "driver/conductor/sources/readers.h"
+
+struct publication {
+    /* What a visit to an idle publication reads; limits.c's. */
+    struct sweep_item sweep_item;
+    int64_t position; /* Of its publishers, as last seen. */
+    bool settled;     /* Nothing will change until they move. */
+    struct source source;
+
+    _Atomic int64_t *position_counter, *limit_counter;
+    int64_t limit, highest_limit, trip_limit;
+    bool backlogged;
+    bool connected;
+
+    struct durable durable;
+    struct publication_record record;
+    char *uri;
+    struct list_node node;
+    size_t handle_count;
+    int64_t blocked_position, blocked_ns;
+    int64_t rejected_ns;
+
+    /* UDP. */
+    struct publication_link link;
+    struct list peers;
+    bool has_receivers; /* As many as flow control needs. */
+    bool end_confirmed;
+    struct release release;
+};
+
+static inline bool publication_is_ipc(const struct publication *publication)
+{
+    return publication->source.endpoint == NULL;
+}
+
+/* Finds a publication by the registration id of the add that created it. */
+static inline struct publication *publications_find(const struct conductor *c, int64_t id)
+{
+    return index_get(&c->index.publications, id);
+}
+
+static inline struct publication *publication_of(const struct source *source)
+{
+    return CONTAINER_OF(source->record, struct publication, record.source);
+}
+
+/* Stages mail of that kind about the publication, for the sender. Does nothing for IPC. */
+void publication_tell(struct conductor *c, struct publication *publication,
+                      enum sender_message_kind kind);

@@ -1,0 +1,37 @@
+/* matching.h: what a subscription is, and which sources it wants. Adding and removing
+ * subscriptions is in subscriptions/.
+ *
+ * Threads: conductor only. */
+#pragma once
+
+#include "driver/conductor/sources/sources.h"
+
+struct subscription {
+    struct durable durable;
+    struct subscription_record record;
+    char *uri;
+    struct canonical_form canonical_form; /* Spy. */
+    struct endpoint *endpoint;            /* Network. */
+    struct list *owner; /* Its client's subscriptions, or its parent's children. */
+    struct list_node owner_node;
+    struct topic *topic;
+    struct list_node topic_node;
+    struct list readers;
+    struct list children; /* IPC and spy destinations. */
+};
+
+/* Unlike subscriptions_find, this also finds the IPC and spy destinations of a subscription. */
+static inline struct subscription *subscriptions_find_by_record_id(const struct conductor *c,
+                                                                   int64_t id)
+{
+    return index_get(&c->index.subscriptions, id);
+}
+
+/* By the registration id that its client knows. */
+struct subscription *subscriptions_find(const struct conductor *c, int64_t registration_id);
+
+/* A response subscription takes no session until it is pinned to one. */
+bool subscription_takes_session(const struct subscription *subscription, int32_t session_id);
+
+/* For a source of the subscription's topic. */
+bool subscription_fits(const struct subscription *subscription, const struct source *source);

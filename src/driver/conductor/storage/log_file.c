@@ -1,0 +1,137 @@
+#include "driver/conductor/storage/log_file.h"
+
+#include "driver/conductor/core/report.h"
+#include "driver/conductor/storage/log_tasks.h"
+#include "driver/conductor/storage/storage.h"
+
+static void submit(struct conductor *c, struct log_file *file, void (*run)(struct job *),
+                   void (*finish)(struct job *))
+{
+    file->busy = true;
+    file->job = (struct job){.run = run, .finish = finish};
+    workers_submit(c->params.workers, &file->job);
+}
+
+static struct log_file *file_new(struct conductor *c, const struct log_file_params *params)
+{
+    struct log_path name = log_path(c->params.directory, params->is_image, params->id);
+    struct log_file *file = NEW(struct log_file);
+    file->path = memory_text(name.path, strlen(name.path));
+    file->length = log_file_length(params->geometry.term_length, params->geometry.page_size);
+    file->term_length = params->geometry.term_length;
+    file->is_image = params->is_image;
+    file->window = params->window;
+    file->reach = storage_message_reach(&params->geometry);
+    file->working_length = params->working_length;
+    file->conductor = c;
+    return file;
+}
+
+static void file_free(struct log_file *file)
+{
+    free(file->failure);
+    free(file->path);
+    free(file);
+}
+
+static void count_mapping(struct conductor *c, int64_t length)
+{
+    counter_add_shared(counter_of(c, SYSTEM_BYTES_MAPPED), length);
+}
+
+static void finish_task(struct job *job)
+{
+    struct log_file *file = CONTAINER_OF(job, struct log_file, job);
+    struct conductor *c = file->conductor;
+    struct error *failure = file->failure;
+    file->failure = NULL;
+    file->busy = false;
+    atomic_fetch_sub(&c->storage.being_taken, file->taken);
+    file->taken = 0;
+    if (job->run == log_task_create && !failure) {
+        file->guard = os_guard_add(&file->mapping);
+        count_mapping(c, file->length);
+    }
+    storage_task_ended(c, file, !failure);
+
+    if (file->doomed)
+        log_file_delete(c, file);
+    else if (file->callback)
+        file->callback(c, file->owner, failure);
+    free(failure);
+}
+
+struct log_file *log_file_create(struct conductor *c, const struct log_file_params *params,
+                                 log_file_callback *callback, void *owner, struct error *err)
+{
+    struct log_file *file = file_new(c, params);
+    file->callback = callback;
+    file->owner = owner;
+    file->prefault = !params->sparse;
+    if (storage_admit(c, file, params, err) < 0) {
+        file_free(file);
+        return NULL;
+    }
+    submit(c, file, log_task_create, finish_task);
+    return file;
+}
+
+struct log_file *log_file_adopt(struct conductor *c, const struct log_file_params *params,
+                                struct os_mapping mapping)
+{
+    struct log_file *file = file_new(c, params);
+    file->mapping = mapping;
+    file->guard = os_guard_add(&file->mapping);
+    count_mapping(c, file->length);
+    storage_adopt(c, file, params->first);
+    return file;
+}
+
+void log_file_move_storage(struct conductor *c, struct log_file *file, int64_t to)
+{
+    file->reserve = (struct storage_extent){file->backed.to, to};
+    submit(c, file, log_task_move, finish_task);
+}
+
+void log_file_retire(struct conductor *c, struct log_file *file)
+{
+    file->callback = NULL;
+    file->positions = NULL;
+    ARRAY_PUSH(&c->transaction.doomed_files, file);
+}
+
+static void finish_delete(struct job *job)
+{
+    struct log_file *file = CONTAINER_OF(job, struct log_file, job);
+    struct conductor *c = file->conductor;
+    if (file->failure) {
+        count_event(c, SYSTEM_FREE_FAILS);
+        report_error(c, file->failure);
+    }
+    count_mapping(c, -file->length);
+    storage_release(c, file);
+    file_free(file);
+}
+
+void log_file_delete(struct conductor *c, struct log_file *file)
+{
+    file->doomed = true;
+    if (file->busy)
+        return;
+    if (file->mapping.bytes) {
+        os_guard_remove(file->guard);
+        submit(c, file, log_task_delete, finish_delete);
+    } else {
+        /* Its creation failed, and whatever has that name is somebody else's. */
+        storage_release(c, file);
+        file_free(file);
+    }
+}
+
+void log_file_detach(struct conductor *c, struct log_file *file)
+{
+    os_guard_remove(file->guard);
+    os_file_unmap(&file->mapping);
+    storage_release(c, file);
+    file_free(file);
+}

@@ -1,0 +1,115 @@
+#include "driver/conductor/storage/log_tasks.h"
+
+#include "base/text.h"
+#include "os/thread.h"
+
+#include <errno.h>
+
+#define RESERVE_STEP MIB
+
+typedef int range_operation(const char *path, int64_t offset, int64_t length, struct error *err);
+
+static int64_t terms_length(const struct log_file *file)
+{
+    return (int64_t)LOG_PARTITIONS * file->term_length;
+}
+
+/* The three terms lie back to back, so a run of positions is at most two runs of the file. */
+static void split(const struct log_file *file, struct storage_extent extent,
+                  struct os_file_range runs[2])
+{
+    int64_t length = clamp_i64(extent.to - extent.from, 0, terms_length(file));
+    int64_t offset = extent.from % terms_length(file);
+    runs[0] = (struct os_file_range){offset, min_i64(length, terms_length(file) - offset)};
+    runs[1] = (struct os_file_range){0, length - runs[0].length};
+}
+
+static int apply(const struct log_file *file, range_operation *operation,
+                 struct storage_extent extent, struct error *err)
+{
+    struct os_file_range runs[2];
+    split(file, extent, runs);
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        if (runs[i].length > 0 && operation(file->path, runs[i].offset, runs[i].length, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* The account holds a task's whole length as promised until it ends, while the free space falls as
+ * it goes. Telling of each step keeps long tasks from being counted twice. */
+static int reserve_from(struct log_file *file, int64_t from, struct error *err)
+{
+    int64_t to = min_i64(file->reserve.to, file->reserve.from + terms_length(file));
+    for (; from < to; from += RESERVE_STEP) {
+        struct storage_extent step = {from, min_i64(from + RESERVE_STEP, to)};
+        if (apply(file, os_file_reserve, step, err) < 0)
+            return -1;
+        file->taken += step.to - step.from;
+        atomic_fetch_add(&file->conductor->storage.being_taken, step.to - step.from);
+    }
+    return 0;
+}
+
+static int fill(struct log_file *file, int64_t from, struct error *err)
+{
+    if (reserve_from(file, from, err) < 0)
+        return -1;
+    if (file->prefault && !os_prefault(file->mapping.bytes, file->mapping.length))
+        return error_set(err, ENOSPC, "cannot bring in the pages of %s", file->path);
+    return 0;
+}
+
+static int make(struct log_file *file, struct error *err)
+{
+    struct os_file_range metadata = {file->length - LOG_METADATA_LENGTH, LOG_METADATA_LENGTH};
+    struct os_file_plan plan = {.path = file->path,
+                                .length = file->length,
+                                .audience = OS_FOR_WRITERS,
+                                .reserved = {metadata}};
+    struct storage_extent first = {file->reserve.from,
+                                   min_i64(file->reserve.to, file->reserve.from + RESERVE_STEP)};
+    split(file, first, plan.reserved + 1);
+    if (os_file_make(&plan, &file->mapping, err) < 0)
+        return -1;
+    if (fill(file, first.to, err) == 0)
+        return 0;
+    struct error ignored;
+    os_file_unmap(&file->mapping);
+    os_file_unlink(file->path, &ignored);
+    return -1;
+}
+
+void log_task_create(struct job *job)
+{
+    struct log_file *file = CONTAINER_OF(job, struct log_file, job);
+    struct error err;
+    if (make(file, &err) == 0)
+        return;
+    if (err.code == ERROR_STORAGE_SPACE)
+        error_append(&err, "; a log with term-length=%s takes %s: free space, or lower term-length",
+                     text_size(file->term_length).text, text_rounded_size(file->length).text);
+    file->failure = memory_copy(&err, sizeof err);
+}
+
+void log_task_move(struct job *job)
+{
+    struct log_file *file = CONTAINER_OF(job, struct log_file, job);
+    struct error err;
+    /* The receiver must not be cleaning what is given back; see links.h. */
+    atomic_store(&file->floor.position, file->punch.to);
+    while (file->punch.to > file->punch.from && atomic_load(&file->floor.is_cleaning))
+        os_yield();
+    if (apply(file, os_file_punch, file->punch, &err) < 0 ||
+        reserve_from(file, file->reserve.from, &err) < 0)
+        file->failure = memory_copy(&err, sizeof err);
+}
+
+void log_task_delete(struct job *job)
+{
+    struct log_file *file = CONTAINER_OF(job, struct log_file, job);
+    struct error err;
+    os_file_unmap(&file->mapping);
+    if (os_file_unlink(file->path, &err) < 0)
+        file->failure = memory_copy(&err, sizeof err);
+}

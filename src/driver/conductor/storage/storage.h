@@ -1,0 +1,73 @@
+/* storage.h: keeps storage ahead of the writers of logs, so that a full file system means back
+ * pressure and not SIGBUS, while an idle log takes next to none.
+ *
+ * A sparse log has storage for one run of stream positions, `backed`, which grows with use until it
+ * covers all three terms. Its writers may go further in one of two ways:
+ *
+ * - A *promise* is of a working length: enough to keep running on, by giving back what lies behind
+ *   it as it goes. A log earns one by carrying that much, and the first few idle logs get one from
+ *   a reserve that they share. Once such a log has storage for its whole window it is *covered*,
+ *   and its limit never again passes its storage.
+ * - Until then a log is on *credit*: its limit passes its storage, and its writers take pages from
+ *   the free space. Free space is watched while any log is on credit. Well before it runs out the
+ *   limits are pulled back, and each log gets a promise or waits.
+ *
+ * Threads: conductor only.
+ * Restart: `backed` is kept in the source's notes; it shrinks before a task and grows after one.
+ *          Promises and credit are worked out again from it. */
+#pragma once
+
+#include "driver/conductor/storage/log_file.h"
+
+/* The window that a stream falls back to when space is short. */
+static inline int64_t storage_least_window(int64_t window)
+{
+    return min_i64(window, MIB);
+}
+
+/* How far one message of the greatest length reaches, with its frame headers. */
+int64_t storage_message_reach(const struct log_geometry *geometry);
+
+/* Fills in `first` and `working_length` for a stream that starts at `position`, and keeps
+ * `retention` bytes behind its slowest consumer. */
+void storage_plan(struct log_file_params *params, int64_t position, int64_t retention);
+
+/* Cuts `first` down to the page that readers look at. The rest is still promised. */
+void storage_plan_later(struct log_file_params *params);
+
+/* Stream positions. */
+struct storage_demand {
+    int64_t spent; /* What lies before it may be given back. */
+    int64_t front; /* What lies before it has been written, or skipped by padding. */
+    int64_t need;  /* Enough to keep moving without credit. */
+    int64_t want;  /* Enough for full speed. */
+};
+
+/* Starts a task if the demand calls for one; the file's callback tells of its end, and of the end
+ * of its credit. */
+void storage_provide(struct conductor *c, struct log_file *file,
+                     const struct storage_demand *demand);
+
+/* The position up to which the log may be written, or WHOLE_LOG. It falls when credit ends. */
+int64_t storage_usable_position(const struct log_file *file);
+
+/* For that callback, after a failure: logs it once, and calls back again in a while. */
+void storage_starve(struct conductor *c, struct log_file *file, const struct error *err);
+
+/* Calls back in a while, for an owner that wants more than it can have yet. */
+void storage_defer(struct conductor *c, struct log_file *file);
+
+/* Makes the calls back that are due, and watches the free space. */
+int storage_retry(struct conductor *c);
+
+/* Starts keeping `backed` in the notes. */
+void storage_keep_positions(struct log_file *file, struct durable_positions *positions);
+
+/* ---- For log_file.c. ---- */
+
+/* Also sets the extent that the file's creation is to reserve. */
+int storage_admit(struct conductor *c, struct log_file *file, const struct log_file_params *params,
+                  struct error *err);
+void storage_adopt(struct conductor *c, struct log_file *file, struct storage_extent backed);
+void storage_task_ended(struct conductor *c, struct log_file *file, bool has_succeeded);
+void storage_release(struct conductor *c, struct log_file *file);
