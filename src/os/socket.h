@@ -84,13 +84,15 @@ struct os_span {
 };
 
 /* The bytes are copied before the call returns. Routers may not fragment a segmented message. */
-struct os_message {
+struct os_train {
     const struct address *destination; /* NULL for the connected peer. */
     const struct os_span *spans;
     int32_t span_count;
     int32_t segment_length; /* Cut into datagrams this long (the last may be short); 0 for one. */
     const struct address *local; /* The host's address to send from; NULL for the route's. */
 };
+
+#define os_message os_train /* Until the last callers have moved to ports. */
 
 enum os_send_stop {
     OS_SEND_COMPLETE,
@@ -108,7 +110,7 @@ struct os_send_result {
 };
 
 /* `count` may exceed OS_BATCH_CAPACITY, at the price of more system calls. */
-struct os_send_result os_socket_send(int handle, const struct os_message *messages, int32_t count);
+struct os_send_result os_socket_send(int handle, const struct os_train *messages, int32_t count);
 
 /* One datagram; `destination` is NULL for the connected peer. */
 struct os_send_result os_socket_send_one(int handle, const struct address *destination,

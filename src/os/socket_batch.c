@@ -55,7 +55,7 @@ static void add_local_address(struct msghdr *header, const struct address *local
     }
 }
 
-static void describe_message(const struct os_message *message, struct msghdr *header,
+static void describe_message(const struct os_train *message, struct msghdr *header,
                              struct send_extras *extras)
 {
     *header = (struct msghdr){.msg_iov = (struct iovec *)message->spans,
@@ -95,7 +95,7 @@ static enum os_send_stop stop_for(int os_errno, bool segmented)
 }
 
 /* This and the following return how many the kernel took, or -1 with errno set if it took none. */
-static int send_messages(int handle, const struct os_message *messages, int32_t count)
+static int send_messages(int handle, const struct os_train *messages, int32_t count)
 {
     struct mmsghdr headers[OS_BATCH_CAPACITY];
     struct send_extras extras[OS_BATCH_CAPACITY];
@@ -117,7 +117,7 @@ static int send_messages(int handle, const struct os_message *messages, int32_t 
  * ids of this one's. If a router fragmented them, the far host could join the head of one to the
  * tail of another. Only the socket can ask for the bit, and it then refuses to fragment anything
  * itself, so it asks for the length of this call. */
-static int send_unfragmented(int handle, const struct os_message *messages, int32_t count)
+static int send_unfragmented(int handle, const struct os_train *messages, int32_t count)
 {
     setsockopt(handle, IPPROTO_IP, IP_MTU_DISCOVER, &(int){IP_PMTUDISC_DO}, sizeof(int));
     int sent = send_messages(handle, messages, count);
@@ -127,7 +127,7 @@ static int send_unfragmented(int handle, const struct os_message *messages, int3
     return sent;
 }
 
-static int send_some(int handle, const struct os_message *messages, int32_t count)
+static int send_some(int handle, const struct os_train *messages, int32_t count)
 {
     if (count > OS_BATCH_CAPACITY)
         count = OS_BATCH_CAPACITY;
@@ -144,7 +144,7 @@ static int send_some(int handle, const struct os_message *messages, int32_t coun
     return sent;
 }
 
-struct os_send_result os_socket_send(int handle, const struct os_message *messages, int32_t count)
+struct os_send_result os_socket_send(int handle, const struct os_train *messages, int32_t count)
 {
     struct os_send_result result = {.stop = OS_SEND_COMPLETE};
     /* After a partial send the kernel keeps the reason to itself; offering the rest gets it. */
@@ -164,7 +164,7 @@ struct os_send_result os_socket_send_one(int handle, const struct address *desti
                                          const void *bytes, size_t length)
 {
     struct os_span span = {(void *)bytes, length};
-    struct os_message message = {.destination = destination, .spans = &span, .span_count = 1};
+    struct os_train message = {.destination = destination, .spans = &span, .span_count = 1};
     return os_socket_send(handle, &message, 1);
 }
 

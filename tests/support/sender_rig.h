@@ -70,7 +70,7 @@ static inline struct address rig_address(uint16_t port)
     return (struct address){.family = ADDRESS_IPV4, .port = port, .bytes = {127, 0, 0, 1}};
 }
 
-static inline void rig_deliver(const struct os_message *message)
+static inline void rig_deliver(const struct os_train *message)
 {
     struct bytes all = {0};
     for (int32_t i = 0; i < message->span_count; i++)
@@ -87,7 +87,7 @@ static inline void rig_deliver(const struct os_message *message)
     rig.message_count++;
 }
 
-struct os_send_result os_socket_send(int handle, const struct os_message *messages, int32_t count)
+struct os_send_result os_socket_send(int handle, const struct os_train *messages, int32_t count)
 {
     (void)handle;
     rig.call_count++;

@@ -49,7 +49,7 @@ struct send_batch {
     uint8_t signals[BATCH_SEGMENTS * WIRE_CONTROL_CAPACITY];
 
     /* Each message once for each of its destinations, and the index of that message. */
-    ARRAY(struct os_message) copies;
+    ARRAY(struct os_train) copies;
     ARRAY(int32_t) originals;
 };
 

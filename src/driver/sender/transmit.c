@@ -22,7 +22,7 @@ static void make_copies(struct sender_endpoint *endpoint, struct send_batch *bat
                 &message->to->items[count > 1 ? (turn + j) % count : 0].address;
             if (to->family == ADDRESS_NONE || random_loss_drops(&endpoint->sender->data_loss))
                 continue;
-            struct os_message copy = {
+            struct os_train copy = {
                 .destination = endpoint->is_connected ? NULL : to,
                 .spans = &batch->spans[message->first_span],
                 .span_count = message->span_count,
@@ -69,7 +69,7 @@ static enum os_send_stop send_copies(struct sender_endpoint *endpoint,
         if (result.stop == OS_SEND_REFUSED && refusals++ < REFUSAL_RETRIES)
             continue;
 
-        const struct os_message *copy = &batch->copies.items[*next];
+        const struct os_train *copy = &batch->copies.items[*next];
         if (result.stop == OS_SEND_OFFLOAD_REFUSED) {
             transmit_distrust_offload(endpoint, copy->segment_length);
             return result.stop;
@@ -98,7 +98,7 @@ static void incur_debt(struct sender_endpoint *endpoint, const struct send_batch
     for (size_t first = *next; *next < batch->copies.count; ++*next) {
         int32_t original = batch->originals.items[*next];
         const struct send_message *message = &batch->messages[original];
-        const struct os_message *copy = &batch->copies.items[*next];
+        const struct os_train *copy = &batch->copies.items[*next];
         bool is_begun = *next > 0 && batch->originals.items[*next - 1] == original;
         if (!is_begun && message->kind == SEND_NEW_DATA)
             break;
@@ -118,7 +118,7 @@ static void incur_debt(struct sender_endpoint *endpoint, const struct send_batch
     }
 }
 
-static void trace_copy(const struct sender *sender, const struct os_message *copy,
+static void trace_copy(const struct sender *sender, const struct os_train *copy,
                        const struct send_message *message)
 {
     const struct os_span *span = copy->spans;
@@ -196,7 +196,7 @@ static bool pay_some(struct sender_endpoint *endpoint)
     if (owed->segment_length > endpoint->longest_segment)
         length = min_i32(length, owed->segment_length);
     struct os_span span = {debt->bytes.items + owed->offset, (size_t)length};
-    struct os_message message = {
+    struct os_train message = {
         .destination = endpoint->is_connected ? NULL : &owed->to,
         .spans = &span,
         .span_count = 1,

@@ -52,10 +52,10 @@ static void a_full_message_of_the_shortest_frames_is_taken(void **state)
     int handle = os_socket_open(&params, &info, &err);
     assert_succeeds(handle);
 
-    struct os_message message = {.destination = &info.local,
-                                 .spans = &(struct os_span){frames, sizeof frames},
-                                 .span_count = 1,
-                                 .segment_length = sizeof *frames};
+    struct os_train message = {.destination = &info.local,
+                               .spans = &(struct os_span){frames, sizeof frames},
+                               .span_count = 1,
+                               .segment_length = sizeof *frames};
     assert_int_equal(os_socket_send(handle, &message, 1).accepted, 1);
     os_socket_close(handle);
 }

@@ -1,0 +1,69 @@
+#include "net/net.h"
+
+#include "base/memory.h"
+#include "net/lossy_port.h"
+#include "net/traced_port.h"
+#include "net/udp_port.h"
+
+/* This keeps the distance between long buffers from being a multiple of the page size, so that
+ * their first lines fall in different sets of the cache. */
+#define SLOT_STAGGER (23 * 64)
+
+struct net {
+    bool may_segment;
+    const struct trace *trace;
+    struct port_losses losses;
+    int32_t slot_count;
+    struct os_slot slots[OS_BATCH_CAPACITY];
+    struct os_span spans[OS_BATCH_CAPACITY];
+    uint8_t *buffers;
+};
+
+static void make_slots(struct net *net, int32_t slot_length)
+{
+    size_t stride = (size_t)(align_up(slot_length, CACHE_LINE) + SLOT_STAGGER);
+    /* The memory is not zeroed, so pages that no datagram reaches never become resident. */
+    net->buffers = memory_resize(NULL, (size_t)net->slot_count * stride + CACHE_LINE);
+    uint8_t *first = net->buffers + (-(uintptr_t)net->buffers & (CACHE_LINE - 1));
+    for (int32_t i = 0; i < net->slot_count; i++) {
+        net->spans[i] = (struct os_span){first + (size_t)i * stride, (size_t)slot_length};
+        net->slots[i] = (struct os_slot){.spans = &net->spans[i], .span_count = 1};
+    }
+}
+
+struct net *net_open(const struct net_params *params)
+{
+    struct net *net = NEW(struct net);
+    net->may_segment = params->may_segment;
+    net->trace = params->trace;
+    net->slot_count = (int32_t)clamp_i64(params->slot_count, 1, OS_BATCH_CAPACITY);
+    make_slots(net, params->slot_length);
+    if (params->interceptors)
+        interceptors_init(&net->losses.interceptors, params->interceptors);
+    if (params->outgoing_loss)
+        net->losses.outgoing = random_loss_of(params->outgoing_loss, params->seed);
+    if (params->incoming_loss)
+        net->losses.incoming = random_loss_of(params->incoming_loss, params->seed + 1);
+    return net;
+}
+
+void net_close(struct net *net)
+{
+    if (!net)
+        return;
+    interceptors_free(&net->losses.interceptors);
+    free(net->buffers);
+    free(net);
+}
+
+/* The trace is outermost, so that it shows deliberate loss as it would show the network's: such a
+ * datagram is sent, and never received. */
+struct port *net_open_port(struct net *net, int send_socket, int receive_socket)
+{
+    struct port *udp = udp_port_open(&(struct udp_port_params){.send_socket = send_socket,
+                                                               .receive_socket = receive_socket,
+                                                               .may_segment = net->may_segment,
+                                                               .slots = net->slots,
+                                                               .slot_count = net->slot_count});
+    return traced_port_wrap(lossy_port_wrap(udp, &net->losses), net->trace);
+}

@@ -1,0 +1,10 @@
+/* traced_port.h: a port that writes each datagram to the event trace, as FRAME_IN or FRAME_OUT.
+ *
+ * Ownership: the port owns the one that it wraps, and borrows the trace. */
+#pragma once
+
+#include "net/port.h"
+#include "trace/trace.h"
+
+/* Returns `inner` itself if `trace` is NULL or has neither event on. */
+struct port *traced_port_wrap(struct port *inner, const struct trace *trace);
