@@ -6,6 +6,7 @@
 
 #include "driver/takeover/hand_over.h"
 #include "driver/takeover/recovery.h"
+#include "driver/takeover/startup.h"
 #include "os/process.h"
 
 #include <errno.h>
@@ -17,8 +18,8 @@
  * closes, a log rotation, or a write that can simply fail. */
 static const int ignored_signals[] = {SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ, SIGTTOU};
 
-/* Set only while the signals are let through. */
-static struct driver *_Atomic running_host;
+/* For the signal handler. SIGINT and SIGTERM are blocked whenever this is not a live driver. */
+static struct driver *_Atomic running_driver;
 
 static void print_line(void *context, const char *line)
 {
@@ -32,7 +33,8 @@ static void print_error_line(void *context, const char *line)
     os_write_line(OS_STDERR, line);
 }
 
-/* Even this waits only so long for its reader. With no thread to be had, it is written directly. */
+/* The text goes through a spool, so that a stderr which nobody reads cannot keep the process from
+ * exiting. If the spool gets no thread, the text is written directly. */
 static void print_failure(const struct error *err)
 {
     struct hooks hooks = {.log.call = print_error_line};
@@ -46,7 +48,7 @@ static void on_signal(int number)
 {
     (void)number;
     int saved_errno = errno;
-    driver_stop(atomic_load(&running_host));
+    driver_stop(atomic_load(&running_driver));
     errno = saved_errno;
 }
 
@@ -80,41 +82,43 @@ static void prepare_process(void)
     os_raise_descriptor_limit();
 }
 
-/* Runs the host until it stops, and sees to a successor if that is why. */
-static enum hand_over_result run(struct driver *host, struct hand_over *hand_over,
+/* Runs the driver until it stops, and hands over if a successor has stopped it. */
+static enum hand_over_result run(struct successor *successor, struct hand_over *hand_over,
                                  struct error *err)
 {
     notify_ready();
-    driver_release_predecessor(host, true);
+    startup_complete(successor);
     hand_over_watch(hand_over);
     mask_signals(SIG_UNBLOCK);
-    driver_run(host);
+    driver_run(successor->driver);
     mask_signals(SIG_BLOCK);
     return hand_over_serve(hand_over, err);
 }
 
-static int serve(const struct driver_params *params, struct error *err)
+static int serve(const struct driver_params *params, const struct successor_params *start,
+                 struct error *err)
 {
     prepare_process();
-    struct driver *host = driver_open(params, err);
-    if (!host)
+    struct successor successor;
+    if (startup_open(&successor, params, start, err) < 0)
         return -1;
-    atomic_store(&running_host, host);
-    if (host->has_recovered)
-        crash_loop_watch(directory_entry(host->directory.path, RECOVERY_MARK_NAME).path);
+    struct driver *driver = successor.driver;
+    atomic_store(&running_driver, driver);
+    if (successor.kind == START_RECOVERY)
+        crash_loop_watch(directory_entry(driver->directory.path, RECOVERY_MARK_NAME).path);
 
     struct watchdog watchdog;
-    watchdog_start(&watchdog, host);
+    watchdog_start(&watchdog, driver, start->is_reload);
     enum hand_over_result result = HAND_OVER_ABANDONED;
     while (result == HAND_OVER_ABANDONED) {
         struct hand_over hand_over;
-        hand_over_listen(&hand_over, host);
-        if (driver_start(host, true, err) < 0) {
+        hand_over_listen(&hand_over, driver);
+        if (driver_start(driver, err) < 0) {
             watchdog_stop(&watchdog);
-            host_abort(host);
+            startup_abort(&successor);
             return -1;
         }
-        result = run(host, &hand_over, err);
+        result = run(&successor, &hand_over, err);
         if (result == HAND_OVER_ABANDONED)
             hooks_log(&params->hooks,
                       "warning: a take-over was abandoned, and this driver carries on: %s",
@@ -125,10 +129,10 @@ static int serve(const struct driver_params *params, struct error *err)
     if (result == HAND_OVER_NOBODY) {
         notify_stopping();
         hooks_log(&params->hooks, "Shutting down driver...");
-        driver_close(host);
+        driver_close(driver);
         return 0;
     }
-    driver_detach(host);
+    driver_detach(driver);
     if (result == HAND_OVER_LOST) {
         error_append(
             err,
@@ -158,13 +162,9 @@ int main(int argc, char **argv)
     else if (rc == 0 && options.action == ACTION_VERSION)
         print_line(NULL, "skuad " SKUA_VERSION);
     else if (rc == 0)
-        rc = serve(&(struct driver_params){.config = &config,
-                                           .hooks = hooks,
-                                           .will_lend_thread = true,
-                                           .takes_over = options.takes_over,
-                                           .keeps_settings = options.keeps_settings,
-                                           .is_reload = options.is_reload},
-                   &err);
+        rc = serve(
+            &(struct driver_params){.config = &config, .hooks = hooks, .conducts_on_caller = true},
+            &options.start, &err);
 
     hooks_close(&hooks, SPOOL_PATIENCE_NS);
     if (rc < 0)

@@ -53,7 +53,9 @@ static int refuse_option(int option, const char *argument, struct error *err)
 int options_parse(struct options *options, struct config *config, int argc, char **argv,
                   struct error *err)
 {
-    *options = (struct options){.action = ACTION_RUN, .is_reload = getenv("SKUAD_RELOAD") != NULL};
+    /* The service's reload script sets SKUAD_RELOAD. */
+    *options =
+        (struct options){.action = ACTION_RUN, .start.is_reload = getenv("SKUAD_RELOAD") != NULL};
     ARRAY(const char *) definitions = {0};
     int rc = 0;
     for (int option;
@@ -61,7 +63,7 @@ int options_parse(struct options *options, struct config *config, int argc, char
         if (option == 'D')
             ARRAY_PUSH(&definitions, optarg);
         else if (option == 't')
-            options->takes_over = true;
+            options->start.takes_over = true;
         else if (option == 'h' || option == 'v')
             options->action = option == 'h' ? ACTION_HELP : ACTION_VERSION;
         else
@@ -76,9 +78,9 @@ int options_parse(struct options *options, struct config *config, int argc, char
             rc = config_define(config, definition, err);
             asks_for_defaults |= strcspn(definition, "=:") + 1 == strlen(definition);
         }
-        options->keeps_settings = !asks_for_defaults && !config_has_lineage(config);
+        options->start.keeps_settings = !asks_for_defaults && !config_has_lineage(config);
         for (int i = optind; rc == 0 && i < argc; i++)
-            rc = host_read_properties(config, argv[i], err);
+            rc = driver_read_properties(config, argv[i], err);
         if (rc == 0)
             rc = config_finish(config, err);
     }

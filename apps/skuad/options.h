@@ -1,13 +1,11 @@
 /* options.h: skuad's command line. */
 #pragma once
 
-#include "config/config.h"
+#include "driver/takeover/successor.h"
 
 struct options {
     enum { ACTION_RUN, ACTION_HELP, ACTION_VERSION } action;
-    bool takes_over;
-    bool keeps_settings; /* None is given, except to say which directory is meant. */
-    bool is_reload;      /* The service's reload script says so, in SKUAD_RELOAD. */
+    struct successor_params start;
 };
 
 /* For ACTION_RUN, also reads the environment, -D options and files into `config`, and finishes it.

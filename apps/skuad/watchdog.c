@@ -11,26 +11,27 @@
 static void feed(void *argument)
 {
     const struct watchdog *watchdog = argument;
-    struct host_progress progress = {0};
+    struct driver_progress progress = {0};
     do {
-        if (host_has_cycled(watchdog->host, &progress))
+        if (driver_has_cycled(watchdog->driver, &progress))
             notify_alive();
     } while (!os_wait(&watchdog->waker, 1, INTERVAL_NS));
 }
 
-void watchdog_start(struct watchdog *watchdog, const struct driver *host)
+void watchdog_start(struct watchdog *watchdog, const struct driver *driver, bool is_reload)
 {
-    *watchdog = (struct watchdog){.host = host, .waker = -1};
+    *watchdog = (struct watchdog){.driver = driver, .waker = -1};
     /* systemd names its watchdog only to the process that starts the service, not to a reload. */
-    if (!os_env("WATCHDOG_USEC") && !host->params.is_reload)
+    if (!os_env("WATCHDOG_USEC") && !is_reload)
         return;
 
     struct error err;
-    struct os_thread_params params = {"watchdog", &host->affinity.worker_cpus, feed, watchdog};
+    struct os_thread_params params = {"watchdog", &driver->affinity.worker_cpus, feed, watchdog};
     watchdog->waker = os_waker_open(&err);
     if (watchdog->waker < 0 || os_thread_start(&params, &watchdog->thread, &err) < 0) {
         watchdog->thread = NULL;
-        hooks_log(&host->params.hooks, "warning: the service's watchdog is not fed: %s", err.text);
+        hooks_log(&driver->params.hooks, "warning: the service's watchdog is not fed: %s",
+                  err.text);
     }
 }
 

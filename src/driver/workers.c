@@ -8,7 +8,7 @@
 
 /* The conductor keeps the queues and hands a worker one job at a time, so that all they share is
  * that worker's state word. Each lane may use only its own share of the threads. */
-enum lane { LANE_FILES, LANE_MAY_HANG, LANE_COUNT };
+enum job_lane { LANE_FILES, LANE_MAY_HANG, LANE_COUNT };
 enum { FILE_THREADS = 8, MAY_HANG_THREADS = 56 };
 #define DRAIN_NAP_NS (20 * MICROSECOND_NS)
 
@@ -38,10 +38,10 @@ struct workers {
     size_t pending;
     struct worker *threads[FILE_THREADS + MAY_HANG_THREADS];
     int thread_count;
-    alignas(CACHE_LINE) _Atomic bool has_news;
+    alignas(CACHE_LINE) _Atomic bool needs_poll;
 };
 
-static enum lane lane_of(const struct job *job)
+static enum job_lane lane_of(const struct job *job)
 {
     return job->abandon ? LANE_MAY_HANG : LANE_FILES;
 }
@@ -84,7 +84,7 @@ static void serve(void *argument)
             free_worker(worker);
             return;
         }
-        atomic_store(&pool->has_news, true);
+        atomic_store(&pool->needs_poll, true);
         if (pool->params.wakeup)
             wakeup_ring(pool->params.wakeup);
     }
@@ -103,7 +103,7 @@ struct workers *workers_new(const struct workers_params *params)
     return workers;
 }
 
-static struct worker *hire(struct workers *workers)
+static struct worker *add_worker(struct workers *workers)
 {
     struct error ignored;
     struct worker *worker = NEW(struct worker);
@@ -122,17 +122,17 @@ static struct worker *find_idle(struct workers *workers)
     for (int i = 0; i < workers->thread_count; i++)
         if (!workers->threads[i]->job)
             return workers->threads[i];
-    return hire(workers);
+    return add_worker(workers);
 }
 
-static void dispatch(struct workers *workers, enum lane lane)
+static void dispatch(struct workers *workers, enum job_lane lane)
 {
     int limit = lane == LANE_FILES ? FILE_THREADS : MAY_HANG_THREADS;
     while (workers->queued[lane].count && workers->running[lane] < limit) {
         struct worker *worker = find_idle(workers);
         if (!worker) {
             /* Out of threads or descriptors; workers_poll sees to it that the job still runs. */
-            atomic_store(&workers->has_news, true);
+            atomic_store(&workers->needs_poll, true);
             return;
         }
         worker->job = LIST_POP(&workers->queued[lane], struct job, node);
@@ -144,7 +144,7 @@ static void dispatch(struct workers *workers, enum lane lane)
 
 void workers_submit(struct workers *workers, struct job *job)
 {
-    enum lane lane = lane_of(job);
+    enum job_lane lane = lane_of(job);
     workers->pending += lane == LANE_FILES;
     list_append(&workers->queued[lane], &job->node);
     if (!workers->params.is_manual)
@@ -156,7 +156,7 @@ static void run_here(struct workers *workers, struct job *job)
     list_remove(&workers->queued[lane_of(job)], &job->node);
     job->run(job);
     list_append(&workers->ran_here, &job->node);
-    atomic_store(&workers->has_news, true);
+    atomic_store(&workers->needs_poll, true);
 }
 
 static void collect(struct workers *workers, struct list *done)
@@ -169,7 +169,7 @@ static void collect(struct workers *workers, struct list *done)
             worker->job = NULL;
         }
     }
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++) {
+    for (enum job_lane lane = 0; lane < LANE_COUNT; lane++) {
         dispatch(workers, lane);
         /* With no thread to be had, blocking is better than never answering. */
         if (workers->queued[lane].count && !workers->running[lane])
@@ -179,9 +179,9 @@ static void collect(struct workers *workers, struct list *done)
 
 int workers_poll(struct workers *workers)
 {
-    if (LIKELY(!atomic_load_explicit(&workers->has_news, memory_order_relaxed)))
+    if (LIKELY(!atomic_load_explicit(&workers->needs_poll, memory_order_relaxed)))
         return 0;
-    atomic_store(&workers->has_news, false);
+    atomic_store(&workers->needs_poll, false);
 
     struct list done = workers->ran_here;
     workers->ran_here = (struct list){0};
@@ -257,7 +257,7 @@ size_t workers_queued(const struct workers *workers)
 
 void workers_run_one(struct workers *workers, size_t index)
 {
-    for (enum lane lane = 0; lane < LANE_COUNT; lane++)
+    for (enum job_lane lane = 0; lane < LANE_COUNT; lane++)
         LIST_EACH (struct job, job, &workers->queued[lane], node) {
             if (index-- == 0) {
                 run_here(workers, job);

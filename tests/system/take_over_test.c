@@ -209,20 +209,20 @@ static void the_old_driver_carries_on_if_its_successor_fails(void)
 
     /* One successor dies with everything in its hands, and one hangs. */
     for (int hangs = 0; hangs < 2; hangs++) {
-        struct takeover_client connection;
-        struct predecessor old = takeover_connect(&connection, driver->dir);
-        struct legacy legacy = {0};
+        struct predecessor old = {.connection = -1};
+        struct handed_over handed = {0};
         struct error err;
-        AWAIT(old.stop(old.context, &legacy, &err) == 0 || (old.finish(old.context, false), false));
-        ARRAY_EACH (struct passed_socket, socket, &legacy.payload.sockets)
+        AWAIT(predecessor_stop(&old, driver->dir, &driver->cnc, &handed, &err) == 0 ||
+              (predecessor_release(&old, false), false));
+        ARRAY_EACH (struct passed_socket, socket, &handed.payload.sockets)
             os_close(socket->handle);
-        os_close(legacy.lock);
-        hand_over_payload_free(&legacy.payload);
+        os_close(handed.lock);
+        hand_over_payload_free(&handed.payload);
         if (hangs) {
             assert_flows(pair);
-            assert_true(old.ask_to_go(old.context, &err) < 0);
+            assert_true(predecessor_ask_to_go(&old, &err) < 0);
         }
-        old.finish(old.context, false);
+        predecessor_release(&old, false);
         assert_flows(pair);
     }
     AWAIT(skuad_said(driver, "this driver carries on"));
@@ -240,12 +240,13 @@ static void another_user_cannot_take_over(void)
 
     pid_t child = fork();
     if (child == 0) {
-        struct takeover_client connection;
-        struct predecessor old = takeover_connect(&connection, driver->dir);
+        struct predecessor old = {.connection = -1};
         struct error err;
-        _exit(setuid(65534) != 0                                     ? 77
-              : old.stop(old.context, &(struct legacy){0}, &err) < 0 ? 0
-                                                                     : 1);
+        _exit(setuid(65534) != 0 ? 77
+              : predecessor_stop(&old, driver->dir, &driver->cnc, &(struct handed_over){0}, &err) <
+                      0
+                  ? 0
+                  : 1);
     }
     int status = 0;
     assert_int_equal(waitpid(child, &status, 0), child);

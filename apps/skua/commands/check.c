@@ -29,7 +29,7 @@ static int read_settings(const struct invocation *call, struct config *config, s
             if (defines && pass == 0)
                 rc = config_define(config, word, err);
             else if (!defines && pass == 1)
-                rc = host_read_properties(config, word, err);
+                rc = driver_read_properties(config, word, err);
         }
     }
     return rc < 0 ? -1 : config_finish(config, err);

@@ -1,32 +1,26 @@
-/* driver.h: one whole driver: its directory, its agents and the threads that run them. skuad, the
- * embedding API and the simulator are each a thin layer over this.
+/* driver.h: one whole driver: its directory, its agents and the threads that run them.
  *
- * An open host has no threads yet. Either start them, or step the agents by hand: runner_cycle on
- * `runners[ROLE_CONDUCTOR]` in the shared modes, or agent_do_work on `agents` for one role at a
- * time, with workers_run_one on `agents.workers` if those are manual.
+ * takeover/startup.h brings a driver into its directory, by way of the functions under "Opening".
+ * That driver has no threads yet. Either start them, or step the agents by hand as the simulator
+ * does: with runner_cycle on a runner, or with agent_do_work for one role at a time.
  *
- * Threads:   one, except for driver_stop, driver_is_stopping and host_has_cycled.
+ * Threads:   one, except for driver_stop, driver_pause, driver_is_stopping and driver_has_cycled.
  * Ownership: borrows the config, which must outlive it. */
 #pragma once
 
 #include "driver/runtime/affinity.h"
 #include "driver/runtime/runner.h"
-#include "driver/takeover/protocol.h"
 
 struct driver_params {
-    struct config *config; /* Finished. Its automatic fields are filled in. */
+    struct config *config; /* It is finished, and the driver fills in its automatic fields. */
     struct hooks hooks;
-    bool has_manual_workers;
-    bool will_lend_thread; /* To driver_start. A successor can then make the others beforehand. */
-    bool takes_over;       /* See take_over.h. */
-    bool keeps_settings;   /* A successor takes its predecessor's in place of `config`'s. */
-    bool is_reload;        /* With takes_over: fail unless a driver is running there. */
-    const struct predecessor *predecessor; /* NULL: whoever listens in the directory. */
+    bool has_manual_workers; /* Jobs run only in workers_run_one, on the caller's thread. */
+    bool conducts_on_caller; /* The conductor gets no thread: the caller runs it. */
 };
 
 struct driver_thread {
-    struct driver *host;
-    enum role leader;
+    struct driver *driver;
+    enum role leader; /* See agents_leader. */
     struct os_thread *thread;
 };
 
@@ -35,72 +29,68 @@ struct driver {
     struct directory directory;
     struct affinity affinity;
     struct agents agents;
-    struct runner runners[ROLE_COUNT]; /* By the role that leads the thread. */
+    struct runner runners[ROLE_COUNT]; /* Indexed by the role that leads the thread. */
     struct driver_thread threads[ROLE_COUNT];
-    int thread_gate; /* A waker at which threads that were made beforehand wait, or negative. */
-    struct predecessor predecessor; /* Until it has been told how the take-over ended. */
-    struct takeover_client succession;
-    struct config *previous_config; /* The predecessor's settings, or NULL if they are not known. */
-    bool has_recovered;
-    _Atomic bool is_ending;
+    int start_signal; /* The waker that the threads of driver_make_threads wait for, or negative. */
+    _Atomic bool is_ending; /* It has been asked to stop for good. */
     alignas(CACHE_LINE) _Atomic bool is_stopping;
 };
 
-/* Reads a properties file, named as on the command line, into settings that are not yet finished.
+/* Reads a properties file, named as on the command line, into a config that is not yet finished. */
+int driver_read_properties(struct config *config, const char *argument, struct error *err);
+
+/* ---- Opening. ---- */
+
+/* Returns a driver that has found or made its folder and has nothing else yet, or NULL. */
+struct driver *driver_new(const struct driver_params *params, struct error *err);
+
+/* Fits the settings to this host's CPUs and storage. Call it again whenever they have changed. */
+int driver_fit_settings(struct driver *driver, struct error *err);
+
+/* Makes the agents, which writes nothing to the directory. `inherited` is NULL on a cold start. */
+int driver_open_agents(struct driver *driver, struct inherited_state *inherited, struct error *err);
+
+/* Makes the threads ahead of driver_start, which then cannot fail. They wait until that call. */
+int driver_make_threads(struct driver *driver, struct error *err);
+
+/* The last step of opening, once the agents are in charge: gives each thread its runner. */
+void driver_assign_runners(struct driver *driver);
+
+/* ---- Running. ---- */
+
+/* Starts the threads of the threading mode, and logs the line that says that the driver is ready.
  */
-int host_read_properties(struct config *config, const char *argument, struct error *err);
+int driver_start(struct driver *driver, struct error *err);
 
-/* Creates the directory, or takes it over, and the agents; clients can connect from then on. NULL
- * on failure. */
-struct driver *driver_open(const struct driver_params *params, struct error *err);
+/* With `conducts_on_caller`: runs the conductor, and the agents that share its thread, until the
+ * driver is stopped or paused. */
+void driver_run(struct driver *driver);
 
-/* For take_over.c: fits the settings to this host's CPUs and storage, again if they have changed.
- */
-int host_fit_settings(struct driver *host, struct error *err);
+/* Asks every thread to end after its cycle, for good. It is safe in a signal handler. */
+void driver_stop(struct driver *driver);
 
-/* For take_over.c: the part of opening that writes nothing. `estate` may be NULL. */
-int driver_open_agents(struct driver *host, struct inherited_state *inherited, struct error *err);
+/* Asks every thread to end after its cycle, until the next driver_start. */
+void driver_pause(struct driver *driver);
 
-/* For take_over.c: makes the threads that driver_start will need, so that it cannot fail. */
-int host_make_threads(struct driver *host, struct error *err);
-
-/* Tells the driver that was taken over, if there is one, that it may exit. */
-void driver_release_predecessor(struct driver *host, bool is_running);
-
-/* Starts the threads of the threading mode, and logs the ready line. With `lends_thread` the
- * conductor's is left out, and the caller is to be that thread: in driver_run, or by hand. */
-int driver_start(struct driver *host, bool lends_thread, struct error *err);
-
-/* Runs the conductor's share of the agents until the host is stopped. */
-void driver_run(struct driver *host);
-
-/* Asks every thread to end after its cycle, for good. Safe in a signal handler. */
-void driver_stop(struct driver *host);
-
-/* The same, but driver_start undoes it. */
-void driver_pause(struct driver *host);
-
-static inline bool driver_is_stopping(const struct driver *host)
+static inline bool driver_is_stopping(const struct driver *driver)
 {
-    return atomic_load(&host->is_stopping);
+    return atomic_load(&driver->is_stopping);
 }
 
-struct host_progress {
+/* Pauses the threads and waits for them. The agents stay as they are, and can be started again. */
+void driver_join(struct driver *driver);
+
+struct driver_progress {
     uint64_t cycle_counts[ROLE_COUNT];
 };
 
-/* Whether every agent has cycled since `progress`, which is then brought up to date. */
-bool host_has_cycled(const struct driver *host, struct host_progress *progress);
+/* Whether every agent has cycled since `progress`. If so, `progress` is brought up to date. */
+bool driver_has_cycled(const struct driver *driver, struct driver_progress *progress);
 
-/* Stops the threads and waits for them. The agents stay as they are, and can be started again. */
-void driver_join(struct driver *host);
+/* ---- Ending. Both free the driver. ---- */
 
-/* The orderly shutdown. NULL is ignored. */
-void driver_close(struct driver *host);
+/* The orderly shutdown, which deletes the logs and ends every client. NULL is ignored. */
+void driver_close(struct driver *driver);
 
-/* Frees a host that could not start. Clients that came with the directory are left for the next
- * start to save. */
-void host_abort(struct driver *host);
-
-/* Frees the host after a hand-over, and leaves the directory as it is. */
-void driver_detach(struct driver *host);
+/* Leaves the directory as it is, for another process to carry on with. No agent may be running. */
+void driver_detach(struct driver *driver);

@@ -1,6 +1,7 @@
 #include "driver/takeover/hand_over.h"
 
 #include "driver/conductor/conductor.h"
+#include "driver/takeover/protocol.h"
 #include "driver/workers.h"
 #include "os/clock.h"
 #include "os/local.h"
@@ -15,14 +16,14 @@ static void await_caller(void *argument)
         struct error err;
         int connection = os_local_accept(hand_over->listener, &err);
         if (connection < 0) {
-            /* Out of descriptors, the caller stays in the queue: do not spin on it. */
+            /* If descriptors have run out the caller stays in the queue, so retrying would spin. */
             os_wait(&hand_over->waker, 1, 10 * MILLISECOND_NS);
         } else if (takeover_greet(connection, &err) == 0) {
             atomic_store(&hand_over->caller, connection);
-            driver_pause(hand_over->host);
+            driver_pause(hand_over->driver);
             return;
         } else {
-            hooks_log(&hand_over->host->params.hooks, "warning: a take-over is refused: %s",
+            hooks_log(&hand_over->driver->params.hooks, "warning: a take-over is refused: %s",
                       err.text);
             os_close(connection);
         }
@@ -43,20 +44,20 @@ static void stop_listening(struct hand_over *hand_over)
 
 static void do_without(struct hand_over *hand_over, const struct error *err)
 {
-    hooks_log(&hand_over->host->params.hooks,
+    hooks_log(&hand_over->driver->params.hooks,
               "warning: this driver cannot be taken over while it runs: %s", err->text);
     hand_over->thread = NULL;
     stop_listening(hand_over);
 }
 
-void hand_over_listen(struct hand_over *hand_over, struct driver *host)
+void hand_over_listen(struct hand_over *hand_over, struct driver *driver)
 {
     struct error err;
     *hand_over = (struct hand_over){
-        .host = host, .listener = -1, .waker = os_waker_open(&err), .caller = -1};
+        .driver = driver, .listener = -1, .waker = os_waker_open(&err), .caller = -1};
     if (hand_over->waker >= 0)
-        hand_over->listener =
-            os_local_listen(directory_entry(host->directory.path, TAKEOVER_SOCKET_NAME).path, &err);
+        hand_over->listener = os_local_listen(
+            directory_entry(driver->directory.path, TAKEOVER_SOCKET_NAME).path, &err);
     if (hand_over->listener < 0)
         do_without(hand_over, &err);
 }
@@ -64,27 +65,28 @@ void hand_over_listen(struct hand_over *hand_over, struct driver *host)
 void hand_over_watch(struct hand_over *hand_over)
 {
     struct error err;
-    struct os_thread_params params = {"take-over", &hand_over->host->affinity.worker_cpus,
+    struct os_thread_params params = {"take-over", &hand_over->driver->affinity.worker_cpus,
                                       await_caller, hand_over};
     if (hand_over->listener >= 0 && os_thread_start(&params, &hand_over->thread, &err) < 0)
         do_without(hand_over, &err);
 }
 
-/* The streams keep moving meanwhile, in case a large file takes its time. */
-void hand_over_settle(struct driver *host, struct hand_over_payload *payload)
+/* Runs the agents on this thread until no job or mail is under way, and then fills the payload. The
+ * streams keep moving meanwhile, since a worker may need seconds for a large file. */
+static void settle(struct driver *driver, struct hand_over_payload *payload)
 {
-    struct agents *agents = &host->agents;
+    struct agents *agents = &driver->agents;
     int64_t now_ns = os_monotonic_ns(), deadline_ns = now_ns + TAKEOVER_PATIENCE_NS / 2;
     for (; now_ns < deadline_ns; now_ns = os_monotonic_ns()) {
         agent_do_work(agents, ROLE_SENDER, now_ns);
         agent_do_work(agents, ROLE_RECEIVER, now_ns);
-        if (host->params.has_manual_workers)
+        if (driver->params.has_manual_workers)
             workers_drain(agents->workers);
         if (!conductor_settle(agents->conductor, now_ns))
             break;
         for (enum role leader = 0; leader < ROLE_COUNT; leader++)
-            runner_note_cycle(&host->runners[leader]);
-        if (!host->params.has_manual_workers)
+            runner_note_cycle(&driver->runners[leader]);
+        if (!driver->params.has_manual_workers)
             os_yield();
     }
     conductor_fill_payload(agents->conductor, payload);
@@ -92,18 +94,18 @@ void hand_over_settle(struct driver *host, struct hand_over_payload *payload)
 
 enum hand_over_result hand_over_serve(struct hand_over *hand_over, struct error *err)
 {
-    struct driver *host = hand_over->host;
+    struct driver *driver = hand_over->driver;
     stop_listening(hand_over);
     int connection = atomic_exchange(&hand_over->caller, -1);
     if (connection < 0)
         return HAND_OVER_NOBODY;
 
     struct hand_over_payload payload = {0};
-    driver_join(host);
-    hand_over_settle(host, &payload);
+    driver_join(driver);
+    settle(driver, &payload);
     enum hand_over_result result = HAND_OVER_ABANDONED;
-    if (takeover_hand_over(connection, host->params.config, &payload, host->directory.lock, err) ==
-        0)
+    if (takeover_hand_over(connection, driver->params.config, &payload, driver->directory.lock,
+                           err) == 0)
         result = takeover_await_running(connection, err) == 0 ? HAND_OVER_DONE : HAND_OVER_LOST;
     hand_over_payload_free(&payload);
     os_close(connection);

@@ -129,12 +129,13 @@ static int check_is_driver(const struct directory *directory, const char *proces
     return search.is_found ? 0 : error_set(err, 0, "%s is not that driver", process);
 }
 
-struct words {
+struct word_list {
     char *text;
     ARRAY(char *) list; /* Ends with NULL. */
 };
 
-static int read_words(const char *process, const char *name, struct words *words, struct error *err)
+static int read_words(const char *process, const char *name, struct word_list *words,
+                      struct error *err)
 {
     size_t length = 0;
     int rc = os_file_read(directory_entry(process, name).path, MAX_FILE_LENGTH, &words->text,
@@ -186,7 +187,7 @@ int kept_settings_reconstruct(const struct directory *directory, struct config *
 {
     char process[32];
     snprintf(process, sizeof process, "/proc/%" PRId64, directory->cnc.header->pid);
-    struct words environment = {0}, arguments = {0};
+    struct word_list environment = {0}, arguments = {0};
     bool is_read = check_is_driver(directory, process, err) == 0 &&
                    read_words(process, "environ", &environment, err) == 0 &&
                    read_words(process, "cmdline", &arguments, err) == 0 &&

@@ -3,7 +3,7 @@
  * The file is a header, the bytes of config_export, and zeroes up to a whole page. Every later
  * release must read this version.
  *
- * Threads: the one that opens the host.
+ * Threads: the one that opens the driver.
  * Trust:   a successor obeys the file, and clients can write in the directory. So only its owner
  * may write it, and only one of this user's or root's is read. */
 #pragma once

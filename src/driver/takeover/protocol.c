@@ -114,17 +114,18 @@ static int refuse_silent(int64_t pid, struct error *err)
                      pid, pid, pid);
 }
 
-/* The old driver first lets its work in flight land, and shows its heartbeat meanwhile. */
-static int await_answer(const struct takeover_client *client, struct error *err)
+/* The old driver may take seconds to finish the work that it has begun, but its heartbeat goes on
+ * meanwhile. */
+static int await_answer(int connection, const struct cnc *cnc, struct error *err)
 {
     int64_t start_ns = os_monotonic_ns(), heard_ns = start_ns;
-    int64_t heartbeat_ms = client->cnc ? cnc_heartbeat_ms(client->cnc) : 0;
-    while (!os_wait(&client->connection, 1, LOOK_INTERVAL_NS)) {
+    int64_t heartbeat_ms = cnc_heartbeat_ms(cnc);
+    while (!os_wait(&connection, 1, LOOK_INTERVAL_NS)) {
         int64_t now_ns = os_monotonic_ns(), before_ms = heartbeat_ms;
-        if (client->cnc && (heartbeat_ms = cnc_heartbeat_ms(client->cnc)) != before_ms)
+        if ((heartbeat_ms = cnc_heartbeat_ms(cnc)) != before_ms)
             heard_ns = now_ns;
-        if (client->cnc && now_ns - heard_ns > TAKEOVER_SILENCE_NS)
-            return refuse_silent(client->cnc->header->pid, err);
+        if (now_ns - heard_ns > TAKEOVER_SILENCE_NS)
+            return refuse_silent(cnc->header->pid, err);
         if (now_ns - start_ns > TAKEOVER_PATIENCE_NS)
             return error_set(err, ETIMEDOUT,
                              "the driver there serves its clients but does not "
@@ -133,13 +134,12 @@ static int await_answer(const struct takeover_client *client, struct error *err)
     return 0;
 }
 
-static int receive_offer(const struct takeover_client *client, struct takeover_offer *offer,
+static int receive_offer(int connection, const struct cnc *cnc, struct takeover_offer *offer,
                          struct error *err)
 {
-    int connection = client->connection;
     struct takeover_greeting greeting = {TAKEOVER_MAGIC, TAKEOVER_VERSION};
     if (os_local_send(connection, &greeting, sizeof greeting, TAKEOVER_STEP_TIMEOUT_NS, err) < 0 ||
-        await_answer(client, err) < 0 ||
+        await_answer(connection, cnc, err) < 0 ||
         os_local_receive(connection, offer, sizeof *offer, TAKEOVER_STEP_TIMEOUT_NS, err) < 0)
         return -1;
     if (offer->magic != TAKEOVER_MAGIC || offer->version > TAKEOVER_VERSION ||
@@ -151,65 +151,57 @@ static int receive_offer(const struct takeover_client *client, struct takeover_o
     return 0;
 }
 
-static int receive_handles(int connection, struct legacy *legacy, size_t count, struct error *err)
+static int receive_handles(int connection, struct handed_over *handed, size_t count,
+                           struct error *err)
 {
     int *handles = memory_new((count + 1) * sizeof *handles);
     int rc =
         os_local_receive_handles(connection, handles, count + 1, TAKEOVER_STEP_TIMEOUT_NS, err);
     if (rc == 0) {
         for (size_t i = 0; i < count; i++)
-            legacy->payload.sockets.items[i].handle = handles[i];
-        legacy->payload.sockets.count = count;
-        legacy->lock = handles[count];
+            handed->payload.sockets.items[i].handle = handles[i];
+        handed->payload.sockets.count = count;
+        handed->lock = handles[count];
     }
     free(handles);
     return rc;
 }
 
-static int stop(void *context, struct legacy *legacy, struct error *err)
+int predecessor_stop(struct predecessor *predecessor, const char *directory, const struct cnc *cnc,
+                     struct handed_over *handed, struct error *err)
 {
-    struct takeover_client *client = context;
-    struct hand_over_payload *payload = &legacy->payload;
+    struct hand_over_payload *payload = &handed->payload;
     struct takeover_offer offer;
-    client->connection =
-        os_local_connect(directory_entry(client->directory, TAKEOVER_SOCKET_NAME).path, err);
-    if (client->connection < 0 || receive_offer(client, &offer, err) < 0)
+    predecessor->connection =
+        os_local_connect(directory_entry(directory, TAKEOVER_SOCKET_NAME).path, err);
+    if (predecessor->connection < 0 || receive_offer(predecessor->connection, cnc, &offer, err) < 0)
         return -1;
 
-    legacy->settings = offer.settings;
+    handed->settings = offer.settings;
     payload->journal.count = offer.journal_length;
     ARRAY_RESERVE(&payload->journal, offer.journal_length);
     ARRAY_RESERVE(&payload->sockets, offer.socket_count);
-    if (os_local_receive(client->connection, payload->journal.items, offer.journal_length,
+    if (os_local_receive(predecessor->connection, payload->journal.items, offer.journal_length,
                          TAKEOVER_STEP_TIMEOUT_NS, err) < 0 ||
-        os_local_receive(client->connection, payload->sockets.items,
+        os_local_receive(predecessor->connection, payload->sockets.items,
                          offer.socket_count * sizeof(struct passed_socket),
                          TAKEOVER_STEP_TIMEOUT_NS, err) < 0)
         return -1;
-    return receive_handles(client->connection, legacy, offer.socket_count, err);
+    return receive_handles(predecessor->connection, handed, offer.socket_count, err);
 }
 
-static int ask_to_go(void *context, struct error *err)
+int predecessor_ask_to_go(const struct predecessor *predecessor, struct error *err)
 {
-    const struct takeover_client *client = context;
-    if (say(client->connection, TAKEOVER_READY, err) < 0)
+    if (say(predecessor->connection, TAKEOVER_READY, err) < 0)
         return -1;
-    return expect(client->connection, TAKEOVER_GO, TAKEOVER_PATIENCE_NS, err);
+    return expect(predecessor->connection, TAKEOVER_GO, TAKEOVER_PATIENCE_NS, err);
 }
 
-static void finish(void *context, bool is_running)
+void predecessor_release(struct predecessor *predecessor, bool is_running)
 {
-    struct takeover_client *client = context;
     struct error ignored;
-    if (is_running)
-        say(client->connection, TAKEOVER_RUNNING, &ignored);
-    os_close(client->connection);
-    client->connection = -1;
-}
-
-struct predecessor takeover_connect(struct takeover_client *client, const char *directory)
-{
-    *client = (struct takeover_client){.directory = directory, .connection = -1};
-    return (struct predecessor){
-        .stop = stop, .ask_to_go = ask_to_go, .finish = finish, .context = client};
+    if (is_running && predecessor->connection >= 0)
+        say(predecessor->connection, TAKEOVER_RUNNING, &ignored);
+    os_close(predecessor->connection);
+    predecessor->connection = -1;
 }

@@ -18,13 +18,15 @@
 enum { TAKEOVER_MAGIC = 0x61756B53, TAKEOVER_VERSION = 1 };
 enum takeover_word { TAKEOVER_READY = 1, TAKEOVER_GO = 2, TAKEOVER_RUNNING = 3 };
 
-/* For each step while the streams stand still: well inside what peers put up with. */
+/* The limit for each step during which the streams stand still. It is well below the 5 s after
+ * which remote drivers give up. */
 #define TAKEOVER_STEP_TIMEOUT_NS SECOND_NS
 
-/* For the steps during which one of the two is serving. */
+/* The limit for a step during which one of the two drivers is serving the streams. */
 #define TAKEOVER_PATIENCE_NS (8 * SECOND_NS)
 
-/* A driver that is serving stamps its heartbeat many times a second. */
+/* A serving driver stamps its heartbeat many times a second, so one that is silent for this long is
+ * stopped or hung. */
 #define TAKEOVER_SILENCE_NS (1500 * MILLISECOND_NS)
 
 struct takeover_greeting {
@@ -49,37 +51,36 @@ _Static_assert(sizeof(struct passed_socket) == 16, "read by other releases");
 
 struct socket_settings takeover_socket_settings(const struct config *config);
 
-/* What the new driver gets. It owns the handles. */
-struct legacy {
+/* ---- The new driver's side. ---- */
+
+/* All that the new driver has been handed. It owns the sockets and the lock. */
+struct handed_over {
     struct hand_over_payload payload;
     struct socket_settings settings;
     int lock;
 };
 
-/* The old driver, as the new one sees it. A test can put one in the same process behind this. */
+/* The old driver, as the new one sees it. */
 struct predecessor {
-    /* Stops it. Fails with ECONNREFUSED, ENOENT or EPIPE if it is not there, or dies. */
-    int (*stop)(void *context, struct legacy *legacy, struct error *err);
-
-    /* Success means that it will never touch the directory again. */
-    int (*ask_to_go)(void *context, struct error *err);
-
-    /* Always the last call: the new driver is running, or has given up. */
-    void (*finish)(void *context, bool is_running);
-    void *context;
+    int connection; /* Negative until predecessor_stop, and after predecessor_release. */
 };
 
-/* ---- Over the directory's Unix socket. ---- */
+/* Calls the driver in the directory, which stops its agents and hands everything over. It fails
+ * with ECONNREFUSED, ENOENT or EPIPE if that driver is not there or dies, and it gives up on one
+ * whose heartbeat in `cnc` stands still. */
+int predecessor_stop(struct predecessor *predecessor, const char *directory, const struct cnc *cnc,
+                     struct handed_over *handed, struct error *err);
 
-struct takeover_client {
-    const char *directory;
-    int connection;
-    const struct cnc *cnc; /* If it is given, a driver whose heartbeat stops is not waited for. */
-};
+/* Says READY and waits for GO. After a success the old driver never touches the directory again. */
+int predecessor_ask_to_go(const struct predecessor *predecessor, struct error *err);
 
-struct predecessor takeover_connect(struct takeover_client *client, const char *directory);
+/* Ends the conversation, because the new driver is running or has given up. It does nothing if
+ * there is no connection. */
+void predecessor_release(struct predecessor *predecessor, bool is_running);
 
-/* The old side: reads the greeting of a process that is allowed to take over. */
+/* ---- The old driver's side. ---- */
+
+/* Reads the greeting, and fails unless the calling process is allowed to take over. */
 int takeover_greet(int connection, struct error *err);
 
 /* Sends the offer, and says GO if the other side gets ready in time. */

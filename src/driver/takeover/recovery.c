@@ -1,6 +1,6 @@
 #include "driver/takeover/recovery.h"
 
-#include "driver/takeover/inheritance.h"
+#include "driver/takeover/successor.h"
 #include "os/clock.h"
 #include "os/lease.h"
 
@@ -29,15 +29,17 @@ static bool has_patient_client(const struct counters *counters, int64_t now_ms)
 }
 
 /* Attaches to the directory, and fails unless somebody may be waiting for its driver. */
-static int check_clients(struct driver *host, struct error *err)
+static int check_clients(struct successor *successor, struct error *err)
 {
-    struct directory *directory = &host->directory;
-    /* An application that died with its embedded driver must not meet its own ghost: a client that
-     * holds its session ids and its streams until it is timed out. */
+    struct driver *driver = successor->driver;
+    struct directory *directory = &driver->directory;
+    /* An application that died with its embedded driver is better off with a cold start. A
+     * recovery would bring back its dead client, which would hold on to its session ids and streams
+     * until it timed out. This is asked first, because our own mapping would count as a writer. */
     bool is_deserted =
-        !host->params.takes_over &&
+        !successor->params.takes_over &&
         !os_file_may_have_writers(directory_entry(directory->path, CNC_FILE_NAME).path);
-    if (!host->params.takes_over && host->params.config->dir_delete_on_start)
+    if (!successor->params.takes_over && driver->params.config->dir_delete_on_start)
         return error_set(err, 0, "aeron.dir.delete.on.start is set");
     if (directory_attach(directory, err) < 0)
         return err->os_errno == ENOENT
@@ -50,7 +52,7 @@ static int check_clients(struct driver *host, struct error *err)
         return error_set(err, 0, "the previous driver was shut down");
     if (is_deserted)
         return error_set(err, 0, "the previous driver died, and none of its clients is left");
-    if (age_ms > host->params.config->driver_timeout_ms &&
+    if (age_ms > driver->params.config->driver_timeout_ms &&
         !has_patient_client(&directory->cnc.counters, now_ms))
         return error_set(err, 0,
                          "the previous driver died %" PRId64
@@ -59,7 +61,7 @@ static int check_clients(struct driver *host, struct error *err)
     return 0;
 }
 
-/* Fails as saved_state_read does. */
+/* Reads and checks the journal, and maps the logs. It returns what saved_state_read does. */
 static int load_state(const struct directory *directory, struct inherited_state *inherited,
                       struct error *err)
 {
@@ -80,11 +82,13 @@ static int load_state(const struct directory *directory, struct inherited_state 
     return error_set(err, 0, "the state in " JOURNAL_FILE_NAME " fails validation: %s", cause.text);
 }
 
-static int reopen_agents(struct driver *host, struct inherited_state *inherited, struct error *err)
+/* The dead process may hold its UDP ports for a moment after it has lost the lock. */
+static int reopen_agents(struct successor *successor, struct inherited_state *inherited,
+                         struct error *err)
 {
     int64_t deadline_ns = os_monotonic_ns() + DYING_TIMEOUT_NS / 4;
-    while (inheritance_open_agents(host, inherited, err) < 0) {
-        agents_close(&host->agents);
+    while (successor_open_agents(successor, inherited, err) < 0) {
+        agents_close(&successor->driver->agents);
         if (err->os_errno != EADDRINUSE || os_monotonic_ns() > deadline_ns)
             return -1;
         os_sleep_ns(RETRY_INTERVAL_NS);
@@ -92,50 +96,52 @@ static int reopen_agents(struct driver *host, struct inherited_state *inherited,
     return 0;
 }
 
-static int recover(struct driver *host, struct inherited_state *inherited, struct error *err)
+static int recover(struct successor *successor, struct inherited_state *inherited,
+                   struct error *err)
 {
+    struct driver *driver = successor->driver;
     /* Whoever asks for a take-over would rather be refused than lose the clients. A plain start is
      * a supervisor's, which could only try the same again. */
-    int conflict = host->params.takes_over ? -1 : RECOVERY_NOTHING_USABLE;
-    bool has_clients = check_clients(host, err) == 0;
-    /* The successor that was asked for keeps the settings even if it comes too late for the
-     * clients. */
-    bool succeeds = has_clients || (host->params.takes_over && host->directory.cnc.header &&
-                                    directory_is_abandoned(&host->directory));
-    if (succeeds && inheritance_learn_settings(host, false, err) < 0)
+    int conflict = successor->params.takes_over ? -1 : RECOVERY_NOTHING_USABLE;
+    bool has_clients = check_clients(successor, err) == 0;
+    /* With --take-over the settings are kept even if it is too late to save the clients. */
+    bool succeeds = has_clients || (successor->params.takes_over && driver->directory.cnc.header &&
+                                    directory_is_abandoned(&driver->directory));
+    if (succeeds && successor_learn_settings(successor, false, err) < 0)
         return -1;
     if (!has_clients)
         return RECOVERY_NOTHING_USABLE;
-    int rc = load_state(&host->directory, inherited, err);
+    int rc = load_state(&driver->directory, inherited, err);
     if (rc < 0)
         return rc == SAVED_STATE_NEWER ? conflict : RECOVERY_NOTHING_USABLE;
-    if (directory_attach_small_files(&host->directory, host->params.config, err) < 0 ||
-        inheritance_check_files(host, err) < 0)
+    if (directory_attach_small_files(&driver->directory, driver->params.config, err) < 0 ||
+        successor_check_files(successor, err) < 0)
         return conflict;
-    if (reopen_agents(host, inherited, err) < 0)
+    if (reopen_agents(successor, inherited, err) < 0)
         return err->os_errno == EADDRINUSE || err->os_errno == EADDRNOTAVAIL
                    ? RECOVERY_NOTHING_USABLE
                    : -1;
 
     struct error ignored;
-    struct directory_entry mark = directory_entry(host->directory.path, RECOVERY_MARK_NAME);
-    int64_t old_pid = host->directory.cnc.header->pid;
+    struct directory_entry mark = directory_entry(driver->directory.path, RECOVERY_MARK_NAME);
+    int64_t old_pid = driver->directory.cnc.header->pid;
     os_file_create(mark.path, 0, &ignored);
-    rc = inheritance_take_charge(host, inherited, err);
+    rc = successor_take_charge(successor, inherited, err);
     /* One cycle of each agent shows that the state does not kill this process too. */
     for (enum role role = 0; rc == 0 && role < ROLE_COUNT; role++)
-        agent_do_work(&host->agents, role, os_monotonic_ns());
+        agent_do_work(&driver->agents, role, os_monotonic_ns());
     os_file_unlink(mark.path, &ignored);
     if (rc < 0)
         return -1;
-    host->has_recovered = true;
-    hooks_log(&host->params.hooks, "recovered the state of the driver that died (pid %" PRId64 ")",
-              old_pid);
+    successor->kind = START_RECOVERY;
+    hooks_log(&driver->params.hooks,
+              "recovered the state of the driver that died (pid %" PRId64 ")", old_pid);
     return 0;
 }
 
-int recovery_attempt(struct driver *host, struct inherited_state *inherited, struct error *err)
+int recovery_attempt(struct successor *successor, struct inherited_state *inherited,
+                     struct error *err)
 {
-    int rc = recover(host, inherited, err);
+    int rc = recover(successor, inherited, err);
     return rc == RECOVERY_NOTHING_USABLE && is_shortage(err) ? -1 : rc;
 }

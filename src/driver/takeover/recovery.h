@@ -1,11 +1,12 @@
 /* recovery.h: carries on from the state that a dead Skua left in its directory.
  *
- * Threads: the one that opens the host. */
+ * Threads: the one that opens the driver. */
 #pragma once
 
-#include "driver/runtime/driver.h"
+#include "driver/takeover/successor.h"
 
-/* Present from the start of a recovery until it has run, and put back if the process then crashes.
+/* This file exists from the start of a recovery until every agent has cycled once, and skuad puts
+ * it back if it crashes soon afterwards. A start that finds it does not try the same state again.
  */
 #define RECOVERY_MARK_NAME "skua-recovery.tmp"
 
@@ -16,6 +17,7 @@
 
 enum { RECOVERY_NOTHING_USABLE = 1 };
 
-/* With the lock held. Returns 0 with the agents ready to run, or RECOVERY_NOTHING_USABLE with the
- * reason in `err`, or a negative value. */
-int recovery_attempt(struct driver *host, struct inherited_state *inherited, struct error *err);
+/* The caller holds the lock. Returns 0 with the agents ready to run, or RECOVERY_NOTHING_USABLE
+ * with the reason in `err`, or a negative value. */
+int recovery_attempt(struct successor *successor, struct inherited_state *inherited,
+                     struct error *err);

@@ -1,12 +1,12 @@
-/* take_over.h: the new driver's side of a take-over: from a live Skua, or from what a dead one
- * left. Without `takes_over` in the host's parameters, a live one is refused.
+/* take_over.h: the new driver's side of a take-over from a Skua that is running. hand_over.h is the
+ * other side, and protocol.h is what the two say to each other.
  *
- * Threads: the one that opens the host. */
+ * Threads: the one that opens the driver. */
 #pragma once
 
-#include "driver/runtime/driver.h"
+#include "driver/takeover/successor.h"
 
-/* For a host that has only located its directory. Returns 0 with the agents ready to run; or
- * RECOVERY_NOTHING_USABLE with the lock held and the reason in `err`; or a negative value, having
- * touched nothing. */
-int take_over(struct driver *host, struct error *err);
+/* Returns 0 with the agents in charge. After a failure the old driver carries on, unless it has
+ * died meanwhile. */
+int take_over_attempt(struct successor *successor, struct inherited_state *inherited,
+                      struct error *err);

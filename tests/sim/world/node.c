@@ -3,6 +3,7 @@
 #include "world/world.h"
 
 #include "driver/takeover/hand_over.h"
+#include "driver/takeover/startup.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -71,10 +72,12 @@ static bool open_driver(struct daemon *daemon)
     struct error err;
     struct driver_params params = {.config = &daemon->config,
                                    .hooks = {.error = {on_error, daemon}, .log = {on_log, daemon}},
-                                   .has_manual_workers = true,
-                                   .takes_over = daemon->takes_over};
+                                   .has_manual_workers = true};
+    struct successor successor;
     machine.running->interruptible = daemon->takes_over;
-    daemon->driver = driver_open(&params, &err);
+    startup_open(&successor, &params, &(struct successor_params){.takes_over = daemon->takes_over},
+                 &err);
+    daemon->driver = successor.driver;
     machine.running->interruptible = false;
     if (!daemon->driver) {
         NOTE("does not start: %s", err.text);
@@ -83,14 +86,13 @@ static bool open_driver(struct daemon *daemon)
         return false;
     }
 
-    bool has_predecessor = daemon->driver->predecessor.finish != NULL;
-    node->take_overs += has_predecessor;
-    node->recoveries += daemon->driver->has_recovered;
+    node->take_overs += successor.kind == START_TAKE_OVER;
+    node->recoveries += successor.kind == START_RECOVERY;
     if (node_is_running(node))
         machine_fail("is in charge while another driver still runs");
     node->daemon = daemon;
-    audit_start(node, !has_predecessor && !daemon->driver->has_recovered);
-    driver_release_predecessor(daemon->driver, true);
+    audit_start(node, successor.kind == START_COLD);
+    startup_complete(&successor);
     return true;
 }
 

@@ -125,9 +125,45 @@ static void a_file_that_somebody_truncates_is_written_anew(void **state)
     saved_state_free(&saved);
 }
 
+static void assert_stored_as(struct fixture *f, uint32_t version, uint32_t features)
+{
+    struct journal_header header;
+    struct saved_state saved = {0};
+    assert_int_equal(journal_commit(&f->journal, &f->effects, &f->err), 0);
+    memcpy(&header, f->journal.file.mapping.bytes, sizeof header);
+    assert_int_equal(header.version, version);
+    assert_int_equal(header.required_features, features);
+    assert_int_equal(saved_state_read(&saved, f->directory, &f->err),
+                     features ? SAVED_STATE_NEWER : 0);
+    saved_state_free(&saved);
+}
+
+/* The first release refuses every version above 1, and reads no mask. */
+static void state_is_refused_only_while_a_record_requires_an_unknown_feature(void **state)
+{
+    struct fixture *f = *state;
+    struct resource *first = &f->clients[0], *second = &f->clients[1];
+    JOURNAL_ADD(&f->journal, first, RECORD_CLIENT, NULL);
+    JOURNAL_ADD(&f->journal, second, RECORD_CLIENT, NULL);
+    assert_stored_as(f, 1, 0);
+
+    journal_require(&f->journal, &first->durable, 31);
+    journal_require(&f->journal, &first->durable, 31);
+    journal_require(&f->journal, &second->durable, 31);
+    assert_stored_as(f, 2, 0x80000000);
+    assert_contains(f->err.text, "use a newer skuad");
+
+    journal_forget(&f->journal, &first->durable);
+    assert_stored_as(f, 2, 0x80000000);
+    journal_forget(&f->journal, &second->durable);
+    assert_stored_as(f, 1, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(
+            state_is_refused_only_while_a_record_requires_an_unknown_feature, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_file_follows_every_commit_and_stays_small, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_torn_transaction_is_left_out_and_a_damaged_one_refused,

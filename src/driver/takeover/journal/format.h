@@ -13,14 +13,23 @@
 #define JOURNAL_SPARE_FILE_NAME "skua-state.new"   /* Its contents mean nothing. */
 #define JOURNAL_SCRATCH_FILE_NAME "skua-state.tmp" /* A spare that is being made. */
 #define JOURNAL_MAGIC "SKUASTAT"
-#define JOURNAL_VERSION 1
 #define JOURNAL_END_LENGTH UINT32_MAX
+
+/* A reader ignores the fields of a record that it does not know. Where that would do harm, as it
+ * would if a sealed stream carried on in the clear, the record requires a feature, and a reader
+ * that lacks the feature refuses the whole state. The first release knows only the version, so
+ * state that requires any feature has version 2, and all other state still has version 1. */
+enum { JOURNAL_PLAIN_VERSION = 1, JOURNAL_VERSION = 2 };
+
+/* Features are numbered from 0, and a number is never used for a second one. None has one yet. */
+enum { JOURNAL_FEATURE_LIMIT = 32 };
+#define JOURNAL_KNOWN_FEATURES UINT32_C(0)
 
 struct journal_header {
     char magic[8];
     uint32_t version;
-    uint32_t spare;
-    int64_t cnc_start_time_ms; /* Ties the journal to one cnc.dat. */
+    uint32_t required_features; /* Bit n stands for feature n. */
+    int64_t cnc_start_time_ms;  /* Ties the journal to one cnc.dat. */
 };
 
 struct journal_frame {

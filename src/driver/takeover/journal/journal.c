@@ -29,6 +29,24 @@ void journal_add(struct journal *journal, struct durable *durable, struct durabl
     journal_touch(journal, durable);
 }
 
+void journal_require(struct journal *journal, struct durable *durable, int feature)
+{
+    uint32_t bit = UINT32_C(1) << feature;
+    journal->feature_users[feature] += !(durable->required_features & bit);
+    durable->required_features |= bit;
+    journal->required_features |= bit;
+    journal_touch(journal, durable);
+}
+
+static void drop_features(struct journal *journal, const struct durable *durable)
+{
+    for (uint32_t rest = durable->required_features; rest; rest &= rest - 1) {
+        int feature = __builtin_ctz(rest);
+        if (--journal->feature_users[feature] == 0)
+            journal->required_features &= ~(UINT32_C(1) << feature);
+    }
+}
+
 void journal_touch(struct journal *journal, struct durable *durable)
 {
     if (!list_holds(&journal->changed, &durable->changed_node))
@@ -40,6 +58,7 @@ void journal_forget(struct journal *journal, struct durable *durable)
     if (list_holds(&journal->changed, &durable->changed_node))
         list_remove(&journal->changed, &durable->changed_node);
     list_remove(&journal->live, &durable->live_node);
+    drop_features(journal, durable);
     if (durable->written)
         ARRAY_PUSH(&journal->forgotten, durable->serial);
 }
@@ -90,7 +109,9 @@ static void settle_changes(struct journal *journal)
 void journal_snapshot(const struct journal *journal, const struct journal_effects *effects,
                       struct bytes *out)
 {
-    struct journal_header header = {.version = JOURNAL_VERSION,
+    struct journal_header header = {.version = journal->required_features ? JOURNAL_VERSION
+                                                                          : JOURNAL_PLAIN_VERSION,
+                                    .required_features = journal->required_features,
                                     .cnc_start_time_ms = journal->cnc_start_time_ms};
     memcpy(header.magic, JOURNAL_MAGIC, sizeof header.magic);
     bytes_append(out, &header, sizeof header);
@@ -110,6 +131,8 @@ static int write_snapshot(struct journal *journal, const struct journal_effects 
     journal_snapshot(journal, effects, &snapshot);
     int rc = journal_file_rewrite(&journal->file, &snapshot, err);
     ARRAY_FREE(&snapshot);
+    if (rc == 0)
+        journal->written_features = journal->required_features;
     return rc;
 }
 
@@ -130,6 +153,10 @@ int journal_commit(struct journal *journal, const struct journal_effects *effect
         settle_changes(journal);
         return 0;
     }
+    /* The header must name a feature no later than the file holds a record that requires it, and
+     * only a rewrite changes both at once. */
+    if (journal->required_features & ~journal->written_features)
+        return journal_rewrite(journal, effects, err);
     struct bytes *out = &journal->buffer;
     out->count = 0;
     size_t start = begin_transaction(out);
@@ -144,7 +171,8 @@ int journal_commit(struct journal *journal, const struct journal_effects *effect
         return journal_rewrite(journal, effects, err);
     /* The transaction is safe already, so this rewrite may fail and be tried again later. */
     struct error ignored;
-    if (journal_file_wants_rewrite(&journal->file))
+    if (journal_file_wants_rewrite(&journal->file) ||
+        journal->required_features != journal->written_features)
         write_snapshot(journal, effects, &ignored);
     return 0;
 }

@@ -18,7 +18,8 @@ struct durable {
     const char *text; /* May be NULL. */
     size_t text_length;
 
-    /* The journal's. */
+    /* The journal alone writes the rest. */
+    uint32_t required_features;
     int64_t serial;
     bool written;
     struct list_node live_node, changed_node;
@@ -31,6 +32,9 @@ struct journal {
     struct list live, changed;
     ARRAY(int64_t) forgotten;
     struct bytes buffer;
+    size_t feature_users[JOURNAL_FEATURE_LIMIT]; /* How many live records require each feature. */
+    uint32_t required_features;                  /* Those that have a user. */
+    uint32_t written_features;                   /* Those that the header of the file names. */
 };
 
 /* The end of a transaction. `events` are all that have not gone out, of which the journal has had
@@ -59,6 +63,10 @@ void journal_remove_file(struct journal *journal);
 
 /* A text without a length is measured up to its NUL. */
 void journal_add(struct journal *journal, struct durable *durable, struct durable what);
+
+/* From the next commit until the record is forgotten, a reader without that feature refuses the
+ * state. Call it again when the resource is restored. */
+void journal_require(struct journal *journal, struct durable *durable, int feature);
 
 /* The record is written at the next commit, as it is by then. */
 void journal_touch(struct journal *journal, struct durable *durable);

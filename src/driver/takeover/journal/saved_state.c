@@ -143,12 +143,14 @@ int saved_state_parse(struct saved_state *state, const void *bytes, size_t lengt
     if (length < sizeof header || memcmp(bytes, JOURNAL_MAGIC, sizeof header.magic) != 0)
         return error_set(err, 0, "it does not start as a state file does");
     memcpy(&header, bytes, sizeof header);
-    if (header.version > JOURNAL_VERSION) {
+    uint32_t unknown_features = header.required_features & ~JOURNAL_KNOWN_FEATURES;
+    if (header.version > JOURNAL_VERSION || unknown_features) {
         error_record(err, ERROR_NOT_SUPPORTED, 0,
-                     "its state is of version %u, and this release reads up to version %d; use a "
-                     "newer skuad, "
-                     "or stop that driver and start without --take-over",
-                     header.version, JOURNAL_VERSION);
+                     "its state is of version %u and needs the features %#x, and this release "
+                     "reads up to version %d with the features %#x; use a "
+                     "newer skuad, or stop that driver and start without --take-over",
+                     header.version, header.required_features, JOURNAL_VERSION,
+                     JOURNAL_KNOWN_FEATURES);
         return SAVED_STATE_NEWER;
     }
     state->cnc_start_time_ms = header.cnc_start_time_ms;

@@ -49,7 +49,7 @@ struct saved_state {
 
 enum { SAVED_STATE_NEWER = -2 };
 
-/* `state` is zeroed. Fails with SAVED_STATE_NEWER if a later release wrote the bytes, and with -1
+/* `state` is zeroed. Fails with SAVED_STATE_NEWER if the bytes need a later release, and with -1
  * if they are damaged. A transaction that is cut short at the end is left out. */
 int saved_state_parse(struct saved_state *state, const void *bytes, size_t length,
                       struct error *err);

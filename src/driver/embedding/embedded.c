@@ -1,14 +1,14 @@
-/* embedded.c: <skua/driver.h>, over a host. */
+/* embedded.c: <skua/driver.h>, which runs a driver inside an application. */
 #include <skua/driver.h>
 
-#include "driver/runtime/driver.h"
+#include "driver/takeover/startup.h"
 #include "os/process.h"
 
 struct skua_driver {
     struct config config;
-    struct hooks hooks;      /* The application's. */
-    struct hooks host_hooks; /* The same, behind a spool. */
-    struct driver *host;     /* NULL until the start. */
+    struct hooks hooks;         /* The application's. */
+    struct hooks spooled_hooks; /* They pass each line to a thread that calls `hooks`. */
+    struct driver *core;        /* NULL until the start. */
     struct error err;
 
     /* Warnings about settings wait for the start, since the hook may be set after them. */
@@ -43,7 +43,7 @@ struct skua_driver *skua_driver_new(void)
 
 static int check_not_started(struct skua_driver *driver)
 {
-    if (driver->host)
+    if (driver->core)
         return error_set(&driver->err, 0, "the driver has started; close it and make a new one");
     return 0;
 }
@@ -63,7 +63,7 @@ int skua_driver_load(struct skua_driver *driver, const char *path)
         return -1;
     if (!path)
         return error_set(&driver->err, 0, "the path of a properties file cannot be NULL");
-    return host_read_properties(&driver->config, path, &driver->err);
+    return driver_read_properties(&driver->config, path, &driver->err);
 }
 
 void skua_driver_on_thread_start(struct skua_driver *driver, skua_driver_hook *hook, void *context)
@@ -83,23 +83,29 @@ void skua_driver_on_log(struct skua_driver *driver, skua_driver_hook *hook, void
 
 static bool is_invoked(const struct skua_driver *driver)
 {
-    return driver->host && driver->config.threading_mode == THREADING_INVOKER;
+    return driver->core && driver->config.threading_mode == THREADING_INVOKER;
 }
 
-static int start_host(struct skua_driver *driver)
+static int start_core(struct skua_driver *driver)
 {
-    struct driver_params params = {.config = &driver->config, .hooks = driver->host_hooks};
-    driver->host = driver_open(&params, &driver->err);
-    if (!driver->host)
+    struct driver_params params = {.config = &driver->config,
+                                   .hooks = driver->spooled_hooks,
+                                   .conducts_on_caller =
+                                       driver->config.threading_mode == THREADING_INVOKER};
+    struct successor successor;
+    if (startup_open(&successor, &params, &(struct successor_params){0}, &driver->err) < 0)
         return -1;
-    /* The application has other things to watch, which cannot end the wait. */
+    driver->core = successor.driver;
+    /* In INVOKER mode a sleep must be short, because the application's own work cannot end it. */
     if (is_invoked(driver))
-        driver->host->runners[ROLE_CONDUCTOR].sleeper.longest_wait_ns =
+        driver->core->runners[ROLE_CONDUCTOR].sleeper.longest_wait_ns =
             driver->config.shared_idle.max_sleep_ns;
-    if (driver_start(driver->host, is_invoked(driver), &driver->err) == 0)
+    if (driver_start(driver->core, &driver->err) == 0) {
+        startup_complete(&successor);
         return 0;
-    host_abort(driver->host);
-    driver->host = NULL;
+    }
+    startup_abort(&successor);
+    driver->core = NULL;
     return -1;
 }
 
@@ -117,15 +123,15 @@ int skua_driver_start(struct skua_driver *driver)
         return -1;
 
     /* In INVOKER mode, hooks stay on the one thread that the application has planned for. */
-    driver->host_hooks = driver->hooks;
+    driver->spooled_hooks = driver->hooks;
     if (driver->config.threading_mode != THREADING_INVOKER &&
-        hooks_spool(&driver->host_hooks, &driver->err) < 0)
+        hooks_spool(&driver->spooled_hooks, &driver->err) < 0)
         return -1;
-    if (start_host(driver) < 0) {
-        hooks_close(&driver->host_hooks, NEVER_NS);
+    if (start_core(driver) < 0) {
+        hooks_close(&driver->spooled_hooks, NEVER_NS);
         return -1;
     }
-    spool_flush(driver->host_hooks.spool);
+    spool_flush(driver->spooled_hooks.spool);
     return 0;
 }
 
@@ -135,14 +141,14 @@ int skua_driver_do_work(struct skua_driver *driver)
         return error_set(&driver->err, 0,
                          "skua_driver_do_work needs a driver that was started with "
                          "aeron.threading.mode=INVOKER");
-    return runner_cycle(&driver->host->runners[ROLE_CONDUCTOR]);
+    return runner_cycle(&driver->core->runners[ROLE_CONDUCTOR]);
 }
 
 void skua_driver_idle(struct skua_driver *driver, int work_count)
 {
     if (!is_invoked(driver))
         return;
-    struct runner *runner = &driver->host->runners[ROLE_CONDUCTOR];
+    struct runner *runner = &driver->core->runners[ROLE_CONDUCTOR];
     if (work_count > 0 && !runner->busy_roles)
         runner->busy_roles = 1U << ROLE_CONDUCTOR;
     runner_idle(runner);
@@ -151,12 +157,12 @@ void skua_driver_idle(struct skua_driver *driver, int work_count)
 
 bool skua_driver_is_running(const struct skua_driver *driver)
 {
-    return driver->host && !driver_is_stopping(driver->host);
+    return driver->core && !driver_is_stopping(driver->core);
 }
 
 const char *skua_driver_directory(const struct skua_driver *driver)
 {
-    return driver->host ? driver->host->directory.path : NULL;
+    return driver->core ? driver->core->directory.path : NULL;
 }
 
 const char *skua_driver_error(const struct skua_driver *driver)
@@ -168,9 +174,9 @@ void skua_driver_close(struct skua_driver *driver)
 {
     if (!driver)
         return;
-    driver_close(driver->host);
+    driver_close(driver->core);
     /* The application may free what its hooks use once this returns, so none is left running. */
-    hooks_close(&driver->host_hooks, NEVER_NS);
+    hooks_close(&driver->spooled_hooks, NEVER_NS);
     flush_warnings(driver, false);
     config_free(&driver->config);
     free(driver);

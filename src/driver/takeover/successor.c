@@ -1,4 +1,4 @@
-#include "driver/takeover/inheritance.h"
+#include "driver/takeover/successor.h"
 
 #include "config/lineage.h"
 #include "driver/names/gossip.h"
@@ -7,41 +7,43 @@
 
 #include <inttypes.h>
 
-void inheritance_forget_settings(struct driver *host)
+void successor_forget_settings(struct successor *successor)
 {
-    if (host->previous_config)
-        config_free(host->previous_config);
-    free(host->previous_config);
-    host->previous_config = NULL;
+    if (successor->previous_config)
+        config_free(successor->previous_config);
+    free(successor->previous_config);
+    successor->previous_config = NULL;
 }
 
-static bool read_settings(struct driver *host,
+static bool read_settings(struct successor *successor,
                           int (*source)(const struct directory *, struct config *, struct error *),
                           struct error *err)
 {
-    inheritance_forget_settings(host);
-    host->previous_config = NEW(struct config);
-    config_init(host->previous_config, NULL, NULL);
-    if (source(&host->directory, host->previous_config, err) < 0)
-        inheritance_forget_settings(host);
-    return host->previous_config != NULL;
+    successor_forget_settings(successor);
+    successor->previous_config = NEW(struct config);
+    config_init(successor->previous_config, NULL, NULL);
+    if (source(&successor->driver->directory, successor->previous_config, err) < 0)
+        successor_forget_settings(successor);
+    return successor->previous_config != NULL;
 }
 
-int inheritance_learn_settings(struct driver *host, bool is_running, struct error *err)
+int successor_learn_settings(struct successor *successor, bool is_running, struct error *err)
 {
-    bool keeps = host->params.keeps_settings;
+    struct driver *driver = successor->driver;
+    bool keeps = successor->params.keeps_settings;
     struct error cause;
-    if (read_settings(host, kept_settings_load, &cause) ||
-        (keeps && is_running && read_settings(host, kept_settings_reconstruct, &cause))) {
+    if (read_settings(successor, kept_settings_load, &cause) ||
+        (keeps && is_running && read_settings(successor, kept_settings_reconstruct, &cause))) {
         if (!keeps)
             return 0;
-        return config_adopt(host->params.config, host->previous_config, err) < 0
+        return config_adopt(driver->params.config, successor->previous_config, err) < 0
                    ? -1
-                   : host_fit_settings(host, err);
+                   : driver_fit_settings(driver, err);
     }
     if (!keeps || !is_running)
         return 0;
-    /* The driver may be dying, and then the next attempt recovers it. */
+    /* The code asks for another attempt, because the driver may be dying and can then be recovered.
+     */
     return error_refuse(
         err, ERROR_TRY_AGAIN,
         "the running driver's settings are not known: %s\n"
@@ -49,11 +51,12 @@ int inheritance_learn_settings(struct driver *host, bool is_running, struct erro
         cause.text);
 }
 
-void inheritance_keep_settings(const struct driver *host)
+void successor_store_settings(const struct successor *successor)
 {
+    struct driver *driver = successor->driver;
     struct error err;
-    if (kept_settings_save(&host->directory, host->params.config, &err) < 0)
-        hooks_log(&host->params.hooks,
+    if (kept_settings_save(&driver->directory, driver->params.config, &err) < 0)
+        hooks_log(&driver->params.hooks,
                   "warning: a successor will not find this driver's settings: %s", err.text);
 }
 
@@ -69,10 +72,11 @@ static int check_unchanged(const struct config *config, const int64_t *setting, 
         running);
 }
 
-int inheritance_check_files(struct driver *host, struct error *err)
+int successor_check_files(const struct successor *successor, struct error *err)
 {
-    const struct directory *directory = &host->directory;
-    struct config *config = host->params.config;
+    struct driver *driver = successor->driver;
+    const struct directory *directory = &driver->directory;
+    struct config *config = driver->params.config;
     const struct cnc_lengths *running = &directory->cnc.lengths;
     const struct {
         int64_t *setting;
@@ -92,49 +96,53 @@ int inheritance_check_files(struct driver *host, struct error *err)
                         align_up(config->loss_report_length, running->page_size),
                         (int64_t)directory->loss_report.length, err) < 0)
         return -1;
-    /* Only now, since a refusal can lead to a cold start with these settings. */
+    /* The config changes only after every check, since a refusal can lead to a cold start with it.
+     */
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         *fixed[i].setting = fixed[i].running;
     return 0;
 }
 
-int inheritance_open_agents(struct driver *host, struct inherited_state *inherited,
-                            struct error *err)
+int successor_open_agents(const struct successor *successor, struct inherited_state *inherited,
+                          struct error *err)
 {
-    const struct config *config = host->params.config;
+    struct driver *driver = successor->driver;
+    const struct config *config = driver->params.config;
     if (config->resolver == RESOLVER_DRIVER && !inherited_has_socket(inherited, SOCKET_GOSSIP, 0)) {
         int socket = gossip_bind(config, err);
         if (socket < 0)
             return -1;
         inherited_add_socket(inherited, (struct passed_socket){0, SOCKET_GOSSIP, socket});
     }
-    return driver_open_agents(host, inherited, err);
+    return driver_open_agents(driver, inherited, err);
 }
 
-static void warn_of_other_user(const struct driver *host)
+static void warn_of_other_user(const struct successor *successor)
 {
+    struct driver *driver = successor->driver;
     struct os_file_info cnc;
     struct error ignored;
-    if (os_file_describe(directory_entry(host->directory.path, CNC_FILE_NAME).path, false, &cnc,
+    if (os_file_describe(directory_entry(driver->directory.path, CNC_FILE_NAME).path, false, &cnc,
                          &ignored) == 0 &&
         cnc.uid != os_uid())
-        hooks_log(&host->params.hooks,
+        hooks_log(&driver->params.hooks,
                   "warning: this driver runs as user %u and user %u started the first, so clients "
                   "may be unable to open new logs",
                   os_uid(), cnc.uid);
 }
 
-int inheritance_take_charge(struct driver *host, struct inherited_state *inherited,
-                            struct error *err)
+int successor_take_charge(const struct successor *successor, struct inherited_state *inherited,
+                          struct error *err)
 {
-    struct cnc_header *header = host->directory.cnc.header;
-    if (!host->previous_config)
-        hooks_log(&host->params.hooks,
+    struct driver *driver = successor->driver;
+    struct cnc_header *header = driver->directory.cnc.header;
+    if (!successor->previous_config)
+        hooks_log(&driver->params.hooks,
                   "warning: the previous driver left no record of its settings, so any that it had "
                   "and that are not given here return to their defaults");
-    inheritance_keep_settings(host);
+    successor_store_settings(successor);
     header->pid = os_pid();
-    header->client_liveness_timeout_ns = host->params.config->client_liveness_timeout_ns;
-    warn_of_other_user(host);
-    return agents_start(&host->agents, inherited, err);
+    header->client_liveness_timeout_ns = driver->params.config->client_liveness_timeout_ns;
+    warn_of_other_user(successor);
+    return agents_start(&driver->agents, inherited, err);
 }
