@@ -266,7 +266,7 @@ static const struct fault {
     {"failing calls", 0.3, NULL, fail_calls},
     {"a blocked file system", 0.1, NULL, block_files},
     {"look-ups that hang", 0.1, NULL, block_names},
-    {"output that nobody reads", 0.1, NULL, block_output},
+    {"output that nobody reads", 0.3, NULL, block_output},
     {"a step of the wall clock", 0.05, NULL, step_wall_clock},
 };
 enum { FAULT_COUNT = sizeof faults / sizeof faults[0] };

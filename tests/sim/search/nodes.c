@@ -84,6 +84,7 @@ static void choose_host(struct node *node, const struct plan *plan)
     }
     for (int role = 0; role < ROLE_COUNT; role++)
         node->agent_latencies_ns[role] = choose_latency();
+    node->prints = chance(0.4);
     node->worker_latency_ns = 5 * choose_latency();
 }
 

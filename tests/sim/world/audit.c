@@ -58,11 +58,14 @@ static bool is_position(int32_t type_id)
 void audit_positions(struct node *node)
 {
     const struct counters *counters = &node->cnc.counters;
-    EACH_COUNTER (id, counters) {
+    for (int32_t id = SYSTEM_COUNTER_COUNT; counters_state(counters, id) != COUNTER_UNUSED; id++) {
         const struct counter_record *record = &counters->records[id];
         const struct counter_metadata *metadata = &counters->metadata[id];
-        if (!is_position(metadata->type_id))
+        /* A reader that joins again may be given the same counter, which starts from zero. */
+        if (counters_state(counters, id) != COUNTER_ALLOCATED || !is_position(metadata->type_id)) {
+            node->watermarks[id] = (struct watermark){0};
             continue;
+        }
         uint64_t identity = ((uint64_t)record->registration_id << 32) +
                             ((uint64_t)record->reference_id << 8) + (uint64_t)metadata->type_id;
         struct watermark now = {(int64_t)identity, record->value};

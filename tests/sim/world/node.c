@@ -4,6 +4,7 @@
 
 #include "driver/takeover/hand_over.h"
 #include "driver/takeover/startup.h"
+#include "os/process.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -38,6 +39,7 @@ static void on_log(void *context, const char *text)
 {
     const struct daemon *daemon = context;
     NOTE("prints: %s", text);
+    hook_call(&daemon->output.log, text);
     if (strstr(text, "none of its clients is left")) {
         abandon_streams(daemon->node);
         return;
@@ -117,12 +119,16 @@ static void run_daemon(void *argument)
 {
     struct daemon *daemon = argument;
     configure(daemon);
+    struct error err;
+    if (daemon->node->prints && hooks_spool_to(&daemon->output, OS_STDOUT, &err) < 0)
+        NOTE("has no output: %s", err.text);
     if (open_driver(daemon)) {
         enum hand_over_result result;
         while ((result = serve(daemon)) == HAND_OVER_ABANDONED) {
         }
         (result == HAND_OVER_NOBODY ? driver_close : driver_detach)(daemon->driver);
     }
+    hooks_close(&daemon->output, NEVER_NS);
     config_free(&daemon->config);
     process_exit(&daemon->process);
 }

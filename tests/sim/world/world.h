@@ -58,6 +58,7 @@ struct daemon {
     enum doom doom;
 
     struct config config;
+    struct hooks output; /* Zeroed unless the node prints. */
     struct driver *driver;
     struct agent agents[ROLE_COUNT];
     struct task *worker_tasks[WORKER_COUNT];
@@ -81,6 +82,7 @@ struct node {
     /* The driver's own runners, bells and idle strategy take the place of one task for each agent
      * that wakes only when there is something to see. It covers more and costs more. */
     bool uses_runners;
+    bool prints; /* Its drivers write their log to an output, which may block. */
 
     struct daemon daemons[DAEMONS_PER_NODE];
     struct daemon *daemon; /* The one that was last in charge; it may be dead. */
