@@ -16,8 +16,8 @@
 #include "driver/names/names.h"
 #include "os/clock.h"
 
-/* Clients judge the heartbeat by the wall clock, so after a step of it they must not wait for a
- * tick. */
+/* Clients compare the driver's heartbeat with the wall clock. It is refreshed this often so that a
+ * step of that clock does not make the driver look dead until the next tick. */
 #define HEARTBEAT_INTERVAL_NS MILLISECOND_NS
 
 static void on_names_error(void *context, const struct error *err)
@@ -106,7 +106,7 @@ static bool has_staged_mail(const struct conductor *c)
            mailbox_has_staged(c->params.context->to_receiver);
 }
 
-/* All but commands and timers. */
+/* Does all the work of a cycle except for commands and timers. */
 static int carry_on(struct conductor *c, int64_t now_ns)
 {
     c->now_ns = now_ns;

@@ -12,17 +12,18 @@ struct hand_over_payload;
 struct conductor;
 struct inherited_state;
 
-/* Writes nothing to the directory. With an estate, from the process before, it binds the sockets
- * that are not in it, which is all that can fail. Returns NULL on failure. */
+/* Writes nothing to the directory. Given the state of an earlier process, it binds those of the
+ * state's sockets that were not passed on, which is all that can fail. Returns NULL on failure. */
 struct conductor *conductor_open(const struct conductor_params *params,
                                  struct inherited_state *inherited, struct error *err);
 
-/* Takes charge of the directory: opens the name service, restores the estate if there is one, and
- * starts the journal. The system counters are in place by now. After a failure, detach it. */
+/* Takes charge of the directory: opens the name service, restores the inherited state if there is
+ * one, and starts the journal. The system counters must be in place. After a failure, call
+ * conductor_detach. */
 int conductor_start(struct conductor *conductor, struct inherited_state *inherited, int64_t now_ns,
                     struct error *err);
 
-/* One cycle, the workers' results and the name service included. */
+/* Runs one cycle, which includes finishing the workers' jobs and running the name service. */
 int conductor_do_work(struct conductor *conductor, int64_t now_ns);
 int64_t conductor_next_deadline(const struct conductor *conductor);
 
@@ -30,7 +31,7 @@ int64_t conductor_next_deadline(const struct conductor *conductor);
  * ring and idle publications are not counted: whether those need polling depends on the clients. */
 bool conductor_must_poll(const struct conductor *conductor);
 
-/* Records a failure of the host's in the error log. On the conductor's thread. */
+/* Records a failure of the runtime in the error log. Call it on the conductor's thread. */
 void conductor_report(struct conductor *conductor, const struct error *err);
 
 /* Call it after the sender and receiver are closed, and before the workers, which it waits for to
@@ -40,11 +41,12 @@ void conductor_close(struct conductor *conductor);
 
 /* ---- Handing over. ---- */
 
-/* A cycle that takes no command and runs no timer. Returns true while something is in flight: a
- * message, a file or a socket that is closing. */
+/* Runs a cycle that takes no command and runs no timer. Returns true while something is still in
+ * flight: mail, work on a file, or a socket that is closing. */
 bool conductor_settle(struct conductor *conductor, int64_t now_ns);
 
-/* Fills a zeroed bequest. The sockets stay the conductor's, and it can carry on afterwards. */
+/* Fills a zeroed hand-over payload. The sockets stay the conductor's, and it can carry on
+ * afterwards. */
 void conductor_fill_payload(struct conductor *conductor, struct hand_over_payload *payload);
 
 /* As conductor_close, but it leaves the directory exactly as it is. */

@@ -60,7 +60,7 @@ static void about_image(struct conductor *c, struct image *image,
         image_provide_storage(c, image);
 }
 
-/* News of a stream that has gone meanwhile is dropped. */
+/* Mail about a stream that has gone meanwhile is dropped. */
 static void about_stream(struct conductor *c, const struct conductor_message *mail)
 {
     struct publication *publication = publications_find(c, mail->id);

@@ -5,5 +5,6 @@
 
 #include "driver/conductor/core/state.h"
 
-/* Takes a bounded number of messages from each, and returns how many. The caller commits. */
+/* Acts on all the mail that has arrived from both agents, and returns how much that was. The caller
+ * commits. */
 int feedback_do_work(struct conductor *c);

@@ -27,7 +27,8 @@
 #include "driver/conductor/transactions/transaction.h"
 #include "driver/names/names.h"
 
-/* A port that this driver closes is free only once its predecessor has exited too. */
+/* After a take-over, a socket that this driver closes keeps its port number until the predecessor
+ * has exited too. That is given this long. */
 #define PREDECESSOR_EXIT_NS (2 * SECOND_NS)
 
 static int bind_send_sockets(struct conductor *c, struct inherited_state *inherited,
@@ -178,7 +179,8 @@ static void restore_record(struct conductor *c, struct inherited_state *inherite
     }
 }
 
-/* Only now, with every reader back, may limits move and images be judged. */
+/* Limits may move, and images without readers be removed, only once every reader has been
+ * restored. */
 static void resume_streams(struct conductor *c)
 {
     LIST_EACH (struct image, image, &c->images, node)
@@ -212,7 +214,8 @@ void restore_start_timers(struct conductor *c, int64_t now_ns)
     }
 }
 
-/* A crash can fall between making something and recording it, or between forgetting and freeing. */
+/* A crash can come after a counter is made and before it is recorded, or after it is forgotten and
+ * before it is freed. Such counters belong to no record. */
 static void free_stray_counters(struct conductor *c, const struct inherited_state *inherited)
 {
     const struct counters *counters = &c->cnc->counters;

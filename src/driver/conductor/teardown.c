@@ -38,7 +38,8 @@ static void empty_mailboxes(const struct driver_context *context)
         free(to_conductor.text);
 }
 
-/* Resources point at each other, but none is followed here, so any order will do. */
+/* Resources point at each other, but no such pointer is followed here, so they can be freed in any
+ * order. */
 static void free_resource(struct conductor *c, struct durable *durable)
 {
     void *resource = durable;

@@ -62,7 +62,8 @@ static int check_limit(const struct conductor *c, size_t count, struct error *er
                      c->config->limit_destinations);
 }
 
-/* A name that does not resolve leaves `address` empty, and the reason in `err`. */
+/* A name that does not resolve is no failure here: it leaves `address` empty, and the reason in
+ * `err`. */
 static int resolve_send(struct request *request, struct address *address, struct error *err)
 {
     const struct channel *channel = request_channel(request, CHANNEL_SEND_DESTINATION, err);

@@ -1,4 +1,5 @@
-/* destination_commands.h: the commands that add and remove the destinations of manual channels.
+/* destination_commands.h: the commands that add and remove the destinations of channels with
+ * `control-mode=manual`. Each may return REQUEST_WAIT while a name is looked up.
  *
  * Threads: conductor only. */
 #pragma once
@@ -7,7 +8,7 @@
 
 int destination_commands_add_send(struct conductor *c, struct request *request, struct error *err);
 
-/* By address, or by id. */
+/* The command names the destination by its URI or by its id. */
 int destination_commands_remove_send(struct conductor *c, struct request *request,
                                      struct error *err);
 

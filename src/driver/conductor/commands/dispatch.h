@@ -1,4 +1,4 @@
-/* dispatch.h: hands each command to the file of the resource that it concerns.
+/* dispatch.h: makes the checks that all adds share, and passes each command to its handler.
  *
  * Threads: conductor only. */
 #pragma once

@@ -16,14 +16,15 @@ static void refuse(struct conductor *c, const struct request *request, const str
                           .id = request->command.correlation_id,
                           .error_code = (int32_t)err->code,
                           .text = field_of(err->text)};
-    /* Callers expect a URI that is too long to be quoted up to the limit. */
+    /* Applications expect the error for an overlong URI to quote it up to the limit, which takes a
+     * long event. */
     if (request->command.channel.length > URI_MAX_LENGTH && clients_take_long_events(c))
         stage_long_event(c, &reply);
     else
         stage_event(c, &reply);
 }
 
-/* Returns true if the command is answered. */
+/* Returns true if the command has been answered, and false if it waits. */
 static bool request_run(struct conductor *c, struct request *request)
 {
     struct error err;

@@ -240,7 +240,8 @@ static int prepare_log(struct plan *plan, struct error *err)
                  is_ipc(plan)
                      ? 0
                      : send_retention(source->geometry.term_length, source->geometry.mtu_length));
-    /* Nothing can be written before a receiver has answered, and some never do. */
+    /* Nothing can be written before a receiver has answered, and some publications never get one,
+     * so their storage is reserved later. */
     if (!is_ipc(plan) && !plan->record.send.spies_simulate_connection)
         storage_plan_later(&params);
     return request_log(plan->request, &params, err);

@@ -4,8 +4,9 @@
 #include "shm/events.h"
 #include "trace/trace.h"
 
-/* The imagined client. A stock one looks every 16 ms, so the lateness is room for a collection of
- * its garbage or a loaded CPU. For a new image it has to map a file. */
+/* How slow the imagined client is. A stock client looks for events every 16 ms, so the lateness
+ * leaves room for a garbage collection or a loaded CPU. A new image takes it longer than other
+ * events, because it has to map a file. */
 #define CLIENT_LATENESS_NS (500 * MILLISECOND_NS)
 #define CLIENT_EVENT_NS (10 * MICROSECOND_NS)
 #define CLIENT_NEW_IMAGE_NS (200 * MICROSECOND_NS)

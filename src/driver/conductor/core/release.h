@@ -15,5 +15,5 @@ void release_await(struct conductor *c, const void *link, struct release *releas
 
 void release_finish(struct conductor *c, const void *link);
 
-/* Once the agents have stopped. */
+/* Finishes every release without waiting. Call it only once the agents have stopped. */
 void release_finish_all(struct conductor *c);

@@ -6,10 +6,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* Past this many, the memory of what has been said is wiped, and things may be said again. */
+/* Once this many printed texts are remembered, all are forgotten and may be printed again. */
 #define REMEMBERED_TEXTS 4096
 
-/* Peers and clients can vary a text at will, and must not fill the host's disk with it. */
+/* Peers and clients can vary a text at will. This quota keeps them from filling the disk with the
+ * driver's output. */
 #define TEXTS_PER_PERIOD 100
 #define QUOTA_PERIOD_NS (60 * SECOND_NS)
 
@@ -40,7 +41,8 @@ static const char *describe_code(enum error_code code)
     }
 }
 
-/* One line, since a line break in foreign text could otherwise forge an entry. */
+/* Makes one line of the text, since a line break in a peer's text could otherwise forge an
+ * entry. */
 static size_t flatten(char *out, size_t capacity, const char *text)
 {
     size_t length = text_copy(out, capacity, text, strlen(text));
@@ -84,7 +86,7 @@ void report_error(struct conductor *c, const struct error *err)
     snprintf(text + length, sizeof text - length, " (%d) %s", -(int)err->code,
              describe_code(err->code));
 
-    /* Counted first, so that whoever finds the entry also finds it counted. */
+    /* The error is counted first, so that whoever finds the entry also finds it counted. */
     count_event(c, SYSTEM_ERRORS);
     enum error_log_result result = error_log_record(&c->error_log, text, os_epoch_ms());
     text[length] = '\0';

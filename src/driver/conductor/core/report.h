@@ -1,5 +1,6 @@
-/* report.h: errors to the shared error log, and each distinct error or warning once to the host.
- * Text from clients and peers is made safe here.
+/* report.h: reports errors, warnings and findings. Every error goes to the error log in cnc.dat,
+ * and each distinct error or warning is also printed once. Text from clients and peers is made
+ * safe to print here.
  *
  * Threads: conductor only. */
 #pragma once
@@ -12,7 +13,7 @@ void report_error(struct conductor *c, const struct error *err);
 PRINTF_LIKE(3)
 void report_failure(struct conductor *c, enum error_code code, const char *format, ...);
 
-/* Never goes to the shared error log. */
+/* A warning is printed, and never goes to the error log. */
 PRINTF_LIKE(2) void report_warning(struct conductor *c, const char *format, ...);
 
 /* A URI parameter whose value an earlier URI has decided. */
@@ -21,10 +22,11 @@ struct decided_option {
     bool is_given, differs;
 };
 
-/* Warns of each that is given in vain. */
+/* Warns of each option that the URI gives with another value than the one in effect. */
 void report_ignored_options(struct conductor *c, const struct decided_option *options, size_t count,
                             const char *earlier_uri);
 
-/* For `skua why`. It is to be noted again within `interval_ns`, or a tick if that is longer. */
+/* Notes a finding for `skua why`. It lapses unless it is noted again within `interval_ns`, or
+ * within a tick if that is longer. */
 void report_finding(struct conductor *c, struct finding finding, const char *text,
                     int64_t interval_ns);

@@ -14,7 +14,8 @@ bool events_are_flooding(const struct conductor *c)
 
 void stage_event(struct conductor *c, const struct event *event)
 {
-    /* Clients know an image by its ids. In a flood, its channel would only delay their replies. */
+    /* Clients identify an image by its ids. When events are flooding, the image's channel is left
+     * out, since it would only delay their replies. */
     struct event staged = *event;
     if (event->type == EVENT_IMAGE_UNAVAILABLE && events_are_flooding(c))
         staged.channel = field_of("");

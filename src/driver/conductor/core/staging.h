@@ -14,17 +14,18 @@ void stage_long_event(struct conductor *c, const struct event *event);
 
 void stage_success(struct conductor *c, int64_t correlation_id);
 
-/* Whether so many events wait that commands, which would add to them, should wait too. */
+/* Whether so many events are waiting that new commands, which would add to them, should wait
+ * too. */
 bool events_are_flooding(const struct conductor *c);
 
 void tell_sender(struct conductor *c, struct sender_message mail);
 
 void tell_receiver(struct conductor *c, struct receiver_message mail);
 
-/* Returns the id, or a negative value. */
+/* Allocates a counter at once. Returns its id, or a negative value. */
 int32_t counter_create(struct conductor *c, const struct counter_params *params, struct error *err);
 
-/* At the commit. COUNTER_NONE is ignored. */
+/* The counter is freed at the commit. COUNTER_NONE is ignored. */
 void counter_retire(struct conductor *c, int32_t counter_id);
 
 void counters_retire(struct conductor *c, const int32_t *counter_ids, size_t count);

@@ -1,9 +1,9 @@
-/* state.h: the conductor's own state, which the files of this folder share.
+/* state.h: the conductor's own state, which all its rooms share.
  *
- * Each kind of resource has a file, and in it up to three steps: *create* decides its record and
- * takes counters, sockets and files; *attach* builds the resource from a record, whether new or
- * restored; *remove* gives everything back. Nothing that clients or agents can act on leaves the
- * conductor before transaction_commit.
+ * Each kind of resource has a file, and in it up to three steps. *Create* decides the resource's
+ * record, and takes counters, sockets and files. *Attach* builds the resource from a record,
+ * whether that is new or restored. *Remove* gives everything back. Nothing that clients or agents
+ * can act on leaves the conductor before transaction_commit.
  *
  * Threads: conductor only. */
 #pragma once
@@ -32,7 +32,7 @@ struct stray_log {
     bool is_image, is_deleted;
 };
 
-/* So many from the front of each of a transaction's arrays. */
+/* A number of items at the front of each of a transaction's arrays. */
 struct retired_count {
     size_t counters, files, stray_logs;
 };
@@ -44,16 +44,19 @@ struct transaction {
     ARRAY(int32_t) freed_counters;
     ARRAY(struct log_file *) doomed_files;
     ARRAY(struct stray_log) stray_logs;
-    bool was_saved_behind;        /* What the journal last said of the events. */
-    struct retired_count waiting; /* Until clients have read events up to this position: */
+    /* Whether the last commit told the journal that events were being held back. */
+    bool was_saved_behind;
+    /* The `waiting` items are kept until clients have read the events up to `awaited_position`. */
+    struct retired_count waiting;
     int64_t awaited_position;
 };
 
-/* Commands that wait, in one lane per client. */
+/* The lanes of commands that wait (see lanes.h), and the watch on the command ring. */
 struct command_intake {
     struct list ready, awaiting_close;
     int64_t close_deadline_ns;
-    int64_t stalled_head, stalled_since_ns; /* Of the command ring. */
+    /* Where the ring's head has stood still although commands were claimed, and since when. */
+    int64_t stalled_head, stalled_since_ns;
 };
 
 /* The file system's account; see space.h and storage.h. */
@@ -64,24 +67,27 @@ struct storage {
     bool is_measured;
     int64_t measured_ns;
 
-    int64_t promised;            /* Bytes that logs may still claim. */
-    _Atomic int64_t being_taken; /* Of those, by tasks that have not ended; workers add to it. */
-    int64_t measured_taken;      /* That, when `free` was measured. */
-    int64_t log_length;          /* Of all logs, sparse or not. */
-    int64_t image_length;        /* What images hold or are promised. */
-    int64_t shared_length;       /* Given out from the reserve that idle logs share. */
-    int64_t unpromised_count[2]; /* Of logs without a promise: publications, then images. */
+    int64_t promised; /* Bytes that logs may still claim. */
+    /* The part of the promised bytes that tasks in progress have taken. Workers add to it. */
+    _Atomic int64_t being_taken;
+    int64_t measured_taken; /* The value of `being_taken` when `free` was measured. */
+    int64_t log_length;     /* The total length of all logs, sparse or not. */
+    int64_t image_length;   /* What images hold or are promised. */
+    int64_t shared_length;  /* Given out from the reserve that idle logs share. */
+    /* How many logs have no promise: those of publications, then those of images. */
+    int64_t unpromised_count[2];
 
     struct list on_credit;
-    int64_t most_exposure; /* Of any log that has been on credit. */
+    /* The most that the writers of any one log on credit could take at once. */
+    int64_t most_exposure;
     int64_t watch_ns;
     struct list starved;
     int64_t retry_ns;
 };
 
-/* What has gone to the host without the error log to tell whether it is new. */
+/* The texts that have been printed, for those that the error log cannot tell from new ones. */
 struct printed_texts {
-    struct map digests; /* By digest. */
+    struct map digests; /* The keys are the digests of the texts. */
     int64_t period_ns;
     int period_count;
 };
@@ -99,7 +105,7 @@ struct conductor {
     int64_t now_ns;
     int64_t tick_ns, last_tick_ns;
     int64_t heartbeat_ns;
-    int work; /* Of this cycle's sweep. */
+    int work; /* The work that this cycle's sweep over the publications has done. */
 
     struct journal journal;
     struct transaction transaction;
@@ -113,9 +119,11 @@ struct conductor {
     struct sweep publication_sweep;
     size_t backlog_count; /* Publications that wait for their consumers. */
     size_t stream_count, closing_socket_count;
-    int64_t shared_sockets_until_ns; /* The driver before this one may still have copies. */
+    /* Until then, the driver before this one may still hold copies of the sockets. */
+    int64_t shared_sockets_until_ns;
     int64_t image_count, image_bytes;
-    int64_t mapping_limit; /* 0 until an image is asked for. */
+    /* How many mappings the process may make. It is read when the first image is asked for. */
+    int64_t mapping_limit;
 
     int32_t next_session_id;
     int64_t next_receiver_id;

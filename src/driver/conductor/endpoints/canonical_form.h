@@ -8,7 +8,9 @@
 
 struct canonical_form {
     struct map_key digest;
-    bool is_unique; /* A wildcard port, or no address at all: only a tag can name it again. */
+    /* The URI has a wildcard port number or no address at all, so only a tag can name its endpoint
+     * again. */
+    bool is_unique;
 };
 
 struct canonical_form canonical_form_of(const struct route *route, const struct channel *channel,

@@ -181,7 +181,8 @@ void endpoint_free(struct endpoint *endpoint)
     free(endpoint);
 }
 
-/* Clients take a freed counter to mean that the port is free, and it is by the commit. */
+/* Clients take a freed status counter to mean that the port number is free. The socket is closed
+ * here and the counter is freed at the commit, so that holds. */
 static void finish_release(struct conductor *c, struct release *release)
 {
     struct endpoint *endpoint = CONTAINER_OF(release, struct endpoint, release);

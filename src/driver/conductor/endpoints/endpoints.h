@@ -12,10 +12,11 @@ struct endpoint {
     struct endpoint_record record;
     char *uri;
     struct canonical_form canonical_form;
-    struct endpoint
-        *next_of_same_form;   /* The next endpoint with this form; they differ in their tags. */
-    size_t user_count;        /* Publications or subscriptions. */
-    struct list destinations; /* Sending: manual destinations. Receiving: transports. */
+    /* The next endpoint with the same canonical form. Such endpoints differ in their tags. */
+    struct endpoint *next_of_same_form;
+    size_t user_count; /* How many publications or subscriptions use it. */
+    /* A send endpoint lists its manual destinations here, and a receive endpoint its transports. */
+    struct list destinations;
     struct release release;
     union {
         struct send_endpoint_link send;
@@ -28,7 +29,7 @@ static inline struct endpoint *endpoints_find(const struct conductor *c, int64_t
     return index_get(&c->index.endpoints, id);
 }
 
-/* A channel with its addresses, as an add names it. */
+/* What an add says about the endpoint that it wants. */
 struct endpoint_query {
     struct request *request;
     const struct channel *channel;
@@ -36,8 +37,8 @@ struct endpoint_query {
     enum endpoint_side side;
 };
 
-/* Resolves the route, and finds the endpoint by tag or else by form; `*found` is NULL if there is
- * none. May return REQUEST_WAIT. */
+/* Resolves the query's addresses, and finds the endpoint that has its tag or else its canonical
+ * form. `*found` is NULL if there is none. May return REQUEST_WAIT. */
 int endpoints_match(struct conductor *c, struct endpoint_query *query, struct endpoint **found,
                     struct error *err);
 
@@ -45,24 +46,26 @@ int endpoints_match(struct conductor *c, struct endpoint_query *query, struct en
 struct endpoint_record endpoint_record_of(const struct conductor *c,
                                           const struct endpoint_query *query);
 
-/* For an add whose URI disagrees with the endpoint that it meets. */
+/* Records the error for an add whose URI disagrees with the existing endpoint. Returns a negative
+ * value. */
 int endpoint_refuse_option(const struct endpoint *endpoint, const struct endpoint_query *query,
                            const char *key, int64_t wanted, int64_t existing, struct error *err);
 
-/* The status counter, and the counter that tells clients a socket's address. Each returns the id.
- */
+/* These create an endpoint's status counter, and the counter that tells clients the address of a
+ * socket. Each returns the counter's id, or a negative value. */
 int32_t endpoint_create_status(struct conductor *c, const struct endpoint_record *record,
                                const char *uri, const struct address *bound, struct error *err);
 int32_t endpoint_create_address(struct conductor *c, const struct endpoint_record *record,
                                 int64_t registration_id, const struct address *bound,
                                 struct error *err);
 
-/* Leaves the link to the caller. */
+/* Builds an endpoint from its record. The caller fills in its link. */
 struct endpoint *endpoint_attach(struct conductor *c, const struct endpoint_record *record,
                                  const char *uri, const struct channel *channel);
 
 /* Makes the endpoint unknown at once, and frees it when its agent has let go of `link`. */
 void endpoint_remove(struct conductor *c, struct endpoint *endpoint, const void *link);
 
-/* Closes what sockets it has itself, and frees its memory. */
+/* Closes a send endpoint's sockets, and frees the memory. A receive endpoint's sockets belong to
+ * its transports. */
 void endpoint_free(struct endpoint *endpoint);

@@ -7,7 +7,7 @@
 #include "config/channel.h"
 #include "driver/conductor/core/state.h"
 
-/* From a channel's offset into the payload to a link's offset into the frame. */
+/* Converts a timestamp's offset in the payload, as a URI gives it, to its offset in the frame. */
 int32_t timestamp_offset_of(struct optional_int32 offset);
 
 /* Takes each time-out from the URI if that gives it, and otherwise from the settings. */

@@ -141,7 +141,7 @@ int transport_bind(struct conductor *c, const struct endpoint_record *endpoint,
     return socket;
 }
 
-/* A socket for an add, that is not yet attached. */
+/* A socket that has been opened for an add, and has no transport yet. */
 struct opened {
     struct transport_record record;
     struct address bound;

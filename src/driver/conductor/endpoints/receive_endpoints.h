@@ -13,7 +13,7 @@ struct transport {
     struct canonical_form canonical_form;
     struct endpoint *endpoint;
     struct list_node node;
-    struct list paths; /* Of the images that it has carried. */
+    struct list paths; /* The paths of the images that have arrived on it. */
     struct transport_link link;
     struct release release;
 };
@@ -23,7 +23,7 @@ static inline struct transport *transports_find(const struct conductor *c, int64
     return index_get(&c->index.transports, id);
 }
 
-/* Whether a subscription may use the endpoint, or make one if that is NULL. */
+/* Checks that a subscription may use the endpoint, or may make one if `endpoint` is NULL. */
 int receive_endpoint_check(struct conductor *c, const struct endpoint_query *query,
                            const struct endpoint *endpoint, struct error *err);
 

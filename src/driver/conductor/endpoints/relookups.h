@@ -15,6 +15,7 @@ enum relookup_kind {
 /* Does nothing if the resource with that id is gone, or if its name is being looked up already. */
 void relookups_start(struct conductor *c, enum relookup_kind kind, int64_t id);
 
-/* For `skua why`: a name that the endpoint or one of its destinations uses does not resolve. */
+/* Notes for `skua why` that a name which the endpoint or one of its destinations uses does not
+ * resolve. */
 void relookups_note_failure(struct conductor *c, int64_t endpoint_id, const struct error *err);
 void relookups_cancel_all(struct conductor *c);

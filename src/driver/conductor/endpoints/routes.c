@@ -2,7 +2,7 @@
 
 #include "driver/names/interfaces.h"
 
-/* An IPv6 scope written as the name of an interface. */
+/* Resolves an IPv6 scope that is written as the name of an interface. */
 static int resolve_scope(const struct host_port *at, struct address *address, struct error *err)
 {
     struct interface_choice choice;

@@ -1,4 +1,5 @@
-/* routes.h: from a UDP channel as written to the addresses that it means, and to its identity.
+/* routes.h: turns a UDP channel as it was written into a route: the addresses and the interface
+ * that it means.
  *
  * Threads: conductor only. */
 #pragma once
@@ -25,7 +26,8 @@ struct address route_wildcard(const struct route *route, uint16_t port);
 /* Where the control frames of a multicast route go. */
 struct address route_control_group(const struct route *route);
 
-/* For a URI whose tag names an endpoint: whether it gives the same addresses, or none. */
+/* Whether a URI that names an endpoint by its tag gives that endpoint's addresses, or gives
+ * none. */
 bool route_fits_tag(const struct route *route, const struct route *tagged);
 
 /* Where the route's data goes: its `endpoint`, or the wildcard address if it has none. */

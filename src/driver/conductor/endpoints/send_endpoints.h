@@ -6,7 +6,7 @@
 #include "driver/conductor/endpoints/endpoints.h"
 
 struct send_sockets {
-    int data, control; /* The same, except on multicast. */
+    int data, control; /* These are the same socket, except on a multicast channel. */
 };
 
 struct destination {
@@ -22,7 +22,8 @@ static inline struct destination *destinations_find(const struct conductor *c, i
     return index_get(&c->index.destinations, id);
 }
 
-/* Whether a publication with that MTU may use the endpoint, or make one if that is NULL. */
+/* Checks that a publication with that MTU may use the endpoint, or may make one if `endpoint` is
+ * NULL. */
 int send_endpoint_check(struct conductor *c, const struct endpoint_query *query,
                         const struct endpoint *endpoint, int32_t mtu_length, struct error *err);
 
@@ -38,7 +39,7 @@ struct endpoint *send_endpoint_attach(struct conductor *c, const struct endpoint
                                       struct send_sockets sockets);
 void send_endpoint_remove_if_unused(struct conductor *c, struct endpoint *endpoint);
 
-/* Multicast or multi-destination. */
+/* Whether the endpoint can have several receivers: it is multicast or multi-destination. */
 bool send_endpoint_is_group(const struct endpoint_record *record);
 
 void destination_attach(struct conductor *c, const struct destination_record *record,

@@ -11,12 +11,14 @@ struct image {
     struct durable durable;
     struct image_record record;
     struct source source;
-    char *text; /* As in the journal; it starts with the URI. */
+    /* The text of its record: the URI, and for a rejected image a NUL and the reason. */
+    char *text;
     char *uri;
     struct address_text identity;
     struct list_node node;
     struct list paths;
-    int64_t response_id; /* The response publication that it announces, or -1. */
+    /* The id of the response publication whose session is being announced to its sender, or -1. */
+    int64_t response_id;
 
     struct image_link link;
     bool lent; /* The receiver may be using the link. */

@@ -17,7 +17,7 @@
 
 #include <inttypes.h>
 
-/* An image whose log is being made. */
+/* A request for an image that has been accepted, and whose log a worker is still making. */
 struct image_order {
     struct image_request request;
     struct source_record source;
@@ -26,7 +26,7 @@ struct image_order {
     struct list_node node;
 };
 
-/* The oldest subscription that wants the session; it decides the image's options. */
+/* Finds the oldest subscription that wants the session. That one decides the image's options. */
 static const struct subscription *first_taker(const struct conductor *c, int64_t endpoint_id,
                                               const struct image_request *request)
 {
@@ -43,7 +43,8 @@ static const struct subscription *first_taker(const struct conductor *c, int64_t
 static void explain(struct conductor *c, const struct endpoint *endpoint,
                     const struct image_request *request, const struct error *err)
 {
-    /* Without session or port, so that a sender that keeps trying makes one entry in the log. */
+    /* The text leaves out the session id and the port number, so that a sender that keeps trying
+     * makes only one entry in the error log. */
     report_failure(c, err->code, "no image for stream %d from %s: %s\nchannel=%s",
                    request->stream_id, address_host_text(&request->source).text, err->text,
                    endpoint->uri);
@@ -56,7 +57,7 @@ static void explain(struct conductor *c, const struct endpoint *endpoint,
                    err->text, FINDING_REFRESH_NS);
 
     struct transport *transport = transports_find(c, request->transport_id);
-    /* The wire learns of a full disk, but not of its paths and sizes. */
+    /* The remote sender is told that storage is short, but not this machine's paths and sizes. */
     const char *text = err->code == ERROR_STORAGE_SPACE
                            ? "it has no storage for the log; free space there, or lower term-length"
                            : err->text;
@@ -69,7 +70,8 @@ static void explain(struct conductor *c, const struct endpoint *endpoint,
                                                    .text = memory_text(text, strlen(text))});
 }
 
-/* `err` is NULL if nobody wants the image any more. */
+/* Tells the receiver that the session gets no image. `err` is the reason, or NULL if no
+ * subscription wants the image any more. */
 static void decline(struct conductor *c, int64_t endpoint_id, const struct image_request *request,
                     const struct error *err)
 {
@@ -190,11 +192,12 @@ static void on_log(struct conductor *c, void *owner, const struct error *failure
     order_free(c, order);
 }
 
-/* Images leave as many counters free as they hold, up to this share of all. */
+/* Images must leave as many counters free as they hold themselves, but never more than this
+ * fraction of all counters. */
 #define KEPT_COUNTERS_DIVISOR 4
 
 /* A remote sender needs only a set-up frame to make an image, so images never get the last of
- * anything that the clients of this host need. space.h does the same for storage. */
+ * anything that local clients need. space.h does the same for storage. */
 static int check_capacity(struct conductor *c, const struct subscription *taker, struct error *err)
 {
     const struct counter_pool *pool = c->params.counters;

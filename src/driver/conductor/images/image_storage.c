@@ -38,12 +38,14 @@ void image_provide_storage(struct conductor *c, struct image *image)
     demand.want = max_i64(demand.need, min_i64(hwm, base + window) + window + file->reach);
     storage_provide(c, file, &demand);
 
-    /* While space is short, the limit can move only as readers do, which has to be polled for. */
+    /* While space is short, the storage limit can rise only as readers advance. Nothing signals
+     * that, so the image is looked at again soon. */
     if (storage_usable_position(file) < demand.want && base < hwm && !file->busy)
         storage_defer(c, file);
 
     int64_t limit = storage_limit_of(file), trip = storage_trip_of(file, hwm);
-    /* The receiver asks once for each trip, so it needs a new one even if nothing was due yet. */
+    /* The receiver asks for storage only once for each value of `storage_trip`, so it needs a new
+     * value even if no storage was due yet. */
     if (limit == counter_get(&image->link.storage_limit) &&
         (file->busy || trip == counter_get(&image->link.storage_trip)))
         return;

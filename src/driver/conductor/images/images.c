@@ -14,7 +14,8 @@
 
 #include <inttypes.h>
 
-/* A draining image repeats its farewell this many times, in case some are lost. */
+/* An image that has ended stays for long enough to tell its sender so in this many status messages,
+ * in case some are lost. */
 #define FAREWELL_STATUS_MESSAGES 5
 
 static void tell_session(struct conductor *c, const struct image *image,
@@ -69,7 +70,8 @@ static void image_remove(struct conductor *c, struct image *image)
     if (image_is_receiving(image)) {
         image_tell(c, image, RECEIVER_END_IMAGE);
         stop_receiving(c, image);
-        /* It may have started to cool down, with the news still on its way here. */
+        /* The receiver may just have timed the session out and begun to ignore it, with its mail
+         * about that still on the way. Nothing else would end that. */
         tell_session(c, image, RECEIVER_FORGET_SESSION);
     }
     LIST_EACH (struct reader, reader, &image->source.readers, source_node)
@@ -111,7 +113,8 @@ void image_on_ended(struct conductor *c, struct image *image, enum image_end end
         start_lingering(c, image);
 }
 
-/* It has ended, its readers have all of it, and the sender has been told. */
+/* Whether the image has ended, its readers have all of it, and its sender has had time to hear of
+ * the end. */
 static bool is_finished(const struct conductor *c, const struct image *image)
 {
     const struct source *source = &image->source;
@@ -225,9 +228,10 @@ void image_resume(struct conductor *c, struct image *image)
         if (record->cooling)
             tell_session(c, image, RECEIVER_BLOCK_SESSION);
     }
-    /* If it was waiting for storage, no more data will come to make the receiver ask. */
+    /* If the image was waiting for storage, no more data will arrive to make the receiver ask for
+     * it. */
     image_provide_storage(c, image);
-    /* Last, since it removes an image that has no readers. */
+    /* This comes last, since it may free the image. */
     image_remove_if_unread(c, image);
 }
 

@@ -9,11 +9,12 @@
 
 #include "driver/conductor/images/image.h"
 
-/* Takes over `file`. `text` is as in the journal. */
+/* Builds an image from its record, and takes over `file`. `text` is what the field of that name
+ * holds. */
 struct image *image_attach(struct conductor *c, const struct image_record *record,
                            struct field text, struct log_file *file);
 
-/* After its paths and readers are restored. */
+/* Call it for a restored image, once its paths and readers are restored too. */
 void image_resume(struct conductor *c, struct image *image);
 
 void image_on_ended(struct conductor *c, struct image *image, enum image_end end);
@@ -38,5 +39,5 @@ void image_stop_announcing(struct conductor *c, const struct publication_record 
 
 void images_tick(struct conductor *c);
 
-/* Frees its memory alone. */
+/* Frees its memory, and nothing that it refers to. */
 void image_free(struct image *image);

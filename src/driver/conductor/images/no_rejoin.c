@@ -24,7 +24,7 @@ static void remove_entry(struct conductor *c, struct topic *topic, struct no_rej
 void no_rejoin_add(struct conductor *c, const struct block_record *record)
 {
     struct topic *topic = topic_open(c, record->endpoint_id, record->stream_id);
-    /* Senders can make up sessions without end, so the oldest is forgiven. */
+    /* Remote senders can invent any number of sessions, so a full list forgets its oldest entry. */
     struct no_rejoin_entry *oldest = LIST_FIRST_OF(&topic->no_rejoin, struct no_rejoin_entry, node);
     if (oldest && (int64_t)topic->no_rejoin.count >= c->config->limit_images) {
         tell(c, &oldest->record, RECEIVER_FORGET_SESSION);

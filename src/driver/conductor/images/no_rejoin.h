@@ -1,6 +1,6 @@
-/* no_rejoin.h: remembers the sessions that were lost and that `rejoin=false` does not take back, so
- * that they stay ignored after a take-over. A block lasts while some subscription wants its
- * session.
+/* no_rejoin.h: the list of sessions that were lost while their subscriptions had `rejoin=false`.
+ * The receiver ignores such a session, and this list makes it go on doing so after a take-over. An
+ * entry lasts for as long as some subscription would want its session.
  *
  * Threads: conductor only. */
 #pragma once

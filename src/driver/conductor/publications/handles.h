@@ -1,4 +1,5 @@
-/* handles.h: each client's hold on a publication, which closes when the last of them goes.
+/* handles.h: a client's hold on a publication. Each add of a publication makes a handle, several
+ * handles may share one publication, and the publication closes when the last of them goes.
  *
  * Threads: conductor only. */
 #pragma once

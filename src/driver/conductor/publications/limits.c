@@ -12,13 +12,15 @@
 #define LEAST_CLEANING (64 * KIB)
 #define IPC_TRIP_DIVISOR 8 /* An IPC limit moves in steps of this share of the window. */
 
-/* Returns true if more is due. */
+/* Zeroes a part of what lies behind `base`, the slowest consumer. Returns true if more is left to
+ * zero. */
 static bool clean(struct conductor *c, struct publication *publication, int64_t base)
 {
     const struct source *source = &publication->source;
     int64_t position = counter_get(&source->positions->clean_position);
     int64_t target = align_down(base - publication_retention(source->record), FRAME_ALIGNMENT);
-    /* On credit, padding can leave holes beyond the storage, and zeroing them would touch them. */
+    /* In a log that is on credit, padding can skip pages that have no storage. Zeroing them would
+     * take storage for them. */
     target = min_i64(target, source->file->backed.to);
     int64_t least = min_i64(LEAST_CLEANING, source->log.term_length / 8);
     if (target - position < least)
@@ -30,7 +32,8 @@ static bool clean(struct conductor *c, struct publication *publication, int64_t 
     return target - position >= least;
 }
 
-/* The highest limit from which the longest message stays within what the log may use. */
+/* Asks for storage, and returns the highest limit from which the longest message still fits in what
+ * the log may use. */
 static int64_t storage_ceiling(struct conductor *c, struct publication *publication, int64_t base)
 {
     const struct source *source = &publication->source;
@@ -59,7 +62,7 @@ static void raise_limit(struct conductor *c, struct publication *publication, in
     int64_t ceiling =
         counter_get(&source->positions->clean_position) + 2 * (int64_t)source->log.term_length;
     int64_t usable = storage_ceiling(c, publication, base);
-    /* Its credit has ended. */
+    /* The usable storage shrinks when the log's credit ends, and the limit must follow it down. */
     if (usable < publication->limit)
         lower_limit(publication, max_i64(usable, publication->position));
     int64_t limit = min_i64(wanted, min_i64(ceiling, usable));
@@ -151,7 +154,8 @@ static int64_t survey(struct conductor *c, struct publication *publication)
     return publication_plausible(publication, min_i64(front, spread.slowest));
 }
 
-/* Nobody can write to it or waits for it, so there is nothing to watch. */
+/* Whether nobody can write to the publication and nobody waits for it, so that there is nothing to
+ * watch. */
 static bool is_dormant(const struct publication *publication)
 {
     return publication->settled && !publication->connected &&
@@ -168,7 +172,8 @@ static void update(struct conductor *c, struct publication *publication)
         return;
     }
 
-    /* A rejection drops every reader at once, and some may not have heard yet. */
+    /* A rejection drops every reader at once. Some may not have heard of it and still be reading,
+     * so nothing is zeroed meanwhile. */
     bool unclean = !publication->record.rejected && clean(c, publication, base);
     if (record->state == SOURCE_DRAINING)
         signal_end_if_sent(c, publication);
@@ -185,7 +190,7 @@ static void update(struct conductor *c, struct publication *publication)
         sweep_touch(&c->publication_sweep, &publication->sweep_item, c->now_ns);
 }
 
-/* Returns 1 if the stream has moved, which keeps it hot. */
+/* Returns 1 if the stream has moved, so that the sweep goes on visiting it in every cycle. */
 static int visit(void *context, struct sweep_item *item, int64_t now_ns)
 {
     (void)now_ns;
@@ -210,15 +215,16 @@ int limits_do_work(struct conductor *c)
     return c->work;
 }
 
-/* If storage is refused, the publisher is told that it is connected, and meets back pressure. */
+/* Whether the publication's first room depends on storage that is being reserved. If that is
+ * refused, the publisher is told that it is connected, and meets back pressure. */
 static bool awaits_storage(const struct publication *publication)
 {
     const struct log_file *file = publication->source.file;
     return publication->limit <= publication->position && file->busy && !file->starving;
 }
 
-/* A publisher that sees itself connected also has room, and one without room is never told that it
- * is connected when it is not. */
+/* The order of the steps keeps two promises to publishers: one that finds itself connected also
+ * finds room, and one that is disconnected does not take the lack of room for back pressure. */
 void limits_refresh(struct conductor *c, struct publication *publication)
 {
     const struct log *log = &publication->source.log;

@@ -1,11 +1,12 @@
-/* limits.h: the conductor's part of the data path: for each publication, how far its publishers may
- * write, and zeroing what its consumers have left behind so that they can.
+/* limits.h: the conductor's part of the data path. For each publication it decides how far the
+ * publishers may write, and zeroes what all consumers have passed so that the log can be written
+ * again.
  *
- * A limit never passes the storage that the log may use, nor a point two terms beyond what is
- * clean, which leaves a whole term for publishers that overshoot it.
+ * A limit never passes the storage that the log may use. Nor does it pass a point two terms beyond
+ * what has been zeroed, which leaves a whole term for publishers that overshoot it.
  *
  * Threads: conductor only.
- * Restart: the limit is in its counter, and the clean position in the source's notes. */
+ * Restart: the limit is in its counter, and the clean position among the durable positions. */
 #pragma once
 
 #include "driver/conductor/publications/publication.h"
@@ -16,5 +17,5 @@ void limits_detach(struct conductor *c, struct publication *publication);
 /* Brings the connected flag and the limit up to date, after anything that bears on them. */
 void limits_refresh(struct conductor *c, struct publication *publication);
 
-/* Visits the publications that are due. */
+/* Updates the limits of the publications that the sweep has come to. Returns the work done. */
 int limits_do_work(struct conductor *c);

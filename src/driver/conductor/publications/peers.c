@@ -60,13 +60,15 @@ void peer_restore(struct conductor *c, const struct peer_record *record)
     tell_sender(c, (struct sender_message){.kind = SENDER_RESUME_PEER,
                                            .publication = &publication->link,
                                            .peer = record->peer});
-    /* Until the sender has judged the group for itself. */
+    /* Publishers keep what they were last told, until the sender reports on the restored
+     * receivers. */
     publication->has_receivers = log_is_connected(&publication->source.log);
 }
 
 void peers_on_connected(struct conductor *c, struct publication *publication, bool connected)
 {
-    /* A recovery that did not know the receivers would take back what publishers are told here. */
+    /* The receivers are journalled before publishers are told that they are connected. Otherwise a
+     * recovery could take that back. */
     if (connected && journal_has_changes(&c->journal))
         transaction_commit(c);
     publication->has_receivers = connected;

@@ -8,10 +8,10 @@
 #include "driver/conductor/sources/readers.h"
 
 struct publication {
-    /* What a visit to an idle publication reads; limits.c's. */
+    /* These come first, because they are all that limits.c reads of an idle publication. */
     struct sweep_item sweep_item;
-    int64_t position; /* Of its publishers, as last seen. */
-    bool settled;     /* Nothing will change until they move. */
+    int64_t position; /* Where its publishers were when the conductor last looked. */
+    bool settled;     /* Nothing about it will change until its publishers move. */
     struct source source;
 
     _Atomic int64_t *position_counter, *limit_counter;
@@ -27,10 +27,10 @@ struct publication {
     int64_t blocked_position, blocked_ns;
     int64_t rejected_ns;
 
-    /* UDP. */
+    /* Only a network publication uses these. */
     struct publication_link link;
     struct list peers;
-    bool has_receivers; /* As many as flow control needs. */
+    bool has_receivers; /* It has as many receivers as its flow control requires. */
     bool end_confirmed;
     struct release release;
 };

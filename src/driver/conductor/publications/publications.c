@@ -42,7 +42,7 @@ static void lend_to_sender(struct conductor *c, struct publication *publication)
         .spy_position = NO_SPY};
     publication_tell(c, publication, SENDER_ADD_PUBLICATION);
 
-    /* Only a restored publication has any of this behind it. */
+    /* A new publication has no history, so the rest applies only to a restored one. */
     if (record->was_connected || record->response_address.family != ADDRESS_NONE)
         tell_sender(c, (struct sender_message){.kind = SENDER_RESUME_PUBLICATION,
                                                .publication = &publication->link,
@@ -150,7 +150,8 @@ static bool unblock(struct conductor *c, const struct publication *publication, 
 {
     const struct log *log = &publication->source.log;
     bool repaired = log_unblock(log, position);
-    /* A blank claim at the very tail may be a live publisher's, but not once they have all gone. */
+    /* A claim without a header at the very tail may be a live publisher's. Once the publication
+     * drains, all its publishers have gone, so it can be padded over. */
     if (!repaired && publication->record.source.state == SOURCE_DRAINING &&
         frame_length(log_frame(log, position)) == 0 &&
         log_term_count(log, position) == log_term_count(log, publication->position)) {
@@ -201,7 +202,8 @@ static void tick_draining(struct conductor *c, struct publication *publication)
     /* The sender may have caught up since the refresh, which then has yet to signal the end. */
     bool unsent = !publication_is_ipc(publication) &&
                   (front < publication->position || !publication->record.ended);
-    /* A sender with no receiver stands still, so spies may be the first to meet a dead claim. */
+    /* A sender with no receiver does not advance, so spies may be the first to meet the claim of a
+     * dead publisher. */
     int64_t next = unread ? max_i64(front, align_down(slowest, FRAME_ALIGNMENT)) : front;
     if ((unread || unsent) && next < publication->position && unblock(c, publication, next))
         return;
@@ -213,11 +215,12 @@ static void tick_draining(struct conductor *c, struct publication *publication)
 
 static bool has_lingered(const struct conductor *c, const struct publication *publication)
 {
-    /* However short the linger, the sender gets the time to hold the end back and then say it. */
+    /* However short the linger time is, the sender must have time to delay the end of the stream
+     * and then signal it. */
     int64_t linger_ns = max_i64(publication->record.linger_ns, SEND_END_HOLD_NS);
     if (publication_is_ipc(publication) || has_elapsed(c, publication->source.state_ns, linger_ns))
         return true;
-    /* Lingering is for the sake of a receiver, and the only one has left. */
+    /* Lingering serves only to retransmit, so it ends early if the only receiver has left. */
     bool receiver_left = publication->end_confirmed ||
                          (publication->record.was_connected && publication->peers.count == 0);
     return receiver_left && !send_endpoint_is_group(&publication->source.endpoint->record);

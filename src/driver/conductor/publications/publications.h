@@ -10,11 +10,11 @@
 
 #include "driver/conductor/publications/publication.h"
 
-/* Takes over `file`. */
+/* Builds a publication from its record, and takes over `file`. */
 struct publication *publication_attach(struct conductor *c, const struct publication_record *record,
                                        const char *uri, struct log_file *file);
 
-/* Its last handle has gone. */
+/* Ends the stream and starts to drain it. Call it when its last handle has gone. */
 void publication_close(struct conductor *c, struct publication *publication);
 
 /* Ends a publication whose log can no longer be trusted. */
@@ -22,5 +22,5 @@ void publication_abandon(struct conductor *c, struct publication *publication, c
 
 void publications_tick(struct conductor *c);
 
-/* Frees its memory alone. */
+/* Frees its memory, and nothing that it refers to. */
 void publication_free(struct publication *publication);

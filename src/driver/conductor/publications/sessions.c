@@ -30,7 +30,7 @@ static bool is_reserved(const struct conductor *c, int32_t id)
     return id >= c->config->reserved_session_id_low && id <= c->config->reserved_session_id_high;
 }
 
-/* The id is a reserved one only if they all are. */
+/* Returns the next id outside the reserved range, unless that range holds every id. */
 static int32_t draw(struct conductor *c)
 {
     int32_t id = c->next_session_id;

@@ -6,10 +6,10 @@
 
 #include "driver/conductor/publications/publication.h"
 
-/* By its entity tag. */
+/* Finds a publication by the entity tag in its URI. */
 struct publication *publications_find_tagged(const struct conductor *c, int64_t tag);
 
-/* The one that a non-exclusive add with these would join, or NULL. */
+/* Finds the publication that a non-exclusive add of `wanted` would join, or returns NULL. */
 struct publication *publications_find_shared(const struct conductor *c,
                                              const struct publication_record *wanted);
 

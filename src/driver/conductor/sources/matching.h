@@ -10,14 +10,16 @@ struct subscription {
     struct durable durable;
     struct subscription_record record;
     char *uri;
-    struct canonical_form canonical_form; /* Spy. */
-    struct endpoint *endpoint;            /* Network. */
-    struct list *owner; /* Its client's subscriptions, or its parent's children. */
+    /* For a spy: the canonical form of the channel that it spies on. */
+    struct canonical_form canonical_form;
+    struct endpoint *endpoint; /* NULL unless it receives over UDP. */
+    struct list *owner;        /* Its client's subscriptions, or its parent's children. */
     struct list_node owner_node;
     struct topic *topic;
     struct list_node topic_node;
     struct list readers;
-    struct list children; /* IPC and spy destinations. */
+    /* Its IPC and spy destinations, each of which is a subscription too. */
+    struct list children;
 };
 
 /* Unlike subscriptions_find, this also finds the IPC and spy destinations of a subscription. */
@@ -27,11 +29,11 @@ static inline struct subscription *subscriptions_find_by_record_id(const struct 
     return index_get(&c->index.subscriptions, id);
 }
 
-/* By the registration id that its client knows. */
+/* Finds a subscription by the registration id that its client knows. */
 struct subscription *subscriptions_find(const struct conductor *c, int64_t registration_id);
 
 /* A response subscription takes no session until it is pinned to one. */
 bool subscription_takes_session(const struct subscription *subscription, int32_t session_id);
 
-/* For a source of the subscription's topic. */
+/* Whether the subscription wants that source, which must be of the same topic. */
 bool subscription_fits(const struct subscription *subscription, const struct source *source);

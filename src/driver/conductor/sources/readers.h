@@ -15,9 +15,10 @@ struct reader {
     struct subscription *subscription;
     struct list_node source_node, subscription_node;
     _Atomic int64_t *position;
-    int64_t tick_position; /* As of the last tick. */
-    int64_t since_ns;      /* When it last kept up, or else entered its state. */
-    bool is_new;           /* It has been created, and not yet activated. */
+    int64_t tick_position; /* Its position at the last tick. */
+    /* When an active reader last kept up, or when any other entered its state. */
+    int64_t since_ns;
+    bool is_new; /* It has been created, and not yet activated. */
 };
 
 static inline bool reader_counts(const struct reader *reader)
@@ -25,7 +26,8 @@ static inline bool reader_counts(const struct reader *reader)
     return reader->record.state != READER_RESTING;
 }
 
-/* Of the readers that count. With none, `slowest` is INT64_MAX and `fastest` INT64_MIN. */
+/* The positions of the readers that count. With none, `slowest` is INT64_MAX and `fastest`
+ * INT64_MIN. */
 struct reader_spread {
     size_t count;
     int64_t slowest, fastest;
@@ -82,7 +84,7 @@ enum reader_verdict reader_check_untethered(struct conductor *c, struct reader *
  * still for a tick with data waiting, which ends at `available_position`. */
 void readers_note_findings(struct conductor *c, struct source *source, int64_t available_position);
 
-/* Behind is three quarters of a window or more from the front. */
+/* A reader lags if it is three quarters of a window or more behind `front`. */
 static inline int64_t readers_lag_position(int64_t front, int64_t window)
 {
     return saturating_add(front, window / 4 - window);

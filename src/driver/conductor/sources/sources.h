@@ -1,5 +1,5 @@
-/* sources.h: what IPC publications, network publications and images have in common: a log, and the
- * subscriptions that read it.
+/* sources.h: what IPC publications, network publications and images have in common. Each is a
+ * source: a log that subscriptions can read.
  *
  * Threads: conductor only. */
 #pragma once
@@ -10,10 +10,11 @@
 #include "shm/field.h"
 
 struct source {
-    bool is_image;                /* Otherwise it is part of a publication. */
-    struct source_record *record; /* Inside the owner's record, */
-    struct durable *durable;      /* which this keeps. */
-    const char *identity;         /* As subscribers are told it. */
+    bool is_image; /* Otherwise it is part of a publication. */
+    /* The common part of the publication's or the image's record. */
+    struct source_record *record;
+    struct durable *durable; /* The journal's hold on that whole record. */
+    const char *identity;    /* Where the stream comes from, as subscribers are told. */
     struct log log;
     struct log_file *file;
     struct durable_positions *positions;
@@ -27,15 +28,17 @@ struct source {
 /* Whether an image or a publication has that id. They draw their ids from one sequence. */
 bool source_id_is_taken(const struct conductor *c, int64_t id);
 
-/* The caller has set the fields down to `identity`, and `file`. */
+/* The caller has set the fields from `is_image` to `identity`, and `file`. */
 void source_attach(struct conductor *c, struct source *source, int64_t scope,
                    int32_t first_counter_id);
 
-/* Drops its readers without a word, and makes it unknown. The file is still the owner's. */
+/* Takes a source without readers out of its topic and the journal. The caller still owns the
+ * file. */
 void source_detach(struct conductor *c, struct source *source);
 void source_enter(struct conductor *c, struct source *source, enum source_state state);
 
-/* Leaves `sparse` and the storage to the caller. */
+/* Starts the parameters of a source's file. The caller fills in `sparse` and the plan for its
+ * storage. */
 static inline struct log_file_params source_file_params(const struct source_record *record,
                                                         bool is_image)
 {
@@ -57,8 +60,8 @@ struct stream_counter {
     const char *uri;
 };
 
-/* Creates those that have a name, and sets the other ids to COUNTER_NONE. Leaves none if it fails.
- */
+/* Creates the counters that have a name, and sets the ids of the others to COUNTER_NONE. If it
+ * fails, none is left. */
 int source_create_counters(struct conductor *c, const struct source_record *record,
                            const struct stream_counter *counters, size_t count, int32_t *ids,
                            struct error *err);

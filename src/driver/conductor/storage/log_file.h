@@ -9,12 +9,12 @@
 #include "driver/workers.h"
 #include "os/guard.h"
 
-/* Stream positions, page-aligned. */
+/* A range of stream positions, with both ends on page boundaries. */
 struct storage_extent {
     int64_t from, to;
 };
 
-/* In place of an extent's end: the whole file has storage. */
+/* As the end of an extent, this says that the whole file has storage. */
 #define WHOLE_LOG INT64_MAX
 
 /* Called when a task has ended. `err` is NULL if it succeeded. */
@@ -30,22 +30,25 @@ struct log_file {
     log_file_callback *callback;
     void *owner;
 
-    /* storage.c's. */
+    /* Only storage.c writes these; storage.h explains promises and credit. */
     struct storage_extent backed;
-    struct durable_positions
-        *positions; /* Where `backed` is kept for a later process; NULL at first. */
+    /* Where `backed` is kept for a later process. NULL until the log has its source. */
+    struct durable_positions *positions;
     bool is_image, is_adopted;
-    int64_t window, reach, working_length; /* As it was planned. */
-    int64_t start_position;                /* Where this process found the stream. */
-    int64_t due;      /* What it holds, with what it is promised or about to take. */
-    int64_t promised; /* The part of that which it does not hold yet. */
-    int64_t share;    /* Of the reserve that idle logs share. */
+    /* The stream's window, the reach of its longest message, and its working length. */
+    int64_t window, reach, working_length;
+    int64_t start_position; /* Where this process found the stream. */
+    int64_t due;            /* What it holds, with what it is promised or about to take. */
+    int64_t promised;       /* The part of that which it does not hold yet. */
+    int64_t share;          /* Its part of the reserve that idle logs share. */
     bool has_promise, is_covered, is_on_credit;
-    bool starving;     /* It lacks storage, and that has been reported. */
-    bool is_held_back; /* The cause was the account of free space, and no failed task. */
+    bool starving; /* It lacks storage, and that has been reported. */
+    /* It starves because the account of free space has refused it, and not because a task
+     * failed. */
+    bool is_held_back;
     struct list_node starved_node, credit_node;
 
-    /* The task in hand. */
+    /* The task that a worker has been given, while `busy` is set. */
     struct conductor *conductor;
     struct job job;
     bool busy, doomed;
@@ -66,7 +69,8 @@ struct log_file_params {
     int64_t working_length;      /* The storage with which the stream can keep running. */
 };
 
-/* Refuses at once if there is no room; else calls back when the file is mapped, or cannot be. */
+/* Returns NULL at once if there is no room for the log. Otherwise a worker makes the file, and
+ * `callback` is called when it is mapped or has failed. */
 struct log_file *log_file_create(struct conductor *c, const struct log_file_params *params,
                                  log_file_callback *callback, void *owner, struct error *err);
 
@@ -74,13 +78,14 @@ struct log_file *log_file_create(struct conductor *c, const struct log_file_para
 struct log_file *log_file_adopt(struct conductor *c, const struct log_file_params *params,
                                 struct os_mapping mapping);
 
-/* Gives back the file's `punch`, then reserves up to `to`, then calls back. */
+/* Has a worker give back the storage that `punch` names and reserve up to `to`, and then calls
+ * back. */
 void log_file_move_storage(struct conductor *c, struct log_file *file, int64_t to);
 
 /* Deletes the file after the commit. There is no further call back. */
 void log_file_retire(struct conductor *c, struct log_file *file);
 
-/* The commit's part of that. */
+/* Deletes a retired file now, or as soon as its task has ended. The commit calls this. */
 void log_file_delete(struct conductor *c, struct log_file *file);
 
 /* Unmaps a file that is not busy, and leaves it in the directory. */

@@ -36,8 +36,8 @@ static int apply(const struct log_file *file, range_operation *operation,
     return 0;
 }
 
-/* The account holds a task's whole length as promised until it ends, while the free space falls as
- * it goes. Telling of each step keeps long tasks from being counted twice. */
+/* The account counts a task's whole length as promised until the task ends, while the measured free
+ * space falls as it goes. Reporting each step keeps that storage from being counted twice. */
 static int reserve_from(struct log_file *file, int64_t from, struct error *err)
 {
     int64_t to = min_i64(file->reserve.to, file->reserve.from + terms_length(file));

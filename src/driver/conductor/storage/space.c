@@ -21,7 +21,8 @@ int64_t space_spare(struct conductor *c)
     if (!storage->is_measured || has_elapsed(c, storage->measured_ns, MEASURE_INTERVAL_NS)) {
         struct os_storage measured;
         struct error ignored;
-        /* Read first, so that what is taken in between counts twice rather than not at all. */
+        /* This is read before the measurement, so that storage which a worker takes in between
+         * counts twice rather than not at all. */
         storage->measured_taken = atomic_load(&storage->being_taken);
         if (capacity_measure(&storage->cgroup, c->params.directory, c->now_ns, &measured,
                              &ignored) < 0)
@@ -53,8 +54,8 @@ bool space_allows_credit(struct conductor *c, bool is_image, int64_t exposure)
     return spare - exposure >= (is_image ? floor + floor / 2 : floor);
 }
 
-/* Images leave as much free as they hold, up to the headroom. So the first may have all there is,
- * and no number of them can crowd out the clients of this host. */
+/* Images must leave as much free as they hold themselves, up to the headroom. So the first image
+ * may have all there is, and no number of them can crowd out local clients. */
 static int64_t kept_from_images(const struct storage *storage)
 {
     return min_i64(storage->image_length, storage->capacity / HEADROOM_DIVISOR);

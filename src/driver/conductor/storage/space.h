@@ -1,9 +1,10 @@
-/* space.h: the account of the file system's free space, and who may have how much of it. What one
- * log does with its part is in storage.h.
+/* space.h: the account of the file system's free space, and who may have how much of it. storage.h
+ * says what one log does with its part, and what credit and promises are.
  *
- * From the top down, as free space runs out: logs stop growing and give back what they have used;
- * images lose their credit; publications lose theirs; and what is left is promised to them if it
- * suffices for all. Images always leave some for the clients of this host.
+ * As free space runs out, these things happen in order. Logs stop growing, and give back what
+ * their streams have passed. Images lose their credit. Publications lose theirs. What is left is
+ * then promised to the logs, if it suffices for all of them. Images always leave some space for
+ * local clients.
  *
  * Threads: conductor only.
  * Restart: soft state. */
@@ -11,10 +12,11 @@
 
 #include "driver/conductor/core/state.h"
 
-/* Free bytes that are promised to nobody. It measures them unless that was done just now. */
+/* Returns the free bytes that are promised to nobody. It measures the file system, unless that was
+ * done a moment ago. */
 int64_t space_spare(struct conductor *c);
 
-/* For after anything that has taken or freed storage. */
+/* Makes the next question measure again. Call it after anything that has taken or freed storage. */
 void space_forget_measurement(struct conductor *c);
 
 /* Whether a log may take this much more than it needs to keep running. */
@@ -23,7 +25,7 @@ bool space_allows_growth(struct conductor *c, int64_t length);
 /* Whether a log may go on credit, if its writers could then take `exposure` bytes at once. */
 bool space_allows_credit(struct conductor *c, bool is_image, int64_t exposure);
 
-/* Whether a log may have this much that it cannot do without. */
+/* Whether a log may have this much storage, which its stream cannot run without. */
 bool space_allows_need(struct conductor *c, bool is_image, int64_t length);
 
 /* Whether the reserve that idle logs share has this much left. */

@@ -8,8 +8,10 @@
 
 #define GROWTH_STEP (2 * MIB) /* Reserved beyond what is wanted, so that tasks are few. */
 #define PROMISED_RAMP 4 /* A log with a promise reserves this many times what it has carried. */
-#define SLIDING_STEP (32 * KIB)      /* One without reserves this far ahead when space is short. */
-#define MOST_SHARED_WINDOW (4 * MIB) /* Of one log's window, in the shared reserve. */
+/* When space is short, a log without a promise reserves this far ahead. */
+#define SLIDING_STEP (32 * KIB)
+/* The most of one log's window that the shared reserve covers. */
+#define MOST_SHARED_WINDOW (4 * MIB)
 #define WATCH_INTERVAL_NS (10 * MILLISECOND_NS)
 #define RETRY_INTERVAL_NS (50 * MILLISECOND_NS)
 #define DEFER_INTERVAL_NS (2 * MILLISECOND_NS)
@@ -126,7 +128,7 @@ static void watch_credit(struct conductor *c)
     space_forget_measurement(c);
     if (space_allows_credit(c, true, storage->most_exposure))
         return;
-    /* Those that keep their credit join at the back. */
+    /* Logs that keep their credit go to the back of the list, so each is reviewed once. */
     for (size_t count = storage->on_credit.count; count > 0 && storage->on_credit.count > 0;
          count--) {
         struct log_file *file = LIST_FIRST_OF(&storage->on_credit, struct log_file, credit_node);
@@ -151,7 +153,8 @@ static void write_positions(const struct log_file *file)
 void storage_keep_positions(struct log_file *file, struct durable_positions *positions)
 {
     file->positions = positions;
-    /* What a crash kept from being given back would leak, and in an image show an earlier lap. */
+    /* A crash may have kept storage from being given back. That would leak, and in an image it
+     * would show data of an earlier lap, so it is given back now. */
     int64_t mark = file->is_adopted ? counter_get(&positions->punched_mark) : 0;
     if (mark > 0 && mark <= file->backed.from && file->backed.to != WHOLE_LOG) {
         file->punch.from =
@@ -175,7 +178,7 @@ static void seek_share(struct conductor *c, struct log_file *file)
         return;
     set_share(c, file, share);
     file->has_promise = true;
-    /* So short a window is reserved before the publisher is told that it is connected. */
+    /* A window this short is reserved whole before the publisher is told that it is connected. */
     file->is_covered = file->window == storage_least_window(file->window);
 }
 
@@ -326,7 +329,8 @@ static void hold_back(struct conductor *c, struct log_file *file)
     file->is_held_back = true;
 }
 
-/* Readers look at the length word at the front. */
+/* The position up to which storage is needed now. It includes the length word at the front, which
+ * readers look at. */
 static int64_t needed_position(const struct log_file *file, const struct storage_demand *demand)
 {
     int64_t touched = demand->front + FRAME_ALIGNMENT;
@@ -427,7 +431,8 @@ int storage_retry(struct conductor *c)
         watch_credit(c);
     if (c->storage.starved.count == 0 || c->now_ns < c->storage.retry_ns)
         return 0;
-    /* Those that are deferred again join at the back, and set the next time. */
+    /* A file that is deferred again goes to the back of the list, and sets the time of the next
+     * retry. */
     c->storage.retry_ns = NEVER_NS;
     for (size_t count = c->storage.starved.count; count > 0; count--) {
         struct log_file *file = LIST_POP(&c->storage.starved, struct log_file, starved_node);

@@ -13,7 +13,7 @@
  *   limits are pulled back, and each log gets a promise or waits.
  *
  * Threads: conductor only.
- * Restart: `backed` is kept in the source's notes; it shrinks before a task and grows after one.
+ * Restart: `backed` is a durable position, which shrinks before a task and grows after one.
  *          Promises and credit are worked out again from it. */
 #pragma once
 
@@ -32,10 +32,11 @@ int64_t storage_message_reach(const struct log_geometry *geometry);
  * `retention` bytes behind its slowest consumer. */
 void storage_plan(struct log_file_params *params, int64_t position, int64_t retention);
 
-/* Cuts `first` down to the page that readers look at. The rest is still promised. */
+/* Cuts `first` down to the one page that readers look at. The rest stays promised, and is reserved
+ * when it is needed. */
 void storage_plan_later(struct log_file_params *params);
 
-/* Stream positions. */
+/* What a stream needs of its log's storage at present. All four are stream positions. */
 struct storage_demand {
     int64_t spent; /* What lies before it may be given back. */
     int64_t front; /* What lies before it has been written, or skipped by padding. */
@@ -43,29 +44,32 @@ struct storage_demand {
     int64_t want;  /* Enough for full speed. */
 };
 
-/* Starts a task if the demand calls for one; the file's callback tells of its end, and of the end
- * of its credit. */
+/* Starts a task if the demand calls for one. The file's callback is called when that task ends, and
+ * also when the file's credit ends. */
 void storage_provide(struct conductor *c, struct log_file *file,
                      const struct storage_demand *demand);
 
 /* The position up to which the log may be written, or WHOLE_LOG. It falls when credit ends. */
 int64_t storage_usable_position(const struct log_file *file);
 
-/* For that callback, after a failure: logs it once, and calls back again in a while. */
+/* Call it from the file's callback after a failed task. It logs the failure once, and calls back
+ * again in a while. */
 void storage_starve(struct conductor *c, struct log_file *file, const struct error *err);
 
 /* Calls back in a while, for an owner that wants more than it can have yet. */
 void storage_defer(struct conductor *c, struct log_file *file);
 
-/* Makes the calls back that are due, and watches the free space. */
+/* Makes the deferred calls to callbacks that are due, and watches the free space while logs are on
+ * credit. */
 int storage_retry(struct conductor *c);
 
-/* Starts keeping `backed` in the notes. */
+/* Starts keeping `backed` among the source's durable positions, for a later process. */
 void storage_keep_positions(struct log_file *file, struct durable_positions *positions);
 
 /* ---- For log_file.c. ---- */
 
-/* Also sets the extent that the file's creation is to reserve. */
+/* Decides whether there is room for a new log, and sets the extent that its creation is to
+ * reserve. */
 int storage_admit(struct conductor *c, struct log_file *file, const struct log_file_params *params,
                   struct error *err);
 void storage_adopt(struct conductor *c, struct log_file *file, struct storage_extent backed);

@@ -6,14 +6,15 @@
 
 #include "driver/conductor/publications/publication.h"
 
-/* Whether a new UDP publication's response-correlation-id names what it must. */
+/* Checks that the response-correlation-id of a new UDP publication names a fitting subscription or
+ * image. */
 int responses_check(const struct conductor *c, const struct publication_record *record,
                     const char *uri, struct error *err);
 
-/* For a new response publication: makes its session known to the requester. */
+/* Makes the session of a new response publication known to the requester. */
 void responses_announce(struct conductor *c, const struct publication *publication);
 
-/* At the requester: the responder has named its session. */
+/* Call it in the requester's driver, when the responder has named its session. */
 void responses_on_session(struct conductor *c, const struct publication *request,
                           int32_t session_id);
 void responses_on_address(struct conductor *c, struct publication *publication,

@@ -12,7 +12,7 @@ struct subscription *subscription_attach(struct conductor *c,
 /* Gives the subscription a reader of each source that it wants and does not read yet. */
 void subscription_join_sources(struct conductor *c, const struct subscription *subscription);
 
-/* Its client is not told of the images that go with it. */
+/* Removes the subscription and its readers. Its client is not told that the images have gone. */
 void subscription_remove(struct conductor *c, struct subscription *subscription);
 
 /* Points a response subscription at the session that answers it. */

@@ -1,9 +1,9 @@
-/* request.h: takes commands from the ring, and keeps each client's in order while some wait.
+/* request.h: one command of a client, with what it waits for.
  *
- * A handler that lacks something slow (an address, a log file, a port that is still closing) asks
- * for it and returns REQUEST_WAIT, having changed nothing. It is run again from the start when that
- * arrives. So no resource is ever half made, and a waiting command is all the state there is to
- * keep.
+ * A handler that lacks something slow (an address, a log file, a socket that is still closing)
+ * asks for it here and returns REQUEST_WAIT, having changed nothing. It is run again from the
+ * start when that arrives. So no resource is ever half made, and the command itself is all that
+ * the journal has to keep of one that waits.
  *
  * Threads: conductor only. */
 #pragma once
@@ -29,9 +29,10 @@ struct request {
     struct durable durable;
     struct request_record record;
     char *payload;
-    struct command command;  /* Points into the payload. */
-    char *uri;               /* The command's channel, terminated; after request_channel. */
-    struct channel *channel; /* What that URI says; likewise. */
+    struct command command; /* Points into the payload. */
+    /* The command's URI with a terminating NUL, once request_channel has succeeded. */
+    char *uri;
+    struct channel *channel; /* The parsed form of that URI, from the same moment. */
 
     struct conductor *conductor;
     struct request_lane *lane; /* NULL unless it has had to wait. */
@@ -67,12 +68,15 @@ void request_free(struct conductor *c, struct request *request);
 const struct channel *request_channel(struct request *request, enum channel_side side,
                                       struct error *err);
 
-/* The address of `at`, with its port. */
+/* Gives the address and port number of `at`. Returns REQUEST_WAIT while its name is being looked
+ * up. */
 int request_address(struct request *request, enum request_name which, const struct host_port *at,
                     struct address *address, struct error *err);
 
-/* Has `log` created. A handler that keeps it sets the field to NULL. */
+/* Has a worker create `log`, and returns REQUEST_WAIT until it is there. A handler that keeps the
+ * file sets the field to NULL. */
 int request_log(struct request *request, const struct log_file_params *params, struct error *err);
 
-/* For a failure to open a socket: waits if one that is closing may be the cause. */
+/* Call it when a socket could not be opened. Returns REQUEST_WAIT if a socket that is still closing
+ * may be the cause, and otherwise a negative value. */
 int request_await_close(struct request *request, struct error *err);

@@ -127,7 +127,8 @@ void transaction_commit(struct conductor *c)
     event_queue_admit(&transaction->events, &c->cnc->broadcast, c->now_ns);
     struct retired_count releasable = take_releasable(c);
 
-    /* The agents first, so that whatever a client does on seeing its reply comes after. */
+    /* The agents get their mail first, so that it is there before whatever a client does on seeing
+     * its reply. */
     mailbox_flush(c->params.context->to_sender);
     mailbox_flush(c->params.context->to_receiver);
     free_counters(c, releasable.counters);

@@ -1,10 +1,11 @@
 /* transaction.h: makes each step of the conductor happen whole or not at all.
  *
  * A step may allocate counters and create files, which nobody knows of yet, and which a recovery
- * frees if no record names them. All else waits for the commit, which first writes the changed
- * records and the events to the journal, and only then messages the other agents, frees counters,
- * broadcasts, consumes the command and deletes files. Events that clients could not keep up with
- * are left for a later commit (event_queue.h), and counters and files then outlast them.
+ * frees if no record names them. All else is staged (staging.h) until the commit. That first
+ * writes the changed records and the events to the journal. Only then does it send mail to the
+ * other agents, free counters, broadcast the events, consume the command and delete files. Events
+ * that clients could not keep up with are left for a later commit (event_queue.h), and retired
+ * counters and files are kept until those have been read.
  *
  * Threads: conductor only. */
 #pragma once
@@ -26,7 +27,8 @@ void transaction_redo(struct conductor *c, const struct journal_effects *effects
 /* Deletes the first `count` of the transaction's stray logs. */
 void transaction_delete_stray_logs(struct conductor *c, size_t count);
 
-/* A command that is run again may find the log that a predecessor had begun for it. */
+/* Deletes the stray log with that id, if there is one. A predecessor may have begun it for a
+ * command that this process now runs again. */
 void transaction_make_way_for_log(struct conductor *c, int64_t id);
 
 /* Drops what is staged. */
