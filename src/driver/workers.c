@@ -151,6 +151,17 @@ void workers_submit(struct workers *workers, struct job *job)
         dispatch(workers, lane);
 }
 
+void workers_withdraw(struct workers *workers, void (*run)(struct job *), struct list *withdrawn)
+{
+    LIST_EACH (struct job, job, &workers->queued[LANE_FILES], node) {
+        if (job->run != run)
+            continue;
+        list_remove(&workers->queued[LANE_FILES], &job->node);
+        list_append(withdrawn, &job->node);
+        workers->pending--;
+    }
+}
+
 static void run_here(struct workers *workers, struct job *job)
 {
     list_remove(&workers->queued[lane_of(job)], &job->node);

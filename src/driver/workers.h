@@ -40,6 +40,10 @@ struct workers *workers_new(const struct workers_params *params);
 /* Never blocks, never fails and never calls the job. */
 void workers_submit(struct workers *workers, struct job *job);
 
+/* Takes back the jobs with that `run` function which no worker has begun, and appends them to
+ * `withdrawn` in their order. They may be submitted again. It is not for jobs that can hang. */
+void workers_withdraw(struct workers *workers, void (*run)(struct job *), struct list *withdrawn);
+
 /* Finishes the jobs that have run, and returns how many. One load when there are none. */
 int workers_poll(struct workers *workers);
 

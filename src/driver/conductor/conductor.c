@@ -128,6 +128,8 @@ static int carry_on(struct conductor *c, int64_t now_ns)
 
 int conductor_do_work(struct conductor *c, int64_t now_ns)
 {
+    if (UNLIKELY(c->storage.is_paused))
+        log_files_resume(c);
     int work = carry_on(c, now_ns);
     work += intake_do_work(c);
     if (now_ns >= c->tick_ns)
@@ -163,6 +165,7 @@ void conductor_close(struct conductor *c)
 bool conductor_settle(struct conductor *c, int64_t now_ns)
 {
     const struct driver_context *context = c->params.context;
+    log_files_pause(c);
     carry_on(c, now_ns);
     return workers_pending(c->params.workers) > 0 || c->closing_socket_count > 0 ||
            mailbox_unread(context->to_sender) > 0 || mailbox_unread(context->to_receiver) > 0 ||
@@ -171,8 +174,8 @@ bool conductor_settle(struct conductor *c, int64_t now_ns)
 
 void conductor_fill_payload(struct conductor *c, struct hand_over_payload *payload)
 {
-    /* Thousands of logs may be waiting to grow. Without a heartbeat meanwhile, the successor would
-     * take this driver for a hung one. */
+    /* Many logs may be waiting to be made or deleted. Without a heartbeat meanwhile, the successor
+     * would take this driver for a hung one. */
     while (workers_pending(c->params.workers) > 0) {
         cnc_set_heartbeat(c->cnc, os_epoch_ms());
         workers_drain_step(c->params.workers);

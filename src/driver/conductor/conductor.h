@@ -41,7 +41,7 @@ void conductor_close(struct conductor *conductor);
 
 /* ---- Handing over. ---- */
 
-/* Runs a cycle that takes no command and runs no timer. Returns true while something is still in
+/* Runs a cycle that takes no command, runs no timer and grows no log. Returns true while something is still in
  * flight: mail, work on a file, or a socket that is closing. */
 bool conductor_settle(struct conductor *conductor, int64_t now_ns);
 

@@ -94,6 +94,7 @@ void teardown(struct conductor *c, enum teardown how)
     if (c->names)
         names_close(c->names);
 
+    log_files_drop_paused(c);
     workers_drain(c->params.workers);
     ARRAY_EACH (struct log_file *, file, &c->transaction.doomed_files) {
         if (how == TEARDOWN_DESTROY)

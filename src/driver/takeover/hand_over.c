@@ -80,13 +80,13 @@ static void settle(struct driver *driver, struct hand_over_payload *payload)
     for (; now_ns < deadline_ns; now_ns = os_monotonic_ns()) {
         agent_do_work(agents, ROLE_SENDER, now_ns);
         agent_do_work(agents, ROLE_RECEIVER, now_ns);
-        if (driver->params.has_manual_workers)
-            workers_drain(agents->workers);
         if (!conductor_settle(agents->conductor, now_ns))
             break;
         for (enum role leader = 0; leader < ROLE_COUNT; leader++)
             runner_note_cycle(&driver->runners[leader]);
-        if (!driver->params.has_manual_workers)
+        if (driver->params.has_manual_workers)
+            workers_drain(agents->workers);
+        else
             os_yield();
     }
     conductor_fill_payload(agents->conductor, payload);

@@ -148,10 +148,35 @@ static void manual_jobs_run_only_when_picked(void **state)
     assert_true(look_up.was_abandoned && !look_up.has_started);
 }
 
+static void run_other(struct job *job)
+{
+    run(job);
+}
+
+static void withdrawn_jobs_are_not_waited_for_and_can_be_submitted_again(void **state)
+{
+    (void)state;
+    struct workers *workers = workers_new(&(struct workers_params){.is_manual = true});
+    struct probe kept, taken = {.job = {run_other, finish, NULL, {0}}, .gate = -1};
+    struct list withdrawn = {0};
+    workers_submit(workers, &taken.job);
+    submit(workers, &kept, -1, false);
+
+    workers_withdraw(workers, run_other, &withdrawn);
+    workers_drain(workers);
+    assert_int_equal(kept.finish_count, 1);
+    assert_false(taken.has_started);
+
+    workers_submit(workers, LIST_POP(&withdrawn, struct job, node));
+    workers_close(workers);
+    assert_int_equal(taken.finish_count, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_finished_job_wakes_the_sleeping_conductor),
+        cmocka_unit_test(withdrawn_jobs_are_not_waited_for_and_can_be_submitted_again),
         cmocka_unit_test(hung_look_ups_and_a_slow_file_hold_up_no_other_job),
         cmocka_unit_test(closing_does_not_wait_for_a_hung_look_up),
         cmocka_unit_test(closing_finishes_every_file_job_and_those_that_they_submit),

@@ -83,6 +83,9 @@ struct storage {
     int64_t watch_ns;
     struct list starved;
     int64_t retry_ns;
+
+    bool is_paused;          /* See log_files_pause. */
+    struct list paused_jobs; /* The tasks that wait for the end of that pause. */
 };
 
 /* The texts that have been printed, for those that the error log cannot tell from new ones. */

@@ -9,7 +9,10 @@ static void submit(struct conductor *c, struct log_file *file, void (*run)(struc
 {
     file->busy = true;
     file->job = (struct job){.run = run, .finish = finish};
-    workers_submit(c->params.workers, &file->job);
+    if (c->storage.is_paused && run == log_task_move)
+        list_append(&c->storage.paused_jobs, &file->job.node);
+    else
+        workers_submit(c->params.workers, &file->job);
 }
 
 static struct log_file *file_new(struct conductor *c, const struct log_file_params *params)
@@ -91,6 +94,30 @@ void log_file_move_storage(struct conductor *c, struct log_file *file, int64_t t
 {
     file->reserve = (struct storage_extent){file->backed.to, to};
     submit(c, file, log_task_move, finish_task);
+}
+
+void log_files_pause(struct conductor *c)
+{
+    if (!c->storage.is_paused)
+        workers_withdraw(c->params.workers, log_task_move, &c->storage.paused_jobs);
+    c->storage.is_paused = true;
+}
+
+void log_files_resume(struct conductor *c)
+{
+    c->storage.is_paused = false;
+    for (struct job *job; (job = LIST_POP(&c->storage.paused_jobs, struct job, node));)
+        workers_submit(c->params.workers, job);
+}
+
+void log_files_drop_paused(struct conductor *c)
+{
+    for (struct job *job; (job = LIST_POP(&c->storage.paused_jobs, struct job, node));) {
+        struct log_file *file = CONTAINER_OF(job, struct log_file, job);
+        file->busy = false;
+        if (file->doomed)
+            log_file_retire(c, file);
+    }
 }
 
 void log_file_retire(struct conductor *c, struct log_file *file)

@@ -82,6 +82,18 @@ struct log_file *log_file_adopt(struct conductor *c, const struct log_file_param
  * back. */
 void log_file_move_storage(struct conductor *c, struct log_file *file, int64_t to);
 
+/* Keeps back every such task that no worker has begun, and all later ones, so that a hand-over need
+ * not wait for thousands of them. The durable positions are then as a crash would leave them, and
+ * the successor asks for the storage again. */
+void log_files_pause(struct conductor *c);
+
+/* Lets those tasks run after all, since the hand-over has not come about. */
+void log_files_resume(struct conductor *c);
+
+/* Gives those tasks up, as the conductor ends. A log that has been handed over must not be touched.
+ * Files that were waiting to be deleted are retired again. */
+void log_files_drop_paused(struct conductor *c);
+
 /* Deletes the file after the commit. There is no further call back. */
 void log_file_retire(struct conductor *c, struct log_file *file);
 
