@@ -41,8 +41,8 @@ void conductor_close(struct conductor *conductor);
 
 /* ---- Handing over. ---- */
 
-/* Runs a cycle that takes no command, runs no timer and grows no log. Returns true while something is still in
- * flight: mail, work on a file, or a socket that is closing. */
+/* Runs a cycle that takes no command, runs no timer and grows no log. Returns true while something
+ * is still in flight: mail, work on a file, or a socket that is closing. */
 bool conductor_settle(struct conductor *conductor, int64_t now_ns);
 
 /* Fills a zeroed hand-over payload. The sockets stay the conductor's, and it can carry on

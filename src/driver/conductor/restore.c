@@ -156,8 +156,8 @@ static void restore_record(struct conductor *c, struct inherited_state *inherite
     case RECORD_PATH:
         image_set_path(c, &saved->path, false);
         break;
-    case RECORD_BLOCK:
-        no_rejoin_add(c, &saved->block);
+    case RECORD_NO_REJOIN:
+        no_rejoin_add(c, &saved->no_rejoin);
         break;
     case RECORD_PUBLICATION:
         publication_attach(c, &saved->publication, saved->text, restore_log(c, inherited, saved));

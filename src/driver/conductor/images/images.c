@@ -97,9 +97,9 @@ static void start_lingering(struct conductor *c, struct image *image)
     if (record->cooling && record->rejoin)
         tell_session(c, image, RECEIVER_FORGET_SESSION);
     else if (record->cooling)
-        no_rejoin_add(c, &(struct block_record){.endpoint_id = record->source.endpoint_id,
-                                                .stream_id = image->link.stream_id,
-                                                .session_id = image->link.session_id});
+        no_rejoin_add(c, &(struct no_rejoin_record){.endpoint_id = record->source.endpoint_id,
+                                                    .stream_id = image->link.stream_id,
+                                                    .session_id = image->link.session_id});
 }
 
 void image_on_ended(struct conductor *c, struct image *image, enum image_end end)

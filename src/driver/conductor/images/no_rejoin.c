@@ -4,7 +4,7 @@
 #include "driver/conductor/endpoints/endpoints.h"
 #include "driver/conductor/sources/matching.h"
 
-static void tell(struct conductor *c, const struct block_record *record,
+static void tell(struct conductor *c, const struct no_rejoin_record *record,
                  enum receiver_message_kind kind)
 {
     struct endpoint *endpoint = endpoints_find(c, record->endpoint_id);
@@ -21,7 +21,7 @@ static void remove_entry(struct conductor *c, struct topic *topic, struct no_rej
     free(entry);
 }
 
-void no_rejoin_add(struct conductor *c, const struct block_record *record)
+void no_rejoin_add(struct conductor *c, const struct no_rejoin_record *record)
 {
     struct topic *topic = topic_open(c, record->endpoint_id, record->stream_id);
     /* Remote senders can invent any number of sessions, so a full list forgets its oldest entry. */
@@ -33,7 +33,7 @@ void no_rejoin_add(struct conductor *c, const struct block_record *record)
 
     struct no_rejoin_entry *entry = NEW(struct no_rejoin_entry);
     entry->record = *record;
-    JOURNAL_ADD(&c->journal, entry, RECORD_BLOCK, NULL);
+    JOURNAL_ADD(&c->journal, entry, RECORD_NO_REJOIN, NULL);
     list_append(&topic->no_rejoin, &entry->node);
     tell(c, record, RECEIVER_BLOCK_SESSION);
 }

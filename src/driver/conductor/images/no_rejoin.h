@@ -9,9 +9,9 @@
 
 struct no_rejoin_entry {
     struct durable durable;
-    struct block_record record;
+    struct no_rejoin_record record;
     struct list_node node;
 };
 
-void no_rejoin_add(struct conductor *c, const struct block_record *record);
+void no_rejoin_add(struct conductor *c, const struct no_rejoin_record *record);
 void no_rejoin_drop_unwanted(struct conductor *c, struct topic *topic);

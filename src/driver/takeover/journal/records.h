@@ -23,7 +23,7 @@ enum record_kind {
     RECORD_SUBSCRIPTION = 8,
     RECORD_IMAGE = 9,
     RECORD_PATH = 10,
-    RECORD_BLOCK = 11,
+    RECORD_NO_REJOIN = 11,
     RECORD_PUBLICATION = 12,
     RECORD_PEER = 13,
     RECORD_HANDLE = 14,
@@ -190,7 +190,7 @@ struct path_record {
 };
 
 /* A session that was lost, and that `rejoin=false` does not take back. */
-struct block_record {
+struct no_rejoin_record {
     int64_t endpoint_id;
     int32_t stream_id, session_id;
 };
@@ -272,7 +272,7 @@ _Static_assert(sizeof(struct subscription_record) == 144, "stored layout");
 _Static_assert(sizeof(struct source_record) == 72, "stored layout");
 _Static_assert(sizeof(struct image_record) == 136, "stored layout");
 _Static_assert(sizeof(struct path_record) == 40, "stored layout");
-_Static_assert(sizeof(struct block_record) == 16, "stored layout");
+_Static_assert(sizeof(struct no_rejoin_record) == 16, "stored layout");
 _Static_assert(sizeof(struct publication_record) == 208, "stored layout");
 _Static_assert(sizeof(struct peer_record) == 48, "stored layout");
 _Static_assert(sizeof(struct handle_record) == 24, "stored layout");

@@ -9,7 +9,7 @@
 
 static bool has_own_id(enum record_kind kind)
 {
-    return kind != RECORD_PATH && kind != RECORD_BLOCK && kind != RECORD_PEER &&
+    return kind != RECORD_PATH && kind != RECORD_NO_REJOIN && kind != RECORD_PEER &&
            kind != RECORD_READER && kind != RECORD_REQUEST;
 }
 

@@ -29,7 +29,7 @@ struct saved_record {
         struct source_record source;
         struct image_record image;
         struct path_record path;
-        struct block_record block;
+        struct no_rejoin_record no_rejoin;
         struct publication_record publication;
         struct peer_record peer;
         struct handle_record handle;

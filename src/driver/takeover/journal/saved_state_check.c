@@ -189,8 +189,8 @@ static bool has_sound_fields(const struct saved_state *state, const struct saved
         return is_image(state, &record->image);
     case RECORD_PATH:
         return is_path(state, &record->path);
-    case RECORD_BLOCK:
-        return endpoint_on(state, record->block.endpoint_id, SIDE_RECEIVE);
+    case RECORD_NO_REJOIN:
+        return endpoint_on(state, record->no_rejoin.endpoint_id, SIDE_RECEIVE);
     case RECORD_PUBLICATION:
         return is_publication(state, &record->publication);
     case RECORD_PEER:
