@@ -12,7 +12,7 @@
 
 #define PROBATION_NS (10 * SECOND_NS)
 
-/* Not SIGBUS: that is how a truncated log shows, which the driver survives. */
+/* SIGBUS is left out, because that is how a truncated log shows, and the driver survives it. */
 static const int fatal_signals[] = {SIGSEGV, SIGABRT, SIGILL, SIGFPE, SIGTRAP};
 
 static struct sigaction previous_actions[COUNT_OF(fatal_signals)];

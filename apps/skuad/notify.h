@@ -3,10 +3,12 @@
 
 /* All do nothing unless NOTIFY_SOCKET is set. */
 
-/* Also names this process as the service's main one, which it is anew after a take-over. */
+/* Says that the driver is ready, and that this process is now the service's main one, which changes
+ * with each take-over. */
 void notify_ready(void);
 
+/* Feeds the watchdog. */
 void notify_alive(void);
 
-/* Not for a process that was taken over: the manager would stop its successor. */
+/* A process that was taken over must not call this, since the manager would stop its successor. */
 void notify_stopping(void);

@@ -10,9 +10,11 @@
 
 #include "base/bits.h"
 
-/* Shorter delays are common on a busy host, and small beside any liveness time-out. */
+/* An agent counts as absent if it is later than this. Shorter delays are common on a busy host, and
+ * are small beside any liveness time-out. */
 #define ABSENCE_LEAST_NS (250 * MILLISECOND_NS)
-/* Long enough for several status messages or heartbeats. */
+/* The longest time for which it listens, which is enough for several status messages or heartbeats.
+ */
 #define ABSENCE_GRACE_NS SECOND_NS
 
 struct absence {

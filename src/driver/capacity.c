@@ -11,7 +11,8 @@
 #define LONGEST_TEXT (64 * (size_t)KIB)
 #define KERNEL_DEFAULT_MAPPING_LIMIT 65530
 
-/* Left free below the limit for page tables, socket buffers and the heap's growth. */
+/* This fraction of the limit is left free for page tables, socket buffers and the growth of the
+ * heap. */
 #define MARGIN_DIVISOR 8
 #define MOST_MARGIN (256 * MIB)
 

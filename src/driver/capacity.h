@@ -13,7 +13,7 @@ struct capacity {
     bool has_read;
     int64_t read_ns;
     int64_t memory_limit; /* INT64_MAX unless it is what bounds the capacity. */
-    int64_t other_length; /* What is charged, less what the file system held at that time. */
+    int64_t other_length; /* The cgroup's memory use outside the file system, when it was read. */
 };
 
 /* As os_storage_describe, but within the memory limit of this process. */

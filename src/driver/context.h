@@ -1,7 +1,7 @@
-/* context.h: what the host hands to each agent when it makes it.
+/* context.h: what the runtime hands to each agent when it makes it.
  *
  * Threads:   filled before any agent starts, and constant from then on.
- * Ownership: the host's, with all that it points to; it outlives the agents. */
+ * Ownership: the runtime owns it and all that it points to, which outlives the agents. */
 #pragma once
 
 #include "config/config.h"
@@ -19,7 +19,8 @@ struct driver_context {
     /* Indexed by enum system_counter. Several agents add to some of them. */
     _Atomic int64_t *const *system_counters;
 
-    /* Allowed by the settings, and proved by the probe. */
+    /* Each is true if the settings allow it and a trial at the start has shown that the kernel can
+     * do it. */
     bool segmentation_offload, receive_offload;
 
     struct mailbox *to_sender;     /* struct sender_message */
@@ -33,5 +34,5 @@ struct driver_context {
 
     struct findings_file *findings; /* Each agent writes its own table. NULL in some unit tests. */
 
-    uint64_t seed; /* Each agent mixes in a number of its own. */
+    uint64_t seed; /* For random numbers. Each agent mixes in a number of its own. */
 };

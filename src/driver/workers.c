@@ -6,8 +6,9 @@
 #include "os/process.h"
 #include "os/thread.h"
 
-/* The conductor keeps the queues and hands a worker one job at a time, so that all they share is
- * that worker's state word. Each lane may use only its own share of the threads. */
+/* The conductor keeps the queues and hands a worker one job at a time, so the two share nothing but
+ * that worker's state word. There are two queues, called lanes, and each has its own share of the
+ * threads. Look-ups that hang can therefore never hold up the making of a file. */
 enum job_lane { LANE_FILES, LANE_MAY_HANG, LANE_COUNT };
 enum { FILE_THREADS = 8, MAY_HANG_THREADS = 56 };
 #define DRAIN_NAP_NS (20 * MICROSECOND_NS)
@@ -131,7 +132,8 @@ static void dispatch(struct workers *workers, enum job_lane lane)
     while (workers->queued[lane].count && workers->running[lane] < limit) {
         struct worker *worker = find_idle(workers);
         if (!worker) {
-            /* Out of threads or descriptors; workers_poll sees to it that the job still runs. */
+            /* Threads or descriptors have run out. The next workers_poll sees to it that the job
+             * still runs. */
             atomic_store(&workers->needs_poll, true);
             return;
         }
@@ -182,7 +184,8 @@ static void collect(struct workers *workers, struct list *done)
     }
     for (enum job_lane lane = 0; lane < LANE_COUNT; lane++) {
         dispatch(workers, lane);
-        /* With no thread to be had, blocking is better than never answering. */
+        /* If no thread can be made, the conductor runs the job itself. That blocks it, but the
+         * command would otherwise never be answered. */
         if (workers->queued[lane].count && !workers->running[lane])
             run_here(workers, LIST_FIRST_OF(&workers->queued[lane], struct job, node));
     }

@@ -18,7 +18,7 @@ struct job {
      * wait for them: it calls this in place of `finish`, from any thread, to free the job. */
     void (*abandon)(struct job *job);
 
-    struct list_node node; /* The pool's. */
+    struct list_node node; /* Only the pool uses this. */
 };
 
 struct os_cpus;
@@ -59,7 +59,7 @@ void workers_drain_step(struct workers *workers);
 /* Drains, abandons the rest and frees the pool. */
 void workers_close(struct workers *workers);
 
-/* Manual mode: how many jobs wait to run, and running one of them, by its index. It is
- * finished by the next workers_poll. */
+/* These two are for manual mode. The first counts the jobs that wait to run. The second runs the
+ * one with that index, which the next workers_poll then finishes. */
 size_t workers_queued(const struct workers *workers);
 void workers_run_one(struct workers *workers, size_t index);

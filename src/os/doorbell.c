@@ -5,7 +5,8 @@
 
 #include <unistd.h>
 
-/* More than a socket's queue holds, unless net.unix.max_dgram_qlen has been raised. */
+/* One drain takes at most this many rings. That is more than a socket can queue, unless
+ * net.unix.max_dgram_qlen has been raised. */
 #define RINGS_PER_DRAIN 16
 
 static int open_datagram_socket(void)
@@ -61,8 +62,9 @@ void os_doorbell_ring(int ringer, const char *path)
 {
     if (kernel_use_local_name(ringer, path, send_ring) != EAGAIN)
         return;
-    /* Either that doorbell is full, and so ringing already, or the ringer is: rings count against
-     * its buffer until they are drained, which a busy subscriber puts off. */
+    /* The send found no room. Either the doorbell is full, and so is ringing already, or the
+     * ringer's own buffer is full: each ring counts against that until it is drained, which a busy
+     * subscriber puts off. */
     int spare = open_datagram_socket();
     if (spare >= 0) {
         kernel_use_local_name(spare, path, send_ring);

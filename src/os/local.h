@@ -44,11 +44,12 @@ int os_local_receive_handles(int connection, int *handles, size_t count, int64_t
 /* A doorbell is a datagram socket that has input from a ring until the next drain. It is not a
  * named pipe, on which a program that copies the directory would hang. */
 
-/* For the sleeper. Replaces whatever has that name; the umask says who may ring. */
+/* Opens a doorbell for the thread that will sleep on it, in place of whatever has that name. The
+ * umask says who may ring. */
 int os_doorbell_open(const char *path, struct error *err);
 void os_doorbell_drain(int doorbell);
 
-/* One ringer serves any number of doorbells and threads. A ring never blocks, and is lost if the
- * sleeper has gone. */
+/* A ringer is the socket from which doorbells are rung, and one serves any number of doorbells and
+ * threads. A ring never blocks, and is lost if nobody has that doorbell open. */
 int os_ringer_open(struct error *err);
 void os_doorbell_ring(int ringer, const char *path);

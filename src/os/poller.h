@@ -24,7 +24,8 @@ void os_poller_remove(int poller, int handle);
  * than fit, they take turns. */
 int32_t os_poller_poll(int poller, void **ready, int32_t capacity);
 
-/* A waker has input from a ring until the next drain. Returns the handle, or a negative value. */
+/* A waker lets one thread end another's os_wait: it has input from a ring until the next drain.
+ * This returns its handle, or a negative value. */
 int os_waker_open(struct error *err);
 void os_waker_ring(int waker);
 void os_waker_drain(int waker);

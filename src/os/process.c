@@ -63,7 +63,7 @@ static bool write_whole_line(int handle, const char *text)
         ssize_t written = writev(handle, parts, 2);
         if (written >= 0)
             done += (size_t)written;
-        else if (errno == EAGAIN) /* Another process that shares the pipe can make it so. */
+        else if (errno == EAGAIN) /* A process that shares the pipe has made it non-blocking. */
             poll(&(struct pollfd){.fd = handle, .events = POLLOUT}, 1, -1);
         else if (errno != EINTR)
             return false;
@@ -73,7 +73,8 @@ static bool write_whole_line(int handle, const char *text)
 
 bool os_write_line(int handle, const char *text)
 {
-    /* The disposition of SIGPIPE is the application's, so hold it off and take back our own. */
+    /* How SIGPIPE is handled is for the application to say. So this blocks the signal during the
+     * write, and afterwards discards one that the write has raised. */
     sigset_t pipe_signal;
     sigset_t before;
     sigemptyset(&pipe_signal);

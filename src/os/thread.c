@@ -65,7 +65,7 @@ static int create(pthread_t *id, const struct os_cpus *cpus, struct launch *laun
 {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-#ifndef __SANITIZE_THREAD__ /* Its own state takes most of a small stack. */
+#ifndef __SANITIZE_THREAD__ /* The thread sanitizer's state would take most of a small stack. */
     pthread_attr_setstacksize(&attributes, STACK_LENGTH);
 #endif
     if (cpus)
@@ -139,7 +139,7 @@ void os_thread_name(const char *name)
 
 void os_thread_timer_slack(int64_t slack_ns)
 {
-    /* To the kernel, zero means the default. */
+    /* The kernel takes a slack of zero to mean its default. */
     prctl(PR_SET_TIMERSLACK, (unsigned long)(slack_ns < 1 ? 1 : slack_ns));
 }
 

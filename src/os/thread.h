@@ -48,7 +48,8 @@ int os_thread_start(const struct os_thread_params *params, struct os_thread **th
 /* Waits for the thread's end and frees it; NULL is ignored. */
 void os_thread_join(struct os_thread *thread);
 
-/* Frees the thread whenever it ends, for one that may be stuck in a look-up. */
+/* Lets the thread end and be freed in its own time. It is for one that may be stuck in a look-up.
+ */
 void os_thread_detach(struct os_thread *thread);
 
 int os_thread_pin(int32_t cpu, struct error *err);

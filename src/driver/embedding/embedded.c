@@ -88,18 +88,15 @@ static bool is_invoked(const struct skua_driver *driver)
 
 static int start_core(struct skua_driver *driver)
 {
+    bool invokes = driver->config.threading_mode == THREADING_INVOKER;
     struct driver_params params = {.config = &driver->config,
                                    .hooks = driver->spooled_hooks,
-                                   .conducts_on_caller =
-                                       driver->config.threading_mode == THREADING_INVOKER};
+                                   .conducts_on_caller = invokes,
+                                   .is_invoked = invokes};
     struct successor successor;
     if (startup_open(&successor, &params, &(struct successor_params){0}, &driver->err) < 0)
         return -1;
     driver->core = successor.driver;
-    /* In INVOKER mode a sleep must be short, because the application's own work cannot end it. */
-    if (is_invoked(driver))
-        driver->core->runners[ROLE_CONDUCTOR].sleeper.longest_wait_ns =
-            driver->config.shared_idle.max_sleep_ns;
     if (driver_start(driver->core, &driver->err) == 0) {
         startup_complete(&successor);
         return 0;
@@ -149,10 +146,10 @@ void skua_driver_idle(struct skua_driver *driver, int work_count)
     if (!is_invoked(driver))
         return;
     struct runner *runner = &driver->core->runners[ROLE_CONDUCTOR];
-    if (work_count > 0 && !runner->busy_roles)
-        runner->busy_roles = 1U << ROLE_CONDUCTOR;
+    if (work_count > 0 && !runner->cycle.busy_roles)
+        runner->cycle.busy_roles = 1U << ROLE_CONDUCTOR;
     runner_idle(runner);
-    runner->busy_roles = 0;
+    runner->cycle.busy_roles = 0;
 }
 
 bool skua_driver_is_running(const struct skua_driver *driver)

@@ -2,26 +2,16 @@
 
 #include "config/config.h"
 #include "config/host_port.h"
+#include "driver/names/gossip_cache.h"
 #include "driver/names/interfaces.h"
+#include "net/net.h"
 #include "os/names.h"
 #include "os/socket.h"
 #include "shm/system_counters.h"
-#include "trace/trace.h"
 #include "wire/data.h"
 #include "wire/resolution.h"
 
 enum { MAX_DATAGRAMS_PER_POLL = 256 };
-
-struct cached_name {
-    char *name;
-    struct address address; /* With the port of that driver's gossip socket. */
-    int64_t heard_ns;
-};
-
-struct neighbor {
-    struct address address;
-    int64_t heard_ns;
-};
 
 struct bootstrap {
     struct gossip *gossip;
@@ -32,18 +22,17 @@ struct bootstrap {
 };
 
 struct gossip {
-    struct names *names;
-    const struct names_params *params;
+    const struct resolver_params *params;
     const struct config *config;
     struct name_counters *counters;
-    int socket;
-    struct address local;
-    ARRAY(struct cached_name) cache;
-    ARRAY(struct neighbor) neighbors;
-    ARRAY(struct bootstrap) bootstraps; /* Never grows after opening: look-ups point into it. */
+    struct net *net;
+    struct port *port;
+    struct gossip_cache cache;
+    ARRAY(struct bootstrap) bootstraps; /* Look-ups point into it, so it must not grow later. */
     int32_t neighbors_counter_id, cache_counter_id;
     int64_t announce_due_ns, share_due_ns, bootstrap_due_ns;
-    uint8_t datagram[WIRE_MTU_MAX];
+    int64_t now_ns;                 /* When the present poll began. */
+    uint8_t datagram[WIRE_MTU_MAX]; /* The one that is being put together for sending. */
 };
 
 static void report(const struct gossip *gossip, const struct error *err)
@@ -51,32 +40,15 @@ static void report(const struct gossip *gossip, const struct error *err)
     gossip->params->on_error(gossip->params->context, err);
 }
 
-static struct neighbor *find_neighbor(const struct gossip *gossip, const struct address *address)
+static struct resolution resolve(void *state, const char *name)
 {
-    ARRAY_EACH (struct neighbor, neighbor, &gossip->neighbors)
-        if (address_equal(&neighbor->address, address))
-            return neighbor;
-    return NULL;
-}
-
-static struct cached_name *find_name(const struct gossip *gossip, const char *name, int family)
-{
-    ARRAY_EACH (struct cached_name, cached, &gossip->cache)
-        if (cached->address.family == family && strcmp(cached->name, name) == 0)
-            return cached;
-    return NULL;
-}
-
-bool gossip_find(const struct gossip *gossip, const char *name, struct address *address)
-{
-    const struct cached_name *cached = find_name(gossip, name, ADDRESS_IPV4);
-    if (!cached)
-        cached = find_name(gossip, name, ADDRESS_IPV6);
-    if (!cached && strcmp(name, gossip->config->resolver_name) != 0)
-        return false;
-    *address = cached ? cached->address : gossip->local;
-    address->port = 0;
-    return true;
+    const struct gossip *gossip = state;
+    struct resolution known = {0};
+    /* A numeric host means itself, whatever name another driver may have announced. */
+    if (address_parse_host(name, &known.address) ||
+        gossip_cache_find(&gossip->cache, name, &known.address))
+        return known;
+    return (struct resolution){.host = name};
 }
 
 /* ---- Bootstrap neighbours. ---- */
@@ -112,14 +84,16 @@ static void resolve_bootstraps(struct gossip *gossip)
 {
     ARRAY_EACH (struct bootstrap, bootstrap, &gossip->bootstraps) {
         if (bootstrap->at.set && !bootstrap->at.literal && !bootstrap->is_resolving &&
-            !find_neighbor(gossip, &bootstrap->address)) {
+            !gossip_cache_has_neighbor(&gossip->cache, &bootstrap->address)) {
             bootstrap->is_resolving = true;
-            names_resolve(gossip->names, bootstrap->at.host, on_bootstrap_resolved, bootstrap);
+            lookups_start(gossip->params->lookups, bootstrap->at.host,
+                          resolve(gossip, bootstrap->at.host), on_bootstrap_resolved, bootstrap);
         }
     }
 }
 
-/* A neighbour that is written wrongly is reported and stays unresolved; the others may do. */
+/* A neighbour that is written wrongly is reported and stays unresolved. The driver starts anyway,
+ * since the other neighbours may be enough. */
 static int add_bootstrap(struct gossip *gossip, const char *text, size_t length, struct error *err)
 {
     struct bootstrap bootstrap = {.gossip = gossip};
@@ -145,115 +119,45 @@ static int add_bootstrap(struct gossip *gossip, const char *text, size_t length,
 
 /* ---- Listening. ---- */
 
-static void learn_name(struct gossip *gossip, const char *name, const struct neighbor *owner)
-{
-    struct cached_name *cached = find_name(gossip, name, owner->address.family);
-    if (!cached && gossip->cache.count < GOSSIP_MAX_NAMES) {
-        struct cached_name fresh = {memory_text(name, strlen(name)), owner->address,
-                                    owner->heard_ns};
-        ARRAY_PUSH(&gossip->cache, fresh);
-    } else if (cached && cached->heard_ns <= owner->heard_ns) {
-        /* Older hearsay would bring back an address that the driver has left. */
-        cached->address = owner->address;
-        cached->heard_ns = owner->heard_ns;
-    }
-}
-
-/* Sending to any other address would fail every second, or reach more than one driver. */
-static bool can_be_neighbor(const struct gossip *gossip, const struct address *address)
-{
-    return address->family == gossip->local.family && address->port != 0 &&
-           !address_is_wildcard(address) && !address_is_multicast(address);
-}
-
-static void learn(struct gossip *gossip, const struct wire_res_entry *entry,
-                  const struct address *source, int64_t now_ns)
-{
-    char name[WIRE_RES_NAME_MAX + 1] = {0};
-    memcpy(name, entry->name, min_size(entry->name_length, WIRE_RES_NAME_MAX));
-    int64_t age_ns = max_i32(entry->age_ms, 0) * MILLISECOND_NS;
-    struct neighbor heard = {
-        .address = {.family = entry->is_ipv6 ? ADDRESS_IPV6 : ADDRESS_IPV4, .port = entry->port},
-        .heard_ns = now_ns - age_ns,
-    };
-    memcpy(heard.address.bytes, entry->address, sizeof heard.address.bytes);
-    if (entry->is_self && address_is_wildcard(&heard.address))
-        heard.address = *source;
-    bool is_own =
-        entry->port == gossip->local.port && strcmp(name, gossip->config->resolver_name) == 0;
-    if (is_own || age_ns >= gossip->config->resolver_neighbor_timeout_ns)
-        return;
-
-    learn_name(gossip, name, &heard);
-    if (!can_be_neighbor(gossip, &heard.address))
-        return;
-    struct neighbor *neighbor = find_neighbor(gossip, &heard.address);
-    if (!neighbor && gossip->neighbors.count < GOSSIP_MAX_NEIGHBORS) {
-        ARRAY_PUSH(&gossip->neighbors, heard);
-        TRACE(gossip->params->trace, TRACE_NAME_RESOLUTION_NEIGHBOR_ADDED, "%s",
-              address_text(&heard.address).text);
-    } else if (neighbor && entry->is_self) {
-        neighbor->heard_ns = heard.heard_ns;
-    }
-}
-
 static bool read_datagram(struct gossip *gossip, const struct os_slot *slot, int64_t now_ns)
 {
+    const uint8_t *bytes = slot->spans->base;
     size_t length = (size_t)slot->length;
-    trace_frame(gossip->params->trace, TRACE_FRAME_IN, &slot->source, gossip->datagram, length);
-    if (slot->truncated || wire_type_of(gossip->datagram, length) != WIRE_RES)
+    if (slot->truncated || wire_type_of(bytes, length) != WIRE_RES)
         return false;
     size_t offset = WIRE_RES_HEADER_LENGTH;
     struct wire_res_entry entry;
     enum wire_res_result result;
-    while ((result = wire_res_next(gossip->datagram, length, &offset, &entry)) == WIRE_RES_ENTRY)
-        learn(gossip, &entry, &slot->source, now_ns);
+    while ((result = wire_res_next(bytes, length, &offset, &entry)) == WIRE_RES_ENTRY)
+        gossip_cache_learn(&gossip->cache, &entry, &slot->source, now_ns);
     return result == WIRE_RES_END;
 }
 
 static int receive(struct gossip *gossip, int64_t now_ns)
 {
-    struct os_span span = {gossip->datagram, sizeof gossip->datagram};
-    struct os_slot slot = {.spans = &span, .span_count = 1};
     int count = 0;
-    for (; count < MAX_DATAGRAMS_PER_POLL && os_socket_receive(gossip->socket, &slot, 1) > 0;
-         count++)
-        if (!read_datagram(gossip, &slot, now_ns))
+    for (; count < MAX_DATAGRAMS_PER_POLL; count++) {
+        struct port_received received = port_receive(gossip->port, 1);
+        if (received.count == 0)
+            break;
+        if (!read_datagram(gossip, received.slots, now_ns))
             counter_add_shared(name_counter(gossip->counters, SYSTEM_INVALID_PACKETS), 1);
+    }
     return count;
-}
-
-static void expire(struct gossip *gossip, int64_t now_ns)
-{
-    int64_t timeout_ns = gossip->config->resolver_neighbor_timeout_ns;
-    for (size_t i = gossip->cache.count; i-- > 0;) {
-        struct cached_name *cached = &gossip->cache.items[i];
-        if (now_ns - cached->heard_ns >= timeout_ns) {
-            free(cached->name);
-            ARRAY_SWAP_REMOVE(&gossip->cache, cached);
-        }
-    }
-    for (size_t i = gossip->neighbors.count; i-- > 0;) {
-        struct neighbor *neighbor = &gossip->neighbors.items[i];
-        if (now_ns - neighbor->heard_ns >= timeout_ns) {
-            TRACE(gossip->params->trace, TRACE_NAME_RESOLUTION_NEIGHBOR_REMOVED, "%s",
-                  address_text(&neighbor->address).text);
-            ARRAY_SWAP_REMOVE(&gossip->neighbors, neighbor);
-        }
-    }
 }
 
 /* ---- Telling. ---- */
 
 static void send_to(struct gossip *gossip, const struct address *peer, size_t length)
 {
-    trace_frame(gossip->params->trace, TRACE_FRAME_OUT, peer, gossip->datagram, length);
-    struct os_send_result sent = os_socket_send_one(gossip->socket, peer, gossip->datagram, length);
+    struct os_span span = {gossip->datagram, length};
+    struct os_train train = {.destination = peer, .spans = &span, .span_count = 1};
+    struct port_sent sent = port_send(gossip->port, &train, 1, gossip->now_ns);
     if (sent.stop == OS_SEND_FAILED) {
         struct error err;
         error_record(&err, ERROR_GENERIC, sent.os_errno,
                      "Failed to send resolution frames to neighbor %s from %s",
-                     address_text(peer).text, address_text(&gossip->local).text);
+                     address_text(peer).text, address_text(&gossip->cache.local).text);
         report(gossip, &err);
     } else if (sent.stop != OS_SEND_COMPLETE) {
         counter_add_shared(name_counter(gossip->counters, SYSTEM_SHORT_SENDS), 1);
@@ -262,7 +166,7 @@ static void send_to(struct gossip *gossip, const struct address *peer, size_t le
 
 static void send_to_neighbors(struct gossip *gossip, size_t length)
 {
-    ARRAY_EACH (const struct neighbor, neighbor, &gossip->neighbors)
+    ARRAY_EACH (const struct neighbor, neighbor, &gossip->cache.neighbors)
         send_to(gossip, &neighbor->address, length);
 }
 
@@ -278,13 +182,14 @@ static struct wire_res_entry entry_of(const char *name, const struct address *ad
 
 static void announce(struct gossip *gossip)
 {
-    struct wire_res_entry self = entry_of(gossip->config->resolver_name, &gossip->local);
+    struct wire_res_entry self = entry_of(gossip->config->resolver_name, &gossip->cache.local);
     self.is_self = true;
     size_t length = 0;
     if (!wire_res_append(gossip->datagram, sizeof gossip->datagram, &length, &self))
         return;
     ARRAY_EACH (const struct bootstrap, bootstrap, &gossip->bootstraps)
-        if (bootstrap->address.family && !find_neighbor(gossip, &bootstrap->address))
+        if (bootstrap->address.family &&
+            !gossip_cache_has_neighbor(&gossip->cache, &bootstrap->address))
             send_to(gossip, &bootstrap->address, length);
     send_to_neighbors(gossip, length);
 }
@@ -293,9 +198,10 @@ static void share_cache(struct gossip *gossip, int64_t now_ns)
 {
     size_t mtu = (size_t)gossip->config->mtu_length;
     size_t length = 0;
-    ARRAY_EACH (const struct cached_name, cached, &gossip->cache) {
+    ARRAY_EACH (const struct cached_name, cached, &gossip->cache.names) {
         struct wire_res_entry entry = entry_of(cached->name, &cached->address);
-        /* Rounded up, so that passing a name round cannot keep it young. */
+        /* The age is rounded up, so that drivers which pass a name to and fro cannot keep it alive.
+         */
         entry.age_ms =
             (int32_t)min_i64((now_ns - cached->heard_ns) / MILLISECOND_NS + 1, INT32_MAX);
         if (!wire_res_append(gossip->datagram, mtu, &length, &entry) && length > 0) {
@@ -312,11 +218,12 @@ static void update_counters(const struct gossip *gossip)
 {
     struct name_counters *counters = gossip->counters;
     counter_set(name_counter(counters, gossip->neighbors_counter_id),
-                (int64_t)gossip->neighbors.count);
-    counter_set(name_counter(counters, gossip->cache_counter_id), (int64_t)gossip->cache.count);
+                (int64_t)gossip->cache.neighbors.count);
+    counter_set(name_counter(counters, gossip->cache_counter_id),
+                (int64_t)gossip->cache.names.count);
     ARRAY_EACH (const struct bootstrap, bootstrap, &gossip->bootstraps)
         counter_set(name_counter(counters, bootstrap->counter_id),
-                    find_neighbor(gossip, &bootstrap->address) != NULL);
+                    gossip_cache_has_neighbor(&gossip->cache, &bootstrap->address));
 }
 
 static bool is_due(int64_t *due_ns, int64_t interval_ns, int64_t now_ns)
@@ -327,11 +234,13 @@ static bool is_due(int64_t *due_ns, int64_t interval_ns, int64_t now_ns)
     return true;
 }
 
-int gossip_poll(struct gossip *gossip, int64_t now_ns)
+static int poll_gossip(void *state, int64_t now_ns)
 {
+    struct gossip *gossip = state;
     const struct config *config = gossip->config;
+    gossip->now_ns = now_ns;
     int work = receive(gossip, now_ns);
-    expire(gossip, now_ns);
+    gossip_cache_expire(&gossip->cache, now_ns);
     if (is_due(&gossip->bootstrap_due_ns, config->resolver_bootstrap_interval_ns, now_ns))
         resolve_bootstraps(gossip);
     if (is_due(&gossip->announce_due_ns, config->resolver_self_interval_ns, now_ns))
@@ -365,7 +274,7 @@ static int choose_local(const struct config *config, struct address *local, stru
     return 0;
 }
 
-int gossip_bind(const struct config *config, struct error *err)
+static int bind_socket(const struct config *config, struct error *err)
 {
     struct os_socket_params params = {0};
     struct os_socket_info info;
@@ -380,7 +289,7 @@ static int claim_counters(struct gossip *gossip, struct error *err)
 {
     struct counter_params params = {.type_id = COUNTER_TYPE_RESOLVER_NEIGHBORS};
     counter_params_label(&params, "Resolver neighbors: bound %s",
-                         address_text(&gossip->local).text);
+                         address_text(&gossip->cache.local).text);
     gossip->neighbors_counter_id = name_counters_claim(gossip->counters, &params, err);
     params.type_id = COUNTER_TYPE_RESOLVER_CACHE_ENTRIES;
     counter_params_label(&params, "Resolver cache entries: name=%s", gossip->config->resolver_name);
@@ -395,41 +304,42 @@ static int claim_counters(struct gossip *gossip, struct error *err)
     return 0;
 }
 
-int gossip_open(struct gossip **gossip, struct names *names, const struct names_params *params,
-                struct name_counters *counters, struct error *err)
+static int open_gossip(void *state, const struct resolver_params *params, struct error *err)
 {
-    struct gossip *opened = NEW(struct gossip);
-    opened->names = names;
-    opened->params = params;
-    opened->config = params->config;
-    opened->counters = counters;
-    opened->socket = params->adopts_socket ? params->socket : gossip_bind(params->config, err);
-    struct os_socket_info info = {0};
-    int rc = opened->socket < 0 ? -1 : os_socket_describe(opened->socket, &info, err);
-    opened->local = info.local;
-    if (rc < 0 || claim_counters(opened, err) < 0) {
-        gossip_close(opened);
+    struct gossip *gossip = state;
+    struct os_socket_info info;
+    if (os_socket_describe(params->socket, &info, err) < 0)
         return -1;
-    }
-    *gossip = opened;
-    return 0;
+    gossip->params = params;
+    gossip->config = params->config;
+    gossip->counters = params->counters;
+    gossip->cache =
+        (struct gossip_cache){.own_name = params->config->resolver_name,
+                              .local = info.local,
+                              .timeout_ns = params->config->resolver_neighbor_timeout_ns,
+                              .trace = params->trace};
+    gossip->net = net_open(
+        &(struct net_params){.slot_count = 1, .slot_length = WIRE_MTU_MAX, .trace = params->trace});
+    gossip->port = net_open_port(gossip->net, params->socket, params->socket);
+    return claim_counters(gossip, err);
 }
 
-void gossip_close(struct gossip *gossip)
+static void close_gossip(void *state)
 {
-    if (!gossip)
-        return;
-    if (gossip->socket >= 0)
-        os_socket_close(gossip->socket);
-    ARRAY_EACH (struct cached_name, cached, &gossip->cache)
-        free(cached->name);
-    ARRAY_FREE(&gossip->cache);
-    ARRAY_FREE(&gossip->neighbors);
+    struct gossip *gossip = state;
+    port_close(gossip->port);
+    net_close(gossip->net);
+    gossip_cache_free(&gossip->cache);
     ARRAY_FREE(&gossip->bootstraps);
-    free(gossip);
 }
 
-int gossip_socket(const struct gossip *gossip)
-{
-    return gossip->socket;
-}
+const struct resolver_strategy gossip_resolver = {
+    .header = RESOLVER_HEADER("driver"),
+    .state_size = sizeof(struct gossip),
+    .resolve = resolve,
+    .bind = bind_socket,
+    .open = open_gossip,
+    .close = close_gossip,
+    .poll = poll_gossip,
+    .poll_interval_ns = GOSSIP_POLL_INTERVAL_NS,
+};

@@ -1,9 +1,21 @@
 #include "driver/names/name_table.h"
 
 #include "base/bits.h"
+#include "config/config.h"
 
 enum { CHOICE_FAIL = -1 };
 
+struct name_row {
+    const char *name, *hosts[2];
+    _Atomic int64_t *choice;
+};
+
+struct name_table {
+    char *text; /* The rows point into it. */
+    ARRAY(struct name_row) rows;
+};
+
+/* A row that does not have three fields is skipped. */
 static int add_row(struct name_table *table, char *text, struct name_counters *counters,
                    struct error *err)
 {
@@ -28,32 +40,43 @@ static int add_row(struct name_table *table, char *text, struct name_counters *c
     return 0;
 }
 
-int name_table_open(struct name_table *table, const char *rows, struct name_counters *counters,
-                    struct error *err)
+static int open_table(void *state, const struct resolver_params *params, struct error *err)
 {
+    struct name_table *table = state;
+    const char *rows = params->config->resolver_args;
     table->text = memory_text(rows, strlen(rows));
     for (char *rest = table->text; rest;)
-        if (add_row(table, strsep(&rest, "|"), counters, err) < 0)
+        if (add_row(table, strsep(&rest, "|"), params->counters, err) < 0)
             return -1;
     return 0;
 }
 
-void name_table_close(struct name_table *table)
+static void close_table(void *state)
 {
+    struct name_table *table = state;
     free(table->text);
-    table->text = NULL;
     ARRAY_FREE(&table->rows);
 }
 
-const char *name_table_redirect(const struct name_table *table, const char *name)
+static struct resolution redirect(void *state, const char *name)
 {
+    const struct name_table *table = state;
     ARRAY_EACH (const struct name_row, row, &table->rows) {
         if (strcmp(row->name, name) != 0)
             continue;
         int64_t choice = counter_get(row->choice);
-        if (choice == 0 || choice == 1)
-            return row->hosts[choice];
-        return choice == CHOICE_FAIL ? NULL : name;
+        if (choice == CHOICE_FAIL)
+            return (struct resolution){
+                .failure = "Its row in the csv_table resolver is switched to fail."};
+        return (struct resolution){.host = choice == 0 || choice == 1 ? row->hosts[choice] : name};
     }
-    return name;
+    return (struct resolution){.host = name};
 }
+
+const struct resolver_strategy name_table_resolver = {
+    .header = RESOLVER_HEADER("csv_table"),
+    .state_size = sizeof(struct name_table),
+    .resolve = redirect,
+    .open = open_table,
+    .close = close_table,
+};

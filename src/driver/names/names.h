@@ -1,18 +1,18 @@
 /* names.h: turns host names into addresses without ever making the conductor wait.
  *
- * A name is tried against the gossip cache, the driver's own name, the csv_table, and last the
- * system's resolver, on a worker.
+ * A name goes to the resolver that the settings choose (resolver_strategy.h), which either knows
+ * the address or says what to ask the system for (lookups.h).
  *
  * Threads:   conductor only.
- * Ownership: owns its counters and the gossip socket.
- * Restart:   the cache is soft; the counters and the socket can be adopted. */
+ * Ownership: owns its counters and the resolver's socket.
+ * Restart:   a successor adopts the counters and the socket, and learns the rest again. */
 #pragma once
 
-#include "base/address.h"
-#include "base/error.h"
+#include "driver/names/lookups.h"
 
 struct config;
 struct counter_pool;
+struct registry;
 struct trace;
 struct workers;
 
@@ -32,18 +32,22 @@ struct names_params {
 };
 
 struct names;
-struct name_lookup;
 
-/* Fails if the gossip socket cannot be opened or counters have run out, unless it adopts them. */
+/* Adds the built-in resolvers that the registry does not have yet. All below needs them. */
+int names_register_resolvers(struct registry *registry, struct error *err);
+
+/* Whether the chosen resolver has a socket. If so, names_bind opens one for names_open to adopt,
+ * and returns its handle or a negative value. That may block. */
+bool names_need_socket(const struct config *config);
+int names_bind(const struct config *config, struct error *err);
+
+/* Fails if the resolver's socket cannot be opened or counters have run out. Neither can happen
+ * if it adopts them. */
 int names_open(struct names **names, const struct names_params *params, int64_t now_ns,
                struct error *err);
 
 /* Drops unanswered look-ups without calling back. The counters stay allocated. */
 void names_close(struct names *names);
-
-/* Exactly one of `address` (port 0) and `err` is given, for the length of the call. The error has
- * ERROR_UNKNOWN_HOST, and its text has "unknown host" and "Unable to resolve host". */
-typedef void name_callback(void *context, const struct address *address, const struct error *err);
 
 /* Calls back once, from a later names_do_work or workers_poll. Numeric hosts work too. The result
  * serves only for names_cancel, until the callback. */
@@ -57,6 +61,6 @@ void names_cancel(struct names *names, struct name_lookup *lookup);
 int names_do_work(struct names *names, int64_t now_ns);
 int64_t names_next_deadline(const struct names *names);
 
-/* For a take-over: the gossip socket or -1, and whether a counter is the resolver's. */
+/* For a take-over: the resolver's socket or -1, and whether a counter is the resolver's. */
 int names_socket(const struct names *names);
 bool names_owns_counter(const struct names *names, int32_t counter_id);

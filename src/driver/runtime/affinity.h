@@ -7,7 +7,7 @@
 #include "os/thread.h"
 
 struct affinity {
-    int32_t cpus[ROLE_COUNT]; /* Of the thread that each role leads; -1 for unpinned. */
+    int32_t cpus[ROLE_COUNT]; /* The CPU of the thread that each role leads, or -1 for any. */
     struct os_cpus worker_cpus;
 };
 

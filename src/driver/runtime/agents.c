@@ -12,6 +12,9 @@
 
 #define DROPPED_LINES_LABEL "Lines of output dropped"
 
+/* A stream that is never answered stops waking the sender after this many hints. */
+enum { MAX_UNANSWERED_HINTS = 8 };
+
 enum role agents_leader(enum threading_mode mode, enum role role)
 {
     if (mode == THREADING_DEDICATED)
@@ -305,4 +308,13 @@ int64_t agent_last_data_ns(const struct agents *agents, enum role role)
     if (role == ROLE_SENDER)
         return sender_last_data_ns(agents->sender);
     return role == ROLE_RECEIVER ? receiver_last_data_ns(agents->receiver) : 0;
+}
+
+void agents_expect_answer(struct agents *agents)
+{
+    if (atomic_load_explicit(&agents->has_stock_clients, memory_order_relaxed) &&
+        atomic_load(&agents->unanswered_hints) < MAX_UNANSWERED_HINTS) {
+        atomic_fetch_add(&agents->unanswered_hints, 1);
+        wakeup_ring(agents->wakeups[ROLE_SENDER]);
+    }
 }

@@ -67,7 +67,7 @@ int directory_locate(struct directory *directory, const struct config *config,
         return error_set(err, ENOTDIR, "cannot use %s; set aeron.dir to a directory", path);
     if (os_directory_make(path, err) < 0)
         return -1;
-    /* Somebody may have got there between the check and the making. */
+    /* Another user may have made the folder between the check and our making it, so check again. */
     return checks_owners ? directory_check_owners(path, err) : 0;
 }
 

@@ -1,8 +1,9 @@
-/* directory.h: the driver's directory, its lock and the files in it that last as long as the
+/* directory.h: the driver's directory, its lock, and the files in it that last as long as the
  * driver.
  *
- * A cold start is locate, claim, clear, create. Attaching changes no sound file, and detaching
- * removes nothing, so a process can also come and go under a directory that is in use.
+ * A cold start calls locate, claim, clear and create, in that order. A successor calls locate and
+ * attach. Attaching changes no sound file and detaching removes nothing, so a process can come and
+ * go while clients use the directory.
  *
  * Threads:   the one that opens and closes the driver.
  * Ownership: owns the lock and the mappings. */
@@ -22,12 +23,14 @@ struct directory {
     struct os_mapping cnc_file, loss_report, findings;
     struct cnc cnc;
     struct bell bell;
-    struct os_guard *guards[3]; /* Of the small files, whose loss must not end the driver. */
+    struct os_guard
+        *guards[3]; /* They keep the truncation of a small file from ending the driver. */
     bool is_listening;
     int sender_doorbell, conductor_doorbell; /* Open while listening. */
 };
 
-/* Returned by value. */
+/* The path of a name in a folder. It is returned by value, so that it can be used within an
+ * argument. */
 struct directory_entry {
     char path[OS_PATH_CAPACITY + 300];
 };
@@ -64,16 +67,17 @@ int directory_create(struct directory *directory, const struct config *config, s
 /* Maps the cnc.dat that an earlier process created and published. */
 int directory_attach(struct directory *directory, struct error *err);
 
-/* After that: maps the loss report, the findings and the bell. No stream depends on what they hold,
- * so one that is damaged or missing is mended or made anew. */
+/* Follows directory_attach, and maps the small files: the loss report, the findings and the bell.
+ * No stream depends on what they hold, so one that is damaged or missing is mended or made anew. */
 int directory_attach_small_files(struct directory *directory, const struct config *config,
                                  struct error *err);
 
-/* Has clients ring this process from now on: so only once it is in charge. directory_create does it
- * too, and a repeat does nothing. */
+/* Opens the doorbells, so that clients ring this process from now on. Call it only once this
+ * process is in charge. directory_create does it too, and a repeat does nothing. */
 int directory_listen(struct directory *directory, struct error *err);
 
-/* Clears it, and removes the lock and, if nothing else is in it, the folder. Needs the lock. */
+/* Clears the directory, removes the lock file, and removes the folder if that leaves it empty. The
+ * caller holds the lock. */
 void directory_destroy(const struct directory *directory);
 
 /* Unmaps the files and lets go of the lock. */

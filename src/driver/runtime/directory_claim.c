@@ -14,7 +14,8 @@
 #include <string.h>
 #include <time.h>
 
-/* A stock driver stamps its heartbeat once a second. */
+/* A stock driver stamps its heartbeat once a second, so watching for this long shows whether it
+ * lives. */
 #define WATCH_MS 1500
 #define LOOK_INTERVAL_NS (10 * MILLISECOND_NS)
 
@@ -73,7 +74,8 @@ static bool is_fresh(const struct occupant *found, const struct config *config)
            os_epoch_ms() - found->heartbeat_ms <= config->driver_timeout_ms;
 }
 
-/* Judges a driver that holds no lock. `had_lock` says that a lock file is there. */
+/* Fails if a driver that holds no lock, which is a stock one, is alive. `had_lock` says that a lock
+ * file exists: a Skua that left one and does not hold it is certainly dead. */
 static int refuse_if_alive(const struct directory *directory, const struct config *config,
                            bool had_lock, struct error *err)
 {
@@ -138,7 +140,7 @@ void directory_await_death(const struct directory *directory, int64_t timeout_ns
         os_sleep_ns(LOOK_INTERVAL_NS);
 }
 
-/* ---- Its clients. ---- */
+/* ---- The dead driver's clients. ---- */
 
 static enum os_file_kind cnc_kind(const struct directory *directory)
 {
@@ -175,7 +177,7 @@ void directory_dismiss_clients(const struct directory *directory)
     os_file_unmap(&file);
 }
 
-/* ---- Saving its errors. ---- */
+/* ---- The dead driver's errors. ---- */
 
 static struct short_text utc_text(int64_t epoch_ms, const char *separator)
 {
@@ -196,8 +198,8 @@ static void append_line(void *handle, const char *line)
 
 static int write_errors(const char *path, const struct cnc *cnc, struct error *err)
 {
-    /* Created first, which fails on any name that is taken: others can write beside the directory.
-     */
+    /* Others may be able to write beside the directory. Creating the file first fails on any name
+     * that is taken, so we never append through a link that somebody has planted. */
     int handle = os_file_create(path, 0, err) < 0 ? -1 : os_file_open_append(path, false, err);
     if (handle < 0)
         return -1;

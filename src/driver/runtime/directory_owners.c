@@ -7,7 +7,7 @@
 
 enum { WRITABLE_BY_ALL = 02, ROOT_UID = 0 };
 
-/* The walk has found no fault in `path` itself; the link at its end leads elsewhere. */
+/* `path` is a link that may be trusted itself. The place that it leads to needs the same check. */
 static int check_link_target(const char *path, struct error *err)
 {
     char target[OS_PATH_CAPACITY];

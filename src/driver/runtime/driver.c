@@ -1,6 +1,7 @@
 #include "driver/runtime/driver.h"
 
 #include "driver/capacity.h"
+#include "driver/names/names.h"
 #include "driver/runtime/sizing.h"
 #include "os/poller.h"
 #include "os/process.h"
@@ -26,8 +27,10 @@ struct driver *driver_new(const struct driver_params *params, struct error *err)
     struct driver *driver = NEW_ALIGNED(struct driver);
     driver->params = *params;
     driver->start_signal = -1;
-    /* The CPUs are checked first, so that a bad setting leaves no folder behind. */
-    if (affinity_choose(&driver->affinity, params->config, err) == 0 &&
+    /* The folder comes last, so that a bad setting leaves none behind. */
+    if (idle_strategies_register(&params->config->strategies, err) == 0 &&
+        names_register_resolvers(&params->config->strategies, err) == 0 &&
+        affinity_choose(&driver->affinity, params->config, err) == 0 &&
         directory_locate(&driver->directory, params->config, &params->hooks, err) == 0)
         return driver;
     free(driver);
@@ -71,8 +74,12 @@ int driver_open_agents(struct driver *driver, struct inherited_state *inherited,
 
 void driver_assign_runners(struct driver *driver)
 {
+    struct error err;
+    if (directory_listen(&driver->directory, &err) < 0)
+        hooks_log(&driver->params.hooks, "warning: clients cannot wake the driver, which polls: %s",
+                  err.text);
     for (enum role leader = 0; leader < ROLE_COUNT; leader++)
-        runner_init(&driver->runners[leader], &driver->agents, leader);
+        runner_init(&driver->runners[leader], &driver->agents, leader, driver->params.is_invoked);
 }
 
 static void signal_start(const struct driver *driver)
@@ -95,6 +102,8 @@ static void free_driver(struct driver *driver, bool destroys)
     atomic_store(&driver->is_stopping, true);
     join_threads(driver);
     os_close(driver->start_signal);
+    for (enum role leader = 0; leader < ROLE_COUNT; leader++)
+        runner_free(&driver->runners[leader]);
     agents_close(&driver->agents);
     if (destroys && driver->directory.lock >= 0)
         directory_destroy(&driver->directory);

@@ -16,6 +16,7 @@ struct driver_params {
     struct hooks hooks;
     bool has_manual_workers; /* Jobs run only in workers_run_one, on the caller's thread. */
     bool conducts_on_caller; /* The conductor gets no thread: the caller runs it. */
+    bool is_invoked;         /* That caller is an application, in INVOKER mode. */
 };
 
 struct driver_thread {
@@ -53,7 +54,8 @@ int driver_open_agents(struct driver *driver, struct inherited_state *inherited,
 /* Makes the threads ahead of driver_start, which then cannot fail. They wait until that call. */
 int driver_make_threads(struct driver *driver, struct error *err);
 
-/* The last step of opening, once the agents are in charge: gives each thread its runner. */
+/* The last step of opening, once the agents are in charge. It has clients ring this process from
+ * now on, and gives each thread its runner. */
 void driver_assign_runners(struct driver *driver);
 
 /* ---- Running. ---- */

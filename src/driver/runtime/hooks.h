@@ -22,7 +22,7 @@ struct hooks {
 /* Moves the calls of `error` and `log` to a thread of their own, so that they hold up nobody. */
 int hooks_spool(struct hooks *hooks, struct error *err);
 
-/* The same for a log that is written to OS_STDOUT or OS_STDERR. */
+/* Makes `log` write to OS_STDOUT or OS_STDERR, from such a thread. */
 int hooks_spool_to(struct hooks *hooks, int handle, struct error *err);
 
 /* Ends that thread, if there is one, as spool_close does, and leaves no hook set. */
@@ -38,6 +38,7 @@ static inline void hook_call(const struct hook *hook, const char *text)
  */
 PRINTF_LIKE(2) void hooks_log(const struct hooks *hooks, const char *format, ...);
 
-/* Two config_line_fn whose context is a `struct hooks`. */
+/* These two log one line, the second as a warning. Each is a config_line_fn whose context is a
+ * `struct hooks`. */
 void hooks_print(void *hooks, const char *text);
 void hooks_warn(void *hooks, const char *text);

@@ -13,26 +13,28 @@ static int64_t median(const int64_t values[3])
     return clamp_i64(values[2], min_i64(values[0], values[1]), max_i64(values[0], values[1]));
 }
 
-void naps_note_data(struct naps *pace, int64_t now_ns)
+void naps_note_data(struct naps *naps, int64_t now_ns)
 {
-    if (now_ns - pace->data_ns > BURST_GAP_NS) {
-        pace->intervals_ns[0] = pace->intervals_ns[1];
-        pace->intervals_ns[1] = pace->intervals_ns[2];
-        pace->intervals_ns[2] = pace->burst_ns ? now_ns - pace->burst_ns : 0;
-        pace->burst_ns = now_ns;
-        int64_t period_ns = median(pace->intervals_ns);
-        pace->due_ns = period_ns ? now_ns + period_ns : 0;
+    if (now_ns - naps->data_ns > BURST_GAP_NS) {
+        naps->intervals_ns[0] = naps->intervals_ns[1];
+        naps->intervals_ns[1] = naps->intervals_ns[2];
+        naps->intervals_ns[2] = naps->burst_ns ? now_ns - naps->burst_ns : 0;
+        naps->burst_ns = now_ns;
+        int64_t period_ns = median(naps->intervals_ns);
+        naps->due_ns = period_ns ? now_ns + period_ns : 0;
     }
-    pace->data_ns = pace->stirred_ns = now_ns;
+    naps->data_ns = naps->active_ns = now_ns;
 }
 
-/* Each nap is a fraction of the distance to the nearest likely time, so the delay that it adds is a
- * fraction of the error in the guess, and a wrong guess costs only a logarithmic number of naps. */
-int64_t naps_nap_ns(const struct naps *pace, int64_t least_ns, int64_t most_ns, int64_t now_ns)
+/* Data is likeliest just after the last activity, and around the time when the next burst is due.
+ * Each nap is a fraction of the distance to the nearer of those two moments. Data that comes near
+ * one of them therefore waits little, and a long silence costs only a logarithmic number of naps.
+ */
+int64_t naps_nap_ns(const struct naps *naps, int64_t least_ns, int64_t most_ns, int64_t now_ns)
 {
-    int64_t nap_ns = (now_ns - pace->stirred_ns) / 2;
-    if (pace->due_ns) {
-        int64_t early_ns = pace->due_ns - now_ns;
+    int64_t nap_ns = (now_ns - naps->active_ns) / 2;
+    if (naps->due_ns) {
+        int64_t early_ns = naps->due_ns - now_ns;
         int64_t share_ns = early_ns > 0 ? early_ns / 2 : -early_ns / 4;
         nap_ns = min_i64(nap_ns, max_i64(share_ns, LEAST_EXPECTANT_NAP_NS));
     }

@@ -1,13 +1,8 @@
 #include "driver/runtime/runner.h"
 
 #include "os/clock.h"
-#include "os/thread.h"
 
-/* The kernel's 50 microseconds would swallow the short naps. */
-#define TIMER_SLACK_NS (2 * MICROSECOND_NS)
-
-/* Values of the system counter that steers the controllable strategy. */
-enum { CONTROL_NOOP = 1, CONTROL_SPIN = 2, CONTROL_YIELD = 3, CONTROL_PARK = 4 };
+#include <assert.h>
 
 const char *runner_name(enum threading_mode mode, enum role leader)
 {
@@ -18,7 +13,7 @@ const char *runner_name(enum threading_mode mode, enum role leader)
     return agents_leader(mode, ROLE_SENDER) == ROLE_CONDUCTOR ? "driver" : "conductor";
 }
 
-static const struct idle_config *choose_strategy(const struct runner *runner, enum role leader)
+static const struct idle_config *idle_settings(const struct runner *runner, enum role leader)
 {
     const struct config *config = runner->agents->params.config;
     if (leader == ROLE_RECEIVER)
@@ -28,7 +23,7 @@ static const struct idle_config *choose_strategy(const struct runner *runner, en
     return leader == ROLE_SENDER ? &config->shared_network_idle : &config->shared_idle;
 }
 
-void runner_init(struct runner *runner, struct agents *agents, enum role leader)
+void runner_init(struct runner *runner, struct agents *agents, enum role leader, bool is_invoked)
 {
     const struct config *config = agents->params.config;
     *runner = (struct runner){.agents = agents};
@@ -38,16 +33,26 @@ void runner_init(struct runner *runner, struct agents *agents, enum role leader)
     if (!runner->roles)
         return;
     runner->name = runner_name(config->threading_mode, leader);
-    runner->idle = choose_strategy(runner, leader);
-    sleeper_init(&runner->sleeper, agents, runner->idle, runner->roles);
-    _Atomic int64_t *control = agents->system_counters[SYSTEM_CONTROLLABLE_IDLE_STRATEGY];
-    if (runner->idle->kind == IDLE_CONTROLLABLE && counter_get(control) == 0)
-        counter_set(control, CONTROL_PARK);
+    struct idle_params params = {idle_settings(runner, leader), agents, runner->roles, is_invoked};
+    const char *name = params.config->strategy_name;
+    const struct idle_strategy *strategy =
+        (const void *)registry_find(&config->strategies, STRATEGY_IDLE, name, strlen(name));
+    assert(strategy);
+    runner->strategy = strategy;
+    /* The state is written in every cycle, so it shares no cache line with another thread's. */
+    runner->strategy_state = memory_new_aligned(strategy->state_size + CACHE_LINE);
+    if (STRATEGY_MEMBER(strategy, open))
+        strategy->open(runner->strategy_state, &params);
+}
+
+void runner_free(struct runner *runner)
+{
+    free(runner->strategy_state);
 }
 
 static void count_cycle(const struct agents *agents, enum role role, int64_t duration_ns)
 {
-    /* Each is followed by its count of cycles over the threshold. */
+    /* The counter after each of these is that agent's count of cycles over the threshold. */
     static const enum system_counter longest[ROLE_COUNT] = {
         [ROLE_SENDER] = SYSTEM_SENDER_MAX_CYCLE_TIME,
         [ROLE_RECEIVER] = SYSTEM_RECEIVER_MAX_CYCLE_TIME,
@@ -65,11 +70,13 @@ static void count_cycle(const struct agents *agents, enum role role, int64_t dur
 int runner_cycle(struct runner *runner)
 {
     int64_t now_ns = os_monotonic_ns();
-    /* A wait that any work would have ended is no stall, but oversleeping it is. */
-    int64_t duration_ns = runner->cycle_ns ? now_ns - runner->cycle_ns - runner->waited_ns : 0;
-    runner->cycle_ns = now_ns;
+    /* A sleep that new work would have ended delays nobody, so it is left out of the cycle time.
+     * Time by which that sleep overran stays in. */
+    int64_t duration_ns =
+        runner->cycle.began_ns ? now_ns - runner->cycle.began_ns - runner->waited_ns : 0;
+    runner->cycle.began_ns = now_ns;
     runner->waited_ns = 0;
-    runner->busy_roles = 0;
+    runner->cycle.busy_roles = 0;
 
     int total = 0, work = 0;
     for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -79,75 +86,46 @@ int runner_cycle(struct runner *runner)
             now_ns = os_monotonic_ns();
         count_cycle(runner->agents, role, duration_ns);
         work = agent_do_work(runner->agents, role, now_ns);
-        runner->busy_roles |= (unsigned)(work > 0) << role;
+        runner->cycle.busy_roles |= (unsigned)(work > 0) << role;
         total += work;
     }
     runner_note_cycle(runner);
     return total;
 }
 
-static enum idle_kind controlled_kind(const struct runner *runner)
+static void note_data(struct runner *runner)
 {
-    switch (counter_get(runner->agents->system_counters[SYSTEM_CONTROLLABLE_IDLE_STRATEGY])) {
-    case CONTROL_NOOP:
-        return IDLE_NOOP;
-    case CONTROL_SPIN:
-        return IDLE_SPIN;
-    case CONTROL_YIELD:
-        return IDLE_YIELD;
-    default:
-        return IDLE_CONTROLLABLE;
-    }
-}
-
-static int64_t last_data_ns(const struct runner *runner, enum role role)
-{
-    return runner->roles >> role & 1 ? agent_last_data_ns(runner->agents, role) : 0;
-}
-
-static void take_turns(struct runner *runner)
-{
-    struct turn turn = {
-        .now_ns = runner->cycle_ns,
-        .sent_ns = last_data_ns(runner, ROLE_SENDER),
-        .received_ns = last_data_ns(runner, ROLE_RECEIVER),
-        .did_work = runner->busy_roles != 0,
-    };
-    if (turns_should_yield(&runner->turns, turn))
-        os_yield();
+    struct idle_cycle *cycle = &runner->cycle;
+    if (cycle->busy_roles >> ROLE_SENDER & 1)
+        cycle->sent_ns = agent_last_data_ns(runner->agents, ROLE_SENDER);
+    if (!(cycle->busy_roles >> ROLE_RECEIVER & 1))
+        return;
+    int64_t before_ns = cycle->received_ns;
+    cycle->received_ns = agent_last_data_ns(runner->agents, ROLE_RECEIVER);
+    if (cycle->received_ns != before_ns && !(runner->roles >> ROLE_SENDER & 1))
+        agents_expect_answer(runner->agents);
 }
 
 void runner_idle(struct runner *runner)
 {
-    enum idle_kind kind = runner->idle->kind;
-    if (kind == IDLE_BACKOFF) {
-        runner->waited_ns += sleeper_idle(&runner->sleeper, runner->busy_roles, runner->cycle_ns);
-        return;
-    }
-    if (runner->busy_roles >> ROLE_RECEIVER & 1)
-        sleeper_expect_answer(&runner->sleeper);
-    if (kind == IDLE_CONTROLLABLE)
-        kind = controlled_kind(runner);
-    if (kind == IDLE_YIELD) {
-        take_turns(runner);
-        return;
-    }
-    if (runner->busy_roles)
-        return;
-    if (kind == IDLE_SPIN)
-        os_pause();
-    else if (kind != IDLE_NOOP)
-        os_sleep_ns(kind == IDLE_SLEEP ? runner->idle->min_sleep_ns : MICROSECOND_NS);
+    note_data(runner);
+    runner->waited_ns += runner->strategy->idle(runner->strategy_state, &runner->cycle);
+}
+
+void runner_leave(struct runner *runner)
+{
+    if (STRATEGY_MEMBER(runner->strategy, on_thread_end))
+        runner->strategy->on_thread_end(runner->strategy_state);
 }
 
 void runner_run(struct runner *runner, const _Atomic bool *stop)
 {
-    if (runner->idle->kind == IDLE_BACKOFF)
-        os_thread_timer_slack(TIMER_SLACK_NS);
-    runner->cycle_ns = 0;
+    if (STRATEGY_MEMBER(runner->strategy, on_thread_start))
+        runner->strategy->on_thread_start(runner->strategy_state);
+    runner->cycle.began_ns = 0;
     while (!atomic_load_explicit(stop, memory_order_acquire)) {
         runner_cycle(runner);
         runner_idle(runner);
     }
-    sleeper_rise(&runner->sleeper);
+    runner_leave(runner);
 }

@@ -30,7 +30,8 @@ static int64_t fixed_length(const struct config *config)
     return cnc_file_length(&lengths) + sizing_loss_report_length(config);
 }
 
-/* An IPC stream, and both ends of a UDP stream. */
+/* The storage for the three logs that the lengths are fitted to: an IPC stream, and both ends of a
+ * UDP stream. */
 static int64_t streams_length(const struct config *config)
 {
     return 3 * (config->ipc_term_length + 2 * config->term_length + config->file_page_size);
@@ -55,7 +56,8 @@ static void fit_fixed_files(struct config *config, int64_t budget_length, int64_
     }
 }
 
-/* Once they must shrink, the three logs get half of the room: the rest is for further streams. */
+/* If those three logs do not fit, terms are halved until the logs take at most half of the room.
+ * The other half is left for further streams. */
 static void fit_terms(struct config *config, int64_t room_length)
 {
     if (streams_length(config) <= room_length)

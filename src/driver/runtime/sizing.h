@@ -13,8 +13,8 @@ int64_t sizing_loss_report_length(const struct config *config);
  * that is set too low is refused. `huge_page_length` is 0 on any other file system. */
 int sizing_fit_pages(struct config *config, int64_t huge_page_length, struct error *err);
 
-/* Goes by capacity, not by free space, so that the result is the same at every start. Returns
- * whether anything shrank. */
+/* Shrinks the unset lengths, and returns whether any shrank. It goes by the file system's capacity
+ * and not by its free space, so that the result is the same at every start. */
 bool sizing_fit(struct config *config, int64_t capacity_length);
 
 /* One line that says what was chosen, and the largest messages that result. */

@@ -6,26 +6,31 @@
 #include "os/poller.h"
 #include "os/thread.h"
 
-/* A client that wrote just as the flag went up has not rung. By the end of this nap its write is
- * visible. */
-#define FIRST_NAP_NS MILLISECOND_NS
+/* A client that wrote just as a flag went up may not have seen the flag, and so has not rung. After
+ * this long its write is certain to be visible, and the thread looks for it. */
+#define SECOND_LOOK_NS MILLISECOND_NS
 
-/* The first command of a stock client is announced by nothing, so this is how long it can wait. */
+/* The longest sleep of a thread that runs the conductor. Nothing announces the first command of a
+ * stock client, so this is also how long that command can wait. */
 #define CONDUCTOR_WAIT_NS (50 * MILLISECOND_NS)
 
-/* Only a client that dies halfway through ringing makes this matter. */
+/* The longest sleep of any other thread. It matters only if a client dies after it has lowered the
+ * thread's flag and before it has rung the doorbell. */
 #define NETWORK_WAIT_NS (200 * MILLISECOND_NS)
 
 /* For this long after clients were active the conductor polls. That spares the publisher of a slow
  * stream a second system call per message, and serves a stock client that is starting. */
 #define CLIENTS_ACTIVE_NS (100 * MILLISECOND_NS)
 
-/* A stream that only receives stops rousing the sender after this many. */
-enum { MAX_UNANSWERED_HINTS = 8 };
+/* By default the kernel may end a sleep 50 microseconds late, which is longer than the short naps.
+ */
+#define TIMER_SLACK_NS (2 * MICROSECOND_NS)
 
-/* A conductor that has long had nothing to do delays no message, so its naps may grow further. */
+/* A conductor with a thread of its own delays no message by sleeping. Its naps may therefore grow
+ * to this fraction of the time since it was last active, up to so many times the longest nap. */
 enum { DOZE_SILENCE_DIVISOR = 64, DOZE_MOST_NAPS = 4 };
 
+/* The places of the handles that a sleeping thread waits on. */
 enum { WAKER, SENDER_POLLER, RECEIVER_POLLER, SENDER_BELL, CONDUCTOR_BELL, HANDLE_COUNT };
 
 static bool has(unsigned roles, enum role role)
@@ -44,27 +49,33 @@ static bool clients_are_silent(const struct sleeper *sleeper)
     return has_stock_clients(sleeper) || !sleeper->agents->params.directory->is_listening;
 }
 
-void sleeper_init(struct sleeper *sleeper, struct agents *agents, const struct idle_config *config,
-                  unsigned roles)
+void sleeper_open(void *state, const struct idle_params *params)
 {
+    struct sleeper *sleeper = state;
     int64_t now_ns = os_monotonic_ns();
     *sleeper = (struct sleeper){
-        .agents = agents,
-        .config = config,
-        .roles = roles,
-        .wakeup = agents->wakeups[__builtin_ctz(roles)],
-        .longest_wait_ns = has(roles, ROLE_CONDUCTOR) ? CONDUCTOR_WAIT_NS : NETWORK_WAIT_NS,
-        .pace.stirred_ns = now_ns,
+        .agents = params->agents,
+        .config = params->config,
+        .roles = params->roles,
+        .wakeup = params->agents->wakeups[__builtin_ctz(params->roles)],
+        .longest_wait_ns = has(params->roles, ROLE_CONDUCTOR) ? CONDUCTOR_WAIT_NS : NETWORK_WAIT_NS,
+        .naps.active_ns = now_ns,
         .clients_active_ns = now_ns,
     };
-    struct error err;
-    if (has(roles, ROLE_CONDUCTOR) && directory_listen(agents->params.directory, &err) < 0)
-        hooks_log(agents->params.hooks, "warning: clients cannot wake the driver, which polls: %s",
-                  err.text);
+    /* The application's own work cannot end a sleep, so every sleep is short. */
+    if (params->is_invoked)
+        sleeper->longest_wait_ns = params->config->max_sleep_ns;
 }
 
-void sleeper_rise(struct sleeper *sleeper)
+void sleeper_on_thread_start(void *state)
 {
+    (void)state;
+    os_thread_timer_slack(TIMER_SLACK_NS);
+}
+
+void sleeper_rise(void *state)
+{
+    struct sleeper *sleeper = state;
     if (sleeper->raised)
         bell_lower(sleeper->agents->context.bell, sleeper->raised);
     sleeper->raised = 0;
@@ -72,48 +83,32 @@ void sleeper_rise(struct sleeper *sleeper)
         wakeup_disarm(sleeper->wakeup);
 }
 
-/* ---- Signs of life. Heartbeats and status messages are work, but no reason to spin. ---- */
+/* ---- Signs of activity. Heartbeats and status messages are work, but are no reason to spin. ----
+ */
 
-static bool has_new_data(struct sleeper *sleeper, enum role role)
+static bool has_changed(int64_t *seen, int64_t value)
 {
-    int64_t before_ns = sleeper->data_ns[role];
-    sleeper->data_ns[role] = agent_last_data_ns(sleeper->agents, role);
-    return sleeper->data_ns[role] != before_ns;
+    bool differs = value != *seen;
+    *seen = value;
+    return differs;
 }
 
-static bool receiver_is_lively(struct sleeper *sleeper)
-{
-    if (!has_new_data(sleeper, ROLE_RECEIVER))
-        return false;
-    /* What has just arrived is likely to be answered, and a stock client will not say when. */
-    struct agents *agents = sleeper->agents;
-    if (!has(sleeper->roles, ROLE_SENDER) && has_stock_clients(sleeper) &&
-        atomic_load(&agents->unanswered_hints) < MAX_UNANSWERED_HINTS) {
-        atomic_fetch_add(&agents->unanswered_hints, 1);
-        wakeup_ring(agents->wakeups[ROLE_SENDER]);
-    }
-    return true;
-}
-
-void sleeper_expect_answer(struct sleeper *sleeper)
-{
-    receiver_is_lively(sleeper);
-}
-
-static bool sender_is_lively(struct sleeper *sleeper, bool is_busy, int64_t now_ns)
+/* The sender is active if it has sent data, or if the receiver has told it to expect some. */
+static bool sender_is_active(struct sleeper *sleeper, const struct idle_cycle *cycle)
 {
     _Atomic int *unanswered = &sleeper->agents->unanswered_hints;
     int hints = atomic_load_explicit(unanswered, memory_order_relaxed);
-    bool is_lively = hints != sleeper->hints_seen;
-    sleeper->hints_seen = hints;
-    if (!is_busy || !has_new_data(sleeper, ROLE_SENDER))
-        return is_lively;
+    bool has_new_hint = hints != sleeper->answer_hints;
+    sleeper->answer_hints = hints;
+    if (!has_changed(&sleeper->sent_ns, cycle->sent_ns))
+        return has_new_hint;
     if (hints)
-        atomic_store(unanswered, sleeper->hints_seen = 0);
-    naps_note_data(&sleeper->pace, now_ns);
+        atomic_store(unanswered, sleeper->answer_hints = 0);
+    naps_note_data(&sleeper->naps, cycle->began_ns);
     return true;
 }
 
+/* A client that rings lowers the flag that it has answered. */
 static bool was_rung(struct sleeper *sleeper, int64_t now_ns)
 {
     if (!sleeper->raised)
@@ -129,25 +124,27 @@ static bool clients_are_active(const struct sleeper *sleeper, int64_t now_ns)
     return now_ns - sleeper->clients_active_ns < CLIENTS_ACTIVE_NS;
 }
 
-static bool is_lively(struct sleeper *sleeper, unsigned busy_roles, int64_t now_ns)
+static bool is_active(struct sleeper *sleeper, const struct idle_cycle *cycle)
 {
-    bool lively = was_rung(sleeper, now_ns);
+    int64_t now_ns = cycle->began_ns;
+    bool active = was_rung(sleeper, now_ns);
     if (has(sleeper->roles, ROLE_SENDER))
-        lively |= sender_is_lively(sleeper, has(busy_roles, ROLE_SENDER), now_ns);
-    if (has(busy_roles, ROLE_RECEIVER))
-        lively |= receiver_is_lively(sleeper);
-    if (has(busy_roles, ROLE_CONDUCTOR)) {
-        /* Work prolongs the polling but does not start it, or every timer would. */
+        active |= sender_is_active(sleeper, cycle);
+    active |= has_changed(&sleeper->received_ns, cycle->received_ns);
+    if (has(cycle->busy_roles, ROLE_CONDUCTOR)) {
+        /* The conductor's work prolongs the period in which it polls for clients, but does not
+         * begin one. Otherwise each of its own timers would. */
         if (clients_are_active(sleeper, now_ns))
             sleeper->clients_active_ns = now_ns;
-        lively = true;
+        active = true;
     }
-    return lively;
+    return active;
 }
 
-/* ---- Going to sleep. ---- */
+/* ---- Lying down. ---- */
 
-/* A client draws an id when it connects, and another for each command. */
+/* Even a stock client shows itself here: it draws an id when it connects, and one for each command.
+ */
 static void watch_for_newcomers(struct sleeper *sleeper, int64_t now_ns)
 {
     const struct ring_trailer *trailer = sleeper->agents->params.directory->cnc.ring.trailer;
@@ -157,8 +154,9 @@ static void watch_for_newcomers(struct sleeper *sleeper, int64_t now_ns)
     sleeper->correlation_id = id;
 }
 
-/* Put off from waking until now, when it delays no message. Returns true if it may have swallowed a
- * newer ring, whose work the agents must then look for. */
+/* Empties the wakers and doorbells that ended the last sleep. That takes system calls, so it is
+ * left until now, when no message waits for it. It returns true if it emptied any, since it may
+ * then have swallowed a newer ring, and the agents must look for work once more. */
 static bool drain(struct sleeper *sleeper)
 {
     const struct directory *directory = sleeper->agents->params.directory;
@@ -186,7 +184,7 @@ static bool raise_flags(struct sleeper *sleeper, int64_t now_ns)
         bell_raise(sleeper->agents->context.bell, missing);
         sleeper->raised |= missing;
         sleeper->raised_ns = now_ns;
-        sleeper->owes_look = true;
+        sleeper->needs_second_look = true;
     }
     bool is_armed = atomic_load(&sleeper->wakeup->sleeping);
     if (!is_armed)
@@ -194,28 +192,32 @@ static bool raise_flags(struct sleeper *sleeper, int64_t now_ns)
     return missing || !is_armed;
 }
 
-/* Returns true if the sender is to look at every log now, before it first sleeps for long. */
-static bool look_again(struct sleeper *sleeper, int64_t now_ns)
+/* See SECOND_LOOK_NS. Returns true if it has told the sender to look at every log in its next
+ * cycle. A sender that polls for stock clients will do that anyway. */
+static bool take_second_look(struct sleeper *sleeper, int64_t now_ns)
 {
-    if (!sleeper->owes_look || now_ns - sleeper->raised_ns < FIRST_NAP_NS)
+    if (!sleeper->needs_second_look || now_ns - sleeper->raised_ns < SECOND_LOOK_NS)
         return false;
-    sleeper->owes_look = false;
+    sleeper->needs_second_look = false;
     if (!(sleeper->raised & BELL_SEND) || clients_are_silent(sleeper))
         return false;
     sender_hurry(sleeper->agents->sender);
     return true;
 }
 
+/* ---- Asleep. ---- */
+
 static int64_t choose_nap(const struct sleeper *sleeper, bool is_urgent, int64_t now_ns)
 {
     const struct idle_config *config = sleeper->config;
     int64_t nap_ns =
-        naps_nap_ns(&sleeper->pace, config->min_sleep_ns, config->max_sleep_ns, now_ns);
-    /* It is the conductor that wakes the waiting subscribers of a stock publisher. */
+        naps_nap_ns(&sleeper->naps, config->min_sleep_ns, config->max_sleep_ns, now_ns);
+    /* The conductor does not doze once subscribers have waited on the bell: a stock publisher rings
+     * nobody, so it is the conductor that wakes them. */
     if (is_urgent || sleeper->roles != 1U << ROLE_CONDUCTOR ||
         bell_has_had_waiters(sleeper->agents->context.bell))
         return nap_ns;
-    int64_t doze_ns = (now_ns - sleeper->pace.stirred_ns) / DOZE_SILENCE_DIVISOR;
+    int64_t doze_ns = (now_ns - sleeper->naps.active_ns) / DOZE_SILENCE_DIVISOR;
     return max_i64(nap_ns,
                    DOZE_MOST_NAPS * min_i64(doze_ns / DOZE_MOST_NAPS, config->max_sleep_ns));
 }
@@ -226,7 +228,8 @@ static bool watches_clients(const struct sleeper *sleeper)
            (has(sleeper->roles, ROLE_SENDER) && sender_watches_logs(sleeper->agents->sender));
 }
 
-/* `now_ns` is when the last cycle began, so what was due by then has been looked at. */
+/* Returns the earliest of the timers that sleeper.h lists. `now_ns` is when the last cycle began.
+ */
 static int64_t choose_wake_time(const struct sleeper *sleeper, int64_t now_ns)
 {
     bool is_urgent = has(sleeper->roles, ROLE_CONDUCTOR) && clients_are_active(sleeper, now_ns);
@@ -237,8 +240,8 @@ static int64_t choose_wake_time(const struct sleeper *sleeper, int64_t now_ns)
             is_urgent = is_urgent || agent_must_poll(sleeper->agents, role);
         }
     }
-    if (sleeper->owes_look)
-        wake_ns = min_i64(wake_ns, sleeper->raised_ns + FIRST_NAP_NS);
+    if (sleeper->needs_second_look)
+        wake_ns = min_i64(wake_ns, sleeper->raised_ns + SECOND_LOOK_NS);
     if (is_urgent || (watches_clients(sleeper) && clients_are_silent(sleeper)))
         wake_ns = min_i64(wake_ns, saturating_add(now_ns, choose_nap(sleeper, is_urgent, now_ns)));
     return wake_ns;
@@ -264,32 +267,35 @@ static int64_t wait_in_kernel(struct sleeper *sleeper, int64_t now_ns)
         return 0;
     uint32_t ready = os_wait(handles, HANDLE_COUNT, wake_ns - start_ns);
     sleeper->undrained = ready & ~(1U << SENDER_POLLER | 1U << RECEIVER_POLLER);
-    sleeper->has_slept = true;
+    sleeper->has_just_woken = true;
     if (ready >> SENDER_BELL & 1)
         sender_hurry(agents->sender);
     return min_i64(wake_ns, os_monotonic_ns()) - start_ns;
 }
 
-int64_t sleeper_idle(struct sleeper *sleeper, unsigned busy_roles, int64_t now_ns)
+int64_t sleeper_idle(void *state, const struct idle_cycle *cycle)
 {
-    if (is_lively(sleeper, busy_roles, now_ns)) {
+    struct sleeper *sleeper = state;
+    int64_t now_ns = cycle->began_ns;
+    if (is_active(sleeper, cycle)) {
         sleeper_rise(sleeper);
-        naps_stir(&sleeper->pace, now_ns);
-        /* What ends a sleep is seldom followed at once by more, and the client that is to take it
-         * may be waiting for this CPU. */
-        sleeper->empty_cycles = sleeper->has_slept ? sleeper->config->spins : 0;
+        naps_note_activity(&sleeper->naps, now_ns);
+        /* A thread that has just woken does not spin. A message that comes after a silence is
+         * seldom followed at once by another, and the client that is to read it may be waiting for
+         * this CPU. */
+        sleeper->empty_cycles = sleeper->has_just_woken ? sleeper->config->spins : 0;
         return 0;
     }
-    if (busy_roles)
+    if (cycle->busy_roles)
         return 0;
 
     int64_t beyond_spins = sleeper->empty_cycles++ - sleeper->config->spins;
-    sleeper->has_slept = false;
+    sleeper->has_just_woken = false;
     if (beyond_spins < 0)
         os_pause();
     else if (beyond_spins < sleeper->config->yields)
         os_yield();
-    else if (!drain(sleeper) && !raise_flags(sleeper, now_ns) && !look_again(sleeper, now_ns))
+    else if (!drain(sleeper) && !raise_flags(sleeper, now_ns) && !take_second_look(sleeper, now_ns))
         return wait_in_kernel(sleeper, now_ns);
     return 0;
 }

@@ -1,6 +1,7 @@
 #include "driver/runtime/turns.h"
 
-/* One late answer in a long exchange is an interrupt somewhere, and no reason to start over. */
+/* Returns the new score. A late answer only halves it, because one late answer in a long exchange
+ * is more likely an interrupt than the end of the exchange. */
 static int64_t count_answer(const struct turns *turns, int64_t delay_ns)
 {
     if (turns->unanswered_sends != 1)

@@ -11,13 +11,15 @@
 
 #include "base/bits.h"
 
+/* A thread is in a quick exchange once this many sends have each been answered within this time. */
 #define TURNS_ANSWER_NS (40 * MICROSECOND_NS)
 #define TURNS_EXCHANGE_ANSWERS 4
 
 struct turns {
     int64_t sent_ns, received_ns;
-    int64_t unanswered_sends;
-    int64_t answers; /* That came in time of late, each to a single send. */
+    int64_t unanswered_sends; /* The cycles that have sent data since data last arrived. */
+    int64_t
+        answers; /* A score of how many single sends were lately answered within TURNS_ANSWER_NS. */
 };
 
 /* What one cycle has left behind. */

@@ -1,6 +1,7 @@
 #include "driver/takeover/protocol.h"
 
 #include "base/text.h"
+#include "driver/names/names.h"
 #include "driver/runtime/directory.h"
 #include "os/clock.h"
 #include "os/local.h"
@@ -16,7 +17,7 @@
 struct socket_settings takeover_socket_settings(const struct config *config)
 {
     struct socket_settings settings = {.udp_gro = config->udp_gro};
-    if (config->resolver == RESOLVER_DRIVER)
+    if (names_need_socket(config))
         text_copy(settings.resolver_interface, sizeof settings.resolver_interface,
                   config->resolver_interface, strlen(config->resolver_interface));
     return settings;

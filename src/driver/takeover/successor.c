@@ -1,7 +1,7 @@
 #include "driver/takeover/successor.h"
 
 #include "config/lineage.h"
-#include "driver/names/gossip.h"
+#include "driver/names/names.h"
 #include "driver/takeover/kept_settings.h"
 #include "os/process.h"
 
@@ -108,8 +108,8 @@ int successor_open_agents(const struct successor *successor, struct inherited_st
 {
     struct driver *driver = successor->driver;
     const struct config *config = driver->params.config;
-    if (config->resolver == RESOLVER_DRIVER && !inherited_has_socket(inherited, SOCKET_GOSSIP, 0)) {
-        int socket = gossip_bind(config, err);
+    if (names_need_socket(config) && !inherited_has_socket(inherited, SOCKET_GOSSIP, 0)) {
+        int socket = names_bind(config, err);
         if (socket < 0)
             return -1;
         inherited_add_socket(inherited, (struct passed_socket){0, SOCKET_GOSSIP, socket});

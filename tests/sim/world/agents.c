@@ -142,7 +142,7 @@ static void run_by_runner(struct agent *agent)
         if (machine.now_ns == start_ns)
             task_sleep(start_ns);
     }
-    sleeper_rise(&runner->sleeper);
+    runner_leave(runner);
 }
 
 static void run_agent(struct agent *agent)

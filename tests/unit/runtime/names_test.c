@@ -2,7 +2,9 @@
 
 #include "base/memory.h"
 #include "driver/names/gossip.h"
+#include "driver/names/gossip_cache.h"
 #include "driver/names/interfaces.h"
+#include "driver/names/names.h"
 #include "driver/workers.h"
 #include "os/socket.h"
 #include "shm/system_counters.h"
@@ -50,6 +52,7 @@ static struct node *open_node(const char *const *definitions)
 {
     struct node *node = NEW(struct node);
     configure(&node->config, definitions);
+    assert_succeeds(names_register_resolvers(&node->config.strategies, &err));
     node->counters = (struct counters){
         memory_new(COUNTER_CAPACITY * sizeof(struct counter_metadata)),
         memory_new(COUNTER_CAPACITY * sizeof(struct counter_record)), COUNTER_CAPACITY};
@@ -167,7 +170,8 @@ static void a_table_row_follows_its_counter_even_after_a_take_over(void **state)
     assert_string_equal(resolve(node, "moving").text, "127.0.0.3:0");
 
     names_close(node->names);
-    node->config.resolver = RESOLVER_DEFAULT;
+    assert_succeeds(config_define(&node->config, "aeron.name.resolver.supplier=default", &err));
+    assert_succeeds(config_finish(&node->config, &err));
     assert_succeeds(names_open(&node->names, &node->params, now_ns, &err));
     assert_int_equal(counters_state(&node->counters, row.id), COUNTER_RECLAIMED);
     close_node(node);

@@ -4,7 +4,7 @@
 #include "driver/runtime/naps.h"
 
 struct poller {
-    struct naps pace;
+    struct naps naps;
     int64_t now_ns;
     int nap_count;
 };
@@ -14,8 +14,8 @@ static int64_t find(struct poller *poller, int64_t written_ns)
 {
     for (; poller->now_ns < written_ns; poller->nap_count++)
         poller->now_ns +=
-            naps_nap_ns(&poller->pace, 10 * MICROSECOND_NS, MILLISECOND_NS, poller->now_ns);
-    naps_note_data(&poller->pace, poller->now_ns);
+            naps_nap_ns(&poller->naps, 10 * MICROSECOND_NS, MILLISECOND_NS, poller->now_ns);
+    naps_note_data(&poller->naps, poller->now_ns);
     return poller->now_ns - written_ns;
 }
 
@@ -46,11 +46,11 @@ static void a_stream_that_stops_is_soon_polled_at_the_slowest_rate(void **state)
 static void a_stir_shortens_the_naps(void **state)
 {
     (void)state;
-    struct naps pace = {0};
-    assert_int_equal(naps_nap_ns(&pace, 10, 1000, SECOND_NS), 1000);
-    naps_stir(&pace, SECOND_NS);
-    assert_int_equal(naps_nap_ns(&pace, 10, 1000, SECOND_NS), 10);
-    assert_int_equal(naps_nap_ns(&pace, 10, 1000, SECOND_NS + 400), 200);
+    struct naps naps = {0};
+    assert_int_equal(naps_nap_ns(&naps, 10, 1000, SECOND_NS), 1000);
+    naps_note_activity(&naps, SECOND_NS);
+    assert_int_equal(naps_nap_ns(&naps, 10, 1000, SECOND_NS), 10);
+    assert_int_equal(naps_nap_ns(&naps, 10, 1000, SECOND_NS + 400), 200);
 }
 
 int main(void)

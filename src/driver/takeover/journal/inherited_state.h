@@ -3,7 +3,7 @@
  * directory.
  *
  * Threads:   the one that opens the driver.
- * Ownership: owns whatever has not been taken from it. Zeroed memory is an empty estate. */
+ * Ownership: owns whatever has not been taken from it. Zeroed memory holds nothing. */
 #pragma once
 
 #include "driver/takeover/journal/saved_state.h"
@@ -11,8 +11,8 @@
 #include "shm/cnc.h"
 
 enum socket_role {
-    SOCKET_SEND_DATA = 0,    /* `id` is the endpoint's, */
-    SOCKET_SEND_CONTROL = 1, /* also here, for multicast. */
+    SOCKET_SEND_DATA = 0,    /* The socket's id is its endpoint's. */
+    SOCKET_SEND_CONTROL = 1, /* The same id. Only a multicast endpoint has this second socket. */
     SOCKET_TRANSPORT = 2,
     SOCKET_GOSSIP = 3,
 };
@@ -36,7 +36,8 @@ struct inherited_state {
     struct saved_state state;
     struct map logs;       /* struct os_mapping, by source id. */
     struct map sockets;    /* struct passed_socket, by role and id. */
-    bool *counter_is_held; /* By counter id, after inherited_check. */
+    bool *counter_is_held; /* Indexed by counter id: whether a record holds it. inherited_check
+                              fills it. */
 };
 
 /* Checks the state in itself and against cnc.dat. */

@@ -11,6 +11,7 @@
 #include "driver/takeover/journal/format.h"
 #include "driver/takeover/journal/journal_file.h"
 
+/* A resource's place in the journal: it points at the record and the text that are to be stored. */
 struct durable {
     enum record_kind kind;
     const void *record;
@@ -61,14 +62,14 @@ void journal_remove_file(struct journal *journal);
                                  .record_length = sizeof((resource)->record), \
                                  .text = (record_text)})
 
-/* A text without a length is measured up to its NUL. */
+/* If `what` has a text and no text_length, the text is measured up to its NUL. */
 void journal_add(struct journal *journal, struct durable *durable, struct durable what);
 
 /* From the next commit until the record is forgotten, a reader without that feature refuses the
  * state. Call it again when the resource is restored. */
 void journal_require(struct journal *journal, struct durable *durable, int feature);
 
-/* The record is written at the next commit, as it is by then. */
+/* Says that the record has changed. It is written at the next commit, as it is by then. */
 void journal_touch(struct journal *journal, struct durable *durable);
 void journal_forget(struct journal *journal, struct durable *durable);
 
@@ -82,7 +83,8 @@ static inline bool journal_has_changes(const struct journal *journal)
 int journal_commit(struct journal *journal, const struct journal_effects *effects,
                    struct error *err);
 
-/* Atomically replaces the file by one that holds the present state alone. A failure is as above. */
+/* Atomically replaces the file by one that holds the present state alone. It fails as
+ * journal_commit does. */
 int journal_rewrite(struct journal *journal, const struct journal_effects *effects,
                     struct error *err);
 
