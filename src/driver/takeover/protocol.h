@@ -47,7 +47,11 @@ struct takeover_offer {
 };
 
 _Static_assert(sizeof(struct takeover_offer) == 152, "read by other releases");
-_Static_assert(sizeof(struct passed_socket) == 16, "read by other releases");
+_Static_assert(offsetof(struct takeover_offer, journal_length) == 8, "read by other releases");
+_Static_assert(offsetof(struct takeover_offer, socket_count) == 16, "read by other releases");
+_Static_assert(offsetof(struct takeover_offer, settings.resolver_interface) == 24,
+               "read by other releases");
+_Static_assert(offsetof(struct takeover_offer, settings.udp_gro) == 144, "read by other releases");
 
 struct socket_settings takeover_socket_settings(const struct config *config);
 

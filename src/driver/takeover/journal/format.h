@@ -44,10 +44,6 @@ struct journal_entry_header {
     int64_t serial; /* Counts up in order of creation. A later entry replaces an earlier one. */
 };
 
-_Static_assert(sizeof(struct journal_header) == 24, "stored layout");
-_Static_assert(sizeof(struct journal_frame) == 8, "stored layout");
-_Static_assert(sizeof(struct journal_entry_header) == 16, "stored layout");
-
 /* FNV-1a over 64-bit words, folded. `length` is a multiple of 8. */
 static inline uint32_t journal_checksum(const unsigned char *bytes, size_t length)
 {

@@ -5,8 +5,9 @@
  * start afresh in a new process. The comment on each says which text follows it in the journal.
  *
  * Every later release must read these. So a record only ever grows, at its end or into its spare
- * bytes, by fields for which zero means what the older release did. Any other change takes a new
- * JOURNAL_VERSION and a migration. */
+ * bytes, by fields for which zero means what the older release did. A field that an older release
+ * must not ignore also needs a feature (format.h). Any other change takes a new JOURNAL_VERSION and
+ * a migration. stored_layout.c asserts where each field lies. */
 #pragma once
 
 #include "driver/links.h"
@@ -261,20 +262,3 @@ struct durable_positions {
 };
 
 #define DURABLE_POSITIONS_OFFSET 64
-
-_Static_assert(sizeof(struct effects_record) == 32, "stored layout");
-_Static_assert(sizeof(struct client_record) == 16, "stored layout");
-_Static_assert(sizeof(struct user_counter_record) == 24, "stored layout");
-_Static_assert(sizeof(struct endpoint_record) == 232, "stored layout");
-_Static_assert(sizeof(struct transport_record) == 112, "stored layout");
-_Static_assert(sizeof(struct destination_record) == 40, "stored layout");
-_Static_assert(sizeof(struct subscription_record) == 144, "stored layout");
-_Static_assert(sizeof(struct source_record) == 72, "stored layout");
-_Static_assert(sizeof(struct image_record) == 136, "stored layout");
-_Static_assert(sizeof(struct path_record) == 40, "stored layout");
-_Static_assert(sizeof(struct no_rejoin_record) == 16, "stored layout");
-_Static_assert(sizeof(struct publication_record) == 208, "stored layout");
-_Static_assert(sizeof(struct peer_record) == 48, "stored layout");
-_Static_assert(sizeof(struct handle_record) == 24, "stored layout");
-_Static_assert(sizeof(struct reader_record) == 24, "stored layout");
-_Static_assert(sizeof(struct request_record) == 8, "stored layout");
