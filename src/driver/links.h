@@ -180,3 +180,9 @@ struct image_link {
     _Atomic int64_t joins_begun;
     void *agent_state;
 };
+
+static inline int64_t image_link_storage_limit(const struct image_link *link)
+{
+    /* This acquire pairs with the conductor's store, which comes after the storage is reserved. */
+    return atomic_load_explicit(&link->storage_limit, memory_order_acquire);
+}

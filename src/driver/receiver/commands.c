@@ -1,146 +1,134 @@
 #include "driver/receiver/commands.h"
 
-#include "driver/receiver/image.h"
-#include "driver/receiver/paths.h"
-#include "driver/receiver/sessions.h"
-#include "driver/receiver/transports.h"
-#include "driver/receiver/window.h"
-
 static void release(struct receiver *receiver, const void *link)
 {
-    receiver_tell(receiver, &(struct conductor_message){.kind = CONDUCTOR_RELEASED, .link = link});
+    receiver_tell(&receiver->agent,
+                  &(struct conductor_message){.kind = CONDUCTOR_RELEASED, .link = link});
 }
 
-static void add_channel(struct receiver *receiver, struct receive_endpoint_link *link)
+static void add_endpoint(struct receiver *receiver, struct receive_endpoint_link *link)
 {
     struct receiver_endpoint *endpoint = NEW(struct receiver_endpoint);
     endpoint->link = link;
-    endpoint->sessions.seed = random_next(&receiver->random);
+    endpoint->sessions.pending = &receiver->setups.pending;
+    /* Remote senders choose the keys, and must not be able to make them collide. */
+    endpoint->sessions.entries.seed = random_next(&receiver->agent.random);
     endpoint->has_timestamps = link->channel_timestamp_offset != TIMESTAMP_OFF ||
                                link->media_timestamp_offset != TIMESTAMP_OFF;
     list_append(&receiver->endpoints, &endpoint->node);
     link->agent_state = endpoint;
 }
 
-void commands_drop_channel(struct receiver *receiver, struct receiver_endpoint *endpoint)
+void commands_drop_endpoint(struct receiver *receiver, struct receiver_endpoint *endpoint)
 {
-    LIST_EACH (struct image, image, &endpoint->images, node)
-        image_close(receiver, image);
-    LIST_EACH (struct transport, transport, &endpoint->transports, node)
-        transport_close(receiver, transport);
-    sessions_free(receiver, endpoint);
+    LIST_EACH (struct receiver_image, image, &endpoint->images, node)
+        image_close(image);
+    LIST_EACH (struct receiver_transport, transport, &endpoint->transports, node)
+        transports_remove(&receiver->transports, transport);
+    sessions_free(&endpoint->sessions);
     list_remove(&receiver->endpoints, &endpoint->node);
     free(endpoint);
 }
 
-static void remove_transport(struct receiver *receiver, struct transport *transport)
+static void remove_transport(struct receiver *receiver, struct receiver_transport *transport)
 {
     const struct transport_link *link = transport->link;
-    LIST_EACH (struct image, image, &transport->endpoint->images, node)
-        image_drop_transport(receiver, image, transport);
-    outbox_flush(&receiver->outbox);
-    transport_close(receiver, transport);
+    LIST_EACH (struct receiver_image, image, &transport->endpoint->images, node)
+        image_drop_transport(image, transport);
+    /* The conductor may close the socket once it is released, so nothing may still wait for it. */
+    outbox_flush(&receiver->agent.outbox);
+    transports_remove(&receiver->transports, transport);
     release(receiver, link);
 }
 
-static void explain_refusal(struct receiver *receiver, const struct receiver_message *message)
+static struct session_id session_of(const struct receiver_message *mail)
 {
-    const struct transport *transport = message->transport->agent_state;
-    struct session_id id = {.stream_id = message->stream_id, .session_id = message->session_id};
-    const struct session *session = map_get(&transport->endpoint->sessions, session_key(id));
-    struct address local = session ? session->local : (struct address){0};
-    struct refusal refusal = {
-        .transport = transport,
-        .stream_id = message->stream_id,
-        .session_id = message->session_id,
-        .source = &message->address,
-        .local = &local,
-        .tells_sender = true,
-    };
-    refusal_explain(receiver, &refusal, message->text);
+    return (struct session_id){.stream_id = mail->stream_id, .session_id = mail->session_id};
 }
 
-static void on_channel_message(struct receiver *receiver, struct receiver_endpoint *endpoint,
-                               const struct receiver_message *message)
+static void on_endpoint_mail(struct receiver *receiver, struct receiver_endpoint *endpoint,
+                             const struct receiver_message *mail)
 {
-    struct session_id id = {.stream_id = message->stream_id, .session_id = message->session_id};
-    switch (message->kind) {
+    struct session_id id = session_of(mail);
+    switch (mail->kind) {
     case RECEIVER_REMOVE_ENDPOINT:
-        commands_drop_channel(receiver, endpoint);
-        release(receiver, message->endpoint);
+        commands_drop_endpoint(receiver, endpoint);
+        release(receiver, mail->endpoint);
         break;
     case RECEIVER_ADD_INTEREST:
-        sessions_add_interest(endpoint, id, message->has_session);
-        if (message->has_session)
-            transports_solicit(receiver, endpoint, id);
+        sessions_add_interest(&endpoint->sessions, id, mail->has_session);
+        if (mail->has_session)
+            transports_solicit(&receiver->transports, endpoint, id);
         break;
     case RECEIVER_REMOVE_INTEREST:
-        sessions_remove_interest(receiver, endpoint, id, message->has_session);
+        sessions_remove_interest(&endpoint->sessions, id, mail->has_session);
         break;
     case RECEIVER_REQUEST_SETUP:
-        transports_solicit(receiver, endpoint, id);
+        transports_solicit(&receiver->transports, endpoint, id);
         break;
     case RECEIVER_BLOCK_SESSION:
-        sessions_block(receiver, endpoint, id);
+        sessions_block(&endpoint->sessions, id);
         break;
     default:
-        sessions_forget(receiver, endpoint, id);
+        sessions_forget(&endpoint->sessions, id);
         break;
     }
 }
 
-static void on_image_message(struct receiver *receiver, struct image *image,
-                             const struct receiver_message *message)
+static void on_image_mail(struct receiver *receiver, struct receiver_image *image,
+                          const struct receiver_message *mail)
 {
-    switch (message->kind) {
+    switch (mail->kind) {
     case RECEIVER_ADD_PATH:
-        paths_add(receiver, image, message->transport->agent_state, &message->address);
+        image_add_path(image, mail->transport->agent_state, &mail->address);
         break;
     case RECEIVER_ADD_READER:
-        window_add_reader(receiver, image, message->position);
+        image_add_reader(image, mail->position);
         break;
     case RECEIVER_REMOVE_READER:
-        window_remove_reader(receiver, image, message->position);
+        image_remove_reader(image, mail->position);
         break;
     case RECEIVER_REJECT_IMAGE:
-        image_reject(receiver, image, message->text);
+        image_reject(image, mail->text);
         break;
     case RECEIVER_STORAGE_GROWN:
-        image_on_storage(receiver, image);
+        image_on_storage(image);
         break;
     case RECEIVER_END_IMAGE:
-        image_abandon(receiver, image);
+        image_abandon(image);
         break;
     case RECEIVER_ANNOUNCE_RESPONSE:
-        image_announce_response(receiver, image, message->has_session, message->session_id);
+        image_announce_response(image, mail->has_session, mail->session_id);
         break;
     default:
-        image_close(receiver, image);
-        release(receiver, message->image);
+        image_close(image);
+        release(receiver, mail->image);
         break;
     }
 }
 
-static void on_message(struct receiver *receiver, const struct receiver_message *message)
+static void on_mail(struct receiver *receiver, const struct receiver_message *mail)
 {
-    switch (message->kind) {
+    switch (mail->kind) {
     case RECEIVER_ADD_ENDPOINT:
-        add_channel(receiver, message->endpoint);
+        add_endpoint(receiver, mail->endpoint);
         break;
     case RECEIVER_ADD_TRANSPORT:
-        transport_open(receiver, message->transport);
+        transports_add(&receiver->transports, mail->transport);
         break;
     case RECEIVER_REMOVE_TRANSPORT:
-        remove_transport(receiver, message->transport->agent_state);
+        remove_transport(receiver, mail->transport->agent_state);
         break;
     case RECEIVER_EXPLAIN_REFUSAL:
-        explain_refusal(receiver, message);
+        setups_explain_refusal(&receiver->setups, mail->transport->agent_state, session_of(mail),
+                               &mail->address, mail->text);
         break;
     case RECEIVER_MOVE_CONTROL:
-        transport_move_control(receiver, message->transport->agent_state, &message->address);
+        transports_move_control(&receiver->transports, mail->transport->agent_state,
+                                &mail->address);
         break;
     case RECEIVER_ADD_IMAGE:
-        image_open(receiver, message->image);
+        image_open(&receiver->images, mail->image);
         break;
     case RECEIVER_REMOVE_ENDPOINT:
     case RECEIVER_ADD_INTEREST:
@@ -148,7 +136,7 @@ static void on_message(struct receiver *receiver, const struct receiver_message 
     case RECEIVER_REQUEST_SETUP:
     case RECEIVER_BLOCK_SESSION:
     case RECEIVER_FORGET_SESSION:
-        on_channel_message(receiver, message->endpoint->agent_state, message);
+        on_endpoint_mail(receiver, mail->endpoint->agent_state, mail);
         break;
     case RECEIVER_ADD_PATH:
     case RECEIVER_ADD_READER:
@@ -158,19 +146,19 @@ static void on_message(struct receiver *receiver, const struct receiver_message 
     case RECEIVER_END_IMAGE:
     case RECEIVER_REMOVE_IMAGE:
     case RECEIVER_ANNOUNCE_RESPONSE:
-        on_image_message(receiver, message->image->agent_state, message);
+        on_image_mail(receiver, mail->image->agent_state, mail);
         break;
     }
 }
 
 int commands_poll(struct receiver *receiver)
 {
-    struct mailbox *mailbox = receiver->context->to_receiver;
-    struct receiver_message message;
+    struct mailbox *mailbox = receiver->agent.context->to_receiver;
+    struct receiver_message mail;
     size_t count = mailbox_unread(mailbox);
-    for (size_t i = 0; i < count && mailbox_take(mailbox, &message); i++) {
-        on_message(receiver, &message);
-        free(message.text);
+    for (size_t i = 0; i < count && mailbox_take(mailbox, &mail); i++) {
+        on_mail(receiver, &mail);
+        free(mail.text);
     }
     return (int)count;
 }

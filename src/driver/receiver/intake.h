@@ -1,16 +1,16 @@
-/* intake.h: reads a socket in batches, and hands each datagram to whatever it is for.
- *
- * Datagrams that continue one stream form a run, which costs one look-up, one copy where they lie
- * side by side, and one move of the gate.
+/* intake.h: reads a socket in batches, and hands each datagram to its image, or to setups.h if its
+ * session has none.
  *
  * Threads:   receiver only.
  * Ownership: owns the buffers that all sockets share. */
 #pragma once
 
-#include "driver/receiver/state.h"
+#include "driver/receiver/setups.h"
 
-struct intake *intake_open(struct receiver *receiver);
+struct intake;
+
+struct intake *intake_open(struct receiver_agent *agent, struct setups *setups);
 void intake_close(struct intake *intake);
 
-/* Returns how many messages it read. */
-int intake_read(struct intake *intake, struct transport *transport);
+/* Reads once, and returns how many trains of datagrams that brought. */
+int intake_read(struct intake *intake, struct receiver_transport *transport);

@@ -1,15 +1,9 @@
-#include "driver/receiver/commands.h"
-#include "driver/receiver/image.h"
-#include "driver/receiver/intake.h"
-#include "driver/receiver/repair.h"
-#include "driver/receiver/sessions.h"
-#include "driver/receiver/transports.h"
-#include "driver/receiver/window.h"
-#include "os/poller.h"
-#include "os/process.h"
+#include "driver/receiver/receiver.h"
 
-#define RANDOM_SALT UINT64_C(0x7265636569766572)
-#define ERROR_PERIOD_NS (10 * MILLISECOND_NS)
+#include "driver/receiver/commands.h"
+#include "driver/receiver/image/progress.h"
+#include "driver/receiver/image/status.h"
+#include "os/poller.h"
 
 struct receiver *receiver_open(const struct driver_context *context, struct error *err)
 {
@@ -18,17 +12,13 @@ struct receiver *receiver_open(const struct driver_context *context, struct erro
         return NULL;
 
     struct receiver *receiver = NEW_ALIGNED(struct receiver);
-    receiver->context = context;
-    receiver->config = context->config;
-    receiver->trace = context->trace;
-    receiver->random.state = random_mix(context->seed ^ RANDOM_SALT);
-    receiver->poller = poller;
-    receiver->intake = intake_open(receiver);
-    interceptors_init(&receiver->interceptors, context->config);
-    receiver->data_loss = random_loss_of(&context->config->debug_receive.data, context->seed + 13);
-    losses_open(&receiver->losses, random_next(&receiver->random), context->loss_report,
-                (int32_t)min_size(context->loss_report_length, INT32_MAX));
-    outbox_init(&receiver->outbox, context);
+    struct receiver_agent *agent = &receiver->agent;
+    receiver_agent_init(agent, context);
+    setups_init(&receiver->setups, agent);
+    image_set_init(&receiver->images, agent);
+    receiver->intake = intake_open(agent, &receiver->setups);
+    receiver->transports =
+        (struct transports){.agent = agent, .intake = receiver->intake, .poller = poller};
     return receiver;
 }
 
@@ -37,100 +27,97 @@ void receiver_close(struct receiver *receiver)
     if (!receiver)
         return;
     LIST_EACH (struct receiver_endpoint, endpoint, &receiver->endpoints, node)
-        commands_drop_channel(receiver, endpoint);
-    sweep_free(&receiver->watched);
-    deadlines_free(&receiver->image_timers);
-    deadlines_free(&receiver->transport_timers);
-    interceptors_free(&receiver->interceptors);
-    losses_close(&receiver->losses);
+        commands_drop_endpoint(receiver, endpoint);
+    transports_free(&receiver->transports);
     intake_close(receiver->intake);
-    os_close(receiver->poller);
+    image_set_free(&receiver->images);
     free(receiver);
-}
-
-void receiver_report(struct receiver *receiver, const struct error *err)
-{
-    if (receiver->now_ns < receiver->next_error_ns)
-        return;
-    receiver->next_error_ns = receiver->now_ns + ERROR_PERIOD_NS;
-    receiver_tell(receiver, &(struct conductor_message){
-                                .kind = CONDUCTOR_ERROR,
-                                .text = memory_text(err->text, strlen(err->text)),
-                            });
 }
 
 static int run_timers(struct receiver *receiver)
 {
+    int64_t now_ns = receiver->agent.now_ns;
     struct deadline *due = NULL;
     int work = 0;
-    for (; work < receiver->config->capacities.receiver_timers; work++) {
-        if ((due = deadlines_pop(&receiver->image_timers, receiver->now_ns)) != NULL)
-            image_on_timer(receiver, CONTAINER_OF(due, struct image, timer));
-        else if ((due = deadlines_pop(&receiver->transport_timers, receiver->now_ns)) != NULL)
-            transport_on_timer(receiver, CONTAINER_OF(due, struct transport, timer));
+    for (; work < receiver->agent.config->capacities.receiver_timers; work++) {
+        if ((due = deadlines_pop(&receiver->images.timers, now_ns)) != NULL)
+            image_on_timer(CONTAINER_OF(due, struct receiver_image, timer));
+        else if ((due = deadlines_pop(&receiver->transports.timers, now_ns)) != NULL)
+            transports_on_timer(&receiver->transports,
+                                CONTAINER_OF(due, struct receiver_transport, timer));
         else
             break;
     }
     return work;
 }
 
-static int watch(void *receiver, struct sweep_item *item, int64_t now_ns)
+static int watch_readers(void *unused, struct sweep_item *item, int64_t now_ns)
 {
+    (void)unused;
     (void)now_ns;
-    return window_watch(receiver, CONTAINER_OF(item, struct image, watch));
+    struct receiver_image *image = CONTAINER_OF(item, struct receiver_image, watch);
+    if (!status_watch(image))
+        return 0;
+    /* The readers have made room, which an unreliable image may be waiting for to skip ahead. */
+    if (image->repair.overrun_position != 0)
+        progress_repair_soon(image);
+    return 1;
 }
 
-static void report_failed_send(struct receiver *receiver)
+static void report_failed_send(struct receiver_agent *agent)
 {
-    struct outbox *outbox = &receiver->outbox;
+    struct outbox *outbox = &agent->outbox;
     struct error err;
     error_record(&err, ERROR_GENERIC, outbox->failed_errno,
                  "cannot send a control frame to %s; check the route and the firewall",
                  address_text(&outbox->failed_destination).text);
     outbox->failed_errno = 0;
-    receiver_report(receiver, &err);
+    receiver_report(agent, &err);
 }
 
 int receiver_do_work(struct receiver *receiver, int64_t now_ns)
 {
-    receiver->now_ns = now_ns;
-    absence_on_cycle(&receiver->absence, now_ns, receiver_next_deadline(receiver));
+    struct receiver_agent *agent = &receiver->agent;
+    struct image_set *images = &receiver->images;
+    agent->now_ns = now_ns;
+    absence_on_cycle(&agent->absence, now_ns, receiver_next_deadline(receiver));
     int work = commands_poll(receiver);
-    /* Before the sockets, so that the sender is busy while this thread copies. */
-    work += sweep_run(&receiver->watched, now_ns, watch, receiver);
-    if (receiver->outbox.count > 0)
-        outbox_flush(&receiver->outbox);
+    /* Status messages leave before the sockets are read, so that the remote sender has window to
+     * use while this thread copies. */
+    work += sweep_run(&images->watched, now_ns, watch_readers, NULL);
+    if (agent->outbox.count > 0)
+        outbox_flush(&agent->outbox);
 
-    work += transports_poll(receiver);
-    while (receiver->with_gaps.first)
-        repair_poll(receiver, LIST_POP(&receiver->with_gaps, struct image, gaps_node));
+    work += transports_poll(&receiver->transports);
+    while (images->with_gaps.first)
+        progress_repair(LIST_POP(&images->with_gaps, struct receiver_image, gaps_node));
     work += run_timers(receiver);
 
-    if (receiver->outbox.count > 0)
-        outbox_flush(&receiver->outbox);
-    if (UNLIKELY(receiver->outbox.failed_errno != 0))
-        report_failed_send(receiver);
-    return work + mailbox_flush(receiver->context->from_receiver);
+    if (agent->outbox.count > 0)
+        outbox_flush(&agent->outbox);
+    if (UNLIKELY(agent->outbox.failed_errno != 0))
+        report_failed_send(agent);
+    return work + mailbox_flush(agent->context->from_receiver);
 }
 
 int64_t receiver_next_deadline(const struct receiver *receiver)
 {
-    return min_i64(deadlines_next(&receiver->image_timers),
-                   deadlines_next(&receiver->transport_timers));
+    return min_i64(deadlines_next(&receiver->images.timers),
+                   deadlines_next(&receiver->transports.timers));
 }
 
 bool receiver_must_poll(const struct receiver *receiver)
 {
-    return receiver->watched.all.count > 0;
+    return receiver->images.watched.all.count > 0;
 }
 
 int64_t receiver_last_data_ns(const struct receiver *receiver)
 {
-    return receiver->last_data_ns;
+    return receiver->images.last_data_ns;
 }
 
 int receiver_poller(struct receiver *receiver)
 {
-    transports_prepare_to_sleep(receiver);
-    return receiver->poller;
+    transports_prepare_to_sleep(&receiver->transports);
+    return receiver->transports.poller;
 }

@@ -2,7 +2,7 @@
  * senders what is missing and how much more they may send.
  *
  * Threads:   one at a time. It talks to the conductor through driver/messages.h only.
- * Ownership: borrows the context, and the links that messages bring.
+ * Ownership: borrows the context, and the links that the conductor's mail brings.
  * Restart:   all of its state is soft; the conductor adds every link again. */
 #pragma once
 
@@ -10,22 +10,23 @@
 
 struct receiver;
 
-/* NULL on failure. */
+/* Returns NULL on failure. */
 struct receiver *receiver_open(const struct driver_context *context, struct error *err);
 
 /* Frees private state only: closes no socket, and writes no shared memory. */
 void receiver_close(struct receiver *receiver);
 
-/* One cycle. Returns how much it did. */
+/* Runs one cycle, and returns how much work it did. */
 int receiver_do_work(struct receiver *receiver, int64_t now_ns);
 
 int64_t receiver_next_deadline(const struct receiver *receiver);
 
-/* True while progress depends on shared memory that nobody signals. */
+/* Returns true while the agent must not sleep for long, because it waits for readers' positions to
+ * move and nobody signals that. */
 bool receiver_must_poll(const struct receiver *receiver);
 
 /* The time of the last cycle that stored stream data. */
 int64_t receiver_last_data_ns(const struct receiver *receiver);
 
-/* A handle that has input when one of the sockets has, until the next cycle. */
+/* Returns a handle to sleep on. Until the next cycle, it has input whenever a socket has. */
 int receiver_poller(struct receiver *receiver);

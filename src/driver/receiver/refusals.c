@@ -1,22 +1,23 @@
 #include "driver/receiver/refusals.h"
 
-#include "driver/receiver/transports.h"
+#include "shm/findings.h"
 
-/* A finding must be renewed within FINDING_REFRESH_NS, by a frame that comes when it likes. */
+/* A finding lapses unless it is renewed within FINDING_REFRESH_NS. Only the sender's next frame can
+ * renew it, so the period is shorter by enough for that frame to come. */
 #define PERIOD_NS (FINDING_REFRESH_NS * 3 / 4)
 
-/* True once in a period for each session. */
-static bool is_due(struct receiver *receiver, const struct refusal *refusal)
+/* Returns true once in a period for each session, and remembers that it has. */
+static bool take_turn(struct refusals *refusals, const struct refusal *refusal)
 {
-    struct refusals *refusals = &receiver->refusals;
-    if (receiver->now_ns >= refusals->period_end_ns) {
-        refusals->period_end_ns = receiver->now_ns + PERIOD_NS;
+    if (refusals->agent->now_ns >= refusals->period_end_ns) {
+        refusals->period_end_ns = refusals->agent->now_ns + PERIOD_NS;
         refusals->count = 0;
     }
     if (refusals->count == REFUSALS_REMEMBERED)
         return false;
-    uint64_t key = random_mix((uint64_t)refusal->transport->link->id) + refusal->tells_sender +
-                   2 * (uint64_t)map_pair(refusal->stream_id, refusal->session_id);
+    uint64_t key = random_mix((uint64_t)refusal->origin->transport->link->id) +
+                   refusal->tells_sender +
+                   2 * (uint64_t)map_pair(refusal->id.stream_id, refusal->id.session_id);
     for (int32_t i = 0; i < refusals->count; i++)
         if (refusals->keys[i] == key)
             return false;
@@ -24,64 +25,62 @@ static bool is_due(struct receiver *receiver, const struct refusal *refusal)
     return true;
 }
 
-static void note(struct receiver *receiver, const struct refusal *refusal, enum finding_kind kind,
+static void note(struct refusals *refusals, const struct refusal *refusal, enum finding_kind kind,
                  const char *text)
 {
-    struct findings_file *findings = receiver->context->findings;
+    struct findings_file *findings = refusals->agent->context->findings;
     struct finding finding = {
         .kind = (int32_t)kind,
-        .subject_id = refusal->transport->endpoint->link->id,
-        .stream_id = refusal->stream_id,
-        .session_id = refusal->session_id,
-        .address = *refusal->source,
+        .subject_id = refusal->origin->transport->endpoint->link->id,
+        .stream_id = refusal->id.stream_id,
+        .session_id = refusal->id.session_id,
+        .address = *refusal->origin->source,
     };
-    findings_note(findings ? &findings->receiver : NULL, finding, text, receiver->now_ns,
+    findings_note(findings ? &findings->receiver : NULL, finding, text, refusals->agent->now_ns,
                   FINDING_REFRESH_NS);
 }
 
-static void tell_sender(struct receiver *receiver, const struct refusal *refusal, const char *text)
+static void tell_sender(struct refusals *refusals, const struct refusal *refusal, const char *text)
 {
     if (!refusal->tells_sender)
         return;
-    const struct transport *transport = refusal->transport;
     uint8_t bytes[WIRE_REFUSAL_CAPACITY];
     size_t length = wire_refusal_encode(bytes, &(struct wire_refusal){
-                                                   .session_id = refusal->session_id,
-                                                   .stream_id = refusal->stream_id,
+                                                   .session_id = refusal->id.session_id,
+                                                   .stream_id = refusal->id.stream_id,
                                                    .text = text,
                                                    .text_length = strlen(text),
                                                });
-    outbox_add(&receiver->outbox, transport_reply_route(transport, refusal->source, refusal->local),
-               bytes, length);
+    origin_reply(refusals->agent, refusal->origin, bytes, length);
 }
 
-void refusal_explain(struct receiver *receiver, const struct refusal *refusal, const char *text)
+void refusal_explain(struct refusals *refusals, const struct refusal *refusal, const char *text)
 {
-    if (is_due(receiver, refusal))
-        tell_sender(receiver, refusal, text);
+    if (take_turn(refusals, refusal))
+        tell_sender(refusals, refusal, text);
 }
 
-void refuse_unwanted(struct receiver *receiver, const struct refusal *refusal)
+void refuse_unwanted(struct refusals *refusals, const struct refusal *refusal)
 {
-    if (!is_due(receiver, refusal))
+    if (!take_turn(refusals, refusal))
         return;
-    note(receiver, refusal, FINDING_UNWANTED_STREAM, NULL);
-    tell_sender(receiver, refusal, "nobody there subscribes to this stream and session");
+    note(refusals, refusal, FINDING_UNWANTED_STREAM, NULL);
+    tell_sender(refusals, refusal, "nobody there subscribes to this stream and session");
 }
 
-void refuse_at_session_limit(struct receiver *receiver, const struct refusal *refusal)
+void refuse_at_session_limit(struct refusals *refusals, const struct refusal *refusal)
 {
     struct error err;
     error_record(&err, ERROR_GENERIC, 0,
                  "stream %d on %s has reached its session limit of %jd, so a further sender is "
                  "ignored; raise aeron.driver.stream.session.limit",
-                 refusal->stream_id, refusal->transport->endpoint->link->uri,
-                 (intmax_t)receiver->config->stream_session_limit);
-    receiver_report(receiver, &err);
-    if (!is_due(receiver, refusal))
+                 refusal->id.stream_id, refusal->origin->transport->endpoint->link->uri,
+                 (intmax_t)refusals->agent->config->stream_session_limit);
+    receiver_report(refusals->agent, &err);
+    if (!take_turn(refusals, refusal))
         return;
-    note(receiver, refusal, FINDING_IMAGE_REFUSED, err.text);
-    tell_sender(receiver, refusal,
+    note(refusals, refusal, FINDING_IMAGE_REFUSED, err.text);
+    tell_sender(refusals, refusal,
                 "the stream has reached its session limit there; raise "
                 "aeron.driver.stream.session.limit");
 }

@@ -6,31 +6,27 @@
  * Restart:   soft state. */
 #pragma once
 
-#include "base/address.h"
-#include "shm/findings.h"
+#include "driver/receiver/endpoint.h"
 
 #define REFUSALS_REMEMBERED 64
 
-struct receiver;
-struct transport;
-
-/* Senders repeat themselves ten times a second, and anyone can forge a source address. So a
- * refusal is voiced once a second, and only so many of them are. */
+/* Senders repeat themselves ten times a second, and anyone can forge a source address. So each
+ * session's refusal is given once in a period, and only to a limited number of sessions. */
 struct refusals {
+    struct receiver_agent *agent;
     int64_t period_end_ns;
     int32_t count;
-    uint64_t keys[REFUSALS_REMEMBERED]; /* Of those voiced in this period. */
+    uint64_t keys[REFUSALS_REMEMBERED]; /* These identify the refusals given in this period. */
 };
 
 struct refusal {
-    const struct transport *transport;
-    int32_t stream_id, session_id;
-    const struct address *source, *local; /* As in struct origin. */
-    bool tells_sender;                    /* It has offered Skua's extension. */
+    const struct origin *origin;
+    struct session_id id;
+    bool tells_sender; /* The sender has offered Skua's extension, so it can read the reason. */
 };
 
-void refuse_unwanted(struct receiver *receiver, const struct refusal *refusal);
-void refuse_at_session_limit(struct receiver *receiver, const struct refusal *refusal);
+void refuse_unwanted(struct refusals *refusals, const struct refusal *refusal);
+void refuse_at_session_limit(struct refusals *refusals, const struct refusal *refusal);
 
-/* Passes on a reason of the conductor's, which has noted the finding itself. */
-void refusal_explain(struct receiver *receiver, const struct refusal *refusal, const char *text);
+/* Tells the sender a reason that the conductor gave. The conductor has noted the finding. */
+void refusal_explain(struct refusals *refusals, const struct refusal *refusal, const char *text);

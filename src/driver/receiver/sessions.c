@@ -1,51 +1,63 @@
 #include "driver/receiver/sessions.h"
 
-#include "driver/receiver/image.h"
-#include "driver/receiver/transports.h"
+#include "base/bits.h"
+#include "base/memory.h"
 
-#define REQUEST_PERIOD_NS SECOND_NS
-#define BELATED_NS (100 * MILLISECOND_NS)
-
-struct stream {
+/* What an endpoint knows of one stream id. */
+struct stream_interest {
     int32_t id;
-    size_t subscription_count; /* Of those that take any session. */
-    int64_t image_count;       /* Sessions that are CREATING or ACTIVE. */
+    size_t subscription_count; /* Counts the subscriptions that take any session. */
+    int64_t image_count;       /* Counts the sessions that are CREATING or ACTIVE. */
     struct list sessions;
 };
 
-static struct stream *find_stream(const struct receiver_endpoint *endpoint, int32_t id)
+static struct stream_interest *find_stream(const struct sessions *sessions, int32_t id)
 {
-    return map_get(&endpoint->streams, map_key(id, 0));
+    return map_get(&sessions->streams, map_key(id, 0));
 }
 
-static struct stream *get_stream(struct receiver_endpoint *endpoint, int32_t id)
+static struct stream_interest *get_stream(struct sessions *sessions, int32_t id)
 {
-    struct stream *stream = find_stream(endpoint, id);
+    struct stream_interest *stream = find_stream(sessions, id);
     if (!stream) {
-        stream = NEW(struct stream);
+        stream = NEW(struct stream_interest);
         stream->id = id;
-        map_put(&endpoint->streams, map_key(id, 0), stream);
+        map_put(&sessions->streams, map_key(id, 0), stream);
     }
     return stream;
 }
 
-static struct session *find_session(const struct receiver_endpoint *endpoint, struct session_id id)
+static struct session *get_session(struct sessions *sessions, struct session_id id)
 {
-    return map_get(&endpoint->sessions, session_key(id));
-}
-
-static struct session *get_session(struct receiver_endpoint *endpoint, struct session_id id)
-{
-    struct session *session = find_session(endpoint, id);
+    struct session *session = sessions_find(sessions, id);
     if (!session) {
         session = NEW(struct session);
         session->id = id;
-        session->endpoint = endpoint;
-        session->stream = get_stream(endpoint, id.stream_id);
+        session->table = sessions;
+        session->stream = get_stream(sessions, id.stream_id);
         list_append(&session->stream->sessions, &session->stream_node);
-        map_put(&endpoint->sessions, session_key(id), session);
+        map_put(&sessions->entries, session_key(id), session);
     }
     return session;
+}
+
+enum session_state sessions_state(const struct sessions *sessions, struct session_id id)
+{
+    const struct session *session = sessions_find(sessions, id);
+    return session ? session->state : SESSION_UNKNOWN;
+}
+
+bool sessions_is_wanted(const struct sessions *sessions, struct session_id id)
+{
+    const struct stream_interest *stream = find_stream(sessions, id.stream_id);
+    const struct session *session = sessions_find(sessions, id);
+    return (stream && stream->subscription_count > 0) ||
+           (session && session->subscription_count > 0);
+}
+
+int64_t sessions_image_count(const struct sessions *sessions, int32_t stream_id)
+{
+    return find_stream(sessions, stream_id)->image_count;
 }
 
 static bool counts_as_image(enum session_state state)
@@ -53,281 +65,134 @@ static bool counts_as_image(enum session_state state)
     return state == SESSION_CREATING || state == SESSION_ACTIVE;
 }
 
-static void set_state(struct receiver *receiver, struct session *session, enum session_state state)
+static void set_state(struct session *session, enum session_state state)
 {
+    struct pending_sessions *pending = session->table->pending;
     if (session->state == SESSION_REQUESTED)
-        list_remove(&receiver->unanswered, &session->request_node);
-    receiver->creating_count -= session->state == SESSION_CREATING;
+        list_remove(&pending->requested, &session->request_node);
+    pending->creating_count -= session->state == SESSION_CREATING;
     session->stream->image_count -= counts_as_image(session->state);
 
     session->state = state;
     session->stream->image_count += counts_as_image(state);
-    receiver->creating_count += state == SESSION_CREATING;
-    if (state == SESSION_REQUESTED) {
-        session->requested_ns = receiver->now_ns;
-        list_append(&receiver->unanswered, &session->request_node);
-    }
+    pending->creating_count += state == SESSION_CREATING;
+    if (state == SESSION_REQUESTED)
+        list_append(&pending->requested, &session->request_node);
 }
 
-static void prune_stream(struct receiver_endpoint *endpoint, struct stream *stream)
+static void prune_stream(struct sessions *sessions, struct stream_interest *stream)
 {
     if (stream->subscription_count == 0 && stream->sessions.count == 0)
-        free(map_remove(&endpoint->streams, map_key(stream->id, 0)));
+        free(map_remove(&sessions->streams, map_key(stream->id, 0)));
 }
 
-/* Frees the session if it says nothing. Leaves its stream, which the caller may be walking. */
-static void prune_session(struct receiver *receiver, struct session *session)
+/* Frees the entry if nothing needs it. Its stream is left, as the caller may be walking that. */
+static void prune_session(struct session *session)
 {
     bool has_interest = session->subscription_count > 0 || session->stream->subscription_count > 0;
     if (!has_interest && !counts_as_image(session->state))
-        set_state(receiver, session, SESSION_UNKNOWN);
+        set_state(session, SESSION_UNKNOWN);
     if (session->state != SESSION_UNKNOWN || session->subscription_count > 0 || session->image)
         return;
     list_remove(&session->stream->sessions, &session->stream_node);
-    map_remove(&session->endpoint->sessions, session_key(session->id));
+    map_remove(&session->table->entries, session_key(session->id));
     free(session);
 }
 
-static void prune(struct receiver *receiver, struct session *session)
+static void prune(struct session *session)
 {
-    struct receiver_endpoint *endpoint = session->endpoint;
-    struct stream *stream = session->stream;
-    prune_session(receiver, session);
-    prune_stream(endpoint, stream);
+    struct sessions *sessions = session->table;
+    struct stream_interest *stream = session->stream;
+    prune_session(session);
+    prune_stream(sessions, stream);
 }
 
-void sessions_add_interest(struct receiver_endpoint *endpoint, struct session_id id,
-                           bool has_session)
+void sessions_add_interest(struct sessions *sessions, struct session_id id, bool has_session)
 {
     if (has_session)
-        get_session(endpoint, id)->subscription_count++;
+        get_session(sessions, id)->subscription_count++;
     else
-        get_stream(endpoint, id.stream_id)->subscription_count++;
+        get_stream(sessions, id.stream_id)->subscription_count++;
 }
 
-void sessions_remove_interest(struct receiver *receiver, struct receiver_endpoint *endpoint,
-                              struct session_id id, bool has_session)
+void sessions_remove_interest(struct sessions *sessions, struct session_id id, bool has_session)
 {
     if (has_session) {
-        struct session *session = get_session(endpoint, id);
+        struct session *session = get_session(sessions, id);
         session->subscription_count -= session->subscription_count > 0;
-        prune(receiver, session);
+        prune(session);
         return;
     }
-    struct stream *stream = get_stream(endpoint, id.stream_id);
+    struct stream_interest *stream = get_stream(sessions, id.stream_id);
     stream->subscription_count -= stream->subscription_count > 0;
     if (stream->subscription_count > 0)
         return;
     LIST_EACH (struct session, session, &stream->sessions, stream_node)
-        prune_session(receiver, session);
-    prune_stream(endpoint, stream);
+        prune_session(session);
+    prune_stream(sessions, stream);
 }
 
-void sessions_block(struct receiver *receiver, struct receiver_endpoint *endpoint,
-                    struct session_id id)
+void sessions_block(struct sessions *sessions, struct session_id id)
 {
-    struct session *session = get_session(endpoint, id);
+    struct session *session = get_session(sessions, id);
     if (session->state != SESSION_ACTIVE)
-        set_state(receiver, session, SESSION_BLOCKED);
+        set_state(session, SESSION_BLOCKED);
 }
 
-void sessions_forget(struct receiver *receiver, struct receiver_endpoint *endpoint,
-                     struct session_id id)
+void sessions_forget(struct sessions *sessions, struct session_id id)
 {
-    struct session *session = find_session(endpoint, id);
+    struct session *session = sessions_find(sessions, id);
     if (!session || session->state == SESSION_ACTIVE)
         return;
-    set_state(receiver, session, SESSION_UNKNOWN);
-    prune(receiver, session);
+    set_state(session, SESSION_UNKNOWN);
+    prune(session);
 }
 
-/* Done when a stranger appears rather than by a timer: until then a lapsed request is harmless. */
-static void expire_requests(struct receiver *receiver)
+struct session *sessions_enter(struct sessions *sessions, struct session_id id,
+                               enum session_state state, int64_t now_ns)
 {
-    LIST_EACH (struct session, session, &receiver->unanswered, request_node) {
-        if (receiver->now_ns - session->requested_ns < REQUEST_PERIOD_NS)
+    struct session *session = get_session(sessions, id);
+    set_state(session, state);
+    if (state == SESSION_REQUESTED)
+        session->requested_ns = now_ns;
+    return session;
+}
+
+void sessions_expire_requests(struct pending_sessions *pending, int64_t time_ns)
+{
+    LIST_EACH (struct session, session, &pending->requested, request_node) {
+        if (session->requested_ns > time_ns)
             break;
-        set_state(receiver, session, SESSION_UNKNOWN);
-        prune(receiver, session);
+        set_state(session, SESSION_UNKNOWN);
+        prune(session);
     }
 }
 
-static bool is_wanted(const struct receiver_endpoint *endpoint, struct session_id id)
+void session_on_image_ended(struct session *session, bool cools_down)
 {
-    const struct stream *stream = find_stream(endpoint, id.stream_id);
-    const struct session *session = find_session(endpoint, id);
-    return (stream && stream->subscription_count > 0) ||
-           (session && session->subscription_count > 0);
-}
-
-static enum session_state state_of(const struct receiver_endpoint *endpoint, struct session_id id)
-{
-    const struct session *session = find_session(endpoint, id);
-    return session ? session->state : SESSION_UNKNOWN;
-}
-
-void sessions_on_stranger(struct receiver *receiver, const struct origin *origin,
-                          struct session_id id)
-{
-    struct transport *transport = origin->transport;
-    if (!is_wanted(transport->endpoint, id)) {
-        refuse_unwanted(receiver, &(struct refusal){.transport = transport,
-                                                    .stream_id = id.stream_id,
-                                                    .session_id = id.session_id,
-                                                    .source = origin->source,
-                                                    .local = origin->local});
+    if (session->state != SESSION_ACTIVE)
         return;
-    }
-    expire_requests(receiver);
-    if (state_of(transport->endpoint, id) != SESSION_UNKNOWN ||
-        receiver->unanswered.count >= (size_t)receiver->config->capacities.requested_sessions)
-        return;
-    set_state(receiver, get_session(transport->endpoint, id), SESSION_REQUESTED);
-    transport_request_setup(receiver, transport->endpoint, id,
-                            transport_reply_route(transport, origin->source, origin->local));
+    set_state(session, cools_down ? SESSION_BLOCKED : SESSION_UNKNOWN);
+    prune(session);
 }
 
-static bool offers_extension(const struct receiver *receiver,
-                             const struct wire_setup_message *setup)
+void session_on_image_closed(struct session *session)
 {
-    return setup->extension.present && receiver->config->wire_extensions;
-}
-
-/* A SETUP that the network has held back until its stream is over would replay that stream. */
-static bool is_belated(const struct receiver *receiver, const struct session *session,
-                       const struct wire_setup *setup)
-{
-    const struct image *image = session ? session->image : NULL;
-    if (!image || !image->is_at_end || receiver->now_ns - image->heard_ns >= BELATED_NS)
-        return false;
-    const struct log *log = &image->rebuild.log;
-    return setup->initial_term_id == log->initial_term_id &&
-           log_position(log, setup->active_term_id, setup->term_offset) < image->rebuild.position;
-}
-
-static bool may_create(struct receiver *receiver, const struct origin *origin,
-                       const struct wire_setup_message *setup)
-{
-    const struct transport *transport = origin->transport;
-    const struct receiver_endpoint *endpoint = transport->endpoint;
-    struct session_id id = {.stream_id = setup->frame.stream_id,
-                            .session_id = setup->frame.session_id};
-    struct refusal refusal = {
-        .transport = transport,
-        .stream_id = id.stream_id,
-        .session_id = id.session_id,
-        .source = origin->source,
-        .local = origin->local,
-        .tells_sender = offers_extension(receiver, setup),
-    };
-    if (!is_wanted(endpoint, id)) {
-        /* A member of a group is free to take only some of its streams. */
-        refusal.tells_sender &= !(setup->frame.header.flags & WIRE_SETUP_GROUP);
-        refuse_unwanted(receiver, &refusal);
-        return false;
-    }
-    enum session_state state = state_of(endpoint, id);
-    if ((state != SESSION_UNKNOWN && state != SESSION_REQUESTED) ||
-        is_belated(receiver, find_session(endpoint, id), &setup->frame))
-        return false;
-    if (find_stream(endpoint, id.stream_id)->image_count >=
-        receiver->config->stream_session_limit) {
-        refuse_at_session_limit(receiver, &refusal);
-        return false;
-    }
-    return receiver->creating_count < (size_t)receiver->config->capacities.creating_sessions;
-}
-
-void sessions_on_setup(struct receiver *receiver, const struct origin *origin,
-                       const struct wire_setup_message *setup)
-{
-    struct transport *transport = origin->transport;
-    const struct address *source = origin->source;
-    const struct wire_setup *frame = &setup->frame;
-    struct receiver_endpoint *endpoint = transport->endpoint;
-    struct session_id id = {.stream_id = frame->stream_id, .session_id = frame->session_id};
-    if (!may_create(receiver, origin, setup))
-        return;
-    if (wrapping_sub(frame->active_term_id, frame->initial_term_id) < 0) {
-        receiver_count_invalid(receiver);
-        return;
-    }
-    if (transport->link->multicast && transport->link->ttl < frame->ttl)
-        receiver_count(receiver, SYSTEM_POSSIBLE_TTL_ASYMMETRY, 1);
-
-    struct session *session = get_session(endpoint, id);
-    set_state(receiver, session, SESSION_CREATING);
-    session->local = *origin->local;
-    /* The old image's farewells would tell the new sender that its receiver is leaving. */
-    if (session->image)
-        session->image->is_silent = true;
-    bool is_skua = offers_extension(receiver, setup);
-    receiver_tell(receiver, &(struct conductor_message){
-                                .kind = CONDUCTOR_IMAGE_WANTED,
-                                .id = endpoint->link->id,
-                                .request =
-                                    {
-                                        .transport_id = transport->link->id,
-                                        .session_id = id.session_id,
-                                        .stream_id = id.stream_id,
-                                        .initial_term_id = frame->initial_term_id,
-                                        .active_term_id = frame->active_term_id,
-                                        .term_offset = frame->term_offset,
-                                        .term_length = frame->term_length,
-                                        .mtu = frame->mtu,
-                                        .group = (frame->header.flags & WIRE_SETUP_GROUP) != 0,
-                                        .wants_response =
-                                            (frame->header.flags & WIRE_SETUP_SEND_RESPONSE) != 0,
-                                        .wire_version = is_skua ? WIRE_TRAILER_VERSION : 0,
-                                        .source = *source,
-                                        .reply = *transport_reply_address(transport, source),
-                                    },
-                            });
-}
-
-void sessions_attach(struct receiver *receiver, struct image *image)
-{
-    struct session_id id = {.stream_id = image->link->stream_id,
-                            .session_id = image->link->session_id};
-    struct session *session = get_session(image->endpoint, id);
-    if (session->image) {
-        session->image->is_silent = true;
-        session->image->session = NULL;
-    }
-    session->image = image;
-    image->session = session;
-    set_state(receiver, session, SESSION_ACTIVE);
-}
-
-void sessions_on_end(struct receiver *receiver, struct image *image, bool cools_down)
-{
-    if (!image->session || image->session->state != SESSION_ACTIVE)
-        return;
-    set_state(receiver, image->session, cools_down ? SESSION_BLOCKED : SESSION_UNKNOWN);
-    prune(receiver, image->session);
-}
-
-void sessions_detach(struct receiver *receiver, struct image *image)
-{
-    struct session *session = image->session;
-    if (!session)
-        return;
     if (session->state == SESSION_ACTIVE)
-        set_state(receiver, session, SESSION_UNKNOWN);
+        set_state(session, SESSION_UNKNOWN);
     session->image = NULL;
-    image->session = NULL;
-    prune(receiver, session);
+    prune(session);
 }
 
-void sessions_free(struct receiver *receiver, struct receiver_endpoint *endpoint)
+void sessions_free(struct sessions *sessions)
 {
     void *value = NULL;
-    for (size_t cursor = 0; (value = map_next(&endpoint->sessions, &cursor)) != NULL;) {
-        set_state(receiver, value, SESSION_UNKNOWN);
+    for (size_t cursor = 0; (value = map_next(&sessions->entries, &cursor)) != NULL;) {
+        set_state(value, SESSION_UNKNOWN);
         free(value);
     }
-    for (size_t cursor = 0; (value = map_next(&endpoint->streams, &cursor)) != NULL;)
+    for (size_t cursor = 0; (value = map_next(&sessions->streams, &cursor)) != NULL;)
         free(value);
-    map_free(&endpoint->sessions);
-    map_free(&endpoint->streams);
+    map_free(&sessions->entries);
+    map_free(&sessions->streams);
 }

@@ -1,15 +1,24 @@
-/* sessions.h: which streams an endpoint's subscriptions want, and the way from a stranger's first
- * frame to an image: the set-up request, the SETUP, the session limit and the cool-down.
+/* sessions.h: an endpoint's table of sessions. It says which of them subscriptions want, and how
+ * far each has come on the way to an image. A session is one sender's publication, known by its
+ * stream id and session id.
+ *
+ *   UNKNOWN --data--> REQUESTED --SETUP--> CREATING --ADD_IMAGE--> ACTIVE --end of stream-->
+ * UNKNOWN
+ *
+ * A SETUP may also come unasked. An image that ends in silence leaves its session BLOCKED, until
+ * the conductor ends that cool-down.
  *
  * Threads:   receiver only.
- * Ownership: an endpoint owns its streams and sessions. They last only while they say something,
- *            and there is a bound on those that remote senders can cause. */
+ * Ownership: embedded in its endpoint. An entry is freed as soon as it is UNKNOWN, has no image and
+ *            is named by no subscription. The table never looks inside an image. */
 #pragma once
 
-#include "driver/receiver/state.h"
-#include "wire/control.h"
+#include "base/address.h"
+#include "base/list.h"
+#include "base/map.h"
 
-struct image;
+struct receiver_image;
+struct stream_interest;
 
 struct session_id {
     int32_t stream_id, session_id;
@@ -17,23 +26,36 @@ struct session_id {
 
 enum session_state {
     SESSION_UNKNOWN,
-    SESSION_REQUESTED, /* A SETUP has been asked for. */
+    SESSION_REQUESTED, /* The sender has been asked for a SETUP. */
     SESSION_CREATING,  /* The conductor has been asked for an image. */
     SESSION_ACTIVE,
-    SESSION_BLOCKED, /* Cooling down; its frames are ignored. */
+    SESSION_BLOCKED, /* The session is cooling down, and its frames are ignored. */
+};
+
+/* The sessions of all endpoints that wait for an answer. Remote senders cause these, so their
+ * number is bounded for the receiver as a whole. */
+struct pending_sessions {
+    struct list requested; /* Oldest first. */
+    size_t creating_count;
+};
+
+struct sessions {
+    struct map streams; /* struct stream_interest, by stream id. */
+    struct map entries; /* struct session, by session_key. */
+    struct pending_sessions *pending;
 };
 
 struct session {
     enum session_state state;
-    struct image *image; /* If not ACTIVE, one that has ended, or NULL. */
+    struct receiver_image *image; /* Unless ACTIVE, this is an image that has ended, or NULL. */
     struct session_id id;
-    struct receiver_endpoint *endpoint;
-    struct stream *stream;
+    struct sessions *table;
+    struct stream_interest *stream;
     struct list_node stream_node;
-    size_t subscription_count; /* Of those that name this session. */
+    size_t subscription_count; /* Counts the subscriptions that name this session. */
     struct list_node request_node;
     int64_t requested_ns;
-    struct address local; /* Where the SETUP was sent to; see struct origin. */
+    struct address local; /* The address that its SETUP was sent to; see struct origin. */
 };
 
 static inline struct map_key session_key(struct session_id id)
@@ -41,36 +63,43 @@ static inline struct map_key session_key(struct session_id id)
     return map_key(map_pair(id.stream_id, id.session_id), 0);
 }
 
-/* NULL unless the session has an image that has not ended. */
-static inline struct image *sessions_find_image(const struct receiver_endpoint *endpoint,
-                                                struct session_id id)
+/* Returns NULL for a session that has no entry, which is the same as an UNKNOWN one. */
+static inline struct session *sessions_find(const struct sessions *sessions, struct session_id id)
 {
-    const struct session *session = map_get(&endpoint->sessions, session_key(id));
+    return map_get(&sessions->entries, session_key(id));
+}
+
+/* Returns NULL unless the session has an image that has not ended. */
+static inline struct receiver_image *sessions_find_image(const struct sessions *sessions,
+                                                         struct session_id id)
+{
+    const struct session *session = sessions_find(sessions, id);
     return session && session->state == SESSION_ACTIVE ? session->image : NULL;
 }
 
-void sessions_add_interest(struct receiver_endpoint *endpoint, struct session_id id,
-                           bool has_session);
-void sessions_remove_interest(struct receiver *receiver, struct receiver_endpoint *endpoint,
-                              struct session_id id, bool has_session);
+enum session_state sessions_state(const struct sessions *sessions, struct session_id id);
+bool sessions_is_wanted(const struct sessions *sessions, struct session_id id);
 
-/* Start and end a cool-down. Neither touches a session whose image has not ended. */
-void sessions_block(struct receiver *receiver, struct receiver_endpoint *endpoint,
-                    struct session_id id);
-void sessions_forget(struct receiver *receiver, struct receiver_endpoint *endpoint,
-                     struct session_id id);
+/* Counts the sessions of a wanted stream that are CREATING or ACTIVE. */
+int64_t sessions_image_count(const struct sessions *sessions, int32_t stream_id);
 
-/* Data or a heartbeat has come for a session that has no image. */
-void sessions_on_stranger(struct receiver *receiver, const struct origin *origin,
-                          struct session_id id);
+/* Each subscription is one interest: in a session if `has_session`, and else in a whole stream. */
+void sessions_add_interest(struct sessions *sessions, struct session_id id, bool has_session);
+void sessions_remove_interest(struct sessions *sessions, struct session_id id, bool has_session);
 
-/* A SETUP has come for a session that has no image. */
-void sessions_on_setup(struct receiver *receiver, const struct origin *origin,
-                       const struct wire_setup_message *setup);
+/* These start and end a cool-down. Neither touches a session whose image has not ended. */
+void sessions_block(struct sessions *sessions, struct session_id id);
+void sessions_forget(struct sessions *sessions, struct session_id id);
 
-/* These keep `image->session` and `session->image` in step with an image's life. */
-void sessions_attach(struct receiver *receiver, struct image *image);
-void sessions_on_end(struct receiver *receiver, struct image *image, bool cools_down);
-void sessions_detach(struct receiver *receiver, struct image *image);
+/* Moves a session to REQUESTED, CREATING or ACTIVE, and makes its entry if it has none. */
+struct session *sessions_enter(struct sessions *sessions, struct session_id id,
+                               enum session_state state, int64_t now_ns);
 
-void sessions_free(struct receiver *receiver, struct receiver_endpoint *endpoint);
+/* Makes UNKNOWN again every session that has been REQUESTED since `time_ns` or longer. */
+void sessions_expire_requests(struct pending_sessions *pending, int64_t time_ns);
+
+/* The session's image has ended. It stays in the entry until session_on_image_closed. */
+void session_on_image_ended(struct session *session, bool cools_down);
+void session_on_image_closed(struct session *session);
+
+void sessions_free(struct sessions *sessions);

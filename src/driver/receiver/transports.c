@@ -1,188 +1,175 @@
 #include "driver/receiver/transports.h"
 
-#include "driver/receiver/intake.h"
 #include "os/poller.h"
+#include "os/process.h"
 
 #define SOLICIT_PERIOD_NS SECOND_NS
 #define REWATCH_PERIOD_NS (10 * MILLISECOND_NS)
-/* How long the other sockets may go unasked while the last one that had input is read directly. */
+/* While the favourite is read directly, the poller is asked about the other sockets this often. */
 #define FAVOUR_NS (5 * MICROSECOND_NS)
+/* A favourite that is out of the poller keeps its place until it has been silent for this long. */
 #define FAVOURITE_SILENCE_NS MILLISECOND_NS
 
-struct wire_sm_message transport_status_message(const struct receiver_endpoint *endpoint,
-                                                struct session_id id, unsigned flags)
+void transports_free(struct transports *transports)
 {
-    return (struct wire_sm_message){
-        .frame = {.header.flags = (uint8_t)flags,
-                  .session_id = id.session_id,
-                  .stream_id = id.stream_id,
-                  .receiver_id = endpoint->link->receiver_id},
-        .has_group_tag = endpoint->link->has_group_tag,
-        .group_tag = endpoint->link->group_tag,
-    };
+    deadlines_free(&transports->timers);
+    os_close(transports->poller);
 }
 
-void transport_request_setup(struct receiver *receiver, const struct receiver_endpoint *endpoint,
-                             struct session_id id, struct outbox_route route)
-{
-    uint8_t bytes[WIRE_CONTROL_CAPACITY];
-    struct wire_sm_message request = transport_status_message(endpoint, id, WIRE_SM_SEND_SETUP);
-    outbox_add(&receiver->outbox, route, bytes, wire_sm_encode(bytes, &request));
-}
-
-static void solicit(struct receiver *receiver, const struct transport *transport,
+static void solicit(struct transports *transports, struct receiver_transport *transport,
                     struct session_id id)
 {
+    struct origin sender = {transport, &transport->control, &(struct address){0}};
     if (transport->link->solicit && transport->control.family != ADDRESS_NONE)
-        transport_request_setup(
-            receiver, transport->endpoint, id,
-            transport_reply_route(transport, &transport->control, &(struct address){0}));
+        origin_request_setup(transports->agent, &sender, id);
 }
 
-void transports_solicit(struct receiver *receiver, const struct receiver_endpoint *endpoint,
+void transports_solicit(struct transports *transports, const struct receiver_endpoint *endpoint,
                         struct session_id id)
 {
-    LIST_EACH (struct transport, transport, &endpoint->transports, node)
-        solicit(receiver, transport, id);
+    LIST_EACH (struct receiver_transport, transport, &endpoint->transports, node)
+        solicit(transports, transport, id);
 }
 
-/* Returns when to look again. */
-static int64_t check_silence(struct receiver *receiver, struct transport *transport)
+/* Asks for a new look-up of a `control=` name that has fallen silent. Returns when to look again.
+ */
+static int64_t check_silence(struct transports *transports, struct receiver_transport *transport)
 {
-    int64_t interval_ns = receiver->config->reresolution_interval_ns;
+    int64_t interval_ns = transports->agent->config->reresolution_interval_ns;
     if (!transport->link->named || interval_ns == 0)
         return NEVER_NS;
     int64_t due_ns = max_i64(transport->heard_ns, transport->looked_up_ns) + SOURCE_SILENCE_NS;
-    if (receiver->now_ns < due_ns)
+    if (transports->agent->now_ns < due_ns)
         return due_ns;
-    receiver_tell(receiver, &(struct conductor_message){.kind = CONDUCTOR_CONTROL_SILENT,
-                                                        .id = transport->link->id});
-    transport->looked_up_ns = receiver->now_ns;
-    return saturating_add(receiver->now_ns, max_i64(SOURCE_SILENCE_NS, interval_ns));
+    receiver_tell(transports->agent, &(struct conductor_message){.kind = CONDUCTOR_CONTROL_SILENT,
+                                                                 .id = transport->link->id});
+    transport->looked_up_ns = transports->agent->now_ns;
+    return saturating_add(transports->agent->now_ns, max_i64(SOURCE_SILENCE_NS, interval_ns));
 }
 
-/* The kernel can lack the memory, so a refusal is reported once and tried again. */
-static void attach(struct receiver *receiver, struct transport *transport)
+/* Puts the socket into the poller. The kernel can refuse for lack of memory; that is reported once,
+ * and the timer tries again. */
+static void attach(struct transports *transports, struct receiver_transport *transport)
 {
     struct error err;
     bool is_first_try = transport->rewatch_ns == NEVER_NS;
     transport->rewatch_ns = NEVER_NS;
-    if (os_poller_add(receiver->poller, transport->link->socket, transport, &err) >= 0)
+    if (os_poller_add(transports->poller, transport->link->socket, transport, &err) >= 0)
         return;
-    transport->rewatch_ns = receiver->now_ns + REWATCH_PERIOD_NS;
-    deadlines_set(&receiver->transport_timers, &transport->timer, transport->rewatch_ns);
+    transport->rewatch_ns = transports->agent->now_ns + REWATCH_PERIOD_NS;
+    deadlines_set(&transports->timers, &transport->timer, transport->rewatch_ns);
     if (!is_first_try)
         return;
     error_append(&err, "\nuntil that succeeds, nothing is received on %s", transport->link->uri);
-    receiver->next_error_ns = 0;
-    receiver_report(receiver, &err);
+    receiver_report_always(transports->agent, &err);
 }
 
-void transport_on_timer(struct receiver *receiver, struct transport *transport)
+void transports_on_timer(struct transports *transports, struct receiver_transport *transport)
 {
-    if (receiver->now_ns >= transport->rewatch_ns)
-        attach(receiver, transport);
-    if (receiver->now_ns >= transport->solicit_ns) {
-        /* With no ids it only enrols this socket as a destination. */
-        solicit(receiver, transport, (struct session_id){0});
-        transport->solicit_ns = receiver->now_ns + SOLICIT_PERIOD_NS;
+    if (transports->agent->now_ns >= transport->rewatch_ns)
+        attach(transports, transport);
+    if (transports->agent->now_ns >= transport->solicit_ns) {
+        /* A request with no ids only enrols this socket as one of the sender's destinations. */
+        solicit(transports, transport, (struct session_id){0});
+        transport->solicit_ns = transports->agent->now_ns + SOLICIT_PERIOD_NS;
     }
-    int64_t due_ns = min_i64(transport->solicit_ns, check_silence(receiver, transport));
+    int64_t due_ns = min_i64(transport->solicit_ns, check_silence(transports, transport));
     due_ns = min_i64(due_ns, transport->rewatch_ns);
     if (due_ns != NEVER_NS)
-        deadlines_set(&receiver->transport_timers, &transport->timer, due_ns);
+        deadlines_set(&transports->timers, &transport->timer, due_ns);
 }
 
-void transport_move_control(struct receiver *receiver, struct transport *transport,
-                            const struct address *control)
+void transports_move_control(struct transports *transports, struct receiver_transport *transport,
+                             const struct address *control)
 {
     transport->control = *control;
-    solicit(receiver, transport, (struct session_id){0});
+    solicit(transports, transport, (struct session_id){0});
 }
 
-void transport_open(struct receiver *receiver, struct transport_link *link)
+void transports_add(struct transports *transports, struct transport_link *link)
 {
-    struct transport *transport = NEW(struct transport);
+    struct receiver_transport *transport = NEW(struct receiver_transport);
     transport->link = link;
     transport->endpoint = link->endpoint->agent_state;
     transport->control = link->control;
-    transport->heard_ns = receiver->now_ns;
-    transport->looked_up_ns = receiver->now_ns;
-    transport->solicit_ns = link->solicit ? receiver->now_ns : NEVER_NS;
+    transport->heard_ns = transports->agent->now_ns;
+    transport->looked_up_ns = transports->agent->now_ns;
+    transport->solicit_ns = link->solicit ? transports->agent->now_ns : NEVER_NS;
     transport->rewatch_ns = NEVER_NS;
     link->agent_state = transport;
     list_append(&transport->endpoint->transports, &transport->node);
-    receiver->transport_count++;
-    /* Asked for here rather than when the socket is opened, so that an inherited one has it too. */
+    transports->count++;
+    /* This is asked for here rather than when the socket is opened, so that a socket inherited in a
+     * take-over has it too. */
     if (link->control.family == ADDRESS_NONE)
         os_socket_report_local_address(link->socket);
 
-    attach(receiver, transport);
-    transport_on_timer(receiver, transport);
+    attach(transports, transport);
+    transports_on_timer(transports, transport);
 }
 
-void transport_close(struct receiver *receiver, struct transport *transport)
+void transports_remove(struct transports *transports, struct receiver_transport *transport)
 {
-    transports_prepare_to_sleep(receiver);
-    os_poller_remove(receiver->poller, transport->link->socket);
-    deadlines_cancel(&receiver->transport_timers, &transport->timer);
+    transports_prepare_to_sleep(transports);
+    os_poller_remove(transports->poller, transport->link->socket);
+    deadlines_cancel(&transports->timers, &transport->timer);
     list_remove(&transport->endpoint->transports, &transport->node);
-    receiver->transport_count--;
-    if (receiver->favourite == transport)
-        receiver->favourite = NULL;
+    transports->count--;
+    if (transports->favourite == transport)
+        transports->favourite = NULL;
     free(transport);
 }
 
-void transports_prepare_to_sleep(struct receiver *receiver)
+void transports_prepare_to_sleep(struct transports *transports)
 {
-    if (receiver->detached)
-        attach(receiver, receiver->detached);
-    receiver->detached = NULL;
-    receiver->favourite_reads = 0;
+    if (transports->detached)
+        attach(transports, transports->detached);
+    transports->detached = NULL;
+    transports->favourite_reads = 0;
 }
 
-static int read_favourite(struct receiver *receiver, struct transport *favourite)
+static int read_favourite(struct transports *transports, struct receiver_transport *favourite)
 {
-    int count = intake_read(receiver->intake, favourite);
+    int count = intake_read(transports->intake, favourite);
     /* The kernel wakes the poller for every datagram on a socket in it. So a socket that is read
      * often without a sleep is taken out, until the next sleep or until it falls quiet. */
-    if (count > 0 && !receiver->detached && favourite->rewatch_ns == NEVER_NS &&
-        ++receiver->favourite_reads == receiver->config->capacities.polled_reads) {
-        os_poller_remove(receiver->poller, favourite->link->socket);
-        receiver->detached = favourite;
+    if (count > 0 && !transports->detached && favourite->rewatch_ns == NEVER_NS &&
+        ++transports->favourite_reads == transports->agent->config->capacities.polled_reads) {
+        os_poller_remove(transports->poller, favourite->link->socket);
+        transports->detached = favourite;
     }
     return count;
 }
 
-static int read_ready(struct receiver *receiver)
+static int read_ready(struct transports *transports)
 {
     void *ready[OS_POLL_CAPACITY];
-    int32_t count =
-        os_poller_poll(receiver->poller, ready,
-                       min_i32(receiver->config->capacities.ready_sockets, OS_POLL_CAPACITY));
+    int32_t count = os_poller_poll(
+        transports->poller, ready,
+        min_i32(transports->agent->config->capacities.ready_sockets, OS_POLL_CAPACITY));
     int work = 0;
     for (int32_t i = 0; i < count; i++)
-        work += intake_read(receiver->intake, ready[i]);
-    receiver->polled_ns = receiver->now_ns;
+        work += intake_read(transports->intake, ready[i]);
+    transports->polled_ns = transports->agent->now_ns;
 
     bool is_favourite_quiet =
-        !receiver->detached ||
-        receiver->now_ns - receiver->detached->heard_ns > FAVOURITE_SILENCE_NS;
-    if (count > 0 && ready[0] != receiver->favourite && is_favourite_quiet) {
-        transports_prepare_to_sleep(receiver);
-        receiver->favourite = ready[0];
+        !transports->detached ||
+        transports->agent->now_ns - transports->detached->heard_ns > FAVOURITE_SILENCE_NS;
+    if (count > 0 && ready[0] != transports->favourite && is_favourite_quiet) {
+        transports_prepare_to_sleep(transports);
+        transports->favourite = ready[0];
     }
     return work;
 }
 
-int transports_poll(struct receiver *receiver)
+int transports_poll(struct transports *transports)
 {
-    if (receiver->transport_count == 0)
+    if (transports->count == 0)
         return 0;
     /* Reading the likely socket at once saves a datagram the call that would find it. */
-    if (receiver->favourite &&
-        (receiver->transport_count == 1 || receiver->now_ns - receiver->polled_ns < FAVOUR_NS))
-        return read_favourite(receiver, receiver->favourite);
-    int work = receiver->detached ? intake_read(receiver->intake, receiver->detached) : 0;
-    return work + read_ready(receiver);
+    if (transports->favourite &&
+        (transports->count == 1 || transports->agent->now_ns - transports->polled_ns < FAVOUR_NS))
+        return read_favourite(transports, transports->favourite);
+    int work = transports->detached ? intake_read(transports->intake, transports->detached) : 0;
+    return work + read_ready(transports);
 }

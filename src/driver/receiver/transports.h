@@ -1,46 +1,45 @@
-/* transports.h: the receive sockets: which of them to read, and what is sent on one regardless of
- * any image.
+/* transports.h: all of the receiver's sockets: which of them to read next, and the timer of each.
+ *
+ * The socket that had input last is the favourite. It is read without asking the poller first,
+ * which saves most datagrams a system call.
  *
  * Threads:   receiver only.
- * Ownership: an endpoint owns its transports; the conductor owns their sockets. */
+ * Ownership: embedded in the receiver. It owns the poller, and the conductor owns the sockets. */
 #pragma once
 
-#include "driver/receiver/sessions.h"
+#include "driver/receiver/intake.h"
 
-void transport_open(struct receiver *receiver, struct transport_link *link);
-void transport_close(struct receiver *receiver, struct transport *transport);
-void transport_move_control(struct receiver *receiver, struct transport *transport,
-                            const struct address *control);
-void transport_on_timer(struct receiver *receiver, struct transport *transport);
+struct transports {
+    struct receiver_agent *agent;
+    struct intake *intake;
+    int poller;
+    size_t count;
+    struct receiver_transport *favourite; /* May be NULL. */
+    int32_t favourite_reads; /* Reads that found input, since it was chosen or the agent slept. */
+    struct receiver_transport
+        *detached;     /* The favourite while it is out of the poller; else NULL. */
+    int64_t polled_ns; /* When the poller was last asked. */
+    struct deadlines timers;
+};
 
-/* Reads what has arrived, and returns how many messages that was. With nothing to read it makes
- * at most one system call. */
-int transports_poll(struct receiver *receiver);
+/* Frees the set, once every transport has been removed. */
+void transports_free(struct transports *transports);
 
-/* Makes the poller cover every socket. */
-void transports_prepare_to_sleep(struct receiver *receiver);
+void transports_add(struct transports *transports, struct transport_link *link);
+void transports_remove(struct transports *transports, struct receiver_transport *transport);
+void transports_on_timer(struct transports *transports, struct receiver_transport *transport);
 
-static inline const struct address *transport_reply_address(const struct transport *transport,
-                                                            const struct address *source)
-{
-    return transport->control.family != ADDRESS_NONE ? &transport->control : source;
-}
+/* The name in the transport's `control=` has a new address. */
+void transports_move_control(struct transports *transports, struct receiver_transport *transport,
+                             const struct address *control);
 
-static inline struct outbox_route transport_reply_route(const struct transport *transport,
-                                                        const struct address *source,
-                                                        const struct address *local)
-{
-    return (struct outbox_route){transport->link->socket,
-                                 transport_reply_address(transport, source), local};
-}
-
-/* A status message with the fields that name this receiver filled in. */
-struct wire_sm_message transport_status_message(const struct receiver_endpoint *endpoint,
-                                                struct session_id id, unsigned flags);
-
-void transport_request_setup(struct receiver *receiver, const struct receiver_endpoint *endpoint,
-                             struct session_id id, struct outbox_route route);
-
-/* Requests set-up on each transport that knows its sender beforehand. */
-void transports_solicit(struct receiver *receiver, const struct receiver_endpoint *endpoint,
+/* Requests a session's SETUP on each of the endpoint's transports that has `control=`. */
+void transports_solicit(struct transports *transports, const struct receiver_endpoint *endpoint,
                         struct session_id id);
+
+/* Hands what has arrived to the intake, and returns how many trains that was. With nothing to read
+ * it makes at most one system call. */
+int transports_poll(struct transports *transports);
+
+/* Puts the favourite back into the poller, so that a sleep on the poller covers every socket. */
+void transports_prepare_to_sleep(struct transports *transports);

@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "driver/receiver/losses.h"
+#include "driver/receiver/image/losses.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

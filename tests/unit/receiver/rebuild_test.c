@@ -1,6 +1,6 @@
 #include "base/bits.h"
 #include "base/random.h"
-#include "driver/receiver/rebuild.h"
+#include "driver/receiver/image/rebuild.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

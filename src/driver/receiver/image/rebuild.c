@@ -1,4 +1,4 @@
-#include "driver/receiver/rebuild.h"
+#include "driver/receiver/image/rebuild.h"
 
 #include "base/bits.h"
 #include "wire/data.h"

@@ -1,4 +1,4 @@
-#include "driver/receiver/losses.h"
+#include "driver/receiver/image/losses.h"
 
 #include "base/random.h"
 #include "shm/field.h"

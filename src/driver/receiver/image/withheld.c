@@ -1,4 +1,4 @@
-#include "driver/receiver/withheld.h"
+#include "driver/receiver/image/withheld.h"
 
 #include "base/bits.h"
 #include "base/memory.h"

@@ -14,7 +14,7 @@
  * Restart:   the gate is in the log; what lies beyond it is asked for again. */
 #pragma once
 
-#include "driver/receiver/withheld.h"
+#include "driver/receiver/image/withheld.h"
 #include "protocol/gaps.h"
 #include "shm/log.h"
 

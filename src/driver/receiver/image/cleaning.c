@@ -1,4 +1,4 @@
-#include "driver/receiver/cleaning.h"
+#include "driver/receiver/image/cleaning.h"
 
 #include "shm/counters.h"
 

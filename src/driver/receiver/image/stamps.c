@@ -1,4 +1,4 @@
-#include "driver/receiver/stamps.h"
+#include "driver/receiver/image/stamps.h"
 
 #include "os/clock.h"
 

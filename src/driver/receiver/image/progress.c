@@ -1,0 +1,129 @@
+#include "driver/receiver/image/progress.h"
+
+#include "bell/bell.h"
+#include "driver/receiver/image/status.h"
+
+void progress_repair_soon(struct receiver_image *image)
+{
+    if (!list_holds(&image->set->with_gaps, &image->gaps_node))
+        list_append(&image->set->with_gaps, &image->gaps_node);
+}
+
+void progress_cancel_repair(struct receiver_image *image)
+{
+    if (list_holds(&image->set->with_gaps, &image->gaps_node))
+        list_remove(&image->set->with_gaps, &image->gaps_node);
+}
+
+void progress_finish(struct receiver_image *image, bool cools_down)
+{
+    image->has_ended = true;
+    image->feedback.is_silent |= cools_down;
+    progress_cancel_repair(image);
+    if (image->session)
+        session_on_image_ended(image->session, cools_down);
+    status_send(image);
+}
+
+void progress_end(struct receiver_image *image, enum image_end how)
+{
+    progress_finish(image, how == IMAGE_END_SILENCE);
+    bell_received(image->agent->context->bell, image->link->stream_id);
+    receiver_tell(image->agent, &(struct conductor_message){.kind = CONDUCTOR_IMAGE_ENDED,
+                                                            .id = image->link->id,
+                                                            .end = how});
+}
+
+void progress_clean(struct receiver_image *image, int64_t advance)
+{
+    struct cleaning_bounds bounds = {.consumed_position = image->window.consumed_position,
+                                     .gate_position = image->rebuild.position,
+                                     .high_position = image->rebuild.gaps.high_position};
+    /* What is left waits for the next cycle, so that the sockets are read in between. */
+    if (cleaning_follow(&image->cleaning, image->link, bounds, advance))
+        image_wake_by(image, image->agent->now_ns + 1);
+}
+
+static void publish(struct receiver_image *image)
+{
+    struct image_link *link = image->link;
+    int64_t high_position = image->rebuild.gaps.high_position;
+    counter_max(link->high_water_mark, high_position);
+    int64_t advance = image->rebuild.position - image->published_position;
+    if (advance != 0) {
+        image->published_position = image->rebuild.position;
+        counter_set(link->position, image->published_position);
+        bell_received(image->agent->context->bell, link->stream_id);
+        progress_clean(image, advance);
+    }
+
+    int64_t trip = atomic_load_explicit(&link->storage_trip, memory_order_relaxed);
+    if (UNLIKELY(high_position > trip) && trip != image->storage_asked) {
+        image->storage_asked = trip;
+        receiver_tell(image->agent, &(struct conductor_message){.kind = CONDUCTOR_STORAGE_WANTED,
+                                                                .id = link->id});
+    }
+    status_start_watching(image);
+    if (UNLIKELY(image->is_at_end) && !image->has_ended && image->rebuild.position >= high_position)
+        progress_end(image, IMAGE_END_OF_STREAM);
+}
+
+void progress_after_rebuild(struct receiver_image *image, bool was_valid)
+{
+    if (!was_valid)
+        receiver_count_invalid(image->agent);
+    if (gaps_any(&image->rebuild.gaps))
+        progress_repair_soon(image);
+    publish(image);
+}
+
+void progress_check_for_end(struct receiver_image *image)
+{
+    struct image_link *link = image->link;
+    struct stream_end end;
+    if (image->is_at_end || image->has_ended || !paths_agree_on_end(&image->paths, &end))
+        return;
+    image->is_at_end = true;
+    if (end.is_revoked) {
+        log_set_revoked(&link->log);
+        receiver_count(image->agent, SYSTEM_IMAGES_REVOKED, 1);
+        TRACE(image->agent->trace, TRACE_PUBLICATION_IMAGE_REVOKE,
+              "position=%jd session=%d stream=%d channel=%s", (intmax_t)end.position,
+              link->session_id, link->stream_id, link->uri);
+    }
+    log_set_end_of_stream(&link->log, end.position);
+    if (end.is_revoked)
+        progress_end(image, IMAGE_END_REVOKED);
+    else
+        publish(image);
+}
+
+static void pursue_gaps(struct receiver_image *image)
+{
+    if (image->link->params.reliable) {
+        if (repair_ask_for_gaps(&image->repair, &image->rebuild))
+            status_on_loss(image);
+        image_wake_by(image, image->repair.nak.due_ns);
+    } else {
+        while (repair_skip_gap(&image->repair, &image->rebuild))
+            status_on_loss(image);
+        publish(image);
+    }
+}
+
+void progress_repair(struct receiver_image *image)
+{
+    if (image->has_ended || image->rejection || !image->window.is_settled)
+        return;
+    struct gaps *gaps = &image->rebuild.gaps;
+    /* Datagrams that were not stored still show how far the sender has come. */
+    int64_t position = repair_dropped_position(&image->repair, window_bound(&image->window));
+    if (position > gaps->high_position) {
+        gaps_hear(gaps, position);
+        publish(image);
+    }
+    if (gaps_any(gaps))
+        pursue_gaps(image);
+    image_wake_by(image,
+                  repair_measure_round_trip(&image->repair, gaps, &image->window.congestion));
+}

@@ -1,0 +1,53 @@
+/* repair.h: what an image does about loss. A reliable image sends NAKs, and an unreliable one
+ * covers each gap with padding; both record the loss. The round trip is measured here, to time the
+ * NAKs.
+ *
+ * Threads:   receiver only.
+ * Ownership: embedded in its image; borrows the image's feedback and the receiver's loss report.
+ * Restart:   soft state. */
+#pragma once
+
+#include "driver/receiver/image/feedback.h"
+#include "driver/receiver/image/losses.h"
+#include "driver/receiver/image/rebuild.h"
+#include "protocol/congestion.h"
+#include "protocol/nak.h"
+
+struct repair {
+    const struct feedback *feedback;
+    struct losses *losses;
+    struct loss_entry loss_entry;
+    struct nak nak;
+    struct rtt rtt;
+    /* Where the sender of an unreliable image is, while it is out of the window's reach; else 0. */
+    int64_t overrun_position;
+    int64_t unstored_position; /* The furthest datagram that was dropped for want of storage. */
+};
+
+void repair_init(struct repair *repair, const struct feedback *feedback, struct losses *losses);
+
+/* Sends the NAKs that are due, and returns true if one of them reports a new loss. Call it again
+ * when the gaps change, and at nak.due_ns. */
+bool repair_ask_for_gaps(struct repair *repair, struct rebuild *rebuild);
+
+/* Covers the first gap, or part of it, with padding. Returns false if there was nothing to cover.
+ */
+bool repair_skip_gap(struct repair *repair, struct rebuild *rebuild);
+
+/* A frame at `position` lay beyond the window's bound. Returns true if the image should skip toward
+ * it. */
+bool repair_on_overrun(struct repair *repair, const struct rebuild *rebuild, int64_t position);
+
+/* Returns the position up to which dropped frames show that data is missing. An overrun counts only
+ * as far as `bound`. */
+static inline int64_t repair_dropped_position(const struct repair *repair, int64_t bound)
+{
+    return max_i64(min_i64(repair->overrun_position, bound), repair->unstored_position);
+}
+
+/* Asks the sender for a measurement if one is due, and returns when the next will be. */
+int64_t repair_measure_round_trip(struct repair *repair, const struct gaps *gaps,
+                                  const struct congestion *congestion);
+
+/* Answers a request, or takes an answer. Returns true if that gave the first measurement. */
+bool repair_on_rttm(struct repair *repair, const struct wire_rttm *rttm);
