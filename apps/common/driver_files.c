@@ -1,8 +1,8 @@
 #include "common/driver_files.h"
 
 #include "base/text.h"
-#include "common/timing.h"
 #include "driver/runtime/directory.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -110,7 +110,7 @@ struct driver_status driver_files_status(const struct driver_files *files, int64
      * and then releases the lock, so in the other order it could be taken for one that died. */
     bool abandoned = status.is_skua && !driver_files_is_locked(files->path);
     int64_t heartbeat_ms = cnc_heartbeat_ms(&files->cnc);
-    status.heartbeat_age_ms = max_i64(timing_epoch_ms() - max_i64(heartbeat_ms, 0), 0);
+    status.heartbeat_age_ms = max_i64(os_epoch_ms() - max_i64(heartbeat_ms, 0), 0);
     if (heartbeat_ms == CNC_HEARTBEAT_CLOSED)
         status.state = DRIVER_STOPPED;
     else if (abandoned)

@@ -4,6 +4,7 @@
 #include "common/timing.h"
 #include "model/parts.h"
 #include "model/trouble.h"
+#include "os/clock.h"
 #include "shm/log.h"
 #include "shm/loss_report.h"
 
@@ -244,8 +245,8 @@ int snapshot_take(struct snapshot *snapshot, const char *path, const struct snap
     struct driver_files files;
     if (driver_files_open(&files, path, err) < 0)
         return -1;
-    snapshot->taken_ns = timing_now_ns();
-    snapshot->taken_ms = timing_epoch_ms();
+    snapshot->taken_ns = os_monotonic_ns();
+    snapshot->taken_ms = os_epoch_ms();
     snapshot->driver = driver_files_status(&files, DEFAULT_DRIVER_TIMEOUT_MS);
     snapshot->counter_capacity = files.cnc.counters.capacity;
     for (enum system_counter id = 0; id < SYSTEM_COUNTER_COUNT; id++)
