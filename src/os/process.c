@@ -38,12 +38,6 @@ bool os_user_name(char *name, size_t capacity)
     return found != NULL;
 }
 
-void os_host_name(char *name, size_t capacity)
-{
-    char host[HOST_NAME_MAX + 1];
-    snprintf(name, capacity, "%s", gethostname(host, sizeof host) == 0 ? host : "localhost");
-}
-
 const char *os_env(const char *name)
 {
     return getenv(name);

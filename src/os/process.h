@@ -16,8 +16,6 @@ uint32_t os_uid(void);
 /* The effective user's name in the user database; false, and "", if it has none. */
 bool os_user_name(char *name, size_t capacity);
 
-void os_host_name(char *name, size_t capacity);
-
 /* NULL if the variable is not set. */
 const char *os_env(const char *name);
 

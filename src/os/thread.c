@@ -55,7 +55,7 @@ static void *begin(void *argument)
 {
     struct launch launch = *(struct launch *)argument;
     free(argument);
-    os_thread_name(launch.name);
+    prctl(PR_SET_NAME, launch.name);
     launch.run(launch.argument);
     return NULL;
 }
@@ -130,11 +130,6 @@ int os_thread_pin(int32_t cpu, struct error *err)
         return error_set(err, errno, "cannot run on CPU %d; it is not online or not in the cpuset",
                          cpu);
     return 0;
-}
-
-void os_thread_name(const char *name)
-{
-    prctl(PR_SET_NAME, name);
 }
 
 void os_thread_timer_slack(int64_t slack_ns)

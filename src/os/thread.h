@@ -53,7 +53,6 @@ void os_thread_join(struct os_thread *thread);
 void os_thread_detach(struct os_thread *thread);
 
 int os_thread_pin(int32_t cpu, struct error *err);
-void os_thread_name(const char *name);
 
 /* How late the kernel may end this thread's sleeps; 50 microseconds unless set. */
 void os_thread_timer_slack(int64_t slack_ns);

@@ -48,11 +48,6 @@ bool os_user_name(char *name, size_t capacity)
     return true;
 }
 
-void os_host_name(char *name, size_t capacity)
-{
-    snprintf(name, capacity, "host%d", kernel_enter()->host->index);
-}
-
 const char *os_env(const char *name)
 {
     (void)name;
@@ -140,11 +135,6 @@ void os_thread_detach(struct os_thread *thread)
 int os_thread_pin(int32_t cpu, struct error *err)
 {
     return cpu >= 0 && cpu < 8 ? 0 : error_set(err, EINVAL, "cannot run on CPU %d", cpu);
-}
-
-void os_thread_name(const char *name)
-{
-    (void)name;
 }
 
 void os_thread_timer_slack(int64_t slack_ns)
