@@ -14,7 +14,7 @@ TEST_BUILD := $(BUILD)/check/plain
 build_plain = cmake --preset plain -B $(TEST_BUILD) >/dev/null && ninja --quiet -C $(TEST_BUILD) $(1)
 CHECK := scripts/check --build $(BUILD)
 
-.PHONY: all demo test bench soak sim fuzz format install package clean
+.PHONY: all demo test bench soak sim fuzz format install package java install-java clean
 .NOTPARALLEL:
 
 all:
@@ -57,6 +57,14 @@ install: all
 package: override CMAKE_FLAGS += $(call with_prefix,/usr)
 package: require-package all
 	@cd $(BUILD) && cpack
+
+maven = mvn --batch-mode --quiet -f java -Dbuild.folder=$(abspath $(BUILD))/java -Dmaven.test.skip
+
+java: require-java
+	$(maven) package
+
+install-java: require-java
+	$(maven) install
 
 clean:
 	rm -rf $(BUILD)

@@ -19,6 +19,8 @@ if(NOT tool_libraries_FOUND)
 endif()
 
 skua_program(skuad apps/skuad)
+target_sources(skuad PRIVATE apps/common/driver_files.c)
+target_include_directories(skuad PRIVATE apps)
 
 # `skua bench` is a front end to the benchmark's harness.
 skua_program(skua apps/skua apps/common bench/harness)

@@ -2,6 +2,7 @@
 #include "crash_loop.h"
 #include "notify.h"
 #include "options.h"
+#include "parent.h"
 #include "watchdog.h"
 
 #include "driver/takeover/hand_over.h"
@@ -95,12 +96,14 @@ static enum hand_over_result run(struct successor *successor, struct hand_over *
     return hand_over_serve(hand_over, err);
 }
 
-static int serve(const struct driver_params *params, const struct successor_params *start,
+static int serve(const struct driver_params *params, const struct options *options,
                  struct error *err)
 {
     prepare_process();
+    if (options->is_child && parent_watch(err) < 0)
+        return -1;
     struct successor successor;
-    if (startup_open(&successor, params, start, err) < 0)
+    if (startup_open(&successor, params, &options->start, err) < 0)
         return -1;
     struct driver *driver = successor.driver;
     atomic_store(&running_driver, driver);
@@ -108,7 +111,7 @@ static int serve(const struct driver_params *params, const struct successor_para
         crash_loop_watch(directory_entry(driver->directory.path, RECOVERY_MARK_NAME).path);
 
     struct watchdog watchdog;
-    watchdog_start(&watchdog, driver, start->is_reload);
+    watchdog_start(&watchdog, driver, options->start.is_reload);
     enum hand_over_result result = HAND_OVER_ABANDONED;
     while (result == HAND_OVER_ABANDONED) {
         struct hand_over hand_over;
@@ -132,6 +135,8 @@ static int serve(const struct driver_params *params, const struct successor_para
         driver_close(driver);
         return 0;
     }
+    char directory[OS_PATH_CAPACITY];
+    memcpy(directory, driver->directory.path, sizeof directory);
     driver_detach(driver);
     if (result == HAND_OVER_LOST) {
         error_append(
@@ -140,7 +145,7 @@ static int serve(const struct driver_params *params, const struct successor_para
         return -1;
     }
     hooks_log(&params->hooks, "Handed over to the new driver.");
-    return 0;
+    return options->is_child ? parent_stand_in(directory, err) : 0;
 }
 
 int main(int argc, char **argv)
@@ -164,7 +169,7 @@ int main(int argc, char **argv)
     else if (rc == 0)
         rc = serve(
             &(struct driver_params){.config = &config, .hooks = hooks, .conducts_on_caller = true},
-            &options.start, &err);
+            &options, &err);
 
     hooks_close(&hooks, SPOOL_PATIENCE_NS);
     if (rc < 0)

@@ -8,12 +8,13 @@
 #include <unistd.h>
 
 static const char *const usage[] = {
-    "Usage: skuad [--take-over] [-Dname=value]... [properties file]...",
+    "Usage: skuad [--take-over] [--child] [-Dname=value]... [properties file]...",
     "",
     "Runs a media driver for Aeron clients, in the foreground, until SIGINT or SIGTERM.",
     "",
     "  -Dname=value   give a setting",
     "  --take-over    replace the driver in the directory, live or crashed, under its clients",
+    "  --child        shut down when standard input, a pipe from the parent, closes",
     "  -h, --help     print this text",
     "  -v, --version  print the version",
     "",
@@ -29,6 +30,7 @@ static const char *const usage[] = {
 
 static const struct option long_options[] = {
     {"take-over", no_argument, NULL, 't'},
+    {"child", no_argument, NULL, 'c'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, 'v'},
     {0},
@@ -64,6 +66,8 @@ int options_parse(struct options *options, struct config *config, int argc, char
             ARRAY_PUSH(&definitions, optarg);
         else if (option == 't')
             options->start.takes_over = true;
+        else if (option == 'c')
+            options->is_child = true;
         else if (option == 'h' || option == 'v')
             options->action = option == 'h' ? ACTION_HELP : ACTION_VERSION;
         else

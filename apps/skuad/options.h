@@ -6,6 +6,7 @@
 struct options {
     enum { ACTION_RUN, ACTION_HELP, ACTION_VERSION } action;
     struct successor_params start;
+    bool is_child; /* See parent.h. */
 };
 
 /* For ACTION_RUN, also reads the environment, -D options and files into `config`, and finishes it.
