@@ -85,7 +85,8 @@ bool sockets_deliver(const struct computer *host, const struct datagram *datagra
 /* An ICMP "port unreachable" for the socket that sent it. */
 void sockets_refuse(const struct computer *host, const struct datagram *datagram);
 
-void network_send(struct computer *from, const struct datagram *datagram);
+/* Returns when the datagram no longer takes room in its socket's send buffer. */
+int64_t network_send(struct computer *from, const struct datagram *datagram);
 int64_t network_next_arrival(void);
 void network_deliver_due(void);
 void network_reset(void);

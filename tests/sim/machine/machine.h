@@ -6,6 +6,8 @@
  * from one seed. This is the side that the harness sees; kernel.h is the inside. */
 #pragma once
 
+#include "bottleneck.h"
+
 #include "base/address.h"
 #include "base/bits.h"
 #include "base/error.h"
@@ -28,6 +30,7 @@ struct link {
     double burst_rate; /* Of starting to lose up to `burst_length` in a row. */
     int32_t burst_length, burst_left;
     bool cut;
+    int32_t longest_datagram; /* Longer ones vanish, and no ICMP error says so. 0 for no limit. */
     int64_t last_arrival_ns;
 };
 
@@ -57,6 +60,10 @@ struct computer {
     int index;
     int64_t wall_offset_ns;
     struct link links[MAX_HOSTS]; /* From here, by destination. */
+    /* What it sends to other hosts waits for its device, and what they send to it for its port,
+     * before the link's delay. The device's drops are not reported to the socket. */
+    struct bottleneck device, port;
+    int64_t sent_length; /* Of all its datagrams, whatever became of them. */
 
     bool has_offloads;
     int32_t max_buffer_length; /* rmem_max and wmem_max. */
@@ -188,6 +195,9 @@ struct process *process_step(void);
 void task_stall(struct task *task, int64_t until_ns);
 
 bool handle_has_input(int handle);
+
+/* Gives the time at which an IP packet that leaves now arrives, or NEVER_NS if it never does. */
+int64_t network_carry(struct computer *from, struct computer *to, int32_t length);
 
 /* Puts a datagram on the network as if from its source, which need not exist. */
 void network_inject(const struct datagram *datagram);

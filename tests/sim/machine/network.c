@@ -9,7 +9,8 @@
 
 struct flight {
     struct deadline arrival;
-    struct computer *from, *to;
+    struct computer *from;
+    struct computer *to; /* NULL while it waits for the sender's device. */
     struct datagram datagram;
     uint8_t bytes[];
 };
@@ -68,7 +69,10 @@ static void note(const struct datagram *datagram, const struct computer *to, con
         return;
     char text[160];
     describe(datagram, text, sizeof text);
-    machine_print("to host%d:%d %s%s", to->index, datagram->destination.port, text, fate);
+    if (to)
+        machine_print("to host%d:%d %s%s", to->index, datagram->destination.port, text, fate);
+    else
+        machine_print("to %s %s%s", address_text(&datagram->destination).text, text, fate);
 }
 
 static void launch(struct computer *from, struct computer *to, const struct datagram *datagram,
@@ -91,18 +95,37 @@ static bool is_lost(struct link *link)
     return link->cut || chance(link->loss);
 }
 
-static void cross(struct computer *from, struct computer *to, const struct datagram *datagram,
-                  bool tapped)
+static int32_t packet_length(const struct datagram *datagram)
+{
+    return datagram->length + (datagram->destination.family == ADDRESS_IPV6 ? 48 : 28);
+}
+
+int64_t network_carry(struct computer *from, struct computer *to, int32_t length)
 {
     struct link *link = &from->links[to->index];
-    if (tapped || is_lost(link)) {
-        note(datagram, to, " LOST");
+    if (is_lost(link))
+        return NEVER_NS;
+    int64_t left_ns =
+        from == to ? machine.now_ns : bottleneck_enter(&to->port, length, machine.now_ns);
+    if (left_ns == NEVER_NS)
+        return NEVER_NS;
+    link->last_arrival_ns = max_i64(left_ns + link->delay_ns, link->last_arrival_ns + 1);
+    return link->last_arrival_ns;
+}
+
+static void cross(struct computer *from, struct computer *to, const struct datagram *datagram)
+{
+    const struct link *link = &from->links[to->index];
+    bool fits = link->longest_datagram == 0 || datagram->length <= link->longest_datagram;
+    int64_t overflows = to->port.overflows;
+    int64_t arrival_ns = fits ? network_carry(from, to, packet_length(datagram)) : NEVER_NS;
+    if (arrival_ns == NEVER_NS) {
+        note(datagram, to,
+             !fits                            ? " TOO LONG"
+             : to->port.overflows > overflows ? " OVERFLOWS"
+                                              : " LOST");
         return;
     }
-    int64_t arrival_ns = machine.now_ns + link->delay_ns;
-    if (arrival_ns <= link->last_arrival_ns)
-        arrival_ns = link->last_arrival_ns + 1;
-    link->last_arrival_ns = arrival_ns;
 
     bool late = chance(link->reordering);
     bool doubled = chance(link->duplication);
@@ -112,25 +135,48 @@ static void cross(struct computer *from, struct computer *to, const struct datag
         launch(from, to, datagram, arrival_ns + between(1, link->jitter_ns + 1));
 }
 
-void network_send(struct computer *from, const struct datagram *datagram)
+/* NULL for a group, and for an address that no host has. */
+static struct computer *addressee(struct computer *from, const struct address *destination)
+{
+    return address_is_loopback(destination) ? from : network_host_of(destination);
+}
+
+static void route(struct computer *from, const struct datagram *datagram)
+{
+    if (address_is_multicast(&datagram->destination)) {
+        for (struct computer *to = machine.hosts; to < machine.hosts + MAX_HOSTS; to++) {
+            if (sockets_have_joined(to, &datagram->destination))
+                cross(from, to, datagram);
+        }
+    } else if (addressee(from, &datagram->destination)) {
+        cross(from, addressee(from, &datagram->destination), datagram);
+    }
+}
+
+int64_t network_send(struct computer *from, const struct datagram *datagram)
 {
     uint64_t head[6] = {0};
     memcpy(head, datagram->bytes, datagram->length < 48 ? (size_t)datagram->length : sizeof head);
     kernel_digest(head[0] + 3 * head[1] + 5 * head[2] + 7 * head[3] + 11 * head[4] + 13 * head[5]);
-
-    bool tapped = machine.tap && !machine.tap(datagram);
-    if (address_is_multicast(&datagram->destination)) {
-        for (struct computer *to = machine.hosts; to < machine.hosts + MAX_HOSTS; to++) {
-            if (sockets_have_joined(to, &datagram->destination))
-                cross(from, to, datagram, tapped);
-        }
-        return;
+    from->sent_length += datagram->length;
+    if (machine.tap && !machine.tap(datagram)) {
+        note(datagram, NULL, " LOST");
+        return machine.now_ns;
     }
-    struct computer *to = address_is_loopback(&datagram->destination)
-                              ? from
-                              : network_host_of(&datagram->destination);
-    if (to)
-        cross(from, to, datagram, tapped);
+
+    int64_t left_ns =
+        addressee(from, &datagram->destination) == from
+            ? machine.now_ns
+            : bottleneck_enter(&from->device, packet_length(datagram), machine.now_ns);
+    if (left_ns == NEVER_NS) {
+        note(datagram, NULL, " OVERFLOWS THE DEVICE");
+        return machine.now_ns;
+    }
+    if (left_ns == machine.now_ns)
+        route(from, datagram);
+    else
+        launch(from, NULL, datagram, left_ns);
+    return left_ns;
 }
 
 void network_inject(const struct datagram *datagram)
@@ -148,8 +194,10 @@ void network_deliver_due(void)
     /* What left together arrives together, or a receiver would never see a batch. */
     for (struct deadline *due; (due = deadlines_pop(&flights, machine.now_ns + 100)) != NULL;) {
         struct flight *flight = (struct flight *)due;
-        if (!sockets_deliver(flight->to, &flight->datagram) &&
-            !address_is_multicast(&flight->datagram.destination))
+        if (!flight->to)
+            route(flight->from, &flight->datagram);
+        else if (!sockets_deliver(flight->to, &flight->datagram) &&
+                 !address_is_multicast(&flight->datagram.destination))
             sockets_refuse(flight->from, &flight->datagram);
         free(flight);
     }

@@ -21,12 +21,21 @@ struct packet {
     uint8_t bytes[];
 };
 
+/* A datagram that takes room in the send buffer until it has left the device. */
+struct departure {
+    struct list_node node;
+    int64_t due_ns;
+    int32_t length;
+};
+
 struct socket {
     struct object object;
     struct list_node node;
     struct os_socket_params params; /* With the port and the buffers as they were granted. */
     struct list queue;
     int64_t queued_length, drops;
+    struct list departures;
+    int64_t unsent_length;
     bool icmp_pending;
 };
 
@@ -43,6 +52,8 @@ static void socket_destroy(struct object *object)
     struct socket *socket = (struct socket *)object;
     list_remove(&sockets[object->host->index], &socket->node);
     for (struct list_node *node; (node = list_pop(&socket->queue)) != NULL;)
+        free(node);
+    for (struct list_node *node; (node = list_pop(&socket->departures)) != NULL;)
         free(node);
 }
 
@@ -188,6 +199,28 @@ static struct os_send_result stopped(enum os_send_stop stop, int os_errno)
     return (struct os_send_result){.stop = stop, .os_errno = os_errno};
 }
 
+static void await_departure(struct socket *socket, int32_t length, int64_t due_ns)
+{
+    if (due_ns <= machine.now_ns)
+        return;
+    struct departure *departure = kernel_alloc(sizeof *departure);
+    *departure = (struct departure){.due_ns = due_ns, .length = length + DATAGRAM_OVERHEAD};
+    list_append(&socket->departures, &departure->node);
+    socket->unsent_length += departure->length;
+}
+
+/* As in Linux, a buffer that is not yet full takes a message of any length. */
+static bool is_send_buffer_full(struct socket *socket)
+{
+    const struct departure *first;
+    while ((first = LIST_FIRST_OF(&socket->departures, struct departure, node)) &&
+           first->due_ns <= machine.now_ns) {
+        socket->unsent_length -= first->length;
+        free(list_pop(&socket->departures));
+    }
+    return socket->unsent_length >= 2 * (int64_t)socket->params.send_buffer_length;
+}
+
 static struct os_send_result judge(struct socket *socket, const struct os_message *message)
 {
     const struct computer *host = socket->object.host;
@@ -197,6 +230,8 @@ static struct os_send_result judge(struct socket *socket, const struct os_messag
     }
     if (!message->destination && !socket->params.connect.family)
         return stopped(OS_SEND_FAILED, EDESTADDRREQ);
+    if (is_send_buffer_full(socket))
+        return stopped(OS_SEND_WOULD_BLOCK, EAGAIN);
     if (chance(host->send_refusal))
         return chance(0.8) ? stopped(OS_SEND_WOULD_BLOCK, EAGAIN)
                            : stopped(OS_SEND_REFUSED, ECONNREFUSED);
@@ -221,7 +256,7 @@ static int32_t gather(const struct os_message *message, uint8_t *bytes)
     return (int32_t)length;
 }
 
-static void transmit(const struct socket *socket, const struct os_message *message)
+static void transmit(struct socket *socket, const struct os_message *message)
 {
     static uint8_t bytes[OS_MAX_SEND_LENGTH];
     int32_t length = gather(message, bytes);
@@ -240,7 +275,7 @@ static void transmit(const struct socket *socket, const struct os_message *messa
     for (int32_t at = 0; at < length; at += segment_length) {
         datagram.bytes = bytes + at;
         datagram.length = length - at < segment_length ? length - at : segment_length;
-        network_send(socket->object.host, &datagram);
+        await_departure(socket, datagram.length, network_send(socket->object.host, &datagram));
     }
 }
 

@@ -58,6 +58,12 @@ static void cut(struct link *link, double severity)
     link->cut = true;
 }
 
+static void swallow_long_datagrams(struct link *link, double severity)
+{
+    (void)severity;
+    link->longest_datagram = 1300;
+}
+
 static struct actor *some_actor(void)
 {
     return &world.actors[between(0, world.actor_count - 1)];
@@ -249,6 +255,7 @@ static const struct fault {
     {"reordering", 0.4, reorder, NULL},
     {"delay", 0.2, delay, NULL},
     {"partition", 0.25, cut, NULL},
+    {"a black hole for long datagrams", 0.1, swallow_long_datagrams, NULL},
     {"a stalled agent", 0.3, NULL, stall_agent},
     {"stalled workers", 0.1, NULL, stall_workers},
     {"a stopped driver", 0.1, NULL, stall_driver},

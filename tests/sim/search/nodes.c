@@ -101,6 +101,12 @@ static void make_room_for_crowd(struct node *node)
              MAX_COUNTERS * sizeof(struct counter_record));
 }
 
+static struct bottleneck choose_bottleneck(void)
+{
+    return (struct bottleneck){.bits_per_second = ONE_OF(double, 20e6, 100e6, 1e9),
+                               .queue_length = ONE_OF(int64_t, 8, 32, 256) * KIB};
+}
+
 void plan_nodes(struct plan *plan)
 {
     choose_timeouts(plan);
@@ -112,6 +118,11 @@ void plan_nodes(struct plan *plan)
         choose_settings(node);
         choose_threads(node);
         choose_host(node, plan);
+        /* A crowd's heartbeats come together, and would overflow a short queue every time. */
+        if (plan->crowd_size == 0 && chance(0.15))
+            node->host->port = choose_bottleneck();
+        if (plan->crowd_size == 0 && chance(0.1))
+            node->host->device = choose_bottleneck();
         plan_capacities(&node->capacities);
         node->host->has_logs_on_credit =
             plan->crowd_size > 0 ||

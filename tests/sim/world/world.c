@@ -55,6 +55,17 @@ static void set_small_lengths(struct node *node)
     node_set(node, "aeron.ipc.term.buffer.length", "64k");
 }
 
+void node_imitate_stock(struct node *node)
+{
+    node_set(node, "skua.wire.extensions", "false");
+    node_set(node, "skua.udp.gso", "false");
+    node_set(node, "skua.udp.gro", "false");
+    node_set(node, "aeron.rcv.initial.window.length", "128k");
+    node_set(node, "aeron.socket.so_rcvbuf", "128k");
+    node_set(node, "aeron.socket.so_sndbuf", "0");
+    node_set(node, "aeron.network.publication.max.messages.per.send", "4");
+}
+
 void world_reset(uint64_t seed, int node_count)
 {
     machine_reset(seed);

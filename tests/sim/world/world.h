@@ -16,8 +16,8 @@
 #define DRIVER_DIRECTORY "/dev/shm/aeron"
 
 enum {
-    MAX_NODES = 4,
-    MAX_FLOWS = 6,
+    MAX_NODES = 6,
+    MAX_FLOWS = 8,
     MAX_ACTORS = 40,
     MAX_SESSIONS = 128,
     MAX_MESSAGES = 4096, /* In one session. */
@@ -95,6 +95,10 @@ struct node {
 };
 
 PRINTF_LIKE(3) void node_set(struct node *node, const char *name, const char *format, ...);
+
+/* Gives it a stock driver's window, buffers, batches and wire format. It still finds and repairs
+ * gaps as Skua does, so it copes better with loss than a stock driver. */
+void node_imitate_stock(struct node *node);
 
 /* Starts a daemon, with --take-over or without. It first runs when the machine does. */
 struct daemon *node_launch(struct node *node, bool takes_over);
