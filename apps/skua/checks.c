@@ -213,7 +213,8 @@ static void check_directory(struct checkup *checkup)
 
 static int never_sleeps(const struct idle_config *idle)
 {
-    return idle->kind == IDLE_SPIN || idle->kind == IDLE_NOOP || idle->kind == IDLE_YIELD;
+    return strcmp(idle->strategy_name, "spin") == 0 || strcmp(idle->strategy_name, "noop") == 0 ||
+           strcmp(idle->strategy_name, "yield") == 0;
 }
 
 static int count_spinning_threads(const struct config *config)

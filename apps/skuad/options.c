@@ -1,6 +1,6 @@
 #include "options.h"
 
-#include "config/lineage.h"
+#include "config/carry_over.h"
 #include "driver/runtime/driver.h"
 
 #include <getopt.h>
@@ -82,7 +82,7 @@ int options_parse(struct options *options, struct config *config, int argc, char
             rc = config_define(config, definition, err);
             asks_for_defaults |= strcspn(definition, "=:") + 1 == strlen(definition);
         }
-        options->start.keeps_settings = !asks_for_defaults && !config_has_lineage(config);
+        options->start.keeps_settings = !asks_for_defaults && !config_has_settings_to_carry(config);
         for (int i = optind; rc == 0 && i < argc; i++)
             rc = driver_read_properties(config, argv[i], err);
         if (rc == 0)

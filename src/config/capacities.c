@@ -20,7 +20,7 @@ const struct capacities default_capacities = {
 
     .receiver_timers = 64,
     .naks = 64,
-    .outbox_messages = 64,
+    .outbox_trains = 64,
     .polled_reads = 256,
     .run_length = 32 * KIB,
     .requested_sessions = 16384,

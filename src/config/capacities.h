@@ -11,31 +11,33 @@
 #include <stdint.h>
 
 struct capacities {
-    int32_t mailbox_slots; /* Unread messages at which a mailbox is full; see conductor_mail.h. */
-    int32_t ready_sockets; /* Read in one cycle of the sender or the receiver. */
+    int32_t mailbox_slots; /* Unread mail at which a mailbox is full; see conductor_mail.h. */
+    int32_t ready_sockets; /* Sockets read in one cycle of the sender or the receiver. */
 
     /* The conductor. */
-    int32_t client_commands;       /* New ones in one cycle, and as many that had to wait. */
-    int32_t waiting_commands;      /* Of one client. More are refused as "try again". */
-    int32_t cleaning_length;       /* Of one log in one visit, so that nothing waits long for it. */
-    int32_t journal_slack_length;  /* What even a short journal grows by before it is rewritten. */
-    int32_t shared_reserve_length; /* Storage that idle logs share; see conductor/storage.h. */
+    int32_t client_commands;  /* New commands in one cycle, and as many again that had waited. */
+    int32_t waiting_commands; /* Per client. More are refused as "try again". */
+    int32_t cleaning_length;  /* Bytes of one log that are zeroed in one visit. */
+    int32_t journal_slack_length;  /* The least that a journal grows between rewrites. */
+    int32_t shared_reserve_length; /* Storage that idle logs share; see docs/storage.md. */
 
-    /* The sender. Timers beyond a cycle's share stay due, behind a turn of the busy streams. */
-    int32_t sender_timers;   /* Of streams, in one cycle. */
-    int32_t sender_ticks;    /* Of channels, in one cycle. */
-    int32_t repair_messages; /* Of one stream in one visit. */
-    int32_t repair_ranges;   /* That a unicast stream remembers. */
+    /* The sender. Timers beyond these numbers stay due, and run after the busy publications have
+     * had a turn. */
+    int32_t sender_timers;   /* Timers of publications that run in one cycle. */
+    int32_t sender_ticks;    /* Endpoints whose periodic work is done in one cycle. */
+    int32_t repair_messages; /* Repairs sent for one publication in one visit. */
+    int32_t repair_ranges;   /* Ranges to repair that a unicast publication remembers. */
     int32_t unsent_messages; /* Kept for a full socket. The rest are repeated, or asked for. */
 
     /* The receiver. Senders repeat their frames, so sessions beyond a bound wait their turn. */
-    int32_t receiver_timers;    /* In one cycle. */
-    int32_t naks;               /* Of one image at a time. */
-    int32_t outbox_messages;    /* Gathered for one system call. */
-    int32_t polled_reads;       /* Of one socket without a sleep, before it leaves the poller. */
-    int32_t run_length;         /* A longer run is published in parts, so that readers can begin. */
-    int32_t requested_sessions; /* Whose set-up has been asked for. */
-    int32_t creating_sessions;  /* That wait for the conductor to make their images. */
+    int32_t receiver_timers; /* Timers that run in one cycle. */
+    int32_t naks;            /* NAKs that one image sends at a time. */
+    int32_t outbox_trains;   /* Trains of feedback gathered for one system call. */
+    int32_t
+        polled_reads;   /* Reads of a socket without a sleep, after which it is polled directly. */
+    int32_t run_length; /* A longer run of datagrams is shown to subscribers in parts. */
+    int32_t requested_sessions; /* Sessions whose SETUP has been asked for. */
+    int32_t creating_sessions;  /* Sessions that wait for the conductor to make their images. */
 };
 
 extern const struct capacities default_capacities;

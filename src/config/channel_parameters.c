@@ -285,7 +285,7 @@ static void read_flow(struct channel_parser *parser, struct channel *channel)
     else
         parser_hint(parser, "'fc' is ignored: " FLOW_FORM, names.text);
 
-    if (channel->flow.set && !flow_strategy_has_members(flow.strategy) &&
+    if (channel->flow.set && flow.strategy && !flow_strategy_has_members(flow.strategy) &&
         (flow.group_tag.set || flow.group_min_size.set || flow.receiver_timeout_ns.set))
         parser_hint(parser, "the options g: and t: have no effect with fc=%s",
                     flow.strategy->header.name);

@@ -15,13 +15,13 @@ const struct choice threading_choices[] = {
 };
 
 const struct choice idle_choices[] = {
-    {IDLE_BACKOFF, "backoff aeron_idle_strategy_backoff BackoffIdleStrategy"},
-    {IDLE_SLEEP, "sleep-ns sleeping aeron_idle_strategy_sleeping SleepingIdleStrategy"},
-    {CHOICE_IDLE_SLEEP_MS, "sleep-ms SleepingMillisIdleStrategy"},
-    {IDLE_YIELD, "yield aeron_idle_strategy_yielding YieldingIdleStrategy"},
-    {IDLE_SPIN, "spin aeron_idle_strategy_busy_spinning BusySpinIdleStrategy"},
-    {IDLE_NOOP, "noop aeron_idle_strategy_noop NoOpIdleStrategy"},
-    {IDLE_CONTROLLABLE, "controllable ControllableIdleStrategy"},
+    {CHOICE_STRATEGY, "backoff aeron_idle_strategy_backoff BackoffIdleStrategy"},
+    {CHOICE_STRATEGY, "sleep-ns sleeping aeron_idle_strategy_sleeping SleepingIdleStrategy"},
+    {CHOICE_STRATEGY, "sleep-ms SleepingMillisIdleStrategy"},
+    {CHOICE_STRATEGY, "yield aeron_idle_strategy_yielding YieldingIdleStrategy"},
+    {CHOICE_STRATEGY, "spin aeron_idle_strategy_busy_spinning BusySpinIdleStrategy"},
+    {CHOICE_STRATEGY, "noop aeron_idle_strategy_noop NoOpIdleStrategy"},
+    {CHOICE_STRATEGY, "controllable ControllableIdleStrategy"},
     {0},
 };
 
@@ -63,9 +63,9 @@ const struct choice termination_choices[] = {
 };
 
 const struct choice resolver_choices[] = {
-    {RESOLVER_DEFAULT, "default aeron_default_name_resolver_supplier"},
-    {RESOLVER_DRIVER, "driver aeron_driver_name_resolver_supplier"},
-    {RESOLVER_CSV_TABLE, "csv_table aeron_csv_table_name_resolver_supplier"},
+    {CHOICE_STRATEGY, "default aeron_default_name_resolver_supplier"},
+    {CHOICE_STRATEGY, "driver aeron_driver_name_resolver_supplier"},
+    {CHOICE_STRATEGY, "csv_table aeron_csv_table_name_resolver_supplier"},
     {0},
 };
 

@@ -10,9 +10,6 @@
 /* The value of a strategy's names. The first of them is the one that the registry knows. */
 #define CHOICE_STRATEGY 0
 
-/* The value of sleep-ms, which is IDLE_SLEEP with a default period of a millisecond. */
-#define CHOICE_IDLE_SLEEP_MS 100
-
 /* A list of these ends with a NULL `names`. */
 struct choice {
     int value;

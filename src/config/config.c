@@ -43,10 +43,9 @@ int config_finish(struct config *config, struct error *err)
     config->counters_buffer_length = align_down(config->counters_buffer_length, 8);
     if (!config_is_set(config, &config->untethered_linger_timeout_ns))
         config->untethered_linger_timeout_ns = config->untethered_window_limit_timeout_ns;
-    if (config->resolver == RESOLVER_DEFAULT && config->resolver_interface[0] != '\0')
-        config->resolver = RESOLVER_DRIVER;
-    chars_copy(chars_of(choice_name(resolver_choices, (int)config->resolver).text),
-               config->resolver_strategy_name, sizeof config->resolver_strategy_name);
+    if (strcmp(config->resolver_strategy_name, "default") == 0 &&
+        config->resolver_interface[0] != '\0')
+        chars_copy(chars_of("driver"), config->resolver_strategy_name, CONFIG_NAME_CAPACITY);
     return config_check(config, err);
 }
 

@@ -30,11 +30,8 @@ enum threading_mode {
     THREADING_INVOKER,
 };
 
-enum idle_kind { IDLE_BACKOFF, IDLE_SLEEP, IDLE_YIELD, IDLE_SPIN, IDLE_NOOP, IDLE_CONTROLLABLE };
-
 enum group_semantics { GROUP_INFER, GROUP_TRUE, GROUP_FALSE };
 enum termination_policy { TERMINATION_DENY, TERMINATION_ALLOW };
-enum resolver_kind { RESOLVER_DEFAULT, RESOLVER_DRIVER, RESOLVER_CSV_TABLE };
 enum interceptor_kind { INTERCEPTOR_LOSS, INTERCEPTOR_FIXED_LOSS, INTERCEPTOR_MULTI_GAP_LOSS };
 
 /* An idle strategy with its arguments parsed. For a plain sleep, min_sleep_ns equals max_sleep_ns.
@@ -42,7 +39,6 @@ enum interceptor_kind { INTERCEPTOR_LOSS, INTERCEPTOR_FIXED_LOSS, INTERCEPTOR_MU
 struct idle_config {
     const char *name; /* As written; ask config_is_set about this field. */
     const char *args;
-    enum idle_kind kind;
     char strategy_name[CONFIG_NAME_CAPACITY]; /* As the registry knows it. */
     int64_t spins, yields;
     int64_t min_sleep_ns, max_sleep_ns;
@@ -194,8 +190,8 @@ struct config {
     int64_t limit_image_bytes; /* The sum of all images' log lengths. */
 
     /* Names. */
-    enum resolver_kind resolver; /* RESOLVER_DRIVER also when only the interface is set. */
-    char resolver_strategy_name[CONFIG_NAME_CAPACITY]; /* As the registry knows it. */
+    /* As the registry knows it. It is "driver" also when only the interface is set. */
+    char resolver_strategy_name[CONFIG_NAME_CAPACITY];
     const char *resolver_args;
     int64_t reresolution_interval_ns; /* 0: never. */
     const char *resolver_name;

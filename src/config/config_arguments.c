@@ -6,6 +6,11 @@
 #include "config/uri.h"
 #include "config/value.h"
 
+static bool is_named(const struct idle_config *idle, const char *name)
+{
+    return strcmp(idle->strategy_name, name) == 0;
+}
+
 static bool parse_backoff(struct chars rest, struct idle_config *idle)
 {
     return value_decimal(chars_cut(&rest, '-'), &idle->spins) &&
@@ -21,16 +26,17 @@ static int parse_idle_arguments(const struct config *config, struct idle_config 
 
     if (text.length == 0)
         return 0;
-    if (idle->kind == IDLE_BACKOFF) {
+    if (is_named(idle, "backoff")) {
         if (!parse_backoff(text, idle))
             return config_refuse(config, &idle->args, err,
                                  "expected spins-yields-shortest-longest, such as 10-20-1us-1ms");
         idle->min_sleep_ns = min_i64(idle->min_sleep_ns, idle->max_sleep_ns);
-    } else if (idle->kind == IDLE_SLEEP) {
+    } else if (is_named(idle, "sleep-ns")) {
         if (!value_duration(text, &idle->min_sleep_ns))
             return config_refuse(config, &idle->args, err, "expected " VALUE_DURATION_FORM);
         idle->max_sleep_ns = idle->min_sleep_ns;
-    } else {
+    } else if (choice_find(idle_choices, chars_of(idle->strategy_name))) {
+        /* A strategy that a program has added reads `args` for itself. */
         setting_warn(config, config_setting(config, &idle->args),
                      "this has no effect. The strategy takes no argument.");
     }
@@ -39,19 +45,19 @@ static int parse_idle_arguments(const struct config *config, struct idle_config 
 
 static int parse_idle(const struct config *config, struct idle_config *idle, struct error *err)
 {
-    const struct choice *choice = choice_find(idle_choices, chars_trim(chars_of(idle->name)));
-    if (!choice)
+    if (!config_name_strategy(config, config_setting(config, &idle->name),
+                              chars_trim(chars_of(idle->name)), idle->strategy_name))
         return config_refuse(config, &idle->name, err, "expected %s",
                              choice_list(idle_choices).text);
 
-    bool in_milliseconds = choice->value == CHOICE_IDLE_SLEEP_MS;
-    idle->kind = in_milliseconds ? IDLE_SLEEP : (enum idle_kind)choice->value;
-    chars_copy(chars_of(choice_name(idle_choices, (int)idle->kind).text), idle->strategy_name,
-               sizeof idle->strategy_name);
-    idle->spins = idle->kind == IDLE_BACKOFF ? 10 : 0;
-    idle->yields = idle->kind == IDLE_BACKOFF ? 20 : 0;
+    /* sleep-ms is sleep-ns with a default period of a millisecond. */
+    bool in_milliseconds = is_named(idle, "sleep-ms");
+    if (in_milliseconds)
+        chars_copy(chars_of("sleep-ns"), idle->strategy_name, sizeof idle->strategy_name);
+    idle->spins = is_named(idle, "backoff") ? 10 : 0;
+    idle->yields = is_named(idle, "backoff") ? 20 : 0;
     idle->min_sleep_ns = in_milliseconds ? MILLISECOND_NS : MICROSECOND_NS;
-    idle->max_sleep_ns = idle->kind == IDLE_BACKOFF ? MILLISECOND_NS : idle->min_sleep_ns;
+    idle->max_sleep_ns = is_named(idle, "backoff") ? MILLISECOND_NS : idle->min_sleep_ns;
     return parse_idle_arguments(config, idle, err);
 }
 

@@ -100,6 +100,9 @@ static int check_sockets(const struct config *config, struct error *err)
 
 static int check_resolver(const struct config *config, struct error *err)
 {
+    const char *resolver = config->resolver_strategy_name;
+    bool is_default = strcmp(resolver, "default") == 0;
+    bool is_table = strcmp(resolver, "csv_table") == 0;
     int neighbors = 0;
     for (struct chars rest = chars_of(config->resolver_bootstrap_neighbors); rest.length > 0;
          neighbors++)
@@ -111,18 +114,18 @@ static int check_resolver(const struct config *config, struct error *err)
     if (config->resolver_interface[0] != '\0' && config->resolver_name[0] == '\0')
         return config_refuse(config, &config->resolver_interface, err, "set %s as well",
                              config_name(config, &config->resolver_name));
-    if (config->resolver == RESOLVER_CSV_TABLE && config->resolver_args[0] == '\0')
-        return config_refuse(config, &config->resolver, err, "give the table in %s",
+    if (is_table && config->resolver_args[0] == '\0')
+        return config_refuse(config, resolver, err, "give the table in %s",
                              config_name(config, &config->resolver_args));
-    if (neighbors > 0 && config->resolver == RESOLVER_DEFAULT)
+    if (neighbors > 0 && is_default)
         warn_of(config, &config->resolver_bootstrap_neighbors, "this has no effect without %s",
                 config_name(config, &config->resolver_interface));
-    if (config->resolver_interface[0] != '\0' && config->resolver == RESOLVER_CSV_TABLE)
+    if (config->resolver_interface[0] != '\0' && is_table)
         warn_of(config, &config->resolver_interface, "this has no effect while %s is csv_table",
-                config_name(config, &config->resolver));
-    if (config->resolver_args[0] != '\0' && config->resolver != RESOLVER_CSV_TABLE)
+                config_name(config, resolver));
+    if (config->resolver_args[0] != '\0' && (is_default || strcmp(resolver, "driver") == 0))
         warn_of(config, &config->resolver_args, "this has no effect unless %s is csv_table",
-                config_name(config, &config->resolver));
+                config_name(config, resolver));
     return 0;
 }
 

@@ -39,6 +39,8 @@ struct setting_text setting_value_in_force(const struct config *config,
         setting_text_add(&value, "%s", choice_name(setting->choices, *(const int *)field).text);
     else if (setting->kind == SETTING_STRATEGY)
         setting_text_add(&value, "%s", strategy_name_in(field));
+    else if (setting->kind == SETTING_STRATEGY_NAME)
+        setting_text_add(&value, "%s", (const char *)field);
     else if (setting->kind == SETTING_PORT_RANGE)
         setting_text_add(&value, "%d %d", ports->low, ports->high);
     else if (setting->fallback || config_entry(config, setting)->value)

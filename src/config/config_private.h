@@ -48,6 +48,11 @@ struct setting_text setting_default_value(const struct setting *setting);
 struct setting_text setting_valid_values(const struct setting *setting);
 struct setting_text setting_meaning(const struct setting *setting);
 
+/* Copies out the name that the registry has for the strategy in `text`, which may also be a stock
+ * driver's name for it. Returns false if the row can name no such strategy. */
+bool config_name_strategy(const struct config *config, const struct setting *setting,
+                          struct chars text, char name[CONFIG_NAME_CAPACITY]);
+
 /* The steps of config_finish, in their order. */
 int config_parse_values(struct config *config, struct error *err);
 int config_parse_arguments(struct config *config, struct error *err);

@@ -121,6 +121,16 @@ static int assign_strategy(const struct assignment *a)
     return 0;
 }
 
+bool config_name_strategy(const struct config *config, const struct setting *setting,
+                          struct chars text, char name[CONFIG_NAME_CAPACITY])
+{
+    const struct choice *choice = choice_find(setting->choices, text);
+    if (!choice &&
+        !registry_find(&config->strategies, setting->strategy_kind, text.at, text.length))
+        return false;
+    return chars_copy(choice ? choice_first_name(choice) : text, name, CONFIG_NAME_CAPACITY);
+}
+
 static int assign_port_range(const struct assignment *a)
 {
     struct chars rest = a->text;
@@ -152,6 +162,10 @@ static int assign(const struct assignment *a)
         return assign_choice(a);
     case SETTING_STRATEGY:
         return assign_strategy(a);
+    case SETTING_STRATEGY_NAME:
+        if (!config_name_strategy(a->config, setting, a->text, a->field))
+            return refuse(a, "expected %s", choice_list(setting->choices).text);
+        return 0;
     case SETTING_PORT_RANGE:
         return assign_port_range(a);
     case SETTING_INERT:

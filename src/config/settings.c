@@ -22,6 +22,9 @@
 #define CONGESTION(setting, field, default_, ...)                                                \
     ROW(setting, SETTING_STRATEGY, const struct congestion_strategy *, field, default_,          \
         __VA_ARGS__, .choices = congestion_choices, .strategy_kind = STRATEGY_CONGESTION_CONTROL)
+#define RESOLVER(setting, field, default_, ...)                                                  \
+    ROW(setting, SETTING_STRATEGY_NAME, char *, field, default_, __VA_ARGS__,                    \
+        .choices = resolver_choices, .strategy_kind = STRATEGY_NAME_RESOLVER)
 #define NUMBER(setting, kind, field, default_, low, high, ...)                                   \
     ROW(setting, kind, int64_t, field, default_, __VA_ARGS__, .min = (low), .max = (high))
 #define INTEGER(setting, ...) NUMBER(setting, SETTING_INTEGER, __VA_ARGS__)
@@ -35,7 +38,8 @@
 
 #define IDLE(prefix, field, thread)                                                              \
     TEXT(prefix ".idle.strategy", field.name, "backoff",                                         \
-         "What " thread " does when it has no work.", .choices = idle_choices),                  \
+         "What " thread " does when it has no work.", .choices = idle_choices,                   \
+         .strategy_kind = STRATEGY_IDLE),                                                        \
     TEXT(prefix ".idle.strategy.init.args", field.args, "", "The argument of that strategy.")
 #define DEBUG_LOSS(prefix, field, what)                                                          \
     TEXT(prefix ".loss.rate", field.rate_text, "0",                                              \
@@ -241,8 +245,8 @@ const struct setting settings[] = {
          "The total length of those images' logs. A sparse log counts in full."),
 
     HEADING("Names"),
-    CHOICE("aeron.name.resolver.supplier", resolver, "default", resolver_choices,
-           "What is asked before the system's resolver: nothing, other drivers or a table."),
+    RESOLVER("aeron.name.resolver.supplier", resolver_strategy_name, "default",
+             "What is asked before the system's resolver: nothing, other drivers or a table."),
     TEXT("aeron.name.resolver.init.args", resolver_args, "",
          "The table for csv_table: name,first host,second host|name,..."),
     DURATION("aeron.driver.reresolution.check.interval", reresolution_interval_ns, "1s", 0,

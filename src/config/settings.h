@@ -13,7 +13,8 @@ enum setting_kind {
     SETTING_DURATION,
     SETTING_TEXT,
     SETTING_CHOICE,
-    SETTING_STRATEGY, /* Its field points at a table from the registry. */
+    SETTING_STRATEGY,      /* Its field points at a table from the registry. */
+    SETTING_STRATEGY_NAME, /* Its field is a name, for a kind that the driver registers later. */
     SETTING_PORT_RANGE,
     SETTING_INERT,   /* Has no field. Any value but the default gets `help` as a warning. */
     SETTING_REFUSED, /* Has no field. Any value but the `choices` stops the start with `help`. */

@@ -7,9 +7,9 @@
  * a time-out always has this much slack. */
 #define LEAST_SLACK_NS (100 * MICROSECOND_NS)
 #define INFLATION 8
-#define SETUP_PROBES 3
-#define SLOW_PROBE_PERIOD_NS (100 * MILLISECOND_NS)
-#define FAST_PROBE_PERIOD_NS (2 * MILLISECOND_NS)
+#define SETUP_REQUESTS 3
+#define SLOW_REQUEST_PERIOD_NS (100 * MILLISECOND_NS)
+#define FAST_REQUEST_PERIOD_NS (2 * MILLISECOND_NS)
 
 bool rtt_sample(struct rtt *rtt, int64_t sample_ns)
 {
@@ -42,13 +42,13 @@ int64_t rtt_timeout_ns(const struct rtt *rtt)
     return rtt->smoothed_ns + max_i64(4 * rtt->variation_ns, least_slack_ns);
 }
 
-int64_t rtt_probe_due_ns(const struct rtt *rtt, bool has_loss, bool is_group)
+int64_t rtt_request_due_ns(const struct rtt *rtt, bool has_loss, bool is_group)
 {
     if (rtt->smoothed_ns == 0 && rtt->unanswered == 0)
         return 0;
-    if (!has_loss && (rtt->smoothed_ns != 0 || rtt->unanswered >= SETUP_PROBES))
+    if (!has_loss && (rtt->smoothed_ns != 0 || rtt->unanswered >= SETUP_REQUESTS))
         return NEVER_NS;
-    if (is_group || rtt->smoothed_ns == 0 || rtt->unanswered > SETUP_PROBES)
-        return rtt->probed_ns + max_i64(rtt->smoothed_ns, SLOW_PROBE_PERIOD_NS);
-    return rtt->probed_ns + max_i64(rtt->smoothed_ns, FAST_PROBE_PERIOD_NS);
+    if (is_group || rtt->smoothed_ns == 0 || rtt->unanswered > SETUP_REQUESTS)
+        return rtt->requested_ns + max_i64(rtt->smoothed_ns, SLOW_REQUEST_PERIOD_NS);
+    return rtt->requested_ns + max_i64(rtt->smoothed_ns, FAST_REQUEST_PERIOD_NS);
 }

@@ -14,8 +14,8 @@ struct rtt {
     int64_t smoothed_ns; /* 0 until measured. */
     int64_t variation_ns;
     int64_t latest_ns;
-    int64_t probed_ns;  /* When the last request left. */
-    int32_t unanswered; /* Requests since the last answer. */
+    int64_t requested_ns; /* When the last request left. */
+    int32_t unanswered;   /* Requests since the last answer. */
 };
 
 /* Takes a measurement. Returns false, and ignores it, if no network could have produced it. */
@@ -26,10 +26,10 @@ int64_t rtt_timeout_ns(const struct rtt *rtt);
 
 /* When the next request is due. A new path gets a few; after that only loss is a reason to ask, so
  * that an idle stream stays quiet. A group asks rarely, as every member gets every answer. */
-int64_t rtt_probe_due_ns(const struct rtt *rtt, bool has_loss, bool is_group);
+int64_t rtt_request_due_ns(const struct rtt *rtt, bool has_loss, bool is_group);
 
-static inline void rtt_on_probe(struct rtt *rtt, int64_t now_ns)
+static inline void rtt_on_request(struct rtt *rtt, int64_t now_ns)
 {
-    rtt->probed_ns = now_ns;
+    rtt->requested_ns = now_ns;
     rtt->unanswered = min_i32(rtt->unanswered + 1, 100);
 }

@@ -30,7 +30,7 @@ void outbox_add(struct outbox *outbox, struct outbox_route route, const void *fr
     if (random_loss_drops(&outbox->loss))
         return;
     trace_frame(outbox->context->trace, TRACE_FRAME_OUT, route.destination, frame, length);
-    int32_t most = min_i32(outbox->context->config->capacities.outbox_messages, OS_BATCH_CAPACITY);
+    int32_t most = min_i32(outbox->context->config->capacities.outbox_trains, OS_BATCH_CAPACITY);
     if (route.socket != outbox->socket || outbox->count == most ||
         length > OUTBOX_LENGTH - outbox->used_length)
         outbox_flush(outbox);

@@ -1,7 +1,7 @@
 #include "driver/takeover/kept_settings.h"
 
 #include "base/text.h"
-#include "config/lineage.h"
+#include "config/carry_over.h"
 #include "os/process.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "driver/takeover/startup.h"
 
-#include "config/lineage.h"
+#include "config/carry_over.h"
 #include "driver/takeover/recovery.h"
 #include "driver/takeover/take_over.h"
 #include "os/clock.h"
@@ -122,7 +122,7 @@ static void print_settings(const struct successor *successor)
     struct driver *driver = successor->driver;
     const struct config *config = driver->params.config;
     if (successor->previous_config)
-        config_print_lineage(config, successor->previous_config, hooks_print,
+        config_print_changes(config, successor->previous_config, hooks_print,
                              &driver->params.hooks);
     if (config->print_configuration) {
         struct config shown = *config;

@@ -1,6 +1,6 @@
 #include "driver/takeover/successor.h"
 
-#include "config/lineage.h"
+#include "config/carry_over.h"
 #include "driver/names/names.h"
 #include "driver/takeover/kept_settings.h"
 #include "os/process.h"

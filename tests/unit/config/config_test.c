@@ -47,7 +47,7 @@ static void defaults_are_the_stock_ones(void **state)
     assert_int_equal(config.clients_buffer_length, MIB + 128);
     assert_int_equal(config.untethered_linger_timeout_ns, 5 * SECOND_NS);
     assert_int_equal(config.reserved_session_id_low, -1);
-    assert_int_equal(config.sender_idle.kind, IDLE_BACKOFF);
+    assert_string_equal(config.sender_idle.strategy_name, "backoff");
     assert_int_equal(config.sender_idle.max_sleep_ns, MILLISECOND_NS);
     assert_true(config.sparse && config.udp_gso && !config.dir_allow_foreign_owner);
     assert_string_equal(config.dir, "");
@@ -149,8 +149,8 @@ static void what_either_stock_driver_understands_is_understood(void **state)
     assert_int_equal(config.multicast_ttl, 8);
     assert_int_equal(config.receiver_group, GROUP_TRUE);
     assert_int_equal(config.resolver_threshold_ns, SECOND_NS);
-    assert_int_equal(config.sender_idle.kind, IDLE_SPIN);
-    assert_int_equal(config.receiver_idle.kind, IDLE_SLEEP);
+    assert_string_equal(config.sender_idle.strategy_name, "spin");
+    assert_string_equal(config.receiver_idle.strategy_name, "sleep-ns");
     assert_int_equal(config.receiver_idle.min_sleep_ns, MILLISECOND_NS);
     assert_int_equal(config.shared_idle.yields, 2);
     assert_int_equal(config.shared_idle.max_sleep_ns, 4 * MILLISECOND_NS);

@@ -168,18 +168,18 @@ static void one_answer_held_up_by_a_stall_does_not_slow_the_repeats_for_long(voi
     }
 }
 
-static void path_is_probed_only_at_set_up_and_under_loss(void **state)
+static void path_is_measured_only_at_set_up_and_under_loss(void **state)
 {
     struct fixture *f = *state;
-    assert_int_equal(rtt_probe_due_ns(&f->rtt, false, false), NEVER_NS);
-    assert_int_equal(rtt_probe_due_ns(&f->rtt, true, false), RTT_NS);
-    assert_true(rtt_probe_due_ns(&f->rtt, true, true) > RTT_NS);
+    assert_int_equal(rtt_request_due_ns(&f->rtt, false, false), NEVER_NS);
+    assert_int_equal(rtt_request_due_ns(&f->rtt, true, false), RTT_NS);
+    assert_true(rtt_request_due_ns(&f->rtt, true, true) > RTT_NS);
 
     struct rtt unanswered = {0};
-    int probes = 0;
-    for (; probes < 10 && rtt_probe_due_ns(&unanswered, false, false) != NEVER_NS; probes++)
-        rtt_on_probe(&unanswered, rtt_probe_due_ns(&unanswered, false, false));
-    assert_int_equal(probes, 3);
+    int requests = 0;
+    for (; requests < 10 && rtt_request_due_ns(&unanswered, false, false) != NEVER_NS; requests++)
+        rtt_on_request(&unanswered, rtt_request_due_ns(&unanswered, false, false));
+    assert_int_equal(requests, 3);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -197,7 +197,7 @@ int main(void)
         TEST(group_backoff_lies_mostly_near_its_maximum),
         TEST(estimate_follows_the_path_and_ignores_nonsense),
         TEST(one_answer_held_up_by_a_stall_does_not_slow_the_repeats_for_long),
-        TEST(path_is_probed_only_at_set_up_and_under_loss),
+        TEST(path_is_measured_only_at_set_up_and_under_loss),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -105,8 +105,8 @@ static int64_t measurement_due_ns(const struct repair *repair, const struct gaps
     const struct receive_params *params = &repair->feedback->link->params;
     const struct rtt *rtt = &repair->rtt;
     bool has_loss = params->reliable && gaps_any(gaps);
-    return min_i64(rtt_probe_due_ns(rtt, has_loss, params->group),
-                   congestion_rtt_due_ns(congestion, rtt->latest_ns, rtt->probed_ns));
+    return min_i64(rtt_request_due_ns(rtt, has_loss, params->group),
+                   congestion_rtt_due_ns(congestion, rtt->latest_ns, rtt->requested_ns));
 }
 
 int64_t repair_measure_round_trip(struct repair *repair, const struct gaps *gaps,
@@ -115,7 +115,7 @@ int64_t repair_measure_round_trip(struct repair *repair, const struct gaps *gaps
     int64_t now_ns = repair->feedback->agent->now_ns;
     if (measurement_due_ns(repair, gaps, congestion) <= now_ns) {
         feedback_send_rttm(repair->feedback, WIRE_RTTM_REQUEST, now_ns);
-        rtt_on_probe(&repair->rtt, now_ns);
+        rtt_on_request(&repair->rtt, now_ns);
     }
     return measurement_due_ns(repair, gaps, congestion);
 }

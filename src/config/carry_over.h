@@ -1,4 +1,4 @@
-/* lineage.h: settings as they pass from one driver process to the next.
+/* carry_over.h: settings as they pass from one driver process to the next.
  *
  * What passes is what was given, as it was written, so that a newer release applies its own
  * defaults to the rest. The few settings that only concern one start, such as aeron.dir, do not
@@ -11,7 +11,7 @@
 #include "config/config.h"
 
 /* Whether any setting that would pass has been given. */
-bool config_has_lineage(const struct config *config);
+bool config_has_settings_to_carry(const struct config *config);
 
 /* Appends the name and the value of each, every one ended by a NUL. */
 void config_export(const struct config *config, struct bytes *bytes);
@@ -24,5 +24,5 @@ int config_import(struct config *config, const char *bytes, size_t length, struc
 int config_adopt(struct config *config, const struct config *previous, struct error *err);
 
 /* Lists each setting that was adopted, and each whose value is not what it was in `previous`. */
-void config_print_lineage(const struct config *config, const struct config *previous,
+void config_print_changes(const struct config *config, const struct config *previous,
                           config_line_fn *print, void *context);

@@ -1,4 +1,4 @@
-#include "config/lineage.h"
+#include "config/carry_over.h"
 
 #include "config/config_private.h"
 
@@ -19,7 +19,7 @@ static const char *given(const struct config *config, const struct setting *sett
     return value && passes(setting) ? value : "";
 }
 
-bool config_has_lineage(const struct config *config)
+bool config_has_settings_to_carry(const struct config *config)
 {
     for (const struct setting *setting = settings; setting < settings + settings_count; setting++) {
         if (given(config, setting)[0])
@@ -76,7 +76,7 @@ static struct setting_text shown(const struct config *config, const struct setti
     return value.text[0] ? value : (struct setting_text){"unset"};
 }
 
-void config_print_lineage(const struct config *config, const struct config *previous,
+void config_print_changes(const struct config *config, const struct config *previous,
                           config_line_fn *print, void *context)
 {
     for (const struct setting *setting = settings; setting < settings + settings_count; setting++) {
