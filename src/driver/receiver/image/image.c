@@ -3,9 +3,12 @@
 #include "driver/receiver/image/progress.h"
 #include "driver/receiver/image/status.h"
 
-/* Periodic status messages fall on this many instants of their period: few enough that idle
- * streams share system calls, and many enough that they do not flood a sender's socket. */
-#define TICK_PHASES 16
+/* Periodic status messages fall on a few instants of their period, so that idle streams share system
+ * calls. The instants double whenever an endpoint has more images than this for each, since a burst
+ * of a few hundred would overflow a sender's socket buffer of the kernel's default size. */
+#define IMAGES_PER_PHASE 32
+#define LEAST_PHASES 16
+#define MOST_PHASES 4096
 
 void image_set_init(struct image_set *set, struct receiver_agent *agent)
 {
@@ -36,14 +39,17 @@ static uint32_t usable_features(const struct receiver_image *image)
 
 static int64_t tick_period_ns(const struct config *config)
 {
-    return clamp_i64(config->status_message_timeout_ns, TICK_PHASES, INT64_MAX / 4);
+    return clamp_i64(config->status_message_timeout_ns, MOST_PHASES, INT64_MAX / 4);
 }
 
-static int64_t first_tick_ns(struct receiver_agent *agent)
+static int64_t first_tick_ns(struct receiver_agent *agent, size_t image_count)
 {
-    int64_t step_ns = tick_period_ns(agent->config) / TICK_PHASES;
+    int64_t phases = LEAST_PHASES;
+    while (phases < MOST_PHASES && (int64_t)image_count >= phases * IMAGES_PER_PHASE)
+        phases *= 2;
+    int64_t step_ns = tick_period_ns(agent->config) / phases;
     int64_t earliest_ns = agent->now_ns - agent->now_ns % step_ns + step_ns;
-    return earliest_ns + step_ns * random_below(&agent->random, TICK_PHASES);
+    return earliest_ns + step_ns * random_below(&agent->random, phases);
 }
 
 static void attach_log(struct receiver_image *image)
@@ -84,7 +90,7 @@ void image_open(struct image_set *set, struct image_link *link)
     image->endpoint = link->endpoint->agent_state;
     image->heard_ns = agent->now_ns;
     image->storage_asked = -1;
-    image->tick_ns = first_tick_ns(agent);
+    image->tick_ns = first_tick_ns(agent, image->endpoint->images.count);
     image->feedback = (struct feedback){.agent = agent, .link = link, .paths = &image->paths};
     link->agent_state = image;
     list_append(&image->endpoint->images, &image->node);
