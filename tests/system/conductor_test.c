@@ -77,7 +77,7 @@ static void running_out_of_session_ids_is_refused(void)
     struct raw_client client;
     raw_open(&client, driver);
 
-    raw_send(&client, (struct command){.type = COMMAND_NEXT_SESSION_ID, .stream_id = 1});
+    raw_send(&client, (struct command){.type = COMMAND_NEXT_SESSION_ID, .stream_id = 2});
     raw_await(&client, EVENT_NEXT_SESSION_ID);
     raw_add(&client, COMMAND_ADD_EXCLUSIVE_PUBLICATION, IPC, 1);
     raw_await(&client, EVENT_ERROR);

@@ -150,11 +150,6 @@ bool conductor_must_poll(const struct conductor *c)
     return c->backlog_count > 0 || has_staged_mail(c) || c->intake.ready.count > 0;
 }
 
-void conductor_report(struct conductor *c, const struct error *err)
-{
-    report_error(c, err);
-}
-
 void conductor_close(struct conductor *c)
 {
     const struct cnc *cnc = c->cnc;

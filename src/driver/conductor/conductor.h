@@ -31,9 +31,6 @@ int64_t conductor_next_deadline(const struct conductor *conductor);
  * ring and idle publications are not counted: whether those need polling depends on the clients. */
 bool conductor_must_poll(const struct conductor *conductor);
 
-/* Records a failure of the runtime in the error log. Call it on the conductor's thread. */
-void conductor_report(struct conductor *conductor, const struct error *err);
-
 /* Call it after the sender and receiver are closed, and before the workers, which it waits for to
  * finish with files. Closes sockets, deletes logs, empties all four mailboxes and sets the
  * heartbeat to -1. */

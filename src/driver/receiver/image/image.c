@@ -3,9 +3,9 @@
 #include "driver/receiver/image/progress.h"
 #include "driver/receiver/image/status.h"
 
-/* Periodic status messages fall on a few instants of their period, so that idle streams share system
- * calls. The instants double whenever an endpoint has more images than this for each, since a burst
- * of a few hundred would overflow a sender's socket buffer of the kernel's default size. */
+/* Periodic status messages fall on a few instants of their period, so that idle streams share
+ * system calls. The instants double whenever an endpoint has more images than this for each, since
+ * a burst of a few hundred would overflow a sender's socket buffer of the kernel's default size. */
 #define IMAGES_PER_PHASE 32
 #define LEAST_PHASES 16
 #define MOST_PHASES 4096
