@@ -1,7 +1,7 @@
-/* batch.h: datagrams that wait for one system call, as descriptors that point into the term.
+/* batch.h: datagrams that wait for one system call. It points to their bytes in the log.
  *
- * Datagrams of equal length are gathered into one message, which the kernel or the network card
- * cuts up again. The last of a message may be shorter, and then closes it.
+ * Datagrams of equal length are gathered into one *train*, which the kernel or the network card
+ * cuts up again. The last datagram of a train may be shorter, and then closes it.
  *
  * Threads:   sender only.
  * Ownership: the agent has one, which it fills and flushes for one endpoint at a time. */
@@ -11,66 +11,66 @@
 #include "os/socket.h"
 #include "wire/control.h"
 
-#define BATCH_MESSAGES 128
+#define BATCH_TRAINS 128
 #define BATCH_SPANS 2560
 #define BATCH_HEADERS (BATCH_SPANS / 2)
-#define BATCH_SEGMENTS OS_MAX_SEGMENTS
+#define BATCH_SEGMENTS OS_MAX_SEGMENTS /* The most datagrams in one train. */
 
-enum send_kind { SEND_NEW_DATA, SEND_REPAIR, SEND_HEARTBEAT, SEND_SIGNAL, SEND_KIND_COUNT };
+enum send_kind { SEND_NEW_DATA, SEND_REPAIR, SEND_HEARTBEAT, SEND_CONTROL, SEND_KIND_COUNT };
 
 struct send_budget {
-    int32_t messages;
-    int32_t length; /* No message is begun beyond it. */
+    int32_t trains;
+    int32_t length; /* Once this many bytes have been added, no further train is begun. */
 };
 
-struct send_message {
-    const struct send_destinations *to;
+struct send_train {
+    const struct send_destinations *targets;
     enum send_kind kind;
     int32_t first_span, span_count;
     int32_t length, segment_length, datagram_count;
-    int64_t end_position; /* Of new data; always a frame boundary. */
+    int64_t end_position; /* Where its new data ends, which is always a frame boundary. */
 };
 
 struct send_batch {
     int32_t longest_segment; /* Longer datagrams travel alone. */
 
-    /* Of the datagrams that are being added. */
-    const struct send_destinations *to;
+    /* These describe the datagrams that are being added. */
+    const struct send_destinations *targets;
     enum send_kind kind;
     struct send_budget budget; /* Counts from the start of the batch. */
-    bool is_open;              /* The last message may take more. */
+    bool is_open;              /* The last train may take more datagrams. */
 
     int32_t length;
-    int32_t message_count, span_count, header_count;
-    struct send_message messages[BATCH_MESSAGES];
+    int32_t train_count, span_count, header_count;
+    struct send_train trains[BATCH_TRAINS];
     struct os_span spans[BATCH_SPANS];
     struct wire_data headers[BATCH_HEADERS];
-    int32_t signals_length;
-    uint8_t signals[BATCH_SEGMENTS * WIRE_CONTROL_CAPACITY];
+    int32_t controls_length;
+    uint8_t controls[BATCH_SEGMENTS * WIRE_CONTROL_CAPACITY];
 
-    /* Each message once for each of its destinations, and the index of that message. */
-    ARRAY(struct os_train) copies;
+    /* Each train once for each of its targets, and for each of those the index in `trains`. */
+    ARRAY(struct os_train) addressed;
     ARRAY(int32_t) originals;
 };
 
 void send_batch_free(struct send_batch *batch);
 
-/* Empties it. */
+/* Empties the batch. */
 void send_batch_begin(struct send_batch *batch, int32_t longest_segment);
 
-/* Says what follows, and how much of it there may be. */
-void send_batch_aim(struct send_batch *batch, const struct send_destinations *to,
+/* Says who gets the datagrams that follow, of what kind they are, and how many there may be. */
+void send_batch_aim(struct send_batch *batch, const struct send_destinations *targets,
                     enum send_kind kind, struct send_budget budget);
 
-/* Whether another message may be begun, however many datagrams it gets. */
+/* Whether another train may be begun, however many datagrams it gets. */
 static inline bool send_batch_has_room(const struct send_batch *batch)
 {
-    return batch->message_count < batch->budget.messages && batch->length < batch->budget.length &&
+    return batch->train_count < batch->budget.trains && batch->length < batch->budget.length &&
            batch->span_count <= BATCH_SPANS - 2 * BATCH_SEGMENTS &&
            batch->header_count <= BATCH_HEADERS - BATCH_SEGMENTS;
 }
 
-/* Makes the next datagram begin a message. */
+/* Makes the next datagram begin a train. */
 static inline void send_batch_break(struct send_batch *batch)
 {
     batch->is_open = false;
@@ -82,16 +82,20 @@ bool send_batch_add(struct send_batch *batch, const struct wire_data *header, co
                     int32_t length);
 
 /* Adds a copy of a control frame. A batch has room for BATCH_SEGMENTS of them. */
-void send_batch_add_signal(struct send_batch *batch, const struct send_destinations *to,
-                           const void *bytes, size_t length);
+void send_batch_add_control(struct send_batch *batch, const struct send_destinations *targets,
+                            const void *bytes, size_t length);
 
-/* Says how far the stream has come once the last message is sent. */
+/* Says how far the publication will have come once the last train is sent. */
 static inline void send_batch_mark(struct send_batch *batch, int64_t end_position)
 {
-    batch->messages[batch->message_count - 1].end_position = end_position;
+    batch->trains[batch->train_count - 1].end_position = end_position;
 }
 
-/* How many datagrams of this length fit in one message. */
+/* Fills `addressed` and `originals`. `turn` picks the target that is listed first, so that a caller
+ * can have them take turns. A target whose name does not resolve is left out. */
+void send_batch_address(struct send_batch *batch, size_t turn);
+
+/* How many datagrams of this length fit in one train. */
 static inline int32_t send_batch_segments(int32_t segment_length)
 {
     return (int32_t)clamp_i64(OS_MAX_SEND_LENGTH / segment_length, 1, BATCH_SEGMENTS);

@@ -1,19 +1,21 @@
 /* destinations.h: a set of places that datagrams go to, and when each was last heard from.
  *
  * Threads:   sender only.
- * Ownership: embedded in an endpoint or a stream; owns its array. Zeroed memory is an empty set. */
+ * Ownership: embedded in the targets of an endpoint or a publication; owns its array. Zeroed memory
+ * is an empty set. */
 #pragma once
 
 #include "base/address.h"
 #include "base/array.h"
 #include "base/bits.h"
 
-/* Silence after which a learned destination is dropped, and a named one is looked up again. */
+/* After this much silence, a destination that enrolled itself is dropped, and one that has a name
+ * is looked up again. */
 #define DESTINATION_TIMEOUT_NS (5 * SECOND_NS)
 
 struct send_destination {
     struct address address; /* ADDRESS_NONE while its name does not resolve. */
-    int64_t id;             /* Of a manual one; else 0. */
+    int64_t id;             /* The registration id of a manual destination; 0 for any other. */
     int64_t receiver_id;
     bool has_receiver_id;
     bool is_named;
@@ -33,7 +35,7 @@ struct send_destination *destinations_by_id(const struct send_destinations *set,
 struct send_destination *destinations_by_source(const struct send_destinations *set,
                                                 const struct address *source, int64_t receiver_id);
 
-/* Notes a sign of life. False if the source is a stranger. */
+/* Notes a sign of life. Returns false if the source is not in the set. */
 bool destinations_hear(struct send_destinations *set, const struct address *source,
                        int64_t receiver_id, int64_t now_ns);
 

@@ -8,8 +8,10 @@ static int32_t slice_capacity(const struct log *log)
     return log->mtu_length - WIRE_DATA_HEADER_LENGTH;
 }
 
-void pack_slices(struct send_batch *batch, const struct log *log, int64_t *position,
-                 int64_t end_position)
+/* Adds the bytes from *position to `end_position`, which lie in one term, whatever they hold. It
+ * stops early if the batch is full. */
+static void pack_slices(struct send_batch *batch, const struct log *log, int64_t *position,
+                        int64_t end_position)
 {
     const uint8_t *term = log_term(log, *position);
     struct wire_place place = {log->session_id, log->stream_id, log_term_id(log, *position),
@@ -50,8 +52,8 @@ static bool add_whole(struct send_batch *batch, const struct pack_source *source
     return true;
 }
 
-/* The slices of one scan make one message, which the kernel takes whole or not at all. That keeps
- * the sender's position on a frame boundary. */
+/* The slices of one scan make one train, which counts as sent whole or not at all. That keeps the
+ * sender's position on a frame boundary. */
 static void add_sliced(struct send_batch *batch, const struct log *log, const struct scan *scan,
                        int64_t *position)
 {
@@ -61,18 +63,18 @@ static void add_sliced(struct send_batch *batch, const struct log *log, const st
     send_batch_break(batch);
 }
 
-/* One scan. Padding is left for the caller. */
+/* Adds what one scan finds. If that ends at padding, the padding is left for the caller. */
 static enum scan_stop pack_some(struct send_batch *batch, const struct pack_source *source,
                                 struct scan_params *params, struct scan *scan)
 {
     const struct log *log = source->log;
     int32_t segments = send_batch_segments(log->mtu_length);
-    bool slices_pay =
+    bool slices_help =
         source->may_slice && segments > 1 && log->mtu_length <= batch->longest_segment;
-    params->longest = segments * (slices_pay ? slice_capacity(log) : log->mtu_length);
+    params->longest = segments * (slices_help ? slice_capacity(log) : log->mtu_length);
 
     scan_frames(log, params, scan);
-    if (slices_pay && !scan_is_even(scan))
+    if (slices_help && !scan_is_even(scan))
         add_sliced(batch, log, scan, &params->position);
     else if (!add_whole(batch, source, scan, &params->position))
         return SCAN_MORE;
@@ -104,9 +106,9 @@ enum scan_stop pack_frames(struct send_batch *batch, const struct pack_source *s
 void pack_any_bytes(struct send_batch *batch, const struct pack_source *source, int64_t *position,
                     int64_t end_position)
 {
-    /* A full datagram that was lost would need two slices, so frames go as frames. Should a payload
-     * only look like DATA frames, the same bytes still reach the same place. That does not hold for
-     * a look-alike of padding, which is why padding goes as plain bytes. */
+    /* A full datagram that was lost would need two slices, so whole frames are sent as frames. If a
+     * payload only looks like DATA frames, the same bytes still reach the same place. That is not
+     * so for one that looks like padding, whose body is not sent. So padding is sent as slices. */
     struct scan_params params = {.position = *position, .limit_position = end_position};
     struct scan scan;
     enum scan_stop stop = SCAN_MORE;

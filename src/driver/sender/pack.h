@@ -11,8 +11,9 @@
 
 struct pack_source {
     const struct log *log;
-    int32_t timestamp_offset; /* From the start of a frame; 0 for none. */
-    bool may_slice;           /* Where whole frames would be uneven. Not with timestamps. */
+    int32_t timestamp_offset; /* Where to stamp a frame, from its start; 0 for nowhere. */
+    bool may_slice;           /* Slices may be used where whole frames would be uneven. */
+    bool is_slice_receiver;   /* The receiver takes slices, and so may ask for any bytes. */
 };
 
 /* Adds committed frames from *position up to the limit, and moves *position past them. SCAN_MORE
@@ -20,11 +21,7 @@ struct pack_source {
 enum scan_stop pack_frames(struct send_batch *batch, const struct pack_source *source,
                            int64_t *position, int64_t limit_position);
 
-/* Adds the bytes from *position to `end_position`, in one term, as slices, whatever they hold.
- * Stops early if the batch is full. */
-void pack_slices(struct send_batch *batch, const struct log *log, int64_t *position,
-                 int64_t end_position);
-
-/* Like pack_frames for a receiver that may ask for any bytes: all of the range is sent. */
+/* Like pack_frames, for a receiver that takes slices. The range need not begin or end at a frame
+ * boundary, and all of it is added unless the batch fills. */
 void pack_any_bytes(struct send_batch *batch, const struct pack_source *source, int64_t *position,
                     int64_t end_position);

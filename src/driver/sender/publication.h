@@ -1,136 +1,99 @@
-/* publication.h: the sender's side of one network publication, and its life cycle.
+/* publication.h: the sender's side of one network publication, as a set of parts.
  *
- * pump.c sends its data, announce.c its SETUP frames and heartbeats, and feedback.c takes what its
- * receivers say.
+ * life_cycle.c makes and frees it. pump.c sends its data, announce.c its SETUP frames and
+ * heartbeats, and feedback.c takes what its receivers say.
  *
  * Threads:   sender only.
- * Ownership: belongs to its endpoint; borrows its link until it is freed.
- * Restart:   starts from the position and the limit in its counters. */
+ * Ownership: it belongs to its endpoint, and borrows its link until it is freed.
+ * Restart:   it starts from the position and the limit in its counters. */
 #pragma once
 
+#include "driver/sender/announce_plan.h"
 #include "driver/sender/endpoint.h"
-#include "protocol/black_hole.h"
+#include "driver/sender/features.h"
+#include "driver/sender/repair.h"
 #include "protocol/flow.h"
-#include "protocol/retransmit.h"
 
 enum send_phase {
     SEND_PHASE_OPEN,
-    SEND_PHASE_ENDED,   /* All is sent; repairs go on. */
-    SEND_PHASE_REVOKED, /* Only heartbeats. */
-    SEND_PHASE_CORRUPT, /* The log cannot be read; only heartbeats. */
+    SEND_PHASE_ENDED,   /* All data has been sent. Repairs and heartbeats go on. */
+    SEND_PHASE_REVOKED, /* Only heartbeats go on. */
+    SEND_PHASE_CORRUPT, /* The log cannot be read. Only heartbeats go on. */
+};
+
+/* How far the data has come, and what it waits for. pump.c keeps this. */
+struct send_pump {
+    /* A visit to an idle publication reads only these three, so they come first. */
+    struct sweep_item item;
+    const struct frame *next_frame; /* The frame at `position`. */
+    bool needs_visit;               /* There is work even if that frame has not been written. */
+
+    bool is_flowing;  /* It has sent data since it last reached the flow control limit. */
+    bool is_at_limit; /* Its last visit ended at that limit. */
+    bool is_blocked;  /* Its last visit ended at a full socket. */
+    int64_t position;
+    int64_t paused_until_ns;       /* After a send has failed, it is not visited before then. */
+    struct list_node waiting_node; /* In the endpoint's list, while it waits for the socket. */
+};
+
+/* What is known of its receivers. receivers.c keeps this. */
+struct send_receivers {
+    struct flow flow;
+    int64_t round_trip_ns; /* As the receivers report it; 0 or less if it is not known. */
+    bool is_connected;     /* This is what the conductor was last told. */
+    bool must_tell;        /* The conductor has been told nothing since a take-over. */
+};
+
+/* diagnosis.c does not note these findings again before these times. */
+struct send_findings {
+    int64_t refusal_due_ns, stall_due_ns;
 };
 
 struct sender_publication {
-    /* All that a visit to an idle stream reads. */
-    struct sweep_item item;
-    const struct frame *next_frame; /* At `position`. */
-    bool has_chores;                /* A visit is needed even if no frame is there. */
-
+    struct send_pump pump;
     enum send_phase phase;
+    struct sender *sender;
     struct sender_endpoint *endpoint;
     struct publication_link *link;
     struct log log;
-    struct map_key key;
-    size_t place;                /* In the endpoint's array. */
-    struct list_node queue_node; /* In its queue. */
-    int64_t position;
-    int64_t retention; /* How far back it can repair. */
+    struct map_key key;    /* In the agent's map. */
+    size_t index;          /* In the endpoint's array. */
+    struct deadline timer; /* Set for the earliest time at which any part has work. */
 
-    /* On a dynamic endpoint, those that have named this stream; on a response endpoint, its one
-     * destination. */
-    struct send_destinations audience;
-
-    struct flow flow;
-    struct retransmit retransmit;
-    struct black_hole black_hole;
-    int64_t round_trip_ns; /* As receivers report it; 0 or less when unknown. */
-    bool is_flowing;       /* It has sent since it last met its limit. */
-    bool is_at_limit;      /* As of its last visit. */
-    bool is_blocked;       /* By a full socket, likewise. */
-    bool is_connected;     /* As the conductor was last told. */
-    bool is_resumed;       /* The conductor has yet to be told. */
-
-    bool offers_slices;
-    bool has_slice_receiver; /* The receiver below has accepted them. */
-    bool has_receiver_id;
-    int64_t receiver_id; /* Of the last status message. */
-
-    bool is_set_up; /* Some receiver has answered a SETUP. */
-    bool is_setup_requested;
-    unsigned end_flags;        /* For heartbeats, once they are no longer held. */
-    int64_t end_held_until_ns; /* NEVER_NS unless they are being held. */
-
-    int64_t data_sent_ns, setup_sent_ns, nak_heard_ns;
-    int64_t paused_until_ns; /* After a send that failed. */
-    int64_t probe_ns;        /* When the early heartbeat is due, or NEVER_NS. */
-    int64_t probe_delay_ns;
-    int64_t setup_due_ns;                 /* When one is due ahead of the tick, or NEVER_NS. */
-    int64_t refusal_due_ns, stall_due_ns; /* These findings are not noted again before then. */
-    struct deadline timer;
+    struct publication_targets targets;
+    struct send_receivers receivers;
+    struct send_features features;
+    struct send_repair repair;
+    struct announce_plan announce;
+    struct send_findings findings;
 };
 
-void sender_publication_open(struct publication_link *link);
-
-/* Does not touch the link. */
-void sender_publication_free(struct sender_publication *stream);
-
-struct sender_publication *sender_publication_find(const struct sender_endpoint *endpoint,
-                                                   int32_t session_id, int32_t stream_id);
-
-void sender_publication_resume(struct sender_publication *stream,
-                               const struct address *response_address);
-void sender_publication_resume_peer(struct sender_publication *stream,
-                                    const struct peer_identity *peer);
-void sender_publication_end(struct sender_publication *stream);
-void sender_publication_revoke(struct sender_publication *stream);
-
-/* Stops its data for good, with one error. */
-void sender_publication_abandon(struct sender_publication *stream, const char *cause);
-
-/* Passes on what flow control has decided, to the counters, the conductor and the sweep. */
-void sender_publication_apply_flow(struct sender_publication *stream);
-
-void sender_publication_tick(struct sender_publication *stream);
-void sender_publication_on_timer(struct sender_publication *stream);
-
-static inline struct sender *sender_publication_agent(const struct sender_publication *stream)
+static inline struct map_key sender_publication_key(int64_t endpoint_id, int32_t session_id,
+                                                    int32_t stream_id)
 {
-    return stream->endpoint->sender;
+    return map_key(endpoint_id, map_pair(stream_id, session_id));
 }
 
-/* Where its data goes. */
-static inline const struct send_destinations *
-sender_publication_readers(const struct sender_publication *stream)
+static inline struct sender_publication *
+sender_publication_find(const struct sender_endpoint *endpoint, int32_t session_id,
+                        int32_t stream_id)
 {
-    enum send_mode mode = stream->endpoint->link->mode;
-    return mode == SEND_DYNAMIC || mode == SEND_RESPONSE ? &stream->audience
-                                                         : &stream->endpoint->destinations;
-}
-
-/* Where its SETUP frames and regular heartbeats go: also to those who may want to join. */
-static inline const struct send_destinations *
-sender_publication_hearers(const struct sender_publication *stream)
-{
-    return stream->endpoint->link->mode == SEND_RESPONSE ? &stream->audience
-                                                         : &stream->endpoint->destinations;
-}
-
-static inline void sender_publication_stop_slices(struct sender_publication *stream)
-{
-    stream->has_slice_receiver = false;
+    return map_get(&endpoint->sender->publications,
+                   sender_publication_key(endpoint->link->id, session_id, stream_id));
 }
 
 /* Has the next cycle visit it. */
-static inline void sender_publication_wake(struct sender_publication *stream)
+static inline void sender_publication_wake(struct sender_publication *publication)
 {
-    struct sender *sender = sender_publication_agent(stream);
-    stream->has_chores = true;
-    sweep_touch(&sender->sweep, &stream->item, sender->now_ns);
+    struct sender *sender = publication->sender;
+    publication->pump.needs_visit = true;
+    sweep_touch(&sender->sweep, &publication->pump.item, sender->now_ns);
 }
 
-/* The timer may fire early; sender_publication_on_timer then sets it again. */
-static inline void sender_publication_set_timer(struct sender_publication *stream, int64_t due_ns)
+/* Makes the timer fire no later than `due_ns`. If it fires earlier, each part sets it again. */
+static inline void sender_publication_set_timer(struct sender_publication *publication,
+                                                int64_t due_ns)
 {
     if (due_ns != NEVER_NS)
-        deadlines_hasten(&sender_publication_agent(stream)->stream_timers, &stream->timer, due_ns);
+        deadlines_hasten(&publication->sender->publication_timers, &publication->timer, due_ns);
 }

@@ -1,251 +1,300 @@
 #include "driver/sender/pump.h"
 
-#include "driver/sender/announce.h"
-#include "driver/sender/pack.h"
 #include "driver/sender/transmit.h"
 
-/* However much is asked for, new data and other streams get their turn after this. */
+/* However much has been asked for, a visit stops repairing after this many bytes, so that new data
+ * and other publications get their turn. */
 #define REPAIR_LENGTH (128 * 1024)
 
+/* For a while after a NAK, a visit sends only two full trains of new data. A longer one would keep
+ * further NAKs waiting, and so keep the window shut. The length lies between one train and two. */
 #define LOSS_MEMORY_NS (20 * MILLISECOND_NS)
-#define LOSSY_DATA_LENGTH (112 * 1024) /* Passed by the second full message. */
+#define LOSSY_DATA_LENGTH (112 * 1024)
 
 /* A send that failed outright, for want of a route perhaps, is not retried in a tight loop. */
 #define FAILURE_PAUSE_NS MILLISECOND_NS
 
-int64_t pump_oldest_position(const struct sender_publication *stream)
+static void move_to(struct sender_publication *publication, int64_t position)
 {
-    return stream->position - stream->retention;
+    publication->pump.position = position;
+    publication->pump.next_frame = log_frame(&publication->log, position);
 }
 
-/* While datagrams are being lost, each long visit would keep NAKs waiting, and the window shut. */
-static struct send_budget data_budget(const struct sender_publication *stream)
+static void advance(struct sender_publication *publication, int64_t position)
 {
-    const struct sender *sender = sender_publication_agent(stream);
-    struct send_budget budget = sender->data_budget;
-    if (sender->now_ns - stream->nak_heard_ns < LOSS_MEMORY_NS)
-        budget.length = min_i32(budget.length, LOSSY_DATA_LENGTH);
-    return budget;
+    move_to(publication, position);
+    counter_set(publication->link->position, position);
 }
 
-static struct pack_source source_of(const struct sender_publication *stream)
+/* Whether a spy counts as a receiver of the publication (`ssc=true`). */
+static bool counts_spies(const struct sender_publication *publication)
 {
-    return (struct pack_source){
-        .log = &stream->log,
-        .timestamp_offset = stream->endpoint->link->timestamp_offset,
-        .may_slice = stream->offers_slices && stream->has_slice_receiver,
-    };
+    return publication->phase == SEND_PHASE_OPEN &&
+           publication->link->params.spies_simulate_connection;
 }
 
-/* False if the batch filled before the range was done. */
-static bool add_repair(struct sender_publication *stream, struct retransmit_range *range)
+void pump_start(struct sender_publication *publication)
 {
-    struct send_batch *batch = &sender_publication_agent(stream)->batch;
-    struct pack_source source = source_of(stream);
-    if (range->next_position < pump_oldest_position(stream))
-        return true;
-    if (stream->has_slice_receiver) {
-        pack_any_bytes(batch, &source, &range->next_position, range->end_position);
-        return range->next_position >= range->end_position;
-    }
-    /* A NAK may name any offset, so an invalid frame here says nothing about the log. */
-    return pack_frames(batch, &source, &range->next_position, range->end_position) != SCAN_MORE ||
-           range->next_position >= range->end_position;
+    move_to(publication, align_down(counter_get(publication->link->position), FRAME_ALIGNMENT));
+    publication->pump.paused_until_ns = LONG_AGO_NS;
+    /* Any other publication has nothing to do until a receiver grants it a window. */
+    if (counts_spies(publication))
+        sender_publication_wake(publication);
 }
 
-/* Single datagrams may pass where batches vanish. Heartbeats are too short to meet any MTU. */
-static void watch_for_black_hole(struct sender_publication *stream,
-                                 const struct retransmit_range *range)
+void pump_stop(struct sender_publication *publication)
 {
-    if (range->next_position - range->start_position > stream->log.mtu_length &&
-        black_hole_on_repair(&stream->black_hole, range->start_position,
-                             sender_publication_agent(stream)->now_ns))
-        transmit_distrust_offload(stream->endpoint, WIRE_DATA_HEADER_LENGTH + 1);
+    struct list *waiting = &publication->endpoint->waiting;
+    if (list_holds(waiting, &publication->pump.waiting_node))
+        list_remove(waiting, &publication->pump.waiting_node);
+    sweep_remove(&publication->sender->sweep, &publication->pump.item);
 }
 
-static int add_repairs(struct sender_publication *stream)
-{
-    struct sender *sender = sender_publication_agent(stream);
-    struct retransmit_range *range = NULL;
-    int work = 0;
-    send_batch_aim(
-        &sender->batch, sender_publication_readers(stream), SEND_REPAIR,
-        (struct send_budget){sender->context.config->capacities.repair_messages, REPAIR_LENGTH});
-    while ((range = retransmit_next(&stream->retransmit, sender->now_ns))) {
-        int64_t from = range->next_position;
-        bool is_done = add_repair(stream, range);
-        if (from == range->start_position && range->next_position > from) {
-            sender_count(sender, SYSTEM_RETRANSMITS_SENT, 1);
-            watch_for_black_hole(stream, range);
-            TRACE(&sender->trace, TRACE_RESEND,
-                  "session=%d stream=%d term=%d offset=%d length=%d channel=%s",
-                  stream->log.session_id, stream->log.stream_id, log_term_id(&stream->log, from),
-                  log_term_offset(&stream->log, from), (int32_t)(range->end_position - from),
-                  stream->link->uri);
-        }
-        work++;
-        if (!is_done)
-            break;
-        retransmit_finish(&stream->retransmit, sender->now_ns);
-    }
-    return work;
-}
+/* ---- Filling the batch ---- */
 
-static void advance(struct sender_publication *stream, int64_t position)
+/* While there is no receiver, the position follows the spies, and what they read is never sent. */
+static int follow_spies(struct sender_publication *publication)
 {
-    stream->position = position;
-    stream->next_frame = log_frame(&stream->log, position);
-    counter_set(stream->link->position, position);
-}
-
-/* With nobody to send to, the spies set the pace, and what they have read is never sent. */
-static int follow_spies(struct sender_publication *stream)
-{
-    int64_t spy_position = counter_get(&stream->link->spy_position);
-    if (stream->flow.live_count > 0 || spy_position <= stream->position)
+    struct flow *flow = &publication->receivers.flow;
+    int64_t spy_position = counter_get(&publication->link->spy_position);
+    if (flow->live_count > 0 || spy_position <= publication->pump.position)
         return 0;
     spy_position =
-        align_down(min_i64(spy_position, log_max_position(&stream->log)), FRAME_ALIGNMENT);
-    if (spy_position <= stream->position)
+        align_down(min_i64(spy_position, log_max_position(&publication->log)), FRAME_ALIGNMENT);
+    if (spy_position <= publication->pump.position)
         return 0;
-    flow_skip_to(&stream->flow, spy_position);
-    counter_set(stream->link->limit, stream->flow.limit);
-    advance(stream, spy_position);
+    flow_skip_to(flow, spy_position);
+    counter_set(publication->link->limit, flow->limit);
+    advance(publication, spy_position);
     return 1;
 }
 
-static void count_stall(struct sender_publication *stream)
+static struct pack_source source_of(const struct sender_publication *publication)
 {
-    if (!stream->is_flowing)
+    return (struct pack_source){
+        .log = &publication->log,
+        .timestamp_offset = publication->endpoint->link->timestamp_offset,
+        .may_slice = (features_agreed(&publication->features) & WIRE_FEATURE_SLICES) != 0,
+        .is_slice_receiver = (publication->features.accepted & WIRE_FEATURE_SLICES) != 0,
+    };
+}
+
+static void count_repair(const struct sender_publication *publication,
+                         const struct repair_step *step)
+{
+    const struct log *log = &publication->log;
+    sender_count(publication->sender, SYSTEM_RETRANSMITS_SENT, 1);
+    TRACE(&publication->sender->trace, TRACE_RESEND,
+          "session=%d stream=%d term=%d offset=%d length=%d channel=%s", log->session_id,
+          log->stream_id, log_term_id(log, step->start_position),
+          log_term_offset(log, step->start_position),
+          (int32_t)(step->end_position - step->start_position), publication->link->uri);
+}
+
+static int add_repairs(struct sender_publication *publication, const struct pack_source *source)
+{
+    struct sender *sender = publication->sender;
+    struct send_budget budget = {sender->context.config->capacities.repair_messages, REPAIR_LENGTH};
+    send_batch_aim(&sender->batch, targets_of_data(&publication->targets), SEND_REPAIR, budget);
+
+    int work = 0;
+    struct repair_step step;
+    while (send_repair_add_next(&publication->repair, &sender->batch, source,
+                                publication->pump.position, sender->now_ns, &step)) {
+        work++;
+        if (step.is_first)
+            count_repair(publication, &step);
+        if (step.suspects_black_hole)
+            port_on_black_hole(publication->endpoint->port, sender->now_ns);
+        if (!step.is_last)
+            break;
+    }
+    return work;
+}
+
+/* Moves *position past what it adds, and returns why it stopped there. */
+static enum scan_stop add_new_data(struct sender_publication *publication,
+                                   const struct pack_source *source, int64_t *position)
+{
+    struct sender *sender = publication->sender;
+    struct send_budget budget = sender->data_budget;
+    if (sender->now_ns - publication->repair.nak_heard_ns < LOSS_MEMORY_NS)
+        budget.length = min_i32(budget.length, LOSSY_DATA_LENGTH);
+    send_batch_aim(&sender->batch, targets_of_data(&publication->targets), SEND_NEW_DATA, budget);
+    return pack_frames(&sender->batch, source, position, publication->receivers.flow.limit);
+}
+
+/* ---- After the batch has been sent ---- */
+
+static void note_data_sent(struct sender_publication *publication,
+                           const struct transmit_result *result)
+{
+    struct sender *sender = publication->sender;
+    advance(publication, result->position);
+    publication->pump.is_flowing = true;
+    sender->last_data_ns = sender->now_ns;
+    announce_plan_on_data_sent(&publication->announce, result->datagram_count,
+                               publication->receivers.round_trip_ns, sender->now_ns);
+    sender_publication_set_timer(publication, publication->announce.early_due_ns);
+}
+
+/* Stops the publication's data for good, with one error. */
+static void abandon(struct sender_publication *publication, const char *cause)
+{
+    struct error err;
+    (void)error_set(&err, 0,
+                    "the log of stream %d, session %d on %s %s\n"
+                    "nothing more of it is sent; close the publication, and find the client that "
+                    "damaged its file",
+                    publication->log.stream_id, publication->log.session_id, publication->link->uri,
+                    cause);
+    sender_tell(publication->sender, (struct conductor_message){.kind = CONDUCTOR_LOG_CORRUPT,
+                                                                .id = publication->link->id,
+                                                                .text = sender_error_text(&err)});
+    publication->phase = SEND_PHASE_CORRUPT;
+    retransmit_clear(&publication->repair.retransmit);
+}
+
+/* Reaching the limit is counted once, however many visits find the publication still there. */
+static void count_back_pressure(struct sender_publication *publication)
+{
+    if (!publication->pump.is_flowing)
         return;
-    stream->is_flowing = false;
-    counter_add(stream->link->back_pressure_count, 1);
-    sender_count(sender_publication_agent(stream), SYSTEM_SENDER_FLOW_CONTROL_LIMITS, 1);
+    publication->pump.is_flowing = false;
+    counter_add(publication->link->back_pressure_count, 1);
+    sender_count(publication->sender, SYSTEM_SENDER_FLOW_CONTROL_LIMITS, 1);
 }
 
-static bool is_spied_for(const struct sender_publication *stream)
+static void wait_for_socket(struct sender_publication *publication)
 {
-    return stream->phase == SEND_PHASE_OPEN && stream->link->params.spies_simulate_connection;
+    struct sender_endpoint *endpoint = publication->endpoint;
+    if (!list_holds(&endpoint->waiting, &publication->pump.waiting_node))
+        list_append(&endpoint->waiting, &publication->pump.waiting_node);
+    sender_endpoint_set_blocked(endpoint, true);
 }
 
-/* The stream may be cold, so this lasts until the sweep has come round to it again. */
-static void keep_polling(const struct sender_publication *stream)
+static bool waits_for_spy(const struct sender_publication *publication)
 {
-    struct sender *sender = sender_publication_agent(stream);
+    return counts_spies(publication) && publication->receivers.flow.live_count == 0 &&
+           counter_get(&publication->link->spy_position) != NO_SPY &&
+           frame_length(publication->pump.next_frame) > 0;
+}
+
+/* Keeps the agent from sleeping for long. The sweep may visit the publication only once in each of
+ * its rounds, so this has to outlast a round. */
+static void keep_polling(struct sender *sender)
+{
     sender->poll_until_ns = sender->now_ns + 2 * sweep_round_ns(sender->sweep.all.count);
 }
 
-static bool waits_for_spy(const struct sender_publication *stream)
+static void plan_next_visit(struct sender_publication *publication)
 {
-    return is_spied_for(stream) && stream->flow.live_count == 0 &&
-           counter_get(&stream->link->spy_position) != NO_SPY &&
-           frame_length(stream->next_frame) > 0;
-}
-
-/* Decides when the stream is to be visited again. */
-static void plan_next_visit(struct sender_publication *stream, bool awaits_frames)
-{
-    struct sender *sender = sender_publication_agent(stream);
-    int64_t repair_ns = retransmit_due_ns(&stream->retransmit);
-    if (sender->now_ns < stream->paused_until_ns) {
-        sender_publication_set_timer(stream, stream->paused_until_ns);
-        sweep_remove(&sender->sweep, &stream->item);
+    struct sender *sender = publication->sender;
+    struct send_pump *pump = &publication->pump;
+    if (sender->now_ns < pump->paused_until_ns) {
+        sender_publication_set_timer(publication, pump->paused_until_ns);
+        sweep_remove(&sender->sweep, &pump->item);
         return;
     }
+    int64_t repair_ns = retransmit_due_ns(&publication->repair.retransmit);
     if (repair_ns > sender->now_ns)
-        sender_publication_set_timer(stream, repair_ns);
-    stream->has_chores = repair_ns <= sender->now_ns || is_spied_for(stream);
-    if (!stream->has_chores && !awaits_frames)
-        sweep_remove(&sender->sweep, &stream->item);
+        sender_publication_set_timer(publication, repair_ns);
+    pump->needs_visit = repair_ns <= sender->now_ns || counts_spies(publication);
+    bool awaits_frames = publication->phase == SEND_PHASE_OPEN && !pump->is_at_limit;
+    if (!pump->needs_visit && !awaits_frames)
+        sweep_remove(&sender->sweep, &pump->item);
 }
 
-static void wait_for_turn(struct sender_publication *stream)
+/* `stop` says why packing ended at `packed_position`. Returns the work done. */
+static int flush(struct sender_publication *publication, enum scan_stop stop,
+                 int64_t packed_position)
 {
-    struct sender_endpoint *endpoint = stream->endpoint;
-    if (!list_holds(&endpoint->queue, &stream->queue_node))
-        list_append(&endpoint->queue, &stream->queue_node);
-    sender_endpoint_set_congested(endpoint, true);
-}
+    struct send_pump *pump = &publication->pump;
+    struct transmit_result result = transmit_flush(publication->endpoint);
+    if (result.datagram_count > 0)
+        note_data_sent(publication, &result);
 
-/* `stop` says why packing ended, at `packed_position`. Returns the work done. */
-static int flush(struct sender_publication *stream, enum scan_stop stop, int64_t packed_position)
-{
-    struct transmit_result result = transmit_flush(stream->endpoint);
-    if (result.datagram_count > 0) {
-        advance(stream, result.position);
-        stream->is_flowing = true;
-        sender_publication_agent(stream)->last_data_ns = sender_publication_agent(stream)->now_ns;
-        announce_on_data_sent(stream, result.datagram_count);
-    }
-
-    bool is_all_sent = stream->position == packed_position;
-    stream->is_at_limit = is_all_sent && stop == SCAN_LIMIT;
+    bool is_all_sent = pump->position == packed_position;
+    pump->is_at_limit = is_all_sent && stop == SCAN_LIMIT;
     if (result.stop == OS_SEND_BAD_MEMORY)
-        sender_publication_abandon(stream, "was truncated");
+        abandon(publication, "was truncated");
     else if (is_all_sent && stop == SCAN_INVALID)
-        sender_publication_abandon(stream, "holds an invalid frame");
-    else if (stream->is_at_limit)
-        count_stall(stream);
+        abandon(publication, "holds an invalid frame");
+    else if (pump->is_at_limit)
+        count_back_pressure(publication);
     else if (result.stop == OS_SEND_FAILED)
-        stream->paused_until_ns = sender_publication_agent(stream)->now_ns + FAILURE_PAUSE_NS;
+        pump->paused_until_ns = publication->sender->now_ns + FAILURE_PAUSE_NS;
 
-    stream->is_blocked = result.stop == OS_SEND_WOULD_BLOCK;
-    if (stream->is_blocked)
-        wait_for_turn(stream);
-    if (result.stop == OS_SEND_REFUSED || waits_for_spy(stream))
-        keep_polling(stream);
-    plan_next_visit(stream, stream->phase == SEND_PHASE_OPEN && !stream->is_at_limit);
-    return result.datagram_count + (result.stop == OS_SEND_OFFLOAD_REFUSED);
+    pump->is_blocked = result.stop == OS_SEND_WOULD_BLOCK;
+    if (pump->is_blocked)
+        wait_for_socket(publication);
+    if (result.stop == OS_SEND_REFUSED || waits_for_spy(publication))
+        keep_polling(publication->sender);
+    plan_next_visit(publication);
+    return result.datagram_count;
 }
 
-static int take_turn(struct sender_publication *stream)
-{
-    struct sender *sender = sender_publication_agent(stream);
-    int work = is_spied_for(stream) ? follow_spies(stream) : 0;
+/* ---- Visits ---- */
 
-    transmit_begin(stream->endpoint);
-    if (UNLIKELY(retransmit_due_ns(&stream->retransmit) <= sender->now_ns))
-        work += add_repairs(stream);
+static int take_turn(struct sender_publication *publication)
+{
+    int work = counts_spies(publication) ? follow_spies(publication) : 0;
+    struct pack_source source = source_of(publication);
+    transmit_begin(publication->endpoint);
+    if (UNLIKELY(retransmit_due_ns(&publication->repair.retransmit) <= publication->sender->now_ns))
+        work += add_repairs(publication, &source);
 
     enum scan_stop stop = SCAN_DRY;
-    int64_t position = stream->position;
-    if (stream->phase == SEND_PHASE_OPEN) {
-        struct pack_source source = source_of(stream);
-        send_batch_aim(&sender->batch, sender_publication_readers(stream), SEND_NEW_DATA,
-                       data_budget(stream));
-        stop = pack_frames(&sender->batch, &source, &position, stream->flow.limit);
-    }
-    return work + flush(stream, stop, position);
+    int64_t position = publication->pump.position;
+    if (publication->phase == SEND_PHASE_OPEN)
+        stop = add_new_data(publication, &source, &position);
+    return work + flush(publication, stop, position);
 }
 
-int pump_stream(struct sender_publication *stream)
+int pump_publication(struct sender_publication *publication)
 {
-    if (LIKELY(!sender_endpoint_is_congested(stream->endpoint)))
-        return take_turn(stream);
-    wait_for_turn(stream);
+    if (LIKELY(!sender_endpoint_is_blocked(publication->endpoint)))
+        return take_turn(publication);
+    wait_for_socket(publication);
     return 0;
 }
 
-/* The sweep's order is fixed, and would give all the room that opens up to its first stream. */
-int pump_congested(struct sender_endpoint *endpoint)
+/* The publications take turns here, and not in the sweep, because the sweep's order is fixed. It
+ * would give all the room that opens up to the same publication. */
+int pump_blocked_endpoint(struct sender_endpoint *endpoint)
 {
-    int work = transmit_pay_debt(endpoint);
-    while (!transmit_is_in_debt(endpoint) && endpoint->queue.first) {
-        struct sender_publication *stream =
-            LIST_FIRST_OF(&endpoint->queue, struct sender_publication, queue_node);
-        int done = take_turn(stream);
-        if (stream->is_blocked && done == 0)
+    struct sender *sender = endpoint->sender;
+    int work = backlog_send(&endpoint->backlog, endpoint->port, sender->now_ns);
+    while (backlog_is_empty(&endpoint->backlog) && endpoint->waiting.first) {
+        struct sender_publication *publication =
+            LIST_FIRST_OF(&endpoint->waiting, struct sender_publication, pump.waiting_node);
+        struct send_pump *pump = &publication->pump;
+        int done = take_turn(publication);
+        if (pump->is_blocked && done == 0)
             break;
         work += done;
-        list_remove(&endpoint->queue, &stream->queue_node);
-        if (stream->is_blocked) {
-            wait_for_turn(stream);
+        list_remove(&endpoint->waiting, &pump->waiting_node);
+        if (pump->is_blocked) {
+            wait_for_socket(publication);
             break;
         }
-        /* It may have cooled while it waited. */
-        if (stream->item.place && done > 0)
-            sweep_touch(&endpoint->sender->sweep, &stream->item, endpoint->sender->now_ns);
+        /* While it waited, the sweep may have taken it for idle. */
+        if (pump->item.place && done > 0)
+            sweep_touch(&sender->sweep, &pump->item, sender->now_ns);
     }
-    sender_endpoint_set_congested(endpoint, transmit_is_in_debt(endpoint) || endpoint->queue.first);
+    sender_endpoint_set_blocked(endpoint,
+                                !backlog_is_empty(&endpoint->backlog) || endpoint->waiting.first);
     return work;
+}
+
+void pump_on_timer(struct sender_publication *publication)
+{
+    int64_t now_ns = publication->sender->now_ns;
+    int64_t repair_ns = retransmit_due_ns(&publication->repair.retransmit);
+    if (now_ns < publication->pump.paused_until_ns)
+        sender_publication_set_timer(publication, publication->pump.paused_until_ns);
+    else if (repair_ns <= now_ns)
+        sender_publication_wake(publication);
+    else
+        sender_publication_set_timer(publication, repair_ns);
 }

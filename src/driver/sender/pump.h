@@ -1,26 +1,38 @@
-/* pump.h: the data path. One visit sends a stream's due repairs and then its new frames, each
- * within a budget, in one system call.
+/* pump.h: the data path. One visit to a publication sends its due repairs and then its new frames,
+ * each within a budget, in one system call.
+ *
+ * A publication that only a status message, a NAK or a timer can help leaves the sweep, and
+ * sender_publication_wake brings it back.
  *
  * Threads: sender only. */
 #pragma once
 
 #include "driver/sender/publication.h"
 
-/* Returns the work done. A stream that can only be helped by a status message, a NAK or a timer
- * leaves the sweep, and sender_publication_wake brings it back. */
-int pump_stream(struct sender_publication *stream);
+/* Starts at the position in the publication's counter. */
+void pump_start(struct sender_publication *publication);
 
-/* Sends what waits for room in the endpoint's socket, as far as there is some. Returns the work
- * done. */
-int pump_congested(struct sender_endpoint *endpoint);
+/* Takes the publication out of the sweep and out of its endpoint's waiting list. */
+void pump_stop(struct sender_publication *publication);
 
+/* One visit. Returns the work done. */
+int pump_publication(struct sender_publication *publication);
+
+/* The sweep's visitor. It is inline so that an idle publication costs no call. */
 static inline int pump_visit(void *context, struct sweep_item *item, int64_t now_ns)
 {
     (void)context;
     (void)now_ns;
-    struct sender_publication *stream = CONTAINER_OF(item, struct sender_publication, item);
-    return stream->has_chores || frame_length(stream->next_frame) > 0 ? pump_stream(stream) : 0;
+    struct sender_publication *publication =
+        CONTAINER_OF(item, struct sender_publication, pump.item);
+    const struct send_pump *pump = &publication->pump;
+    return pump->needs_visit || frame_length(pump->next_frame) > 0 ? pump_publication(publication)
+                                                                   : 0;
 }
 
-/* The oldest position that may still be sent again. The conductor cleans what lies below it. */
-int64_t pump_oldest_position(const struct sender_publication *stream);
+/* Sends what waits for room in the endpoint's socket, as far as there is room. Returns the work
+ * done. */
+int pump_blocked_endpoint(struct sender_endpoint *endpoint);
+
+/* Wakes the publication if a repair has fallen due, and otherwise sets the timer for one. */
+void pump_on_timer(struct sender_publication *publication);

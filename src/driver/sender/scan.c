@@ -10,17 +10,17 @@ static bool is_of_stream(const struct frame *frame, const struct log *log, int32
            frame->stream_id == log->stream_id && frame->term_id == term_id;
 }
 
-struct cursor {
+struct scan_cursor {
     const struct log *log;
     uint8_t *term;
     int32_t term_id;
     int32_t offset, limit_offset;
-    int32_t frame_span; /* Of the last frame that it passed. */
+    int32_t frame_span; /* The aligned length of the last frame that it passed. */
 };
 
 /* Says why the frame at the cursor, whose length was just read, does not go into a datagram.
  * SCAN_MORE means that it only needs a new one. */
-static enum scan_stop judge(const struct cursor *at, int32_t length, struct scan *scan)
+static enum scan_stop judge(const struct scan_cursor *at, int32_t length, struct scan *scan)
 {
     const struct frame *frame = frame_at(at->term, at->offset);
     if (length <= 0)
@@ -38,7 +38,7 @@ static enum scan_stop judge(const struct cursor *at, int32_t length, struct scan
 }
 
 /* Moves the cursor over the frames of one datagram. */
-static enum scan_stop fill_datagram(struct cursor *at, struct scan *scan)
+static enum scan_stop fill_datagram(struct scan_cursor *at, struct scan *scan)
 {
     const int32_t start = at->offset;
     const int32_t end = min_i32(at->limit_offset, start + at->log->mtu_length);
@@ -61,13 +61,15 @@ static enum scan_stop fill_datagram(struct cursor *at, struct scan *scan)
         return SCAN_INVALID;
     }
     at->offset = offset;
-    /* An empty datagram with nothing in its way: the frame changed between two looks. */
+    /* If the datagram is empty and yet nothing is wrong with the frame, a client has changed the
+     * frame between the two looks at it. */
     return offset == start && stop == SCAN_MORE ? SCAN_INVALID : stop;
 }
 
-/* Each header says where the next one is, so a backlog that has left the cache would cost a full
- * miss per frame. Even frames tell where later ones start; for the rest, fetch every line. */
-static void prefetch_ahead(const struct cursor *at, const struct scan *scan)
+/* Each header says where the next one is, so data that has left the cache would cost a full
+ * miss per frame. While datagrams are equally long, the last frame's length predicts where later
+ * ones start. Otherwise every cache line is fetched. */
+static void prefetch_ahead(const struct scan_cursor *at, const struct scan *scan)
 {
     int32_t length = scan->lengths[scan->count - 1];
     int32_t from = at->offset + PREFETCH_DATAGRAMS * length;
@@ -83,7 +85,7 @@ void scan_frames(const struct log *log, const struct scan_params *params, struct
     const int32_t start = log_term_offset(log, params->position);
     int64_t room =
         clamp_i64(params->limit_position - params->position, 0, log->term_length - start);
-    struct cursor at = {
+    struct scan_cursor at = {
         .log = log,
         .term = log_term(log, params->position),
         .term_id = log_term_id(log, params->position),

@@ -8,11 +8,12 @@
 #include "driver/sender/batch.h"
 #include "shm/log.h"
 
-/* Any two neighbours hold more than an MTU, so this many datagrams outlast a message. */
+/* Any two successive datagrams hold more than one MTU together, so this many of them hold more
+ * bytes than a train of full ones. */
 #define SCAN_CAPACITY (2 * BATCH_SEGMENTS)
 
 enum scan_stop {
-    SCAN_MORE,    /* At the end of the term, or of what one scan takes. */
+    SCAN_MORE,    /* The term has ended, or the scan has taken all that it may. */
     SCAN_DRY,     /* The next frame is not committed yet. */
     SCAN_LIMIT,   /* The next frame would pass the limit. */
     SCAN_PADDING, /* The next frame is padding, whose header is within the limit. */
@@ -21,13 +22,13 @@ enum scan_stop {
 
 struct scan_params {
     int64_t position, limit_position;
-    int32_t longest; /* Bytes to take at most; no less than the MTU. */
+    int32_t longest; /* The most bytes to take. It is no less than the MTU. */
 };
 
 /* DATA frames that follow each other, as datagrams of whole frames. */
 struct scan {
     enum scan_stop stop;
-    int32_t padding_span; /* With SCAN_PADDING. */
+    int32_t padding_span; /* With SCAN_PADDING, how much of the term the padding covers. */
     int32_t length;
     int32_t count;
     int32_t lengths[SCAN_CAPACITY];
@@ -35,5 +36,5 @@ struct scan {
 
 void scan_frames(const struct log *log, const struct scan_params *params, struct scan *scan);
 
-/* Whether segmentation offload can carry these datagrams as they are. */
+/* Whether these datagrams can form one train: all are equally long, but the last may be shorter. */
 bool scan_is_even(const struct scan *scan);

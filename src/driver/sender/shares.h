@@ -1,9 +1,9 @@
 /* shares.h: turns the sender's limits for one cycle into limits for a length of time.
  *
  * The sender reads only so many control frames and serves only so many timers in a cycle, so that
- * data does not wait for them. But they fall due by the clock, and thousands of busy streams make a
- * cycle last tens of milliseconds. With one share for each cycle, status messages and heartbeats
- * would then fall behind until healthy streams timed out. */
+ * data does not wait for them. But they fall due by the clock, and thousands of busy publications
+ * make a cycle last tens of milliseconds. With one share for each cycle, status messages and
+ * heartbeats would then fall behind until healthy publications timed out. */
 #pragma once
 
 #include "base/bits.h"

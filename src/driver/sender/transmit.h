@@ -1,5 +1,5 @@
-/* transmit.h: hands the agent's batch to the kernel, for all destinations in one system call, and
- * deals with whatever the kernel does not take.
+/* transmit.h: hands the agent's batch to an endpoint's port, for all destinations in one call, and
+ * deals with whatever the port does not take.
  *
  * Threads: sender only. */
 #pragma once
@@ -7,28 +7,17 @@
 #include "driver/sender/endpoint.h"
 
 struct transmit_result {
-    int64_t position;       /* The end of the new data that was taken; 0 if none was. */
-    int32_t datagram_count; /* Of that data. */
-    enum os_send_stop stop; /* Why the rest of the batch was not. */
+    int64_t position;       /* The end of the new data that was sent; 0 if none was. */
+    int32_t datagram_count; /* How many datagrams that data made. */
+    enum os_send_stop stop; /* Why the rest of the batch was not sent. */
 };
 
+/* Empties the agent's batch, to be filled for this endpoint. */
 static inline void transmit_begin(struct sender_endpoint *endpoint)
 {
-    send_batch_begin(&endpoint->sender->batch, endpoint->longest_segment);
+    send_batch_begin(&endpoint->sender->batch, port_longest_segment(endpoint->port));
 }
 
-/* A message with no destination counts as sent. So does one that fails for some of several, and
- * one that goes into the endpoint's debt. */
+/* A train that has no destination counts as sent. So does one that fails for some of several
+ * destinations, and one that goes into the endpoint's backlog. */
 struct transmit_result transmit_flush(struct sender_endpoint *endpoint);
-
-/* For a while, datagrams of this length or more travel alone. The kernel may refuse any segments,
- * or only those above the path's MTU, and a few refusals settle on the truth. */
-void transmit_distrust_offload(struct sender_endpoint *endpoint, int32_t segment_length);
-
-static inline bool transmit_is_in_debt(const struct sender_endpoint *endpoint)
-{
-    return endpoint->debt.owed.count > 0;
-}
-
-/* Returns the work done. */
-int transmit_pay_debt(struct sender_endpoint *endpoint);

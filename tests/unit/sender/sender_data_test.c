@@ -168,6 +168,21 @@ static void a_refused_offload_falls_back_without_loss(void **state)
     assert_int_equal(rig.told[CONDUCTOR_ERROR], 0);
 }
 
+static void a_refused_train_that_meets_a_full_socket_is_finished_without_repeats(void **state)
+{
+    (void)state;
+    struct rig_stream *stream = connected_stream();
+    accept_slices(stream, RIG_PORT);
+    rig.failing_port = RIG_PORT;
+    rig.fault = OS_SEND_OFFLOAD_REFUSED;
+    rig_publish(stream, 50, -1);
+    for (int turn = 0; turn < 50; turn++) {
+        rig.room = 3;
+        rig_settle();
+    }
+    rig_assert_got(stream, RIG_PORT, 0, stream->tail);
+}
+
 static void a_refused_offload_is_tried_again_later(void **state)
 {
     (void)state;
@@ -386,6 +401,8 @@ int main(void)
         cmocka_unit_test_teardown(streams_take_turns_at_a_full_socket, rig_close),
         cmocka_unit_test_teardown(a_socket_that_stays_full_is_owed_only_so_much, rig_close),
         cmocka_unit_test_teardown(a_refused_offload_falls_back_without_loss, rig_close),
+        cmocka_unit_test_teardown(
+            a_refused_train_that_meets_a_full_socket_is_finished_without_repeats, rig_close),
         cmocka_unit_test_teardown(a_refused_offload_is_tried_again_later, rig_close),
         cmocka_unit_test_teardown(a_failing_send_is_reported_once_and_tried_again, rig_close),
         cmocka_unit_test_teardown(

@@ -1,0 +1,52 @@
+/* features.h: the features of the wire extension that a publication and its receiver agree on.
+ *
+ * The sender offers a mask of WIRE_FEATURE_ bits in each SETUP, and a Skua receiver answers with
+ * those that it accepts in each status message (docs/wire-extension.md).
+ *
+ * Threads:   sender only.
+ * Ownership: embedded in its publication.
+ * Restart:   soft state. The next status message brings the agreement back. */
+#pragma once
+
+#include "wire/frames.h"
+
+#include <stdbool.h>
+
+struct send_features {
+    uint32_t possible; /* What this publication could use at all. */
+    uint32_t offered;  /* The part of that which this process offers, and uses for new data. */
+    uint32_t accepted; /* The part of what is possible that the receiver has accepted. */
+    bool has_receiver_id;
+    int64_t receiver_id; /* Of the latest status message. */
+};
+
+/* Forgets the agreement, because the datagrams may now reach another receiver. */
+static inline void features_reset(struct send_features *features)
+{
+    features->accepted = 0;
+}
+
+/* Notes who is speaking. Returns false, and forgets the agreement, if it was another before. */
+static inline bool features_on_receiver(struct send_features *features, int64_t receiver_id)
+{
+    bool is_same = !features->has_receiver_id || features->receiver_id == receiver_id;
+    features->has_receiver_id = true;
+    features->receiver_id = receiver_id;
+    if (!is_same)
+        features_reset(features);
+    return is_same;
+}
+
+/* An acceptance counts even for a feature that this process has not offered. Its predecessor may
+ * have, and the receiver may then need that feature for a repair. */
+static inline void features_on_status(struct send_features *features, int64_t receiver_id,
+                                      uint32_t accepted)
+{
+    if (features_on_receiver(features, receiver_id))
+        features->accepted = accepted & features->possible;
+}
+
+static inline uint32_t features_agreed(const struct send_features *features)
+{
+    return features->offered & features->accepted;
+}

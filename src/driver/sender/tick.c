@@ -1,0 +1,68 @@
+#include "driver/sender/tick.h"
+
+#include "driver/sender/announce.h"
+#include "driver/sender/diagnosis.h"
+#include "driver/sender/receivers.h"
+#include "driver/sender/transmit.h"
+
+/* A step serves as many publications as have room for their heartbeats in one train. The steps are
+ * spread over the round, since a thousand heartbeats at once would overflow a receive buffer of the
+ * default size. */
+#define STEP_PUBLICATIONS BATCH_SEGMENTS
+
+/* An agent that is late lets the round grow longer, instead of sending the missed steps' heartbeats
+ * in a burst. Beyond this many times the usual length it catches up, or receivers would time out
+ * the publications that are idle. */
+#define LONGEST_STRETCH 8
+
+/* Steps fall on a grid that all endpoints share, so that an idle agent wakes once for them all. */
+static void plan_next_step(struct sender_endpoint *endpoint)
+{
+    struct sender *sender = endpoint->sender;
+    struct send_tick *tick = &endpoint->tick;
+    int64_t count = (int64_t)endpoint->publications.count;
+    int64_t steps = max_i64(1, (count + STEP_PUBLICATIONS - 1) / STEP_PUBLICATIONS);
+    int64_t spacing_ns = SEND_TICK_NS / steps;
+    int64_t last_ns = max_i64(tick->planned_ns, sender->now_ns - LONGEST_STRETCH * SEND_TICK_NS);
+    tick->planned_ns = min_i64((sender->now_ns / spacing_ns + 1) * spacing_ns,
+                               last_ns + LONGEST_STRETCH * spacing_ns);
+    deadlines_set(&sender->endpoint_ticks, &tick->deadline, tick->planned_ns);
+}
+
+void tick_start(struct sender_endpoint *endpoint)
+{
+    endpoint->tick.planned_ns = endpoint->sender->now_ns;
+    plan_next_step(endpoint);
+}
+
+void tick_step(struct sender_endpoint *endpoint)
+{
+    struct send_tick *tick = &endpoint->tick;
+    if (tick->cursor >= endpoint->publications.count)
+        tick->cursor = 0;
+    if (tick->cursor == 0) {
+        sender_endpoint_tend(endpoint);
+        tick->unanswered_count = tick->unanswered_tally;
+        tick->unanswered_tally = 0;
+    }
+
+    struct sender_publication **publications = endpoint->publications.items;
+    size_t first = tick->cursor;
+    size_t end = min_size(first + STEP_PUBLICATIONS, endpoint->publications.count);
+    for (size_t i = first; i < end; i++) {
+        tick->unanswered_tally += !publications[i]->announce.is_answered;
+        receivers_expire(publications[i]);
+        diagnosis_on_tick(publications[i]);
+    }
+
+    /* The two kinds of frame are kept apart, since only datagrams of equal length share a train. */
+    transmit_begin(endpoint);
+    for (size_t i = first; i < end; i++)
+        announce_add_repeated_setup(publications[i]);
+    for (size_t i = first; i < end; i++)
+        announce_add_regular_heartbeat(publications[i]);
+    transmit_flush(endpoint);
+
+    tick->cursor = end;
+    plan_next_step(endpoint);
+}
