@@ -231,6 +231,7 @@ void fixture_send_setup(struct receiver_fixture *f, int32_t session_id)
                                                  .term_length = FIXTURE_TERM,
                                                  .mtu = FIXTURE_FRAME}};
     setup.extension.present = f->offers_extension;
+    setup.extension.features = f->offered_features;
     fixture_send(f, bytes, wire_setup_encode(bytes, &setup));
 }
 

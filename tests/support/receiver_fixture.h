@@ -42,6 +42,7 @@ struct receiver_fixture {
     struct address addresses[2]; /* Of the transports. */
     size_t target;               /* Which of them the sender sends to. */
     bool offers_extension;
+    uint32_t offered_features;
     int32_t first_term_id; /* In its SETUP frames. */
     int sender;
     struct address sender_address;

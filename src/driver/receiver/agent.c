@@ -10,7 +10,7 @@ void receiver_agent_init(struct receiver_agent *agent, const struct driver_conte
     agent->config = context->config;
     agent->trace = context->trace;
     agent->random.state = random_mix(context->seed ^ RANDOM_SALT);
-    outbox_init(&agent->outbox, context);
+    agent->outbox.context = context;
 }
 
 void receiver_report_always(struct receiver_agent *agent, const struct error *err)

@@ -35,8 +35,6 @@ static void remove_transport(struct receiver *receiver, struct receiver_transpor
     const struct transport_link *link = transport->link;
     LIST_EACH (struct receiver_image, image, &transport->endpoint->images, node)
         image_drop_transport(image, transport);
-    /* The conductor may close the socket once it is released, so nothing may still wait for it. */
-    outbox_flush(&receiver->agent.outbox);
     transports_remove(&receiver->transports, transport);
     release(receiver, link);
 }

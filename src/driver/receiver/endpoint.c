@@ -3,9 +3,9 @@
 void origin_reply(struct receiver_agent *agent, const struct origin *origin, const void *frame,
                   size_t length)
 {
-    struct outbox_route route = {origin->transport->link->socket, origin_reply_address(origin),
+    struct outbox_route route = {origin->transport->port, origin_reply_address(origin),
                                  origin->local};
-    outbox_add(&agent->outbox, route, frame, length);
+    outbox_add(&agent->outbox, route, frame, length, agent->now_ns);
 }
 
 struct wire_sm_message endpoint_status_message(const struct receive_endpoint_link *endpoint,

@@ -29,6 +29,7 @@ struct receiver_endpoint {
 struct receiver_transport {
     struct transport_link *link;
     struct receiver_endpoint *endpoint;
+    struct port *port; /* All that is sent or received on the socket passes through this. */
     struct list_node node;
     struct address control; /* ADDRESS_NONE if replies go to the source of each stream. */
     int64_t heard_ns;       /* When a datagram last arrived. */
@@ -36,7 +37,7 @@ struct receiver_transport {
     int64_t solicit_ns;     /* When to ask `control` for set-up again; else NEVER_NS. */
     int64_t rewatch_ns;     /* When to ask a poller that refused the socket again; else NEVER_NS. */
     struct deadline timer;
-    int32_t slot_count; /* How many trains the next read asks for. */
+    int32_t wanted_trains; /* How many trains the next read asks for. */
 };
 
 /* Where a datagram came from, and which of this host's addresses it was sent to. A unicast sender's

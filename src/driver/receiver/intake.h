@@ -1,16 +1,20 @@
-/* intake.h: reads a socket in batches, and hands each datagram to its image, or to setups.h if its
- * session has none.
+/* intake.h: reads a batch from a transport's port, and hands each datagram to its image, or to
+ * setups.h if its session has none.
  *
  * Threads:   receiver only.
- * Ownership: owns the buffers that all sockets share. */
+ * Ownership: embedded in the receiver; allocates nothing. */
 #pragma once
 
+#include "driver/receiver/image/arrivals.h"
 #include "driver/receiver/setups.h"
 
-struct intake;
-
-struct intake *intake_open(struct receiver_agent *agent, struct setups *setups);
-void intake_close(struct intake *intake);
+struct intake {
+    struct receiver_agent *agent;
+    struct setups *setups;
+    struct origin origin; /* This and the kernel's timestamp describe the datagram in hand. */
+    int64_t media_ns;
+    struct arrival_run run; /* It is empty between two reads. */
+};
 
 /* Reads once, and returns how many trains of datagrams that brought. */
 int intake_read(struct intake *intake, struct receiver_transport *transport);

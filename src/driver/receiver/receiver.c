@@ -3,22 +3,19 @@
 #include "driver/receiver/commands.h"
 #include "driver/receiver/image/progress.h"
 #include "driver/receiver/image/status.h"
-#include "os/poller.h"
 
 struct receiver *receiver_open(const struct driver_context *context, struct error *err)
 {
-    int poller = os_poller_open(err);
-    if (poller < 0)
-        return NULL;
-
     struct receiver *receiver = NEW_ALIGNED(struct receiver);
     struct receiver_agent *agent = &receiver->agent;
     receiver_agent_init(agent, context);
+    receiver->intake = (struct intake){.agent = agent, .setups = &receiver->setups};
+    if (transports_init(&receiver->transports, agent, &receiver->intake, err) < 0) {
+        free(receiver);
+        return NULL;
+    }
     setups_init(&receiver->setups, agent);
     image_set_init(&receiver->images, agent);
-    receiver->intake = intake_open(agent, &receiver->setups);
-    receiver->transports =
-        (struct transports){.agent = agent, .intake = receiver->intake, .poller = poller};
     return receiver;
 }
 
@@ -29,7 +26,6 @@ void receiver_close(struct receiver *receiver)
     LIST_EACH (struct receiver_endpoint, endpoint, &receiver->endpoints, node)
         commands_drop_endpoint(receiver, endpoint);
     transports_free(&receiver->transports);
-    intake_close(receiver->intake);
     image_set_free(&receiver->images);
     free(receiver);
 }
@@ -86,7 +82,7 @@ int receiver_do_work(struct receiver *receiver, int64_t now_ns)
      * use while this thread copies. */
     work += sweep_run(&images->watched, now_ns, watch_readers, NULL);
     if (agent->outbox.count > 0)
-        outbox_flush(&agent->outbox);
+        outbox_flush(&agent->outbox, now_ns);
 
     work += transports_poll(&receiver->transports);
     while (images->with_gaps.first)
@@ -94,7 +90,7 @@ int receiver_do_work(struct receiver *receiver, int64_t now_ns)
     work += run_timers(receiver);
 
     if (agent->outbox.count > 0)
-        outbox_flush(&agent->outbox);
+        outbox_flush(&agent->outbox, now_ns);
     if (UNLIKELY(agent->outbox.failed_errno != 0))
         report_failed_send(agent);
     return work + mailbox_flush(agent->context->from_receiver);

@@ -55,7 +55,8 @@ struct session {
     size_t subscription_count; /* Counts the subscriptions that name this session. */
     struct list_node request_node;
     int64_t requested_ns;
-    struct address local; /* The address that its SETUP was sent to; see struct origin. */
+    struct address local;      /* The address that its SETUP was sent to; see struct origin. */
+    uint32_t offered_features; /* The WIRE_FEATURE bits in that SETUP. */
 };
 
 static inline struct map_key session_key(struct session_id id)

@@ -95,6 +95,7 @@ static void ask_for_image(struct receiver_agent *agent, const struct origin *ori
     struct session *session = sessions_enter(&transport->endpoint->sessions, session_of(frame),
                                              SESSION_CREATING, agent->now_ns);
     session->local = *origin->local;
+    session->offered_features = setup->extension.features;
     /* An ended image still says so in its status messages, and the new sender would take those to
      * mean that its receiver is leaving. */
     if (session->image)

@@ -14,7 +14,7 @@ struct receiver {
     struct receiver_agent agent;
     struct list endpoints;
     struct transports transports;
-    struct intake *intake;
+    struct intake intake;
     struct setups setups;
     struct image_set images;
 };

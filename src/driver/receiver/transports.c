@@ -3,6 +3,8 @@
 #include "os/poller.h"
 #include "os/process.h"
 
+/* Makes the receiver's deliberate loss differ from the sender's. */
+#define LOSS_SALT 13
 #define SOLICIT_PERIOD_NS SECOND_NS
 #define REWATCH_PERIOD_NS (10 * MILLISECOND_NS)
 /* While the favourite is read directly, the poller is asked about the other sockets this often. */
@@ -10,9 +12,39 @@
 /* A favourite that is out of the poller keeps its place until it has been silent for this long. */
 #define FAVOURITE_SILENCE_NS MILLISECOND_NS
 
+static struct net *open_net(const struct driver_context *context)
+{
+    const struct config *config = context->config;
+    int64_t slot_count = config_is_set(config, &config->receiver_io_vector_capacity)
+                             ? config->receiver_io_vector_capacity
+                             : OS_BATCH_CAPACITY;
+    return net_open(&(struct net_params){
+        .slot_count = (int32_t)min_i64(slot_count, OS_BATCH_CAPACITY),
+        .slot_length = OS_GRO_LENGTH,
+        .may_segment = context->segmentation_offload,
+        .trace = context->trace,
+        .interceptors = config,
+        .incoming_loss = &config->debug_receive.data,
+        .outgoing_loss = &config->debug_receive.control,
+        .seed = context->seed + LOSS_SALT,
+    });
+}
+
+int transports_init(struct transports *transports, struct receiver_agent *agent,
+                    struct intake *intake, struct error *err)
+{
+    int poller = os_poller_open(err);
+    if (poller < 0)
+        return -1;
+    *transports = (struct transports){
+        .agent = agent, .intake = intake, .net = open_net(agent->context), .poller = poller};
+    return 0;
+}
+
 void transports_free(struct transports *transports)
 {
     deadlines_free(&transports->timers);
+    net_close(transports->net);
     os_close(transports->poller);
 }
 
@@ -91,6 +123,7 @@ void transports_add(struct transports *transports, struct transport_link *link)
     struct receiver_transport *transport = NEW(struct receiver_transport);
     transport->link = link;
     transport->endpoint = link->endpoint->agent_state;
+    transport->port = net_open_port(transports->net, link->socket, link->socket);
     transport->control = link->control;
     transport->heard_ns = transports->agent->now_ns;
     transport->looked_up_ns = transports->agent->now_ns;
@@ -110,6 +143,8 @@ void transports_add(struct transports *transports, struct transport_link *link)
 
 void transports_remove(struct transports *transports, struct receiver_transport *transport)
 {
+    /* Control frames may still be waiting for this port. */
+    outbox_flush(&transports->agent->outbox, transports->agent->now_ns);
     transports_prepare_to_sleep(transports);
     os_poller_remove(transports->poller, transport->link->socket);
     deadlines_cancel(&transports->timers, &transport->timer);
@@ -117,6 +152,7 @@ void transports_remove(struct transports *transports, struct receiver_transport 
     transports->count--;
     if (transports->favourite == transport)
         transports->favourite = NULL;
+    port_close(transport->port);
     free(transport);
 }
 

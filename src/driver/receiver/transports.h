@@ -4,14 +4,17 @@
  * which saves most datagrams a system call.
  *
  * Threads:   receiver only.
- * Ownership: embedded in the receiver. It owns the poller, and the conductor owns the sockets. */
+ * Ownership: embedded in the receiver. It owns the poller, the net and the ports, and
+ *            the conductor owns the sockets. */
 #pragma once
 
 #include "driver/receiver/intake.h"
+#include "net/net.h"
 
 struct transports {
     struct receiver_agent *agent;
     struct intake *intake;
+    struct net *net;
     int poller;
     size_t count;
     struct receiver_transport *favourite; /* May be NULL. */
@@ -21,6 +24,10 @@ struct transports {
     int64_t polled_ns; /* When the poller was last asked. */
     struct deadlines timers;
 };
+
+/* Returns a negative value, with nothing left to free, if the poller cannot be opened. */
+int transports_init(struct transports *transports, struct receiver_agent *agent,
+                    struct intake *intake, struct error *err);
 
 /* Frees the set, once every transport has been removed. */
 void transports_free(struct transports *transports);

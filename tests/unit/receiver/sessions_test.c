@@ -241,9 +241,35 @@ static void merged_stream_ends_only_when_every_source_has(void **state)
     assert_true(fixture_told(f, CONDUCTOR_IMAGE_ENDED, NULL));
 }
 
+static uint32_t accepted_features(struct receiver_fixture *f, uint32_t offered)
+{
+    f->offers_extension = true;
+    f->offered_features = offered;
+    f->image.params.wire_version = WIRE_TRAILER_VERSION;
+    fixture_subscribe(f);
+    fixture_send_setup(f, FIXTURE_SESSION);
+    fixture_add_image(f);
+    struct wire_extension extension = fixture_replies(f).status.extension;
+    assert_true(extension.present);
+    return extension.features;
+}
+
+static void feature_that_was_not_offered_is_not_accepted(void **state)
+{
+    assert_int_equal(accepted_features(*state, 0), 0);
+}
+
+static void only_known_features_of_an_offer_are_accepted(void **state)
+{
+    assert_int_equal(accepted_features(*state, WIRE_FEATURE_SLICES | 0x80000000U),
+                     WIRE_FEATURE_SLICES);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(feature_that_was_not_offered_is_not_accepted),
+        FIXTURE_TEST(only_known_features_of_an_offer_are_accepted),
         FIXTURE_TEST(stranger_is_asked_for_set_up_once_a_second),
         FIXTURE_TEST(later_setup_tries_again_after_creation_failed),
         FIXTURE_TEST(named_session_outlives_the_any_session_subscription),

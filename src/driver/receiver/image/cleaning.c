@@ -2,13 +2,14 @@
 
 #include "shm/counters.h"
 
-/* Long enough to be worth its fence, and short enough to take under a microsecond. */
+/* The log is cleaned in steps that are long enough to be worth the fence that ends each, and short
+ * enough to take under a microsecond. */
 #define STEP_LENGTH (16 * KIB)
 #define CATCH_UP_LENGTH (256 * KIB)
 
 void cleaning_init(struct cleaning *cleaning, const struct image_link *link, int64_t gate_position)
 {
-    /* The note lies in memory that clients can write. */
+    /* The stored position lies in memory that clients can write, so it may hold anything. */
     int64_t noted = clamp_i64(counter_get(link->clean_position), 0, gate_position);
     cleaning->position = align_down(noted, FRAME_ALIGNMENT);
 }
@@ -18,7 +19,8 @@ static int64_t due_position(const struct log *log, struct cleaning_bounds bounds
 {
     int64_t step = min_i64(STEP_LENGTH, log->term_length / 16);
     int64_t due = align_down(bounds.gate_position, step) + step - log->term_length;
-    /* A subscriber that has just been cut off may still be reading, a little behind the others. */
+    /* An untethered reader that has just been cut off may still be reading, a little behind the
+     * others. */
     return min_i64(due, bounds.consumed_position - log->term_length / 2);
 }
 

@@ -19,7 +19,7 @@ struct cleaning {
 
 /* How far a stream has come. */
 struct cleaning_bounds {
-    int64_t consumed_position; /* No subscriber, present or future, is behind this. */
+    int64_t consumed_position; /* No reader, present or future, is behind this. */
     int64_t gate_position;
     int64_t high_position; /* Nothing has been stored beyond this. */
 };

@@ -37,6 +37,15 @@ static uint32_t usable_features(const struct receiver_image *image)
     return needs_whole_frames ? 0 : WIRE_FEATURE_SLICES;
 }
 
+/* An image that comes from a take-over has seen no SETUP in this process. Its sender is taken to
+ * offer all that version 1 of the extension has; a sender uses only what it has really offered. */
+static uint32_t offered_features(const struct receiver_endpoint *endpoint, struct session_id id)
+{
+    const struct session *session = sessions_find(&endpoint->sessions, id);
+    return session && session->state == SESSION_CREATING ? session->offered_features
+                                                         : WIRE_FEATURE_SLICES;
+}
+
 static int64_t tick_period_ns(const struct config *config)
 {
     return clamp_i64(config->status_message_timeout_ns, MOST_PHASES, INT64_MAX / 4);
@@ -66,10 +75,8 @@ static void attach_log(struct receiver_image *image)
 }
 
 /* The image takes the place of any ended one that its session still has. */
-static void take_session(struct receiver_image *image)
+static void take_session(struct receiver_image *image, struct session_id id)
 {
-    struct session_id id = {.stream_id = image->link->stream_id,
-                            .session_id = image->link->session_id};
     struct session *session =
         sessions_enter(&image->endpoint->sessions, id, SESSION_ACTIVE, image->agent->now_ns);
     if (session->image) {
@@ -98,8 +105,9 @@ void image_open(struct image_set *set, struct image_link *link)
     attach_log(image);
     window_init(&image->window, agent->config, link, status_window_input(image));
     repair_init(&image->repair, &image->feedback, &set->losses);
-    take_session(image);
-    image->features = usable_features(image);
+    struct session_id id = {.stream_id = link->stream_id, .session_id = link->session_id};
+    image->features = offered_features(image->endpoint, id) & usable_features(image);
+    take_session(image, id);
     image_wake_by(image, agent->now_ns);
 }
 

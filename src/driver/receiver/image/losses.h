@@ -11,7 +11,7 @@
 
 struct losses {
     struct loss_report report;
-    struct map entries; /* The address of each, by its ids and a digest of its texts. */
+    struct map entries; /* Maps an entry's ids and the digest of its texts to its address. */
 };
 
 /* What an image remembers of its entry. Zeroed memory is that of an image without loss. */

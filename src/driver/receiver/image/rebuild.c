@@ -3,7 +3,7 @@
 #include "base/bits.h"
 #include "wire/data.h"
 
-/* A copy, because a subscriber can change the log between a check and a use. */
+/* Returns a copy, because a subscriber could change the log between a check and a use. */
 static struct wire_data header_at(const struct log *log, int64_t position)
 {
     struct wire_data header;
@@ -81,7 +81,8 @@ void rebuild_copy_slice(struct rebuild *rebuild, int64_t position, const uint8_t
 void rebuild_copy_frames(struct rebuild *rebuild, int64_t position, const uint8_t *bytes,
                          size_t length)
 {
-    /* Only a faulty sender's frames lie across the gate, but nothing has checked that. */
+    /* A repair may start before the gate. A faulty sender's might have no frame boundary at the
+     * gate, so the rest is taken as a slice, whose frames are validated again. */
     if (UNLIKELY(position < rebuild->position)) {
         rebuild_copy_slice(rebuild, position, bytes, length);
         return;
@@ -112,7 +113,8 @@ static void move_gate(struct rebuild *rebuild, int64_t position)
     int32_t withheld = withheld_take(&rebuild->withheld, position);
     rebuild->held_length = withheld != 0 ? withheld : new_gate->length;
     frame_publish(new_gate, 0);
-    /* Release: whoever sees this length also sees the frames behind it, and the new gate. */
+    /* This store is a release, so whoever sees the length also sees the frames that follow, and the
+     * new gate. */
     frame_publish(old_gate, length);
     rebuild->position = position;
 }
@@ -141,7 +143,8 @@ static void release_frame(struct rebuild *rebuild, int64_t position, int32_t spa
     }
 }
 
-/* Walks the complete frames from `*position`, which is a frame boundary. */
+/* Moves `*position`, which is a frame boundary, past the complete frames that follow it. Returns
+ * false if it meets an invalid frame. */
 static bool walk(struct rebuild *rebuild, int64_t *position, int64_t limit)
 {
     const struct log *log = &rebuild->log;
@@ -159,6 +162,7 @@ static bool walk(struct rebuild *rebuild, int64_t *position, int64_t limit)
         if (at + span > complete) {
             if (header.header.type != WIRE_PAD)
                 break;
+            /* Only the header of padding travels, so the rest of it is not missing. */
             gaps_fill(&rebuild->gaps, at, at + span);
             complete = gaps_complete_position(&rebuild->gaps);
         }
@@ -189,6 +193,7 @@ bool rebuild_advance(struct rebuild *rebuild, int64_t limit)
 bool rebuild_commit(struct rebuild *rebuild, struct arrival arrival, int64_t limit)
 {
     gaps_fill(&rebuild->gaps, arrival.start, arrival.end);
+    /* Most arrivals are validated frames that start at the gate, and need no second look. */
     bool skips_walk = arrival.is_checked && arrival.start == rebuild->position &&
                       arrival.end <= limit && rebuild->withheld.end_position <= arrival.start;
     return advance_from(rebuild, skips_walk ? arrival.end : rebuild->position, limit);

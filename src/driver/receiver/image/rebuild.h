@@ -10,7 +10,7 @@
  *
  * Threads:   receiver only; subscribers read the log.
  * Ownership: embedded in its image; borrows the log. The caller keeps what it writes within a term
- *            of the slowest subscriber.
+ *            of the slowest reader.
  * Restart:   the gate is in the log; what lies beyond it is asked for again. */
 #pragma once
 
@@ -20,16 +20,17 @@
 
 struct rebuild {
     struct log log;
-    int64_t position;    /* Of the gate. */
-    int32_t held_length; /* The word that belongs there, unless a gap starts there. */
+    int64_t position;    /* Where the gate is. */
+    int32_t held_length; /* The length that belongs at the gate, once it has arrived. */
     struct gaps gaps;
     struct withheld withheld;
 };
 
-/* Bytes that have been copied in, and any padding that they imply. Within one term. */
+/* A range of one term whose bytes have been copied in. If they end with the header of padding, the
+ * range includes that padding's whole length. */
 struct arrival {
     int64_t start, end;
-    bool is_checked; /* Known to be a run of whole, valid frames. */
+    bool is_checked; /* The range is known to consist of whole, valid frames. */
 };
 
 /* Each `limit` below is the furthest position at which a gate may be planted. */
@@ -53,7 +54,7 @@ void rebuild_copy_slice(struct rebuild *rebuild, int64_t position, const uint8_t
  * be a valid frame; everything from there on then counts as missing. */
 bool rebuild_commit(struct rebuild *rebuild, struct arrival arrival, int64_t limit);
 
-/* Publishes what a lower limit held back. The result is as above. */
+/* Publishes what a lower limit held back. The result is that of rebuild_commit. */
 bool rebuild_advance(struct rebuild *rebuild, int64_t limit);
 
 /* Gives up on the first gap, or on as much of it as its term and `limit` allow, and covers that

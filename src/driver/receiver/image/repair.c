@@ -53,8 +53,9 @@ bool repair_ask_for_gaps(struct repair *repair, struct rebuild *rebuild)
 {
     const struct feedback *feedback = repair->feedback;
     struct nak_request requests[NAKS_PER_POLL];
+    size_t most = min_size((size_t)feedback->agent->config->capacities.naks, NAKS_PER_POLL);
     size_t count = nak_poll(&repair->nak, &rebuild->gaps, &repair->rtt, feedback->agent->now_ns,
-                            requests, NAKS_PER_POLL);
+                            requests, most);
     bool is_new_loss = false;
     for (size_t i = 0; i < count; i++) {
         struct nak_request *request = &requests[i];

@@ -4,7 +4,7 @@
 
 static void stamp(uint8_t *frame, int32_t frame_length, int32_t offset, int64_t time_ns)
 {
-    /* The rest of the header has been validated, and must stay as it is. */
+    /* Of the header, only the reserved value may be overwritten, as the rest has been validated. */
     if (offset >= (int32_t)offsetof(struct frame, reserved_value) &&
         offset <= frame_length - (int32_t)sizeof time_ns)
         memcpy(frame + offset, &time_ns, sizeof time_ns);

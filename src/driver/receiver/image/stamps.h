@@ -1,4 +1,4 @@
-/* stamps.h: writes the receive timestamps that an endpoint asks for into arriving messages.
+/* stamps.h: writes the receive timestamps that a channel's URI asks for into arriving messages.
  *
  * Threads: receiver only. */
 #pragma once
