@@ -5,14 +5,15 @@
 #include "config/config.h"
 #include "wire/data.h"
 
-/* Peers choose the keys of the marks, so there is a limit; streams beyond it lose nothing. */
+/* For each stream, a *mark* is the term offset up to which an interceptor has dealt its loss, so that
+ * a repair is not dropped again. Peers choose the streams, so the number of marks is limited, and
+ * streams beyond the limit lose nothing. */
 enum { MAX_MARKS = 65536 };
 
 struct interceptor_chain {
     struct interceptor_config config;
     uint64_t draw_state;
-    struct map
-        marks; /* (kind, stream and session) to the offset up to which loss has been dealt. */
+    struct map marks; /* By the kind of interceptor, stream id and session id. */
 };
 
 void interceptors_init(struct interceptors *interceptors, const struct config *config)

@@ -1,8 +1,8 @@
 /* interceptors.h: drops received datagrams on purpose, to test recovery: `loss`, `fixed-loss` and
  * `multi-gap-loss` of aeron.udp.channel.incoming.interceptors. Zeroed memory drops nothing.
  *
- * Threads:   one. The sender and the receiver each embed their own.
- * Ownership: owns its marks.
+ * Threads:   one. Each net has its own.
+ * Ownership: owns what it remembers of each stream.
  * Restart:   soft. */
 #pragma once
 

@@ -14,7 +14,7 @@ struct random_loss {
     struct random random;
 };
 
-/* `any_seed` serves if the settings give none. */
+/* `any_seed` is used if the settings give no seed. */
 static inline struct random_loss random_loss_of(const struct loss_config *config, uint64_t any_seed)
 {
     uint64_t seed = config->seed == -1 ? any_seed : (uint64_t)config->seed;

@@ -26,7 +26,8 @@ static int32_t buffer_option(int fd, int name)
 
 static int set_common_options(int fd, const struct os_socket_params *params, struct error *err)
 {
-    /* The kernel clamps buffers rather than refusing them, and GRO only saves time. */
+    /* The results are ignored: the kernel shortens a buffer that is too long instead of refusing
+     * it, and a socket works without GRO. */
     if (params->receive_buffer_length > 0)
         set_option(fd, SOL_SOCKET, SO_RCVBUF, params->receive_buffer_length);
     if (params->send_buffer_length > 0)
@@ -228,7 +229,7 @@ int64_t os_socket_drops(int handle)
 
 void os_socket_limits(struct os_socket_limits *limits)
 {
-    /* Asked of a socket, because a container's /proc/sys may lack these. */
+    /* The limits are found by asking a socket, because a container's /proc/sys may lack them. */
     enum { LINUX_DEFAULT = 212992 };
     *limits = (struct os_socket_limits){LINUX_DEFAULT, LINUX_DEFAULT, LINUX_DEFAULT, LINUX_DEFAULT};
     int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);

@@ -1,5 +1,8 @@
 /* socket.h: non-blocking UDP sockets that send and receive in batches.
  *
+ * A *train* is one or more datagrams that pass through the kernel as a unit. All but the last have
+ * the same length. Only src/net sends and receives with these calls.
+ *
  * Threads:   any; one thread may open and close a socket that another uses in between.
  * Ownership: a socket is an int handle. No call allocates or keeps a pointer. */
 #pragma once
@@ -11,16 +14,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* All zero means: unicast, not connected, the system's buffers. */
+/* With all other fields zero, a socket is unicast, is not connected, and has default buffers. */
 struct os_socket_params {
     struct address bind;    /* Gives the family; may be the wildcard, and port 0. */
     struct address connect; /* ADDRESS_NONE to stay unconnected. */
     struct address group;   /* A group to join, or ADDRESS_NONE. Its port is ignored. The socket
                              * shares its port with others, and hears no other group. */
     bool multicast;         /* It sends to groups; implied by `group`. */
-    struct address interface_address; /* The interface for joining and for sending to groups; */
+    struct address interface_address; /* The interface on which to join and to send to groups. */
     uint32_t interface_index;         /* IPv6 uses only the index. Zero: the system chooses. */
-    int32_t ttl;                      /* Of multicast sends; 0 for the system's. */
+    int32_t ttl;                      /* For multicast; 0 for the system's default. */
     int32_t receive_buffer_length;    /* 0 for the system's. */
     int32_t send_buffer_length;
     bool gro;        /* Coalesce received datagrams, if the kernel can. */
@@ -53,7 +56,8 @@ void os_socket_report_local_address(int handle);
 /* How many times the kernel has dropped input for lack of buffer space; 0 if it does not say. */
 int64_t os_socket_drops(int handle);
 
-/* The sysctls' values. A socket left at the default is described as having half of it. */
+/* The limits that the sysctls set. os_socket_describe reports half of the default for a socket
+ * that has asked for no length. */
 struct os_socket_limits {
     int32_t receive_default, receive_max; /* net.core.rmem_default and rmem_max. */
     int32_t send_default, send_max;
@@ -65,16 +69,16 @@ struct os_offloads {
     bool gro;
 };
 
-/* Proves each offload by a datagram over loopback. A host that has turned path MTU discovery off
- * gets no segmentation: it relies on routers to fragment, which they must not do to a batch. */
+/* Tests each offload by sending a train over the loopback. A host that has turned path MTU discovery off
+ * gets no segmentation: it relies on routers to fragment, which they must not do to a train. */
 void os_socket_probe(struct os_offloads *offloads);
 
-#define OS_BATCH_CAPACITY 64     /* Messages or slots in one system call. */
-#define OS_MAX_SEND_LENGTH 65507 /* Bytes in one message, segmented or not. */
-#define OS_MAX_SPANS 1024        /* In one message or slot. */
+#define OS_BATCH_CAPACITY 64     /* Trains or slots in one system call. */
+#define OS_MAX_SEND_LENGTH 65507 /* Bytes in one train. */
+#define OS_MAX_SPANS 1024        /* Spans in one train or slot. */
 #define OS_GRO_LENGTH 65536      /* A slot this long takes anything that can arrive. */
 
-/* Datagrams in one message. Kernels from before December 2021 take the length of 64, but count the
+/* Datagrams in one train. Kernels from before December 2021 take the length of 64, but count the
  * IP and UDP headers against it, and those are as long as three of the shortest frames. */
 #define OS_MAX_SEGMENTS 60
 
@@ -83,7 +87,8 @@ struct os_span {
     size_t length;
 };
 
-/* The bytes are copied before the call returns. Routers may not fragment a segmented message. */
+/* The bytes are copied before the call returns. Routers may not fragment a train of several
+ * datagrams. */
 struct os_train {
     const struct address *destination; /* NULL for the connected peer. */
     const struct os_span *spans;
@@ -97,20 +102,20 @@ struct os_train {
 enum os_send_stop {
     OS_SEND_COMPLETE,
     OS_SEND_WOULD_BLOCK,     /* The socket's or the device's queue is full; try later. */
-    OS_SEND_OFFLOAD_REFUSED, /* Send that message's datagrams one by one. */
+    OS_SEND_OFFLOAD_REFUSED, /* Send that train's datagrams one by one. */
     OS_SEND_REFUSED,         /* An earlier datagram drew an ICMP error; may be retried at once. */
     OS_SEND_BAD_MEMORY,      /* A span lies in a file that was truncated. */
     OS_SEND_FAILED,          /* See os_errno. */
 };
 
 struct os_send_result {
-    int32_t accepted;       /* The first so many messages went out whole, and no part of others. */
-    enum os_send_stop stop; /* Why message number `accepted` did not. */
+    int32_t accepted;       /* The first so many trains went out whole, and no part of others. */
+    enum os_send_stop stop; /* Why train number `accepted` did not. */
     int os_errno;
 };
 
 /* `count` may exceed OS_BATCH_CAPACITY, at the price of more system calls. */
-struct os_send_result os_socket_send(int handle, const struct os_train *messages, int32_t count);
+struct os_send_result os_socket_send(int handle, const struct os_train *trains, int32_t count);
 
 /* One datagram; `destination` is NULL for the connected peer. */
 struct os_send_result os_socket_send_one(int handle, const struct address *destination,

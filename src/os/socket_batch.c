@@ -10,7 +10,7 @@
 /* The least MTU that IPv4 allows, less the IP and UDP headers. */
 #define FITS_ANY_LINK_LENGTH (68 - 28)
 
-/* Spans go to the kernel as they are. */
+/* An array of spans is passed to the kernel as an array of iovecs. */
 _Static_assert(sizeof(struct os_span) == sizeof(struct iovec), "span size");
 _Static_assert(offsetof(struct os_span, base) == offsetof(struct iovec, iov_base), "span base");
 _Static_assert(offsetof(struct os_span, length) == offsetof(struct iovec, iov_len), "span length");
@@ -55,22 +55,22 @@ static void add_local_address(struct msghdr *header, const struct address *local
     }
 }
 
-static void describe_message(const struct os_train *message, struct msghdr *header,
+static void describe_train(const struct os_train *train, struct msghdr *header,
                              struct send_extras *extras)
 {
-    *header = (struct msghdr){.msg_iov = (struct iovec *)message->spans,
-                              .msg_iovlen = (size_t)message->span_count,
+    *header = (struct msghdr){.msg_iov = (struct iovec *)train->spans,
+                              .msg_iovlen = (size_t)train->span_count,
                               .msg_control = extras->control};
-    if (message->destination) {
+    if (train->destination) {
         header->msg_name = &extras->name;
-        header->msg_namelen = kernel_address_of(message->destination, &extras->name);
+        header->msg_namelen = kernel_address_of(train->destination, &extras->name);
     }
-    if (message->segment_length > 0) {
-        uint16_t segment_length = (uint16_t)message->segment_length;
+    if (train->segment_length > 0) {
+        uint16_t segment_length = (uint16_t)train->segment_length;
         add_control(header, SOL_UDP, UDP_SEGMENT, &segment_length, sizeof segment_length);
     }
-    if (message->local)
-        add_local_address(header, message->local);
+    if (train->local)
+        add_local_address(header, train->local);
 }
 
 static enum os_send_stop stop_for(int os_errno, bool segmented)
@@ -86,8 +86,8 @@ static enum os_send_stop stop_for(int os_errno, bool segmented)
     case EFAULT:
         return OS_SEND_BAD_MEMORY;
     case EIO:      /* The device cannot checksum, or the route is through IPsec. */
-    case EINVAL:   /* A segment is longer than the path's MTU, */
-    case EMSGSIZE: /* as kernels since 6.14 put it. */
+    case EINVAL:   /* A segment is longer than the path's MTU. */
+    case EMSGSIZE: /* Kernels since 6.14 give this for the same cause. */
         return segmented ? OS_SEND_OFFLOAD_REFUSED : OS_SEND_FAILED;
     default:
         return OS_SEND_FAILED;
@@ -95,64 +95,64 @@ static enum os_send_stop stop_for(int os_errno, bool segmented)
 }
 
 /* This and the following return how many the kernel took, or -1 with errno set if it took none. */
-static int send_messages(int handle, const struct os_train *messages, int32_t count)
+static int send_trains(int handle, const struct os_train *trains, int32_t count)
 {
     struct mmsghdr headers[OS_BATCH_CAPACITY];
     struct send_extras extras[OS_BATCH_CAPACITY];
     for (int32_t i = 0; i < count; i++)
-        describe_message(&messages[i], &headers[i].msg_hdr, &extras[i]);
+        describe_train(&trains[i], &headers[i].msg_hdr, &extras[i]);
 
     /* A lone datagram is the case where latency counts, and sendto has the least to copy in. */
-    if (count == 1 && messages->span_count == 1 && headers[0].msg_hdr.msg_controllen == 0) {
+    if (count == 1 && trains->span_count == 1 && headers[0].msg_hdr.msg_controllen == 0) {
         const struct msghdr *header = &headers[0].msg_hdr;
-        ssize_t sent = sendto(handle, messages->spans->base, messages->spans->length, 0,
+        ssize_t sent = sendto(handle, trains->spans->base, trains->spans->length, 0,
                               (const struct sockaddr *)header->msg_name, header->msg_namelen);
         return sent < 0 ? -1 : 1;
     }
     return sendmmsg(handle, headers, (unsigned)count, 0);
 }
 
-/* Linux sets IPv4's "don't fragment" bit on a single datagram, but not on a segmented message. Most
- * kernels also reserve one IP id for a whole message, so the next message's datagrams repeat the
+/* Linux sets IPv4's "don't fragment" bit on a single datagram, but not on a longer train. Most
+ * kernels also reserve one IP id for a whole train, so the next train's datagrams repeat the
  * ids of this one's. If a router fragmented them, the far host could join the head of one to the
  * tail of another. Only the socket can ask for the bit, and it then refuses to fragment anything
- * itself, so it asks for the length of this call. */
-static int send_unfragmented(int handle, const struct os_train *messages, int32_t count)
+ * itself. So the option is set only for the duration of this call. */
+static int send_unfragmented(int handle, const struct os_train *trains, int32_t count)
 {
     setsockopt(handle, IPPROTO_IP, IP_MTU_DISCOVER, &(int){IP_PMTUDISC_DO}, sizeof(int));
-    int sent = send_messages(handle, messages, count);
+    int sent = send_trains(handle, trains, count);
     int os_errno = errno;
     setsockopt(handle, IPPROTO_IP, IP_MTU_DISCOVER, &(int){IP_PMTUDISC_WANT}, sizeof(int));
     errno = os_errno;
     return sent;
 }
 
-static int send_some(int handle, const struct os_train *messages, int32_t count)
+static int send_some(int handle, const struct os_train *trains, int32_t count)
 {
     if (count > OS_BATCH_CAPACITY)
         count = OS_BATCH_CAPACITY;
     bool has_long_segments = false;
     for (int32_t i = 0; i < count; i++)
-        has_long_segments |= messages[i].segment_length > FITS_ANY_LINK_LENGTH;
-    int sent = has_long_segments ? send_unfragmented(handle, messages, count)
-                                 : send_messages(handle, messages, count);
+        has_long_segments |= trains[i].segment_length > FITS_ANY_LINK_LENGTH;
+    int sent = has_long_segments ? send_unfragmented(handle, trains, count)
+                                 : send_trains(handle, trains, count);
 
     /* Either this host has to fragment the datagram, or the error is a router's answer to an
      * earlier one, which the socket reports once. */
-    if (sent < 0 && errno == EMSGSIZE && messages->segment_length == 0)
-        return send_messages(handle, messages, 1);
+    if (sent < 0 && errno == EMSGSIZE && trains->segment_length == 0)
+        return send_trains(handle, trains, 1);
     return sent;
 }
 
-struct os_send_result os_socket_send(int handle, const struct os_train *messages, int32_t count)
+struct os_send_result os_socket_send(int handle, const struct os_train *trains, int32_t count)
 {
     struct os_send_result result = {.stop = OS_SEND_COMPLETE};
-    /* After a partial send the kernel keeps the reason to itself; offering the rest gets it. */
+    /* The kernel does not say why it took only some. Offering it the rest brings the error. */
     while (result.accepted < count) {
-        int sent = send_some(handle, messages + result.accepted, count - result.accepted);
+        int sent = send_some(handle, trains + result.accepted, count - result.accepted);
         if (sent < 0) {
             result.os_errno = errno;
-            result.stop = stop_for(errno, messages[result.accepted].segment_length > 0);
+            result.stop = stop_for(errno, trains[result.accepted].segment_length > 0);
             break;
         }
         result.accepted += sent;
@@ -164,8 +164,8 @@ struct os_send_result os_socket_send_one(int handle, const struct address *desti
                                          const void *bytes, size_t length)
 {
     struct os_span span = {(void *)bytes, length};
-    struct os_train message = {.destination = destination, .spans = &span, .span_count = 1};
-    return os_socket_send(handle, &message, 1);
+    struct os_train train = {.destination = destination, .spans = &span, .span_count = 1};
+    return os_socket_send(handle, &train, 1);
 }
 
 static struct address local_ipv4_address(const struct cmsghdr *item)
@@ -237,7 +237,7 @@ int32_t os_socket_receive(int handle, struct os_slot *slots, int32_t count)
     }
 
     int received = recvmmsg(handle, headers, (unsigned)count, 0, NULL);
-    /* A pending error comes out ahead of any datagrams, once. */
+    /* A pending ICMP error is reported once, ahead of any datagrams, so the read is repeated. */
     bool is_refused = received < 0 && errno == ECONNREFUSED;
     if (received < 0 && is_icmp_error(errno))
         received = recvmmsg(handle, headers, (unsigned)count, 0, NULL);

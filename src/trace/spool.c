@@ -13,7 +13,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* An output that never catches up is told of its drops this often. */
+/* If the output never catches up, a line that counts the drops is written this often. */
 #define NOTICE_INTERVAL_NS SECOND_NS
 
 #define NAP_NS (100 * MICROSECOND_NS)
@@ -30,7 +30,7 @@ struct spool {
      * second frees the spool. */
     _Atomic bool has_one_owner;
 
-    int64_t noticed_count, notice_ns; /* The thread's. */
+    int64_t noticed_count, notice_ns; /* Only the spool's thread uses these. */
 };
 
 static void spool_free(struct spool *spool)
@@ -83,7 +83,7 @@ static void write_lines(void *argument)
     if (spool->params.on_start)
         spool->params.on_start(spool->params.context);
     while (!atomic_load(&spool->has_one_owner)) {
-        /* Read first, so that every line from before the close is found below. */
+        /* The flag is read first, so that every line posted before the close is found below. */
         bool is_closing = atomic_load(&spool->is_closing);
         bool wrote = write_next(spool);
         give_notice_of_drops(spool, wrote ? NOTICE_INTERVAL_NS : 0);

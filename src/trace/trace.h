@@ -6,7 +6,7 @@
  * trace with everything off. Text is made safe to print here, so callers may pass anything.
  *
  * Threads:   any. Lines go through a spool, so none waits, and a burst may lose some.
- * Ownership: the host opens it before the agents and closes it after them. */
+ * Ownership: the runtime opens it before the agents and closes it after them. */
 #pragma once
 
 #include "base/address.h"
@@ -98,15 +98,15 @@ static inline void trace_frame(const struct trace *trace, enum trace_event event
         trace_write_frame(trace, event, peer, bytes, length);
 }
 
-void trace_write_message(const struct trace *trace, int32_t type, const void *bytes, size_t length);
+void trace_write_client_record(const struct trace *trace, int32_t type, const void *bytes, size_t length);
 
 /* Every CMD_IN and CMD_OUT event: a command as it came from the ring, or an event as it goes into
  * the broadcast buffer, by its type id and payload. */
-static inline void trace_message(const struct trace *trace, int32_t type, const void *bytes,
+static inline void trace_client_record(const struct trace *trace, int32_t type, const void *bytes,
                                  size_t length)
 {
     if (UNLIKELY(trace->mask))
-        trace_write_message(trace, type, bytes, length);
+        trace_write_client_record(trace, type, bytes, length);
 }
 
 struct trace_params {

@@ -129,7 +129,7 @@ bool wire_nak_fits(const struct wire_nak *nak, int32_t term_length)
 }
 
 /* Gives the frame at `out` its length, version and type, and leaves its flags. */
-static size_t seal(uint8_t *out, enum wire_type type, size_t frame_length)
+static size_t finish_header(uint8_t *out, enum wire_type type, size_t frame_length)
 {
     struct wire_header header;
     memcpy(&header, out, sizeof(header));
@@ -161,7 +161,7 @@ static size_t append_trailer(uint8_t *out, size_t length, const struct wire_exte
 size_t wire_setup_encode(uint8_t out[WIRE_CONTROL_CAPACITY], const struct wire_setup_message *setup)
 {
     memcpy(out, &setup->frame, sizeof(setup->frame));
-    return append_trailer(out, seal(out, WIRE_SETUP, sizeof(setup->frame)), &setup->extension);
+    return append_trailer(out, finish_header(out, WIRE_SETUP, sizeof(setup->frame)), &setup->extension);
 }
 
 size_t wire_sm_encode(uint8_t out[WIRE_CONTROL_CAPACITY], const struct wire_sm_message *sm)
@@ -172,26 +172,26 @@ size_t wire_sm_encode(uint8_t out[WIRE_CONTROL_CAPACITY], const struct wire_sm_m
         memcpy(out + length, &sm->group_tag, sizeof(sm->group_tag));
         length = WIRE_SM_TAGGED_LENGTH;
     }
-    return append_trailer(out, seal(out, WIRE_SM, length), &sm->extension);
+    return append_trailer(out, finish_header(out, WIRE_SM, length), &sm->extension);
 }
 
 size_t wire_nak_encode(uint8_t out[WIRE_CONTROL_CAPACITY], const struct wire_nak *nak)
 {
     memcpy(out, nak, sizeof(*nak));
-    return seal(out, WIRE_NAK, sizeof(*nak));
+    return finish_header(out, WIRE_NAK, sizeof(*nak));
 }
 
 size_t wire_rttm_encode(uint8_t out[WIRE_CONTROL_CAPACITY], const struct wire_rttm *rttm)
 {
     memcpy(out, rttm, sizeof(*rttm));
-    return seal(out, WIRE_RTTM, sizeof(*rttm));
+    return finish_header(out, WIRE_RTTM, sizeof(*rttm));
 }
 
 size_t wire_rsp_setup_encode(uint8_t out[WIRE_CONTROL_CAPACITY],
                              const struct wire_rsp_setup *rsp_setup)
 {
     memcpy(out, rsp_setup, sizeof(*rsp_setup));
-    return seal(out, WIRE_RSP_SETUP, sizeof(*rsp_setup));
+    return finish_header(out, WIRE_RSP_SETUP, sizeof(*rsp_setup));
 }
 
 size_t wire_err_encode(uint8_t out[WIRE_ERR_CAPACITY], const struct wire_err_message *err)
@@ -202,7 +202,7 @@ size_t wire_err_encode(uint8_t out[WIRE_ERR_CAPACITY], const struct wire_err_mes
     memcpy(out, &frame, sizeof(frame));
     if (frame.text_length > 0)
         memcpy(out + sizeof(frame), err->text, (size_t)frame.text_length);
-    return seal(out, WIRE_ERR, sizeof(frame) + (size_t)frame.text_length);
+    return finish_header(out, WIRE_ERR, sizeof(frame) + (size_t)frame.text_length);
 }
 
 size_t wire_refusal_encode(uint8_t out[WIRE_REFUSAL_CAPACITY], const struct wire_refusal *refusal)

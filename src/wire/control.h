@@ -13,7 +13,7 @@
 
 #include <stdbool.h>
 
-/* Room for any encoded frame but ERR, and for an ERR. */
+/* The first is room for any encoded frame except an ERR or a refusal, which have their own. */
 #define WIRE_CONTROL_CAPACITY 64
 #define WIRE_ERR_CAPACITY (sizeof(struct wire_err) + WIRE_ERR_TEXT_MAX)
 
@@ -62,7 +62,7 @@ bool wire_err_decode(const uint8_t *bytes, size_t length, struct wire_err_messag
 bool wire_rttm_decode(const uint8_t *bytes, size_t length, struct wire_rttm *rttm);
 bool wire_rsp_setup_decode(const uint8_t *bytes, size_t length, struct wire_rsp_setup *rsp_setup);
 
-/* False for any other RTTM. */
+/* Returns false for an RTTM that is no refusal. */
 bool wire_refusal_decode(const uint8_t *bytes, size_t length, struct wire_refusal *refusal);
 
 /* The checks that need the term length of the stream that a decoded frame names. */

@@ -46,9 +46,9 @@ enum wire_data_kind {
 
 /* What a datagram puts into the term, from its first header's term_offset on. */
 struct wire_extent {
-    const uint8_t *bytes; /* Into the datagram. */
+    const uint8_t *bytes; /* Points into the datagram. */
     int32_t length;       /* Bytes to copy; 0 for a heartbeat. */
-    int32_t span;         /* Bytes of the term accounted for: more than length after a PAD. */
+    int32_t span;         /* Bytes of the term covered. A PAD covers more than it sends. */
 };
 
 /* Validates a datagram that wire_data_decode accepted against the term length of its stream. */
@@ -56,8 +56,8 @@ enum wire_data_kind wire_data_measure(const uint8_t *bytes, size_t length, int32
                                       struct wire_extent *extent);
 
 /* The bytes of the term that this frame occupies, or 0 unless it is a DATA or PAD frame that
- * belongs at `term_offset` and ends within the term. Also for frames that were put together from
- * slices. */
+ * belongs at `term_offset` and ends within the term. It also serves for a frame that was put together
+ * from slices. */
 static inline int32_t wire_frame_span(const struct wire_data *frame, int32_t term_offset,
                                       int32_t term_length)
 {

@@ -15,6 +15,9 @@
 #define WIRE_TERM_LENGTH_MAX (1024 * 1024 * 1024)
 #define WIRE_ERR_TEXT_MAX 1023
 
+/* The names are Aeron's. NAK asks for a range again, SM is a receiver's status message, ERR is a
+ * receiver's rejection, RTTM measures the round trip, RES carries names and addresses, and
+ * RSP_SETUP ties a response stream to its requests. */
 enum wire_type {
     WIRE_PAD = 0x00,
     WIRE_DATA = 0x01,
@@ -31,8 +34,8 @@ enum wire_type {
 #define WIRE_DATA_BEGIN 0x80U
 #define WIRE_DATA_END 0x40U
 #define WIRE_DATA_UNFRAGMENTED (WIRE_DATA_BEGIN | WIRE_DATA_END)
-#define WIRE_DATA_EOS 0x20U     /* Means something only on a heartbeat. */
-#define WIRE_DATA_REVOKED 0x10U /* Likewise. */
+#define WIRE_DATA_EOS 0x20U     /* The end of the stream. Only a heartbeat carries it. */
+#define WIRE_DATA_REVOKED 0x10U /* With EOS: the publisher has abandoned what was not received. */
 #define WIRE_SETUP_SEND_RESPONSE 0x80U
 #define WIRE_SETUP_GROUP 0x40U
 #define WIRE_SM_SEND_SETUP 0x80U
@@ -113,6 +116,8 @@ struct wire_rsp_setup {
 #define WIRE_TRAILER_MAGIC 0x61756B53U /* "Skua" */
 #define WIRE_TRAILER_VERSION 1
 #define WIRE_TRAILER_TYPE 0xFFFF
+
+/* The bits of the feature mask. A SETUP offers some, and each SM accepts some of those. */
 #define WIRE_FEATURE_SLICES 0x1U
 #define WIRE_FEATURE_REFUSAL 0x2U /* Marks an RTTM as a refusal notice; never negotiated. */
 #define WIRE_REFUSAL_TEXT_MAX 256
@@ -123,7 +128,7 @@ struct wire_trailer {
     uint8_t version;
     uint16_t type;     /* WIRE_TRAILER_TYPE, where a dissector that expects another frame stops. */
     uint32_t features; /* Offered in a SETUP, accepted in an SM. */
-    uint32_t round_trip_us; /* In an SM, the receiver's smoothed figure; 0 when unknown. */
+    uint32_t round_trip_us; /* In an SM, the receiver's smoothed round trip; 0 if unknown. */
 };
 
 #pragma pack(pop)

@@ -16,6 +16,7 @@ struct send_tick {
     struct deadline deadline;
     int64_t planned_ns; /* When the deadline was set for, even if it has been hastened since. */
     size_t cursor;      /* The index of the publication with which the next step begins. */
+    uint32_t round_count;
     size_t unanswered_count; /* Publications that no receiver had answered in the last round. */
     size_t unanswered_tally; /* The same count for the present round, so far. */
 };

@@ -35,6 +35,17 @@ void tick_start(struct sender_endpoint *endpoint)
     plan_next_step(endpoint);
 }
 
+/* If a step's heartbeats overflow the receiver's socket, the last ones are lost. Each round begins
+ * at another place, so that no publication loses all of its own. Steps of the golden ratio spread
+ * those places evenly. */
+static void add_heartbeats(struct sender_publication **publications, size_t count, uint32_t round)
+{
+    const uint32_t golden_fraction = 0x9E3779B9U;
+    size_t start = (size_t)((uint64_t)(uint32_t)(round * golden_fraction) * count >> 32);
+    for (size_t i = 0; i < count; i++)
+        announce_add_regular_heartbeat(publications[(start + i) % count]);
+}
+
 void tick_step(struct sender_endpoint *endpoint)
 {
     struct send_tick *tick = &endpoint->tick;
@@ -44,6 +55,7 @@ void tick_step(struct sender_endpoint *endpoint)
         sender_endpoint_tend(endpoint);
         tick->unanswered_count = tick->unanswered_tally;
         tick->unanswered_tally = 0;
+        tick->round_count++;
     }
 
     struct sender_publication **publications = endpoint->publications.items;
@@ -59,8 +71,8 @@ void tick_step(struct sender_endpoint *endpoint)
     transmit_begin(endpoint);
     for (size_t i = first; i < end; i++)
         announce_add_repeated_setup(publications[i]);
-    for (size_t i = first; i < end; i++)
-        announce_add_regular_heartbeat(publications[i]);
+    if (end > first)
+        add_heartbeats(publications + first, end - first, tick->round_count);
     transmit_flush(endpoint);
 
     tick->cursor = end;

@@ -87,6 +87,25 @@ static void the_heartbeats_of_idle_streams_share_system_calls(void **state)
     assert_int_equal(rig.call_count, 10 * (RIG_STREAMS / OS_MAX_SEGMENTS + 1));
 }
 
+static void a_receiver_that_has_room_for_few_heartbeats_soon_hears_every_stream(void **state)
+{
+    (void)state;
+    enum { STREAMS = 60, ROOM = 10 };
+    bool is_heard[STREAMS] = {0};
+    rig_open(SEND_UNICAST);
+    for (int i = 0; i < STREAMS; i++)
+        rig_connect(rig_add_stream(), RIG_PORT);
+    for (int round = 0; round < 10; round++) {
+        rig_forget();
+        rig_pass(100 * MILLISECOND_NS);
+        assert_int_equal(rig_count(RIG_PORT, RIG_HEARTBEAT), STREAMS);
+        for (int i = 0; i < ROOM; i++)
+            is_heard[((const struct wire_data *)rig.sent.items[i].bytes)->stream_id] = true;
+    }
+    for (int i = 0; i < STREAMS; i++)
+        assert_true(is_heard[i]);
+}
+
 static void the_setups_of_unanswered_streams_share_system_calls(void **state)
 {
     (void)state;
@@ -363,6 +382,7 @@ int main(void)
         cmocka_unit_test_teardown(a_burst_is_followed_by_a_heartbeat_but_a_ping_pong_is_not,
                                   rig_close),
         cmocka_unit_test_teardown(the_heartbeats_of_idle_streams_share_system_calls, rig_close),
+        cmocka_unit_test_teardown(a_receiver_that_has_room_for_few_heartbeats_soon_hears_every_stream, rig_close),
         cmocka_unit_test_teardown(the_setups_of_unanswered_streams_share_system_calls, rig_close),
         cmocka_unit_test_teardown(the_end_is_signalled_confirmed_and_still_repaired, rig_close),
         cmocka_unit_test_teardown(an_end_is_held_back_for_as_long_as_a_stock_sender_takes,

@@ -96,7 +96,7 @@ static bool take_from_ring(struct conductor *c)
     }
     size_t length = (size_t)record.length;
     struct request *request = request_new(c, record.type, record.payload, length);
-    trace_message(c->trace, record.type, request->payload, length);
+    trace_client_record(c->trace, record.type, request->payload, length);
     if (!request_start(c, request, length))
         request_free(c, request);
     return true;

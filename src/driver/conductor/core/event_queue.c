@@ -125,7 +125,7 @@ void event_queue_send(struct event_queue *queue, const struct broadcast *broadca
 {
     while (queue->sent < queue->admitted) {
         struct queued_event event = event_at(queue->bytes.items, queue->sent);
-        trace_message(trace, event.type, event.payload, (size_t)event.length);
+        trace_client_record(trace, event.type, event.payload, (size_t)event.length);
         broadcast_write(broadcast, event.type, event.payload, event.length);
         queue->sent = event.next;
     }
