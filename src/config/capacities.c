@@ -14,9 +14,9 @@ const struct capacities default_capacities = {
 
     .sender_timers = 16,
     .sender_ticks = 4,
-    .repair_messages = 48,
+    .repair_trains = 48,
     .repair_ranges = 512,
-    .unsent_messages = 1024,
+    .unsent_trains = 1024,
 
     .receiver_timers = 64,
     .naks = 64,

@@ -23,11 +23,11 @@ struct capacities {
 
     /* The sender. Timers beyond these numbers stay due, and run after the busy publications have
      * had a turn. */
-    int32_t sender_timers;   /* Timers of publications that run in one cycle. */
-    int32_t sender_ticks;    /* Endpoints whose periodic work is done in one cycle. */
-    int32_t repair_messages; /* Repairs sent for one publication in one visit. */
-    int32_t repair_ranges;   /* Ranges to repair that a unicast publication remembers. */
-    int32_t unsent_messages; /* Kept for a full socket. The rest are repeated, or asked for. */
+    int32_t sender_timers; /* Timers of publications that run in one cycle. */
+    int32_t sender_ticks;  /* Endpoints whose periodic work is done in one cycle. */
+    int32_t repair_trains; /* Trains of repairs for one publication in one visit. */
+    int32_t repair_ranges; /* Ranges to repair that a unicast publication remembers. */
+    int32_t unsent_trains; /* Kept for a full socket. Others are sent again later. */
 
     /* The receiver. Senders repeat their frames, so sessions beyond a bound wait their turn. */
     int32_t receiver_timers; /* Timers that run in one cycle. */

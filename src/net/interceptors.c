@@ -5,9 +5,9 @@
 #include "config/config.h"
 #include "wire/data.h"
 
-/* For each stream, a *mark* is the term offset up to which an interceptor has dealt its loss, so that
- * a repair is not dropped again. Peers choose the streams, so the number of marks is limited, and
- * streams beyond the limit lose nothing. */
+/* For each stream, a *mark* is the term offset up to which an interceptor has dealt its loss, so
+ * that a repair is not dropped again. Peers choose the streams, so the number of marks is limited,
+ * and streams beyond the limit lose nothing. */
 enum { MAX_MARKS = 65536 };
 
 struct interceptor_chain {

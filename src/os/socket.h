@@ -69,8 +69,9 @@ struct os_offloads {
     bool gro;
 };
 
-/* Tests each offload by sending a train over the loopback. A host that has turned path MTU discovery off
- * gets no segmentation: it relies on routers to fragment, which they must not do to a train. */
+/* Tests each offload by sending a train over the loopback. A host that has turned path MTU
+ * discovery off gets no segmentation: it relies on routers to fragment, which they must not do to a
+ * train. */
 void os_socket_probe(struct os_offloads *offloads);
 
 #define OS_BATCH_CAPACITY 64     /* Trains or slots in one system call. */
@@ -97,8 +98,6 @@ struct os_train {
     const struct address *local; /* The host's address to send from; NULL for the route's. */
 };
 
-#define os_message os_train /* Until the last callers have moved to ports. */
-
 enum os_send_stop {
     OS_SEND_COMPLETE,
     OS_SEND_WOULD_BLOCK,     /* The socket's or the device's queue is full; try later. */
@@ -116,10 +115,6 @@ struct os_send_result {
 
 /* `count` may exceed OS_BATCH_CAPACITY, at the price of more system calls. */
 struct os_send_result os_socket_send(int handle, const struct os_train *trains, int32_t count);
-
-/* One datagram; `destination` is NULL for the connected peer. */
-struct os_send_result os_socket_send_one(int handle, const struct address *destination,
-                                         const void *bytes, size_t length);
 
 struct os_slot {
     const struct os_span *spans; /* The caller sets these two, and the call the rest. */

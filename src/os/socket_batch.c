@@ -56,7 +56,7 @@ static void add_local_address(struct msghdr *header, const struct address *local
 }
 
 static void describe_train(const struct os_train *train, struct msghdr *header,
-                             struct send_extras *extras)
+                           struct send_extras *extras)
 {
     *header = (struct msghdr){.msg_iov = (struct iovec *)train->spans,
                               .msg_iovlen = (size_t)train->span_count,
@@ -158,14 +158,6 @@ struct os_send_result os_socket_send(int handle, const struct os_train *trains, 
         result.accepted += sent;
     }
     return result;
-}
-
-struct os_send_result os_socket_send_one(int handle, const struct address *destination,
-                                         const void *bytes, size_t length)
-{
-    struct os_span span = {(void *)bytes, length};
-    struct os_train train = {.destination = destination, .spans = &span, .span_count = 1};
-    return os_socket_send(handle, &train, 1);
 }
 
 static struct address local_ipv4_address(const struct cmsghdr *item)

@@ -41,9 +41,9 @@ static bool probe_on(const char *loopback, struct os_offloads *offloads)
     uint8_t bytes[OS_MAX_SEGMENTS * SEGMENT_LENGTH] = {0};
     struct os_span span = {bytes, sizeof bytes};
     struct os_train train = {.destination = &info.local,
-                               .spans = &span,
-                               .span_count = 1,
-                               .segment_length = SEGMENT_LENGTH};
+                             .spans = &span,
+                             .span_count = 1,
+                             .segment_length = SEGMENT_LENGTH};
     struct os_slot slot = {.spans = &span, .span_count = 1};
     if (os_socket_send(handle, &train, 1).accepted == 1 &&
         os_wait(&handle, 1, DELIVERY_TIMEOUT_NS) != 0 && os_socket_receive(handle, &slot, 1) == 1 &&

@@ -98,12 +98,13 @@ static inline void trace_frame(const struct trace *trace, enum trace_event event
         trace_write_frame(trace, event, peer, bytes, length);
 }
 
-void trace_write_client_record(const struct trace *trace, int32_t type, const void *bytes, size_t length);
+void trace_write_client_record(const struct trace *trace, int32_t type, const void *bytes,
+                               size_t length);
 
 /* Every CMD_IN and CMD_OUT event: a command as it came from the ring, or an event as it goes into
  * the broadcast buffer, by its type id and payload. */
 static inline void trace_client_record(const struct trace *trace, int32_t type, const void *bytes,
-                                 size_t length)
+                                       size_t length)
 {
     if (UNLIKELY(trace->mask))
         trace_write_client_record(trace, type, bytes, length);

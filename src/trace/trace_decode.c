@@ -162,7 +162,8 @@ static void add_event(struct words *words, int32_t type, const void *bytes, int3
     add_text(words, "text", event.text.data, event.text.length);
 }
 
-void trace_write_client_record(const struct trace *trace, int32_t type, const void *bytes, size_t length)
+void trace_write_client_record(const struct trace *trace, int32_t type, const void *bytes,
+                               size_t length)
 {
     enum trace_event event = TRACE_TEXT_DATA;
     for (size_t i = 0; i < COUNT_OF(message_events); i++)

@@ -161,7 +161,8 @@ static size_t append_trailer(uint8_t *out, size_t length, const struct wire_exte
 size_t wire_setup_encode(uint8_t out[WIRE_CONTROL_CAPACITY], const struct wire_setup_message *setup)
 {
     memcpy(out, &setup->frame, sizeof(setup->frame));
-    return append_trailer(out, finish_header(out, WIRE_SETUP, sizeof(setup->frame)), &setup->extension);
+    return append_trailer(out, finish_header(out, WIRE_SETUP, sizeof(setup->frame)),
+                          &setup->extension);
 }
 
 size_t wire_sm_encode(uint8_t out[WIRE_CONTROL_CAPACITY], const struct wire_sm_message *sm)

@@ -56,8 +56,8 @@ enum wire_data_kind wire_data_measure(const uint8_t *bytes, size_t length, int32
                                       struct wire_extent *extent);
 
 /* The bytes of the term that this frame occupies, or 0 unless it is a DATA or PAD frame that
- * belongs at `term_offset` and ends within the term. It also serves for a frame that was put together
- * from slices. */
+ * belongs at `term_offset` and ends within the term. It also serves for a frame that was put
+ * together from slices. */
 static inline int32_t wire_frame_span(const struct wire_data *frame, int32_t term_offset,
                                       int32_t term_length)
 {

@@ -2,6 +2,7 @@
 
 #include "os/poller.h"
 #include "os/socket.h"
+#include "support/datagram.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -199,8 +200,7 @@ void fixture_frame(const struct receiver_fixture *f, int64_t position, uint8_t o
 void fixture_send(struct receiver_fixture *f, const void *bytes, size_t length)
 {
     const int *socket = &f->transports[f->target].socket;
-    assert_int_equal(
-        os_socket_send_one(f->sender, &f->addresses[f->target], bytes, length).accepted, 1);
+    assert_int_equal(datagram_send(f->sender, &f->addresses[f->target], bytes, length).accepted, 1);
     assert_true(os_wait(socket, 1, PATIENCE_NS));
     fixture_advance(f, 10 * MICROSECOND_NS);
     assert_false(os_wait(socket, 1, 0));
@@ -283,8 +283,7 @@ struct fixture_replies fixture_replies(struct receiver_fixture *f)
     struct os_slot slot = {.spans = &span, .span_count = 1};
 
     /* A marker behind the replies shows when the last of them is in. */
-    assert_int_equal(
-        os_socket_send_one(f->transports[0].socket, &f->sender_address, "", 1).accepted, 1);
+    assert_int_equal(datagram_send(f->transports[0].socket, &f->sender_address, "", 1).accepted, 1);
     for (;;) {
         assert_true(os_wait(&f->sender, 1, PATIENCE_NS));
         assert_int_equal(os_socket_receive(f->sender, &slot, 1), 1);

@@ -94,7 +94,7 @@ static void count_repair(const struct sender_publication *publication,
 static int add_repairs(struct sender_publication *publication, const struct pack_source *source)
 {
     struct sender *sender = publication->sender;
-    struct send_budget budget = {sender->context.config->capacities.repair_messages, REPAIR_LENGTH};
+    struct send_budget budget = {sender->context.config->capacities.repair_trains, REPAIR_LENGTH};
     send_batch_aim(&sender->batch, targets_of_data(&publication->targets), SEND_REPAIR, budget);
 
     int work = 0;

@@ -115,7 +115,7 @@ struct transmit_result transmit_flush(struct sender_endpoint *endpoint)
 
     /* What a full backlog cannot take is sent again by its timer, or asked for by a NAK. */
     if (stop == OS_SEND_WOULD_BLOCK &&
-        endpoint->backlog.trains.count < (size_t)sender->context.config->capacities.unsent_messages)
+        endpoint->backlog.trains.count < (size_t)sender->context.config->capacities.unsent_trains)
         keep_unsent(endpoint, batch, &at);
 
     bool is_all_sent = at.next == batch->addressed.count;

@@ -221,7 +221,7 @@ static bool is_send_buffer_full(struct socket *socket)
     return socket->unsent_length >= 2 * (int64_t)socket->params.send_buffer_length;
 }
 
-static struct os_send_result judge(struct socket *socket, const struct os_message *message)
+static struct os_send_result judge(struct socket *socket, const struct os_train *message)
 {
     const struct computer *host = socket->object.host;
     if (socket->icmp_pending) {
@@ -243,7 +243,7 @@ static struct os_send_result judge(struct socket *socket, const struct os_messag
     return (struct os_send_result){.stop = OS_SEND_COMPLETE};
 }
 
-static int32_t gather(const struct os_message *message, uint8_t *bytes)
+static int32_t gather(const struct os_train *message, uint8_t *bytes)
 {
     size_t length = 0;
     for (const struct os_span *span = message->spans; span < message->spans + message->span_count;
@@ -256,7 +256,7 @@ static int32_t gather(const struct os_message *message, uint8_t *bytes)
     return (int32_t)length;
 }
 
-static void transmit(struct socket *socket, const struct os_message *message)
+static void transmit(struct socket *socket, const struct os_train *message)
 {
     static uint8_t bytes[OS_MAX_SEND_LENGTH];
     int32_t length = gather(message, bytes);
@@ -279,7 +279,7 @@ static void transmit(struct socket *socket, const struct os_message *message)
     }
 }
 
-struct os_send_result os_socket_send(int handle, const struct os_message *messages, int32_t count)
+struct os_send_result os_socket_send(int handle, const struct os_train *messages, int32_t count)
 {
     kernel_enter_slowly();
     struct socket *socket = handle_object(handle, &socket_kind);
@@ -292,15 +292,6 @@ struct os_send_result os_socket_send(int handle, const struct os_message *messag
     /* The answer may arrive before the sender has noted what it sent. */
     kernel_enter_slowly();
     return result;
-}
-
-struct os_send_result os_socket_send_one(int handle, const struct address *destination,
-                                         const void *bytes, size_t length)
-{
-    struct os_span span = {(void *)bytes, length};
-    return os_socket_send(
-        handle, &(struct os_message){.destination = destination, .spans = &span, .span_count = 1},
-        1);
 }
 
 /* ---- Receiving ---- */

@@ -7,6 +7,7 @@
 #include "os/poller.h"
 #include "os/process.h"
 #include "os/socket.h"
+#include "support/datagram.h"
 
 #include <sys/mman.h>
 
@@ -113,7 +114,7 @@ static void a_partial_send_says_why_it_stopped(void **state)
     assert_int_equal(result.stop, OS_SEND_BAD_MEMORY);
     munmap(bad.base, 4096);
 
-    result = os_socket_send_one(self.handle, &self.local, inbox, OS_MAX_SEND_LENGTH + 1);
+    result = datagram_send(self.handle, &self.local, inbox, OS_MAX_SEND_LENGTH + 1);
     assert_int_equal(result.stop, OS_SEND_FAILED);
     assert_int_equal(result.os_errno, EMSGSIZE);
     os_socket_close(self.handle);
@@ -126,18 +127,18 @@ static void icmp_refuses_one_send_and_is_no_error_to_a_receive(void **state)
     struct endpoint peer = open_plain();
     struct endpoint deaf = open_on("127.0.0.1", (struct os_socket_params){.connect = peer.local});
     struct endpoint from = open_on("127.0.0.1", (struct os_socket_params){.connect = deaf.local});
-    assert_int_equal(os_socket_send_one(from.handle, NULL, "x", 1).accepted, 1);
+    assert_int_equal(datagram_send(from.handle, NULL, "x", 1).accepted, 1);
     assert_int_equal(os_wait(&from.handle, 1, PATIENCE_NS), 1);
-    assert_int_equal(os_socket_send_one(from.handle, NULL, "x", 1).stop, OS_SEND_REFUSED);
+    assert_int_equal(datagram_send(from.handle, NULL, "x", 1).stop, OS_SEND_REFUSED);
 
-    assert_int_equal(os_socket_send_one(from.handle, NULL, "x", 1).accepted, 1);
+    assert_int_equal(datagram_send(from.handle, NULL, "x", 1).accepted, 1);
     assert_int_equal(os_wait(&from.handle, 1, PATIENCE_NS), 1);
     struct os_slot slot = {.spans = &(struct os_span){inbox, 1}, .span_count = 1};
     assert_int_equal(os_socket_receive(from.handle, &slot, 1), -ECONNREFUSED);
     assert_int_equal(os_socket_receive(from.handle, &slot, 1), 0);
 
     assert_succeeds(os_socket_connect(from.handle, &peer.local, &err));
-    assert_int_equal(os_socket_send_one(from.handle, NULL, "x", 1).accepted, 1);
+    assert_int_equal(datagram_send(from.handle, NULL, "x", 1).accepted, 1);
     assert_int_equal(receive(peer.handle, 1).source.port, from.local.port);
     os_socket_close(from.handle);
     os_socket_close(deaf.handle);
@@ -171,7 +172,7 @@ static void buffers_are_granted_up_to_the_limit_and_overflow_is_counted(void **s
 
     assert_int_equal(os_socket_drops(self.handle), 0);
     for (int i = 0; i < 1000 && os_socket_drops(self.handle) == 0; i++)
-        os_socket_send_one(self.handle, &self.local, inbox, 1400);
+        datagram_send(self.handle, &self.local, inbox, 1400);
     assert_true(os_socket_drops(self.handle) > 0);
     os_socket_close(self.handle);
 }
@@ -186,7 +187,7 @@ static void a_poller_reports_a_handle_for_as_long_as_it_has_input(void **state)
     assert_succeeds(os_poller_add(poller, self.handle, &self, &err));
     assert_int_equal(os_wait(handles, 3, 1000), 0);
 
-    os_socket_send_one(self.handle, &self.local, "x", 1);
+    datagram_send(self.handle, &self.local, "x", 1);
     assert_int_equal(os_wait(handles, 3, PATIENCE_NS), 4);
     assert_int_equal(os_poller_poll(poller, ready, 2), 1);
     assert_int_equal(os_poller_poll(poller, ready, 2), 1);

@@ -1,5 +1,6 @@
 #include "os/poller.h"
 #include "os/socket.h"
+#include "support/datagram.h"
 #include "support/receiver_fixture.h"
 
 #include <setjmp.h>
@@ -162,7 +163,7 @@ static void busy_socket_starves_no_other_and_still_wakes_a_sleeper(void **state)
     f->endpoint.manual = true;
     fixture_connect(f);
     for (int i = 0; i < 600; i++) {
-        assert_int_equal(os_socket_send_one(f->sender, &f->addresses[0], "", 1).accepted, 1);
+        assert_int_equal(datagram_send(f->sender, &f->addresses[0], "", 1).accepted, 1);
         assert_true(os_wait(&f->transports[0].socket, 1, 10 * SECOND_NS));
         fixture_advance(f, MICROSECOND_NS);
     }
@@ -172,7 +173,7 @@ static void busy_socket_starves_no_other_and_still_wakes_a_sleeper(void **state)
     assert_int_equal(f->counts[SYSTEM_INVALID_PACKETS], 600);
 
     int poller = receiver_poller(f->receiver);
-    assert_int_equal(os_socket_send_one(f->sender, &f->addresses[0], "", 1).accepted, 1);
+    assert_int_equal(datagram_send(f->sender, &f->addresses[0], "", 1).accepted, 1);
     assert_true(os_wait(&poller, 1, 10 * SECOND_NS));
 }
 

@@ -8,6 +8,7 @@
 #include "driver/workers.h"
 #include "os/socket.h"
 #include "shm/system_counters.h"
+#include "support/datagram.h"
 #include "trace/trace.h"
 #include "wire/resolution.h"
 
@@ -233,8 +234,8 @@ static void a_flood_of_names_is_bounded_and_junk_is_counted(void **state)
         entry.name_length = (size_t)snprintf(name, sizeof name, "n%d", i);
         assert_true(wire_res_append(datagram, sizeof datagram, &length, &entry));
     }
-    os_socket_send_one(socket, &target, datagram, length);
-    os_socket_send_one(socket, &target, "junk", 4);
+    datagram_send(socket, &target, datagram, length);
+    datagram_send(socket, &target, "junk", 4);
 
     await_with(counter_get(counters_value(&node->counters, SYSTEM_INVALID_PACKETS)) == 1,
                step_all(&node, 1));

@@ -42,7 +42,7 @@ static void frames_and_commands_are_put_into_safe_words(void **state)
                               .stream_id = 7,
                               .channel = {"aeron:ipc?alias=\033[2J\n", 21}};
     trace_client_record(&trace, COMMAND_ADD_SUBSCRIPTION, bytes,
-                  (size_t)command_encode(&command, bytes, sizeof bytes));
+                        (size_t)command_encode(&command, bytes, sizeof bytes));
     trace_client_record(&trace, COMMAND_ADD_SUBSCRIPTION, bytes, 5);
     trace_close(&trace);
 

@@ -382,7 +382,8 @@ int main(void)
         cmocka_unit_test_teardown(a_burst_is_followed_by_a_heartbeat_but_a_ping_pong_is_not,
                                   rig_close),
         cmocka_unit_test_teardown(the_heartbeats_of_idle_streams_share_system_calls, rig_close),
-        cmocka_unit_test_teardown(a_receiver_that_has_room_for_few_heartbeats_soon_hears_every_stream, rig_close),
+        cmocka_unit_test_teardown(
+            a_receiver_that_has_room_for_few_heartbeats_soon_hears_every_stream, rig_close),
         cmocka_unit_test_teardown(the_setups_of_unanswered_streams_share_system_calls, rig_close),
         cmocka_unit_test_teardown(the_end_is_signalled_confirmed_and_still_repaired, rig_close),
         cmocka_unit_test_teardown(an_end_is_held_back_for_as_long_as_a_stock_sender_takes,
