@@ -55,7 +55,7 @@ struct optional_int64 {
 /* The `fc` parameter: a flow control strategy and its options. */
 struct channel_flow {
     bool set;
-    const struct flow_strategy *strategy;
+    const struct skua_flow_control *strategy;
     struct optional_int64 group_tag;
     struct optional_int32 group_min_size;
     struct optional_int64 receiver_timeout_ns;
@@ -112,8 +112,8 @@ struct channel {
         enum group_semantics value;
     } group;
     struct optional_int64 group_tag;
-    const struct congestion_strategy *congestion; /* NULL without `cc`. */
-    struct optional_int32 receiver_window_length; /* Unset if the URI says 0. */
+    const struct skua_congestion_control *congestion; /* NULL without `cc`. */
+    struct optional_int32 receiver_window_length;     /* Unset if the URI says 0. */
     struct optional_int64 nak_delay_ns;
     struct optional_int32 receive_timestamp_offset;
     struct optional_int32 media_timestamp_offset;

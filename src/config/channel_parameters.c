@@ -248,8 +248,8 @@ static bool parse_flow(const struct channel_parser *parser, struct channel_flow 
 {
     struct chars rest = parser->values[KEY_FC];
     struct chars name = chars_cut(&rest, ',');
-    flow->strategy = (const void *)registry_find(parser->strategies, STRATEGY_FLOW_CONTROL, name.at,
-                                                 name.length);
+    flow->strategy = (const void *)registry_find(parser->strategies, SKUA_STRATEGY_FLOW_CONTROL,
+                                                 name.at, name.length);
     if (!flow->strategy)
         return false;
 
@@ -275,7 +275,7 @@ static void read_flow(struct channel_parser *parser, struct channel *channel)
 
     if (!parser_has(parser, KEY_FC))
         return;
-    struct registry_names names = registry_list(parser->strategies, STRATEGY_FLOW_CONTROL);
+    struct registry_names names = registry_list(parser->strategies, SKUA_STRATEGY_FLOW_CONTROL);
     if (!is_group && channel->endpoint.literal)
         parser_hint(parser, "'fc' has no effect on plain unicast");
     else if (parse_flow(parser, &flow))
@@ -310,16 +310,16 @@ void parameters_read_publication(struct channel_parser *parser, struct channel *
     channel->media_timestamp_offset = (struct optional_int32){0};
 }
 
-static const struct congestion_strategy *read_congestion(struct channel_parser *parser)
+static const struct skua_congestion_control *read_congestion(struct channel_parser *parser)
 {
     if (!parser_has(parser, KEY_CC))
         return NULL;
     struct chars name = parser->values[KEY_CC];
     const void *strategy =
-        registry_find(parser->strategies, STRATEGY_CONGESTION_CONTROL, name.at, name.length);
+        registry_find(parser->strategies, SKUA_STRATEGY_CONGESTION_CONTROL, name.at, name.length);
     if (!strategy)
         parser_blame(parser, KEY_CC, "expected %s",
-                     registry_list(parser->strategies, STRATEGY_CONGESTION_CONTROL).text);
+                     registry_list(parser->strategies, SKUA_STRATEGY_CONGESTION_CONTROL).text);
     return strategy;
 }
 

@@ -147,15 +147,16 @@ struct config {
     int64_t retransmit_delay_ns;
     int64_t retransmit_linger_ns; /* Automatic. */
     int64_t max_resend;
-    const struct flow_strategy *unicast_flow;
-    const struct flow_strategy *multicast_flow;
+    const struct skua_flow_control *unicast_flow;
+    const struct skua_flow_control *multicast_flow;
     int64_t flow_receiver_timeout_ns;
     int64_t flow_group_tag;
     int64_t flow_group_min_size;
     int64_t unicast_retransmit_windows;
     int64_t multicast_retransmit_windows;
-    const struct congestion_strategy *congestion; /* Overrides `cc`. NULL lets each URI choose. */
-    struct congestion_settings congestion_settings;
+    const struct skua_congestion_control
+        *congestion; /* Overrides `cc`. NULL lets each URI choose. */
+    struct skua_congestion_settings congestion_settings;
 
     /* Sockets. */
     int64_t socket_rcvbuf_length; /* Automatic. 0: the kernel's default. */

@@ -21,7 +21,7 @@ static const char *strategy_name_in(const void *field)
 {
     const void *table;
     memcpy(&table, field, sizeof table);
-    return table ? ((const struct strategy *)table)->name : "default";
+    return table ? ((const struct skua_strategy *)table)->name : "default";
 }
 
 struct setting_text setting_value_in_force(const struct config *config,

@@ -17,14 +17,14 @@
 #define CHOICE(setting, field, default_, list, ...)                                              \
     ROW(setting, SETTING_CHOICE, unsigned, field, default_, __VA_ARGS__, .choices = (list))
 #define FLOW(setting, field, default_, ...)                                                      \
-    ROW(setting, SETTING_STRATEGY, const struct flow_strategy *, field, default_, __VA_ARGS__,   \
-        .choices = flow_choices, .strategy_kind = STRATEGY_FLOW_CONTROL)
+    ROW(setting, SETTING_STRATEGY, const struct skua_flow_control *, field, default_, __VA_ARGS__,   \
+        .choices = flow_choices, .strategy_kind = SKUA_STRATEGY_FLOW_CONTROL)
 #define CONGESTION(setting, field, default_, ...)                                                \
-    ROW(setting, SETTING_STRATEGY, const struct congestion_strategy *, field, default_,          \
-        __VA_ARGS__, .choices = congestion_choices, .strategy_kind = STRATEGY_CONGESTION_CONTROL)
+    ROW(setting, SETTING_STRATEGY, const struct skua_congestion_control *, field, default_,          \
+        __VA_ARGS__, .choices = congestion_choices, .strategy_kind = SKUA_STRATEGY_CONGESTION_CONTROL)
 #define RESOLVER(setting, field, default_, ...)                                                  \
     ROW(setting, SETTING_STRATEGY_NAME, char *, field, default_, __VA_ARGS__,                    \
-        .choices = resolver_choices, .strategy_kind = STRATEGY_NAME_RESOLVER)
+        .choices = resolver_choices, .strategy_kind = SKUA_STRATEGY_NAME_RESOLVER)
 #define NUMBER(setting, kind, field, default_, low, high, ...)                                   \
     ROW(setting, kind, int64_t, field, default_, __VA_ARGS__, .min = (low), .max = (high))
 #define INTEGER(setting, ...) NUMBER(setting, SETTING_INTEGER, __VA_ARGS__)
@@ -39,7 +39,7 @@
 #define IDLE(prefix, field, thread)                                                              \
     TEXT(prefix ".idle.strategy", field.name, "backoff",                                         \
          "What " thread " does when it has no work.", .choices = idle_choices,                   \
-         .strategy_kind = STRATEGY_IDLE),                                                        \
+         .strategy_kind = SKUA_STRATEGY_IDLE),                                                        \
     TEXT(prefix ".idle.strategy.init.args", field.args, "", "The argument of that strategy.")
 #define DEBUG_LOSS(prefix, field, what)                                                          \
     TEXT(prefix ".loss.rate", field.rate_text, "0",                                              \

@@ -5,13 +5,13 @@
 /* With reports any rarer, a sender would use up its window before it heard of the next. */
 #define REPORTS_PER_WINDOW 4
 
-static bool decide(struct congestion *congestion, congestion_event *event,
-                   const struct congestion_sample *sample)
+static bool decide(struct congestion *congestion, skua_congestion_event *event,
+                   const struct skua_congestion_sample *sample)
 {
     if (!event)
         return false;
-    const struct congestion_params *params = &congestion->params;
-    struct congestion_decision *decision = &congestion->decision;
+    const struct skua_congestion_params *params = &congestion->params;
+    struct skua_congestion_decision *decision = &congestion->decision;
     int32_t before = decision->window_length;
     event(congestion->state, params, sample, decision);
 
@@ -23,8 +23,9 @@ static bool decide(struct congestion *congestion, congestion_event *event,
     return window != before;
 }
 
-void congestion_init(struct congestion *congestion, const struct congestion_strategy *strategy,
-                     const struct congestion_params *params, struct congestion_sample sample)
+void congestion_init(struct congestion *congestion, const struct skua_congestion_control *strategy,
+                     const struct skua_congestion_params *params,
+                     struct skua_congestion_sample sample)
 {
     size_t state_length = STRATEGY_MEMBER(strategy, state_length);
     *congestion = (struct congestion){
@@ -34,6 +35,7 @@ void congestion_init(struct congestion *congestion, const struct congestion_stra
         .decision = {.window_length = params->max_window_length,
                      .report_length = params->max_window_length / REPORTS_PER_WINDOW},
     };
+    congestion->params.context = strategy->header.context;
     decide(congestion, STRATEGY_MEMBER(strategy, on_start), &sample);
 }
 
@@ -43,12 +45,13 @@ void congestion_free(struct congestion *congestion)
     congestion->state = NULL;
 }
 
-bool congestion_on_loss(struct congestion *congestion, struct congestion_sample sample)
+bool congestion_on_loss(struct congestion *congestion, struct skua_congestion_sample sample)
 {
     return decide(congestion, STRATEGY_MEMBER(congestion->strategy, on_loss), &sample);
 }
 
-bool congestion_on_status_message(struct congestion *congestion, struct congestion_sample sample)
+bool congestion_on_status_message(struct congestion *congestion,
+                                  struct skua_congestion_sample sample)
 {
     return decide(congestion, STRATEGY_MEMBER(congestion->strategy, on_status_message), &sample);
 }
@@ -56,7 +59,7 @@ bool congestion_on_status_message(struct congestion *congestion, struct congesti
 int64_t congestion_rtt_due_ns(const struct congestion *congestion, int64_t latest_rtt_ns,
                               int64_t asked_ns)
 {
-    const struct congestion_strategy *strategy = congestion->strategy;
+    const struct skua_congestion_control *strategy = congestion->strategy;
     if (!STRATEGY_MEMBER(strategy, rtt_interval_ns))
         return NEVER_NS;
     int64_t interval_ns =

@@ -10,19 +10,21 @@
 #include "protocol/congestion_strategy.h"
 
 struct congestion {
-    const struct congestion_strategy *strategy;
+    const struct skua_congestion_control *strategy;
     void *state;
-    struct congestion_params params;
-    struct congestion_decision decision; /* What to grant now, and when to report. */
+    struct skua_congestion_params params;
+    struct skua_congestion_decision decision; /* What to grant now, and when to report. */
 };
 
-void congestion_init(struct congestion *congestion, const struct congestion_strategy *strategy,
-                     const struct congestion_params *params, struct congestion_sample sample);
+void congestion_init(struct congestion *congestion, const struct skua_congestion_control *strategy,
+                     const struct skua_congestion_params *params,
+                     struct skua_congestion_sample sample);
 void congestion_free(struct congestion *congestion);
 
 /* Each of these returns true if the window has changed. */
-bool congestion_on_loss(struct congestion *congestion, struct congestion_sample sample);
-bool congestion_on_status_message(struct congestion *congestion, struct congestion_sample sample);
+bool congestion_on_loss(struct congestion *congestion, struct skua_congestion_sample sample);
+bool congestion_on_status_message(struct congestion *congestion,
+                                  struct skua_congestion_sample sample);
 
 /* When the strategy wants the round trip measured again, given when that was last asked for. */
 int64_t congestion_rtt_due_ns(const struct congestion *congestion, int64_t latest_rtt_ns,

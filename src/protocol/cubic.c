@@ -18,8 +18,8 @@ struct cubic {
     int64_t loss_ns, grown_ns;
 };
 
-static void set_segments(struct cubic *cubic, const struct congestion_params *params, double wanted,
-                         struct congestion_decision *decision)
+static void set_segments(struct cubic *cubic, const struct skua_congestion_params *params,
+                         double wanted, struct skua_congestion_decision *decision)
 {
     cubic->segments = (int32_t)fmax(1, fmin(wanted, cubic->max_segments));
     decision->window_length = cubic->segments * params->mtu_length;
@@ -27,8 +27,9 @@ static void set_segments(struct cubic *cubic, const struct congestion_params *pa
     decision->report_length = cubic->segments == 1 ? 0 : decision->window_length / 4;
 }
 
-static void start(void *state, const struct congestion_params *params,
-                  const struct congestion_sample *sample, struct congestion_decision *decision)
+static void start(void *state, const struct skua_congestion_params *params,
+                  const struct skua_congestion_sample *sample,
+                  struct skua_congestion_decision *decision)
 {
     struct cubic *cubic = state;
     cubic->loss_ns = cubic->grown_ns = sample->now_ns;
@@ -37,8 +38,9 @@ static void start(void *state, const struct congestion_params *params,
     set_segments(cubic, params, INITIAL_SEGMENTS, decision);
 }
 
-static void shrink(void *state, const struct congestion_params *params,
-                   const struct congestion_sample *sample, struct congestion_decision *decision)
+static void shrink(void *state, const struct skua_congestion_params *params,
+                   const struct skua_congestion_sample *sample,
+                   struct skua_congestion_decision *decision)
 {
     struct cubic *cubic = state;
     /* The gaps of one round trip are one event: the sender has not yet seen the smaller window. */
@@ -51,11 +53,12 @@ static void shrink(void *state, const struct congestion_params *params,
     set_segments(cubic, params, cubic->segments * (1 - DECREASE), decision);
 }
 
-static void grow(void *state, const struct congestion_params *params,
-                 const struct congestion_sample *sample, struct congestion_decision *decision)
+static void grow(void *state, const struct skua_congestion_params *params,
+                 const struct skua_congestion_sample *sample,
+                 struct skua_congestion_decision *decision)
 {
     struct cubic *cubic = state;
-    const struct congestion_settings *settings = params->settings;
+    const struct skua_congestion_settings *settings = params->settings;
     if (cubic->segments == cubic->max_segments ||
         sample->now_ns - cubic->grown_ns < settings->initial_rtt_ns)
         return;
@@ -74,7 +77,7 @@ static void grow(void *state, const struct congestion_params *params,
     set_segments(cubic, params, wanted, decision);
 }
 
-static int64_t rtt_interval_ns(const void *state, const struct congestion_params *params,
+static int64_t rtt_interval_ns(const void *state, const struct skua_congestion_params *params,
                                int64_t latest_rtt_ns)
 {
     (void)state;
@@ -84,8 +87,9 @@ static int64_t rtt_interval_ns(const void *state, const struct congestion_params
     return ROUND_TRIPS_PER_MEASUREMENT * clamp_i64(rtt_ns, MICROSECOND_NS, INT64_MAX / 8);
 }
 
-const struct congestion_strategy cubic_congestion_strategy = {
-    .header = STRATEGY_HEADER(struct congestion_strategy, STRATEGY_CONGESTION_CONTROL, "cubic"),
+const struct skua_congestion_control cubic_congestion_strategy = {
+    .header = SKUA_STRATEGY_HEADER(struct skua_congestion_control, SKUA_STRATEGY_CONGESTION_CONTROL,
+                                   "cubic"),
     .state_length = sizeof(struct cubic),
     .rtt_counter_name = "rcv-cc-cubic-rtt",
     .window_counter_name = "rcv-cc-cubic-wnd",

@@ -1,5 +1,7 @@
 #include "protocol/flow.h"
 
+#include <stdlib.h>
+
 void flow_init(struct flow *flow, const struct flow_options *options, int64_t limit)
 {
     *flow = (struct flow){.options = *options, .limit = limit, .expiry_ns = NEVER_NS};
@@ -8,6 +10,8 @@ void flow_init(struct flow *flow, const struct flow_options *options, int64_t li
 void flow_free(struct flow *flow)
 {
     ARRAY_FREE(&flow->receivers);
+    ARRAY_FREE(&flow->shown);
+    ARRAY_FREE(&flow->ranking);
 }
 
 static struct flow_receiver *find(const struct flow *flow, int64_t id)
@@ -42,21 +46,49 @@ static int64_t lowest_edge(const struct flow *flow)
     return lowest;
 }
 
+static struct skua_flow_params params_of(const struct flow *flow)
+{
+    return (struct skua_flow_params){.context = flow->options.strategy->header.context,
+                                     .group_tag = flow->options.group_tag,
+                                     .group_min_size = flow->options.group_min_size};
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+    const struct skua_flow_receiver *a = left, *b = right;
+    return a->edge != b->edge ? (a->edge > b->edge) - (a->edge < b->edge)
+                              : (a->id > b->id) - (a->id < b->id);
+}
+
+static void rank_members(struct flow *flow)
+{
+    flow->shown.count = flow->ranking.count = 0;
+    ARRAY_EACH (struct flow_receiver, receiver, &flow->receivers) {
+        struct skua_flow_receiver member = {.id = receiver->id,
+                                            .edge = receiver->edge,
+                                            .round_trip_ns = receiver->round_trip_ns,
+                                            .group_tag = receiver->group_tag,
+                                            .has_group_tag = receiver->has_group_tag};
+        if (receiver->is_member)
+            ARRAY_PUSH(&flow->shown, member);
+    }
+    qsort(flow->shown.items, flow->shown.count, sizeof *flow->shown.items, compare_edges);
+    ARRAY_EACH (const struct skua_flow_receiver, member, &flow->shown)
+        ARRAY_PUSH(&flow->ranking, member);
+}
+
 /* Beyond the highest edge no member would take the data, and short of the lowest all would wait for
  * ever. So whatever the strategy answers is held between the two. */
-static int64_t limit_of_members(const struct flow *flow)
+static int64_t limit_of_members(struct flow *flow)
 {
-    const struct flow_strategy *strategy = flow->options.strategy;
-    int64_t lowest = lowest_edge(flow), highest = lowest;
+    const struct skua_flow_control *strategy = flow->options.strategy;
     if (!STRATEGY_MEMBER(strategy, limit))
-        return lowest;
-    ARRAY_EACH (struct flow_receiver, receiver, &flow->receivers)
-        if (receiver->is_member)
-            highest = max_i64(highest, receiver->edge);
-    struct flow_group group = {.first = flow->receivers.items,
-                               .count = flow->receivers.count,
-                               .stride = sizeof(struct flow_receiver)};
-    return clamp_i64(strategy->limit(&flow->options, &group), lowest, highest);
+        return lowest_edge(flow);
+    rank_members(flow);
+    struct skua_flow_params params = params_of(flow);
+    size_t count = flow->shown.count;
+    int64_t lowest = flow->shown.items[0].edge, highest = flow->shown.items[count - 1].edge;
+    return clamp_i64(strategy->limit(&params, flow->ranking.items, count), lowest, highest);
 }
 
 static void follow_members(struct flow *flow)
@@ -116,8 +148,14 @@ void flow_await_members(struct flow *flow, int64_t count, int64_t now_ns)
 
 static bool may_be_member(const struct flow *flow, const struct flow_report *report)
 {
-    const struct flow_strategy *strategy = flow->options.strategy;
-    return flow_strategy_has_members(strategy) && strategy->may_be_member(&flow->options, report);
+    const struct skua_flow_control *strategy = flow->options.strategy;
+    struct skua_flow_params params = params_of(flow);
+    struct skua_flow_receiver receiver = {.id = report->receiver_id,
+                                          .edge = report->position + report->window,
+                                          .round_trip_ns = report->round_trip_ns,
+                                          .group_tag = report->group_tag,
+                                          .has_group_tag = report->has_group_tag};
+    return flow_strategy_has_members(strategy) && strategy->may_be_member(&params, &receiver);
 }
 
 /* A receiver that is more than a window behind the slowest member is not made one, since it would
@@ -140,6 +178,8 @@ static void remember(struct flow *flow, const struct flow_report *report, int64_
     receiver->edge = report->position + report->window;
     receiver->heard_ns = now_ns;
     receiver->round_trip_ns = report->round_trip_ns;
+    receiver->group_tag = report->group_tag;
+    receiver->has_group_tag = report->has_group_tag;
 
     bool joins = !receiver->is_member && is_admitted(flow, report, receiver->edge);
     if (joins) {

@@ -1,6 +1,6 @@
 /* flow.h: who listens to a publication, and how far it may therefore send.
  *
- * A receiver is *live* while its status messages keep coming. flow_strategy.h explains edges and
+ * A receiver is *live* while its status messages keep coming. <skua/strategy.h> explains edges and
  * members.
  *
  * Threads:   sender only.
@@ -8,12 +8,45 @@
  * Restart:   the observer records the receivers, and flow_restore brings them back. */
 #pragma once
 
+#include "base/address.h"
 #include "base/array.h"
 #include "base/bits.h"
 #include "protocol/flow_strategy.h"
 
 /* Anyone can invent receiver ids, so those beyond this many are not remembered. */
 #define FLOW_RECEIVERS_MAX 4096
+
+/* What one publication's channel and the settings ask for. */
+struct flow_options {
+    const struct skua_flow_control *strategy;
+    int64_t group_tag;
+    int32_t group_min_size;      /* Members that it needs to be connected. */
+    int64_t member_timeout_ns;   /* A member that is silent for this long is no longer awaited. */
+    int64_t liveness_timeout_ns; /* A receiver that is silent for this long no longer counts. */
+};
+
+/* What a status message says. */
+struct flow_report {
+    int64_t receiver_id;
+    struct address source;
+    int64_t position;
+    int32_t window;
+    bool is_leaving;
+    bool has_group_tag;
+    int64_t group_tag;
+    int64_t round_trip_ns; /* Negative from a receiver that does not measure it. */
+};
+
+struct flow_receiver {
+    int64_t id;
+    struct address source;
+    int64_t edge;
+    int64_t heard_ns;
+    int64_t round_trip_ns;
+    int64_t group_tag;
+    bool has_group_tag;
+    bool is_live, is_member;
+};
 
 /* Told when a receiver appears, changes its address, becomes a member or stops being one, or goes.
  * One that has gone is neither live nor a member. The function must not call back into the flow. */
@@ -29,6 +62,10 @@ struct flow {
     int32_t live_count, member_count;
     int64_t expiry_ns; /* Nothing times out before this. */
     ARRAY(struct flow_receiver) receivers;
+
+    /* What a strategy with a `limit` function is shown, kept to save allocating it each time. */
+    ARRAY(struct skua_flow_receiver) shown;
+    ARRAY(const struct skua_flow_receiver *) ranking;
 
     /* A joiner is a receiver that has asked for a SETUP and has not yet reported. While one is
      * awaited, the limit cannot pass held_limit. */

@@ -24,7 +24,7 @@ static const struct registry_row *end_of(const struct registry *registry)
     return registry->rows + registry->count;
 }
 
-int registry_add(struct registry *registry, const struct strategy *strategy, struct error *err)
+int registry_add(struct registry *registry, const struct skua_strategy *strategy, struct error *err)
 {
     if (strategy->size < sizeof *strategy || !strategy->name || !strategy->name[0])
         return error_set(err, 0, "a strategy's table must state its size and its name");
@@ -39,11 +39,12 @@ int registry_add(struct registry *registry, const struct strategy *strategy, str
     return 0;
 }
 
-const struct strategy *registry_find(const struct registry *registry, enum strategy_kind kind,
-                                     const char *name, size_t length)
+const struct skua_strategy *registry_find(const struct registry *registry,
+                                          enum skua_strategy_kind kind, const char *name,
+                                          size_t length)
 {
     for (const struct registry_row *row = registry->rows; row < end_of(registry); row++) {
-        const struct strategy *strategy = row->strategy;
+        const struct skua_strategy *strategy = row->strategy;
         if (strategy->kind == kind && strlen(strategy->name) == length &&
             memcmp(strategy->name, name, length) == 0)
             return strategy;
@@ -51,8 +52,8 @@ const struct strategy *registry_find(const struct registry *registry, enum strat
     return NULL;
 }
 
-const struct strategy *registry_find_number(const struct registry *registry,
-                                            enum strategy_kind kind, int64_t number)
+const struct skua_strategy *registry_find_number(const struct registry *registry,
+                                                 enum skua_strategy_kind kind, int64_t number)
 {
     for (const struct registry_row *row = registry->rows; row < end_of(registry); row++) {
         if (row->strategy->kind == kind && row->number == number)
@@ -61,7 +62,7 @@ const struct strategy *registry_find_number(const struct registry *registry,
     return NULL;
 }
 
-uint8_t registry_number_of(const struct registry *registry, const struct strategy *strategy)
+uint8_t registry_number_of(const struct registry *registry, const struct skua_strategy *strategy)
 {
     const struct registry_row *row = registry->rows;
     while (row < end_of(registry) && row->strategy != strategy)
@@ -70,7 +71,7 @@ uint8_t registry_number_of(const struct registry *registry, const struct strateg
     return row->number;
 }
 
-struct registry_names registry_list(const struct registry *registry, enum strategy_kind kind)
+struct registry_names registry_list(const struct registry *registry, enum skua_strategy_kind kind)
 {
     const char *names[REGISTRY_CAPACITY];
     size_t count = 0;

@@ -13,7 +13,7 @@
 
 struct registry {
     struct registry_row {
-        const struct strategy *strategy;
+        const struct skua_strategy *strategy;
         uint8_t number; /* Unique among the strategies of its kind. */
     } rows[REGISTRY_CAPACITY];
     size_t count;
@@ -24,22 +24,24 @@ struct registry {
 extern const struct registry built_in_registry;
 
 /* Fails if the table is malformed, its name is taken within its kind, or the registry is full. */
-int registry_add(struct registry *registry, const struct strategy *strategy, struct error *err);
+int registry_add(struct registry *registry, const struct skua_strategy *strategy,
+                 struct error *err);
 
 /* `name` need not end in a NUL. Returns NULL if there is no such strategy. */
-const struct strategy *registry_find(const struct registry *registry, enum strategy_kind kind,
-                                     const char *name, size_t length);
+const struct skua_strategy *registry_find(const struct registry *registry,
+                                          enum skua_strategy_kind kind, const char *name,
+                                          size_t length);
 
 /* Returns NULL if no strategy has that number. */
-const struct strategy *registry_find_number(const struct registry *registry,
-                                            enum strategy_kind kind, int64_t number);
+const struct skua_strategy *registry_find_number(const struct registry *registry,
+                                                 enum skua_strategy_kind kind, int64_t number);
 
 /* The strategy must be in the registry. */
-uint8_t registry_number_of(const struct registry *registry, const struct strategy *strategy);
+uint8_t registry_number_of(const struct registry *registry, const struct skua_strategy *strategy);
 
 struct registry_names {
     char text[256];
 };
 
 /* The names of one kind for an error message, as in "max, min or tagged". */
-struct registry_names registry_list(const struct registry *registry, enum strategy_kind kind);
+struct registry_names registry_list(const struct registry *registry, enum skua_strategy_kind kind);

@@ -32,6 +32,7 @@ struct gossip {
     int32_t neighbors_counter_id, cache_counter_id;
     int64_t announce_due_ns, share_due_ns, bootstrap_due_ns;
     int64_t now_ns;                 /* When the present poll began. */
+    struct address_text answer;     /* The latest that `resolve` has given. */
     uint8_t datagram[WIRE_MTU_MAX]; /* The one that is being put together for sending. */
 };
 
@@ -40,15 +41,16 @@ static void report(const struct gossip *gossip, const struct error *err)
     gossip->params->on_error(gossip->params->context, err);
 }
 
-static struct resolution resolve(void *state, const char *name)
+static const char *resolve(void *state, const char *name, const char **failure)
 {
-    const struct gossip *gossip = state;
-    struct resolution known = {0};
+    (void)failure;
+    struct gossip *gossip = state;
+    struct address address;
     /* A numeric host means itself, whatever name another driver may have announced. */
-    if (address_parse_host(name, &known.address) ||
-        gossip_cache_find(&gossip->cache, name, &known.address))
-        return known;
-    return (struct resolution){.host = name};
+    if (address_parse_host(name, &address) || !gossip_cache_find(&gossip->cache, name, &address))
+        return name;
+    gossip->answer = address_host_text(&address);
+    return gossip->answer.text;
 }
 
 /* ---- Bootstrap neighbours. ---- */
@@ -87,7 +89,8 @@ static void resolve_bootstraps(struct gossip *gossip)
             !gossip_cache_has_neighbor(&gossip->cache, &bootstrap->address)) {
             bootstrap->is_resolving = true;
             lookups_start(gossip->params->lookups, bootstrap->at.host,
-                          resolve(gossip, bootstrap->at.host), on_bootstrap_resolved, bootstrap);
+                          (struct resolution){.host = resolve(gossip, bootstrap->at.host, NULL)},
+                          on_bootstrap_resolved, bootstrap);
         }
     }
 }
@@ -274,7 +277,7 @@ static int choose_local(const struct config *config, struct address *local, stru
     return 0;
 }
 
-static int bind_socket(const struct config *config, struct error *err)
+int gossip_bind(const struct config *config, struct error *err)
 {
     struct os_socket_params params = {0};
     struct os_socket_info info;
@@ -304,12 +307,14 @@ static int claim_counters(struct gossip *gossip, struct error *err)
     return 0;
 }
 
-static int open_gossip(void *state, const struct resolver_params *params, struct error *err)
+static const char *open_gossip(void *state, const struct skua_resolver_params *shown)
 {
+    const struct resolver_params *params = resolver_params_of(shown);
+    struct error *err = params->err;
     struct gossip *gossip = state;
     struct os_socket_info info;
     if (os_socket_describe(params->socket, &info, err) < 0)
-        return -1;
+        return err->text;
     gossip->params = params;
     gossip->config = params->config;
     gossip->counters = params->counters;
@@ -321,7 +326,7 @@ static int open_gossip(void *state, const struct resolver_params *params, struct
     gossip->net = net_open(
         &(struct net_params){.slot_count = 1, .slot_length = WIRE_MTU_MAX, .trace = params->trace});
     gossip->port = net_open_port(gossip->net, params->socket, params->socket);
-    return claim_counters(gossip, err);
+    return claim_counters(gossip, err) < 0 ? err->text : NULL;
 }
 
 static void close_gossip(void *state)
@@ -333,11 +338,10 @@ static void close_gossip(void *state)
     ARRAY_FREE(&gossip->bootstraps);
 }
 
-const struct resolver_strategy gossip_resolver = {
+const struct skua_name_resolver gossip_resolver = {
     .header = RESOLVER_HEADER("driver"),
     .state_size = sizeof(struct gossip),
     .resolve = resolve,
-    .bind = bind_socket,
     .open = open_gossip,
     .close = close_gossip,
     .poll = poll_gossip,

@@ -7,4 +7,8 @@
 
 #define GOSSIP_POLL_INTERVAL_NS (10 * MILLISECOND_NS)
 
-extern const struct resolver_strategy gossip_resolver;
+extern const struct skua_name_resolver gossip_resolver;
+
+/* Opens the resolver's UDP socket, and returns its handle or a negative value. It may block. A
+ * take-over passes that socket on, so a successor does not call this. */
+int gossip_bind(const struct config *config, struct error *err);

@@ -7,6 +7,8 @@
 #include "shm/counters.h"
 #include "trace/trace.h"
 
+#include <stdio.h>
+
 struct name_lookup {
     struct list_node node;
     struct list *list; /* The one that holds it. */
@@ -25,6 +27,9 @@ struct name_query {
     struct lookups *lookups; /* NULL after lookups_close. */
     struct list waiting;     /* Of struct name_lookup. */
     char *host;
+    bool (*look_up)(const struct skua_resolver_params *params, char host[SKUA_HOST_CAPACITY]);
+    void *context;
+    char *args; /* A copy, since a query that hangs outlives the settings. */
     /* Only the worker touches these, until the job finishes. */
     struct address address;
     struct error err;
@@ -63,11 +68,25 @@ static void call_back(struct lookups *lookups, struct name_lookup *lookup, const
 
 /* ---- Asking the system. ---- */
 
+static int ask(struct name_query *query)
+{
+    if (!query->look_up)
+        return os_host_lookup(query->host, &query->address, &query->err);
+    char host[SKUA_HOST_CAPACITY];
+    snprintf(host, sizeof host, "%s", query->host);
+    if (!query->look_up(&(struct skua_resolver_params){query->context, query->args}, host))
+        return error_set(&query->err, 0, "The name resolver does not know it.");
+    host[sizeof host - 1] = '\0';
+    if (address_parse_host(host, &query->address))
+        return 0;
+    return os_host_lookup(host, &query->address, &query->err);
+}
+
 static void run_query(struct job *job)
 {
     struct name_query *query = CONTAINER_OF(job, struct name_query, job);
     int64_t start_ns = os_monotonic_ns();
-    if (os_host_lookup(query->host, &query->address, &query->err) < 0)
+    if (ask(query) < 0)
         query->address = (struct address){0};
     query->duration_ns = os_monotonic_ns() - start_ns;
 }
@@ -76,6 +95,7 @@ static void free_query(struct job *job)
 {
     struct name_query *query = CONTAINER_OF(job, struct name_query, job);
     free(query->host);
+    free(query->args);
     free(query);
 }
 
@@ -113,6 +133,9 @@ static struct name_query *query_for(struct lookups *lookups, const char *host)
     query->job = (struct job){.run = run_query, .finish = finish_query, .abandon = free_query};
     query->lookups = lookups;
     query->host = memory_text(host, strlen(host));
+    query->look_up = lookups->look_up;
+    query->context = lookups->look_up_params.context;
+    query->args = memory_text(lookups->look_up_params.args, strlen(lookups->look_up_params.args));
     list_append(&lookups->queries, &query->node);
     workers_submit(lookups->workers, &query->job);
     return query;
@@ -129,7 +152,6 @@ struct name_lookup *lookups_start(struct lookups *lookups, const char *name,
     *lookup = (struct name_lookup){.callback = callback,
                                    .context = context,
                                    .name = memory_text(name, strlen(name)),
-                                   .address = resolution.address,
                                    .failure = resolution.failure ? resolution.failure : ""};
     if (!resolution.host || address_parse_host(resolution.host, &lookup->address)) {
         lookup->list = &lookups->answered;

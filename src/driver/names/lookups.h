@@ -8,16 +8,16 @@
 #include "base/address.h"
 #include "base/error.h"
 #include "base/list.h"
+#include "protocol/strategy.h"
 
 /* Exactly one of `address` (with port 0) and `err` is given, for the length of the call. The error
  * has ERROR_UNKNOWN_HOST, and its text has "unknown host" and "Unable to resolve host". */
 typedef void name_callback(void *context, const struct address *address, const struct error *err);
 
-/* What a resolver makes of a name. With neither a host nor an address, the look-up fails. */
+/* What a resolver makes of a name. */
 struct resolution {
-    struct address address; /* The answer, if the resolver knows it. */
-    const char *host;       /* Otherwise a numeric host, or the name to ask the system for. */
-    const char *failure;    /* Otherwise a sentence that says why, which is never freed. */
+    const char *host;    /* A numeric host, a name to look up, or NULL for a failure. */
+    const char *failure; /* A sentence that says why it failed, which is never freed. */
 };
 
 struct lookups {
@@ -25,6 +25,10 @@ struct lookups {
     struct trace *trace;
     _Atomic int64_t *longest_time, *slow_count; /* Two system counters. */
     int64_t slow_ns;                            /* A look-up that takes longer counts as slow. */
+
+    /* The resolver's function that is asked before the system, or NULL. */
+    bool (*look_up)(const struct skua_resolver_params *params, char host[SKUA_HOST_CAPACITY]);
+    struct skua_resolver_params look_up_params;
 
     struct list answered; /* The look-ups that needed no worker, and wait for lookups_do_work. */
     struct list queries;  /* The questions that workers are asking the system. */

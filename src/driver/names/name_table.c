@@ -40,15 +40,16 @@ static int add_row(struct name_table *table, char *text, struct name_counters *c
     return 0;
 }
 
-static int open_table(void *state, const struct resolver_params *params, struct error *err)
+static const char *open_table(void *state, const struct skua_resolver_params *shown)
 {
+    const struct resolver_params *params = resolver_params_of(shown);
     struct name_table *table = state;
-    const char *rows = params->config->resolver_args;
+    const char *rows = shown->args;
     table->text = memory_text(rows, strlen(rows));
     for (char *rest = table->text; rest;)
-        if (add_row(table, strsep(&rest, "|"), params->counters, err) < 0)
-            return -1;
-    return 0;
+        if (add_row(table, strsep(&rest, "|"), params->counters, params->err) < 0)
+            return params->err->text;
+    return NULL;
 }
 
 static void close_table(void *state)
@@ -58,22 +59,23 @@ static void close_table(void *state)
     ARRAY_FREE(&table->rows);
 }
 
-static struct resolution redirect(void *state, const char *name)
+static const char *redirect(void *state, const char *name, const char **failure)
 {
     const struct name_table *table = state;
     ARRAY_EACH (const struct name_row, row, &table->rows) {
         if (strcmp(row->name, name) != 0)
             continue;
         int64_t choice = counter_get(row->choice);
-        if (choice == CHOICE_FAIL)
-            return (struct resolution){
-                .failure = "Its row in the csv_table resolver is switched to fail."};
-        return (struct resolution){.host = choice == 0 || choice == 1 ? row->hosts[choice] : name};
+        if (choice == CHOICE_FAIL) {
+            *failure = "Its row in the csv_table resolver is switched to fail.";
+            return NULL;
+        }
+        return choice == 0 || choice == 1 ? row->hosts[choice] : name;
     }
-    return (struct resolution){.host = name};
+    return name;
 }
 
-const struct resolver_strategy name_table_resolver = {
+const struct skua_name_resolver name_table_resolver = {
     .header = RESOLVER_HEADER("csv_table"),
     .state_size = sizeof(struct name_table),
     .resolve = redirect,

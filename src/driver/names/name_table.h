@@ -5,4 +5,4 @@
 
 #include "driver/names/resolver_strategy.h"
 
-extern const struct resolver_strategy name_table_resolver;
+extern const struct skua_name_resolver name_table_resolver;

@@ -11,7 +11,7 @@
 struct names {
     struct name_counters counters;
     struct lookups lookups;
-    const struct resolver_strategy *resolver;
+    const struct skua_name_resolver *resolver;
     struct resolver_params resolver_params;
     void *resolver_state;
     int64_t poll_due_ns;
@@ -19,21 +19,15 @@ struct names {
 
 /* ---- Choosing the resolver. ---- */
 
-static struct resolution leave_to_system(void *state, const char *name)
-{
-    (void)state;
-    return (struct resolution){.host = name};
-}
-
-static const struct resolver_strategy default_resolver = {.header = RESOLVER_HEADER("default"),
-                                                          .resolve = leave_to_system};
+/* It leaves every name to the system. */
+static const struct skua_name_resolver default_resolver = {.header = RESOLVER_HEADER("default")};
 
 int names_register_resolvers(struct registry *registry, struct error *err)
 {
-    const struct strategy *const built_in[] = {&default_resolver.header, &gossip_resolver.header,
-                                               &name_table_resolver.header};
+    const struct skua_strategy *const built_in[] = {
+        &default_resolver.header, &gossip_resolver.header, &name_table_resolver.header};
     for (size_t i = 0; i < COUNT_OF(built_in); i++) {
-        const struct strategy *header = built_in[i];
+        const struct skua_strategy *header = built_in[i];
         if (!registry_find(registry, header->kind, header->name, strlen(header->name)) &&
             registry_add(registry, header, err) < 0)
             return -1;
@@ -41,23 +35,23 @@ int names_register_resolvers(struct registry *registry, struct error *err)
     return 0;
 }
 
-static const struct resolver_strategy *chosen_resolver(const struct config *config)
+static const struct skua_name_resolver *chosen_resolver(const struct config *config)
 {
     const char *name = config->resolver_strategy_name;
-    const struct strategy *found =
-        registry_find(&config->strategies, STRATEGY_NAME_RESOLVER, name, strlen(name));
+    const struct skua_strategy *found =
+        registry_find(&config->strategies, SKUA_STRATEGY_NAME_RESOLVER, name, strlen(name));
     assert(found);
     return (const void *)found;
 }
 
 bool names_need_socket(const struct config *config)
 {
-    return STRATEGY_MEMBER(chosen_resolver(config), bind) != NULL;
+    return chosen_resolver(config) == &gossip_resolver;
 }
 
 int names_bind(const struct config *config, struct error *err)
 {
-    return chosen_resolver(config)->bind(config, err);
+    return gossip_bind(config, err);
 }
 
 /* ---- Opening and closing. ---- */
@@ -70,21 +64,32 @@ static int open_resolver(struct names *names, const struct names_params *params,
         os_socket_close(socket);
         socket = -1;
     }
-    names->resolver_params = (struct resolver_params){.config = config,
-                                                      .counters = &names->counters,
-                                                      .lookups = &names->lookups,
-                                                      .trace = params->trace,
-                                                      .on_error = params->on_error,
-                                                      .context = params->context,
-                                                      .socket = socket};
+    names->resolver_params =
+        (struct resolver_params){.shown = {.context = chosen_resolver(config)->header.context,
+                                           .args = config->resolver_args},
+                                 .err = err,
+                                 .config = config,
+                                 .counters = &names->counters,
+                                 .lookups = &names->lookups,
+                                 .trace = params->trace,
+                                 .on_error = params->on_error,
+                                 .context = params->context,
+                                 .socket = socket};
     if (socket < 0 && names_need_socket(config) &&
         (names->resolver_params.socket = names_bind(config, err)) < 0)
         return -1;
-    const struct resolver_strategy *resolver = names->resolver = chosen_resolver(config);
-    names->resolver_state = resolver->state_size ? memory_new(resolver->state_size) : NULL;
-    return STRATEGY_MEMBER(resolver, open)
-               ? resolver->open(names->resolver_state, &names->resolver_params, err)
-               : 0;
+    const struct skua_name_resolver *resolver = names->resolver = chosen_resolver(config);
+    size_t state_size = STRATEGY_MEMBER(resolver, state_size);
+    names->resolver_state = state_size ? memory_new(state_size) : NULL;
+    names->lookups.look_up = STRATEGY_MEMBER(resolver, look_up);
+    names->lookups.look_up_params = names->resolver_params.shown;
+    if (!STRATEGY_MEMBER(resolver, open))
+        return 0;
+    const char *problem = resolver->open(names->resolver_state, &names->resolver_params.shown);
+    if (problem && problem != err->text)
+        error_record(err, ERROR_GENERIC, 0, "the name resolver %s cannot start: %s",
+                     resolver->header.name, problem);
+    return problem ? -1 : 0;
 }
 
 int names_open(struct names **names, const struct names_params *params, int64_t now_ns,
@@ -134,7 +139,10 @@ void names_close(struct names *names)
 struct name_lookup *names_resolve(struct names *names, const char *host, name_callback *callback,
                                   void *context)
 {
-    struct resolution resolution = names->resolver->resolve(names->resolver_state, host);
+    struct resolution resolution = {.host = host, .failure = "The name resolver does not know it."};
+    if (STRATEGY_MEMBER(names->resolver, resolve))
+        resolution.host =
+            names->resolver->resolve(names->resolver_state, host, &resolution.failure);
     return lookups_start(&names->lookups, host, resolution, callback, context);
 }
 
@@ -148,8 +156,9 @@ int names_do_work(struct names *names, int64_t now_ns)
 {
     int work = 0;
     if (now_ns >= names->poll_due_ns) {
-        names->poll_due_ns = now_ns + names->resolver->poll_interval_ns;
-        work += names->resolver->poll(names->resolver_state, now_ns);
+        names->poll_due_ns = saturating_add(
+            now_ns, max_i64(STRATEGY_MEMBER(names->resolver, poll_interval_ns), MILLISECOND_NS));
+        work += names->resolver->poll(names->resolver_state, now_ns) > 0;
     }
     return names->lookups.answered.count ? work + lookups_do_work(&names->lookups) : work;
 }

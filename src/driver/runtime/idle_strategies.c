@@ -5,15 +5,15 @@
 #include "driver/runtime/turns.h"
 #include "os/thread.h"
 
-#define IDLE_HEADER(name) STRATEGY_HEADER(struct idle_strategy, STRATEGY_IDLE, name)
+#define IDLE_HEADER(name) SKUA_STRATEGY_HEADER(struct skua_idle_strategy, SKUA_STRATEGY_IDLE, name)
 
-static int64_t do_nothing(void *state, const struct idle_cycle *cycle)
+static int64_t do_nothing(void *state, const struct skua_idle_cycle *cycle)
 {
     (void)state, (void)cycle;
     return 0;
 }
 
-static int64_t spin(void *state, const struct idle_cycle *cycle)
+static int64_t spin(void *state, const struct skua_idle_cycle *cycle)
 {
     (void)state;
     if (!cycle->busy_roles)
@@ -21,7 +21,7 @@ static int64_t spin(void *state, const struct idle_cycle *cycle)
     return 0;
 }
 
-static int64_t yield(void *turns, const struct idle_cycle *cycle)
+static int64_t yield(void *turns, const struct skua_idle_cycle *cycle)
 {
     struct turn turn = {.now_ns = cycle->began_ns,
                         .sent_ns = cycle->sent_ns,
@@ -32,12 +32,13 @@ static int64_t yield(void *turns, const struct idle_cycle *cycle)
     return 0;
 }
 
-static void open_sleep(void *duration_ns, const struct idle_params *params)
+static void open_sleep(void *duration_ns, const struct skua_idle_params *shown)
 {
+    const struct idle_params *params = idle_params_of(shown);
     *(int64_t *)duration_ns = params->config->min_sleep_ns;
 }
 
-static int64_t sleep_fixed(void *duration_ns, const struct idle_cycle *cycle)
+static int64_t sleep_fixed(void *duration_ns, const struct skua_idle_cycle *cycle)
 {
     if (!cycle->busy_roles)
         os_sleep_ns(*(const int64_t *)duration_ns);
@@ -52,15 +53,16 @@ struct controllable {
     struct turns turns;
 };
 
-static void open_controllable(void *state, const struct idle_params *params)
+static void open_controllable(void *state, const struct skua_idle_params *shown)
 {
+    const struct idle_params *params = idle_params_of(shown);
     struct controllable *controllable = state;
     controllable->control = params->agents->system_counters[SYSTEM_CONTROLLABLE_IDLE_STRATEGY];
     if (counter_get(controllable->control) == 0)
         counter_set(controllable->control, CONTROL_PARK);
 }
 
-static int64_t follow_control(void *state, const struct idle_cycle *cycle)
+static int64_t follow_control(void *state, const struct skua_idle_cycle *cycle)
 {
     struct controllable *controllable = state;
     switch (counter_get(controllable->control)) {
@@ -75,7 +77,7 @@ static int64_t follow_control(void *state, const struct idle_cycle *cycle)
     }
 }
 
-static const struct idle_strategy built_in[] = {
+static const struct skua_idle_strategy built_in[] = {
     {.header = IDLE_HEADER("backoff"),
      .state_size = sizeof(struct sleeper),
      .idle = sleeper_idle,
@@ -98,7 +100,7 @@ static const struct idle_strategy built_in[] = {
 int idle_strategies_register(struct registry *registry, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(built_in); i++) {
-        const struct strategy *header = &built_in[i].header;
+        const struct skua_strategy *header = &built_in[i].header;
         if (!registry_find(registry, header->kind, header->name, strlen(header->name)) &&
             registry_add(registry, header, err) < 0)
             return -1;

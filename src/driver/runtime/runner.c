@@ -33,16 +33,23 @@ void runner_init(struct runner *runner, struct agents *agents, enum role leader,
     if (!runner->roles)
         return;
     runner->name = runner_name(config->threading_mode, leader);
-    struct idle_params params = {idle_settings(runner, leader), agents, runner->roles, is_invoked};
-    const char *name = params.config->strategy_name;
-    const struct idle_strategy *strategy =
-        (const void *)registry_find(&config->strategies, STRATEGY_IDLE, name, strlen(name));
+    const struct idle_config *settings = idle_settings(runner, leader);
+    const char *name = settings->strategy_name;
+    const struct skua_idle_strategy *strategy =
+        (const void *)registry_find(&config->strategies, SKUA_STRATEGY_IDLE, name, strlen(name));
     assert(strategy);
     runner->strategy = strategy;
     /* The state is written in every cycle, so it shares no cache line with another thread's. */
     runner->strategy_state = memory_new_aligned(strategy->state_size + CACHE_LINE);
+    struct idle_params params = {.shown = {.context = strategy->header.context,
+                                           .args = settings->args,
+                                           .role = runner->name},
+                                 .config = settings,
+                                 .agents = agents,
+                                 .roles = runner->roles,
+                                 .is_invoked = is_invoked};
     if (STRATEGY_MEMBER(strategy, open))
-        strategy->open(runner->strategy_state, &params);
+        strategy->open(runner->strategy_state, &params.shown);
 }
 
 void runner_free(struct runner *runner)
@@ -95,7 +102,7 @@ int runner_cycle(struct runner *runner)
 
 static void note_data(struct runner *runner)
 {
-    struct idle_cycle *cycle = &runner->cycle;
+    struct skua_idle_cycle *cycle = &runner->cycle;
     if (cycle->busy_roles >> ROLE_SENDER & 1)
         cycle->sent_ns = agent_last_data_ns(runner->agents, ROLE_SENDER);
     if (!(cycle->busy_roles >> ROLE_RECEIVER & 1))
@@ -109,7 +116,8 @@ static void note_data(struct runner *runner)
 void runner_idle(struct runner *runner)
 {
     note_data(runner);
-    runner->waited_ns += runner->strategy->idle(runner->strategy_state, &runner->cycle);
+    int64_t waited_ns = runner->strategy->idle(runner->strategy_state, &runner->cycle);
+    runner->waited_ns = saturating_add(runner->waited_ns, max_i64(waited_ns, 0));
 }
 
 void runner_leave(struct runner *runner)

@@ -11,10 +11,10 @@ struct runner {
     alignas(CACHE_LINE) struct agents *agents;
     const char *name;
     unsigned roles; /* Bits of enum role; 0 for a runner that this threading mode does not use. */
-    const struct idle_strategy *strategy;
+    const struct skua_idle_strategy *strategy;
     void *strategy_state;
 
-    struct idle_cycle cycle;      /* The last one. Its `began_ns` is 0 before the first. */
+    struct skua_idle_cycle cycle; /* The last one. Its `began_ns` is 0 before the first. */
     int64_t waited_ns;            /* How long the strategy has chosen to sleep since that began. */
     _Atomic uint64_t cycle_count; /* Any thread may read it, to see whether this one is stuck. */
 };

@@ -49,8 +49,9 @@ static bool clients_are_silent(const struct sleeper *sleeper)
     return has_stock_clients(sleeper) || !sleeper->agents->params.directory->is_listening;
 }
 
-void sleeper_open(void *state, const struct idle_params *params)
+void sleeper_open(void *state, const struct skua_idle_params *shown)
 {
+    const struct idle_params *params = idle_params_of(shown);
     struct sleeper *sleeper = state;
     int64_t now_ns = os_monotonic_ns();
     *sleeper = (struct sleeper){
@@ -94,7 +95,7 @@ static bool has_changed(int64_t *seen, int64_t value)
 }
 
 /* The sender is active if it has sent data, or if the receiver has told it to expect some. */
-static bool sender_is_active(struct sleeper *sleeper, const struct idle_cycle *cycle)
+static bool sender_is_active(struct sleeper *sleeper, const struct skua_idle_cycle *cycle)
 {
     _Atomic int *unanswered = &sleeper->agents->unanswered_hints;
     int hints = atomic_load_explicit(unanswered, memory_order_relaxed);
@@ -124,7 +125,7 @@ static bool clients_are_active(const struct sleeper *sleeper, int64_t now_ns)
     return now_ns - sleeper->clients_active_ns < CLIENTS_ACTIVE_NS;
 }
 
-static bool is_active(struct sleeper *sleeper, const struct idle_cycle *cycle)
+static bool is_active(struct sleeper *sleeper, const struct skua_idle_cycle *cycle)
 {
     int64_t now_ns = cycle->began_ns;
     bool active = was_rung(sleeper, now_ns);
@@ -273,7 +274,7 @@ static int64_t wait_in_kernel(struct sleeper *sleeper, int64_t now_ns)
     return min_i64(wake_ns, os_monotonic_ns()) - start_ns;
 }
 
-int64_t sleeper_idle(void *state, const struct idle_cycle *cycle)
+int64_t sleeper_idle(void *state, const struct skua_idle_cycle *cycle)
 {
     struct sleeper *sleeper = state;
     int64_t now_ns = cycle->began_ns;

@@ -55,10 +55,10 @@ struct sleeper {
     struct naps naps;
 };
 
-/* These fill a struct idle_strategy, and `state` is a struct sleeper. */
-void sleeper_open(void *state, const struct idle_params *params);
+/* These fill a struct skua_idle_strategy, and `state` is a struct sleeper. */
+void sleeper_open(void *state, const struct skua_idle_params *shown);
 void sleeper_on_thread_start(void *state);
-int64_t sleeper_idle(void *state, const struct idle_cycle *cycle);
+int64_t sleeper_idle(void *state, const struct skua_idle_cycle *cycle);
 
 /* Lowers the thread's flags, so that nobody rings for it any more. */
 void sleeper_rise(void *state);

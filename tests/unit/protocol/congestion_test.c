@@ -5,18 +5,18 @@
 
 #include <cmocka.h>
 
-static const struct congestion_params CUBIC = {
-    .settings = &(struct congestion_settings){.initial_rtt_ns = 100 * MICROSECOND_NS},
+static const struct skua_congestion_params CUBIC = {
+    .settings = &(struct skua_congestion_settings){.initial_rtt_ns = 100 * MICROSECOND_NS},
     .max_window_length = 100500,
     .mtu_length = 1000,
 };
 
-static struct congestion_sample sample(int64_t rtt_ns, int64_t now_ns)
+static struct skua_congestion_sample sample(int64_t rtt_ns, int64_t now_ns)
 {
-    return (struct congestion_sample){.now_ns = now_ns, .rtt_ns = rtt_ns};
+    return (struct skua_congestion_sample){.now_ns = now_ns, .rtt_ns = rtt_ns};
 }
 
-static struct congestion at_full_window(const struct congestion_params *params)
+static struct congestion at_full_window(const struct skua_congestion_params *params)
 {
     struct congestion congestion;
     congestion_init(&congestion, &cubic_congestion_strategy, params, sample(0, -100 * SECOND_NS));
@@ -30,7 +30,7 @@ static void static_window_never_changes(void **state)
     (void)state;
     struct congestion congestion;
     congestion_init(&congestion, &static_congestion_strategy,
-                    &(struct congestion_params){.max_window_length = 4096}, sample(0, 0));
+                    &(struct skua_congestion_params){.max_window_length = 4096}, sample(0, 0));
     assert_false(congestion_on_loss(&congestion, sample(0, SECOND_NS)));
     assert_false(congestion_on_status_message(&congestion, sample(0, 2 * SECOND_NS)));
     assert_int_equal(congestion.decision.window_length, 4096);
@@ -80,8 +80,8 @@ static void last_segment_stays_and_reports_any_progress(void **state)
 static void tcp_mode_recovers_by_round_trips(void **state)
 {
     (void)state;
-    struct congestion_params params = CUBIC;
-    params.settings = &(struct congestion_settings){
+    struct skua_congestion_params params = CUBIC;
+    params.settings = &(struct skua_congestion_settings){
         .initial_rtt_ns = 100 * MICROSECOND_NS, .measures_rtt = true, .is_tcp_friendly = true};
     struct congestion congestion = at_full_window(&params);
     congestion_on_loss(&congestion, sample(MILLISECOND_NS, 0));

@@ -9,7 +9,7 @@
 #define TIMEOUT_NS 100
 #define TAG 7
 
-static struct flow flow_of(const struct flow_strategy *strategy, int32_t group_min_size)
+static struct flow flow_of(const struct skua_flow_control *strategy, int32_t group_min_size)
 {
     struct flow flow;
     flow_init(&flow,

@@ -7,35 +7,38 @@
 
 static int64_t answer;
 
-static bool is_anyone(const struct flow_options *options, const struct flow_report *report)
+static bool is_anyone(const struct skua_flow_params *params,
+                      const struct skua_flow_receiver *receiver)
 {
-    (void)options, (void)report;
+    (void)params, (void)receiver;
     return true;
 }
 
-static int64_t answer_limit(const struct flow_options *options, const struct flow_group *group)
+static int64_t answer_limit(const struct skua_flow_params *params,
+                            const struct skua_flow_receiver *const *members, size_t count)
 {
-    (void)options;
-    assert_true(flow_group_at(group, group->count - 1)->is_member);
+    (void)params;
+    assert_true(members[0]->edge <= members[count - 1]->edge);
     return answer;
 }
 
-static const struct flow_strategy told_flow = {
-    .header = STRATEGY_HEADER(struct flow_strategy, STRATEGY_FLOW_CONTROL, "told"),
+static const struct skua_flow_control told_flow = {
+    .header = SKUA_STRATEGY_HEADER(struct skua_flow_control, SKUA_STRATEGY_FLOW_CONTROL, "told"),
     .may_be_member = is_anyone,
     .limit = answer_limit,
 };
 
-static void answer_window(void *state, const struct congestion_params *params,
-                          const struct congestion_sample *sample,
-                          struct congestion_decision *decision)
+static void answer_window(void *state, const struct skua_congestion_params *params,
+                          const struct skua_congestion_sample *sample,
+                          struct skua_congestion_decision *decision)
 {
     (void)state, (void)params, (void)sample;
     decision->window_length = decision->report_length = (int32_t)answer;
 }
 
-static const struct congestion_strategy told_congestion = {
-    .header = STRATEGY_HEADER(struct congestion_strategy, STRATEGY_CONGESTION_CONTROL, "told"),
+static const struct skua_congestion_control told_congestion = {
+    .header = SKUA_STRATEGY_HEADER(struct skua_congestion_control, SKUA_STRATEGY_CONGESTION_CONTROL,
+                                   "told"),
     .on_loss = answer_window,
 };
 
@@ -85,7 +88,7 @@ static void settings_and_uris_choose_an_added_strategy_by_name(void **state)
 }
 
 /* The two members' edges are 1,000 and 3,000. */
-static int64_t limit_under(const struct flow_strategy *strategy, int64_t wanted)
+static int64_t limit_under(const struct skua_flow_control *strategy, int64_t wanted)
 {
     struct flow flow;
     struct flow_options options = {
@@ -110,8 +113,8 @@ static void a_limit_is_held_between_the_edges_of_the_members(void **state)
 static void what_lies_beyond_the_size_of_a_table_is_not_called(void **state)
 {
     (void)state;
-    struct flow_strategy older = told_flow;
-    older.header.size = offsetof(struct flow_strategy, limit);
+    struct skua_flow_control older = told_flow;
+    older.header.size = offsetof(struct skua_flow_control, limit);
     assert_int_equal(limit_under(&older, 2000), 1000);
 }
 
@@ -119,8 +122,8 @@ static void a_window_is_held_between_one_mtu_and_the_greatest(void **state)
 {
     (void)state;
     struct congestion congestion;
-    struct congestion_params params = {.max_window_length = 8000, .mtu_length = 1000};
-    struct congestion_sample sample = {0};
+    struct skua_congestion_params params = {.max_window_length = 8000, .mtu_length = 1000};
+    struct skua_congestion_sample sample = {0};
     congestion_init(&congestion, &told_congestion, &params, sample);
 
     answer = -5;

@@ -78,10 +78,10 @@ static struct endpoint_record record_of(const struct conductor *c,
     const struct config *config = c->config;
     const struct channel *channel = query->channel;
     struct endpoint_record record = endpoint_record_of(c, query);
-    const struct congestion_strategy *congestion = config->congestion ? config->congestion
-                                                   : channel->congestion
-                                                       ? channel->congestion
-                                                       : &static_congestion_strategy;
+    const struct skua_congestion_control *congestion = config->congestion ? config->congestion
+                                                       : channel->congestion
+                                                           ? channel->congestion
+                                                           : &static_congestion_strategy;
     int64_t nak_delay_ns =
         config_is_set(config, &config->nak_unicast_delay_ns) ? config->nak_unicast_delay_ns : -1;
 

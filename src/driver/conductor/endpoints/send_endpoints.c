@@ -47,9 +47,9 @@ static struct flow_params flow_of(const struct config *config, const struct chan
                                   bool is_group)
 {
     const struct channel_flow *flow = is_group ? given : &(struct channel_flow){0};
-    const struct flow_strategy *strategy = flow->set  ? flow->strategy
-                                           : is_group ? config->multicast_flow
-                                                      : config->unicast_flow;
+    const struct skua_flow_control *strategy = flow->set  ? flow->strategy
+                                               : is_group ? config->multicast_flow
+                                                          : config->unicast_flow;
     int64_t windows =
         is_group ? config->multicast_retransmit_windows : config->unicast_retransmit_windows;
     return (struct flow_params){

@@ -110,7 +110,7 @@ static struct image_record record_of(const struct conductor *c, const struct ima
 static int create_counters(struct conductor *c, struct image_record *record,
                            const struct subscription *taker, int64_t position, struct error *err)
 {
-    const struct congestion_strategy *congestion =
+    const struct skua_congestion_control *congestion =
         congestion_strategy_numbered(&c->config->strategies, record->params.congestion);
     int64_t owner = taker->record.client_id;
     const char *uri = taker->uri, *endpoint_uri = taker->endpoint->uri;

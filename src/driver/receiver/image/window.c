@@ -10,18 +10,18 @@ static void publish_length(const struct window *window)
         counter_set(window->link->congestion_window, window->congestion.decision.window_length);
 }
 
-static struct congestion_sample sample_of(struct window_input input)
+static struct skua_congestion_sample sample_of(struct window_input input)
 {
-    return (struct congestion_sample){.now_ns = input.now_ns,
-                                      .rtt_ns = input.rtt->smoothed_ns,
-                                      .received_position = input.high_position};
+    return (struct skua_congestion_sample){.now_ns = input.now_ns,
+                                           .rtt_ns = input.rtt->smoothed_ns,
+                                           .received_position = input.high_position};
 }
 
 void window_init(struct window *window, const struct config *config, const struct image_link *link,
                  struct window_input input)
 {
     *window = (struct window){.link = link, .is_report_due = true};
-    struct congestion_params params = {
+    struct skua_congestion_params params = {
         .settings = &config->congestion_settings,
         .max_window_length = link->params.window,
         .mtu_length = link->mtu,

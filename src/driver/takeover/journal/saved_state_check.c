@@ -27,7 +27,7 @@ static bool is_timestamp_offset(int32_t offset)
 }
 
 /* The journal does not say what a number beyond the built-in ones stood for. */
-static const struct flow_strategy *flow_strategy_of(const struct flow_params *flow)
+static const struct skua_flow_control *flow_strategy_of(const struct flow_params *flow)
 {
     return flow_strategy_numbered(&built_in_registry, flow->strategy_number);
 }
@@ -100,7 +100,7 @@ static bool is_source(const struct source_record *record)
 
 static bool is_image(const struct saved_state *state, const struct image_record *image)
 {
-    const struct congestion_strategy *congestion =
+    const struct skua_congestion_control *congestion =
         congestion_strategy_numbered(&built_in_registry, image->params.congestion);
     return is_source(&image->source) &&
            endpoint_on(state, image->source.endpoint_id, SIDE_RECEIVE) &&
