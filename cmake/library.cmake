@@ -10,7 +10,7 @@ target_link_libraries(skua_core PUBLIC m)
 target_compile_options(skua_core PRIVATE ${skua_lto_compile})
 
 add_library(skua_os STATIC ${os_sources})
-target_link_libraries(skua_os PUBLIC Threads::Threads)
+target_link_libraries(skua_os PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(skua_os PRIVATE ${skua_lto_compile})
 
 # The two archives call each other. The core's second mention is by file, or CMake would drop it.
@@ -44,7 +44,7 @@ foreach(kind static shared)
     target_include_directories(skua_${kind} INTERFACE
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    target_link_libraries(skua_${kind} PRIVATE m Threads::Threads)
+    target_link_libraries(skua_${kind} PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 set_target_properties(skua_shared PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -2,6 +2,7 @@
 
 #include "config/carry_over.h"
 #include "driver/runtime/driver.h"
+#include "driver/runtime/strategies.h"
 
 #include <getopt.h>
 #include <stdlib.h>
@@ -86,7 +87,7 @@ int options_parse(struct options *options, struct config *config, int argc, char
         for (int i = optind; rc == 0 && i < argc; i++)
             rc = driver_read_properties(config, argv[i], err);
         if (rc == 0)
-            rc = config_finish(config, err);
+            rc = strategies_finish_config(config, err);
     }
     ARRAY_FREE(&definitions);
     return rc;

@@ -12,7 +12,11 @@
  *
  * Call these functions from one thread at a time, except where noted. Those that can fail return 0
  * or a negative number, and leave the cause in skua_driver_error. Like skuad, the driver aborts the
- * process if malloc fails. */
+ * process if malloc fails.
+ *
+ * While it runs, the driver has a handler for SIGBUS, so that a client which truncates a log cannot
+ * end the process. A signal that is not about the driver's own mappings goes on to the handler that
+ * was there before, or else ends the process as usual. skua_driver_close puts that handler back. */
 #ifndef SKUA_DRIVER_H
 #define SKUA_DRIVER_H
 
@@ -25,14 +29,26 @@ extern "C" {
 #endif
 
 struct skua_driver;
+struct skua_strategy;
 
 /* A driver that has not started. Its settings are the defaults, then the AERON_* and SKUA_*
  * environment variables, then the calls below in the order in which they are made. */
 SKUA_API struct skua_driver *skua_driver_new(void);
 
 /* Sets one setting, by the name that skuad takes after -D. An empty value or NULL restores the
- * default. Values are checked by skua_driver_start. Fails once the driver has started. */
+ * default. Values are checked by skua_driver_start. Fails for a name that is no setting, and once
+ * the driver has started. */
 SKUA_API int skua_driver_set(struct skua_driver *driver, const char *name, const char *value);
+
+/* A setting's value as text, which is valid until the next call of this function. Once the driver
+ * has started it is the value in force, with automatic lengths filled in. Before that it is what
+ * was given, or the default. Returns NULL for a name that is no setting of the driver's. */
+SKUA_API const char *skua_driver_get(struct skua_driver *driver, const char *name);
+
+/* Adds a table from <skua/strategy.h>, by its header, so that settings and URIs can name it. Fails
+ * if the table is malformed or its name is taken, and once the driver has started. */
+SKUA_API int skua_driver_add_strategy(struct skua_driver *driver,
+                                      const struct skua_strategy *strategy);
 
 /* Reads settings from a properties file. */
 SKUA_API int skua_driver_load(struct skua_driver *driver, const char *path);
@@ -56,8 +72,10 @@ SKUA_API void skua_driver_on_error(struct skua_driver *driver, skua_driver_hook 
  * this hook an embedded driver prints nothing. */
 SKUA_API void skua_driver_on_log(struct skua_driver *driver, skua_driver_hook *hook, void *context);
 
-/* Checks the settings, creates the directory and starts. Clients can connect when it returns. After
- * a failure the settings can be changed and the start tried again. */
+/* Checks the settings, creates the directory and starts. If a driver has crashed there and its
+ * clients in other processes are still waiting, it carries on with their streams instead. Clients
+ * can connect when it returns. After a failure the settings can be changed and the start tried
+ * again. */
 SKUA_API int skua_driver_start(struct skua_driver *driver);
 
 /* INVOKER mode: runs one duty cycle, and returns how much it did. Call it all the time: clients

@@ -65,7 +65,7 @@ int config_adopt(struct config *config, const struct config *previous, struct er
         if (config_set(config, setting->name, given(previous, setting), ORIGIN, err) < 0)
             return -1;
     }
-    return differs ? config_finish(config, err) : 0;
+    return differs;
 }
 
 static struct setting_text shown(const struct config *config, const struct setting *setting)

@@ -19,8 +19,8 @@ void config_export(const struct config *config, struct bytes *bytes);
 /* Gives the settings in such bytes, which may be anything, to a config that is not yet finished. */
 int config_import(struct config *config, const char *bytes, size_t length, struct error *err);
 
-/* Replaces the settings that pass by those of `previous`, and finishes the config if any differed.
- */
+/* Replaces the settings that pass by those of `previous`. Returns 1 if any differed, and the config
+ * must then be finished again. */
 int config_adopt(struct config *config, const struct config *previous, struct error *err);
 
 /* Lists each setting that was adopted, and each whose value is not what it was in `previous`. */

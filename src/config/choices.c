@@ -55,12 +55,14 @@ const struct choice group_choices[] = {
 };
 
 const struct choice termination_choices[] = {
-    {TERMINATION_DENY,
+    {CHOICE_STRATEGY,
      "deny aeron_driver_termination_validator_default_deny DefaultDenyTerminationValidator"},
-    {TERMINATION_ALLOW,
+    {CHOICE_STRATEGY,
      "allow aeron_driver_termination_validator_default_allow DefaultAllowTerminationValidator"},
     {0},
 };
+
+const struct choice factory_choices[] = {{CHOICE_STRATEGY, "default"}, {0}};
 
 const struct choice resolver_choices[] = {
     {CHOICE_STRATEGY, "default aeron_default_name_resolver_supplier"},

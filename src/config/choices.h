@@ -23,6 +23,7 @@ extern const struct choice flow_choices[];
 extern const struct choice congestion_choices[];
 extern const struct choice group_choices[];
 extern const struct choice termination_choices[];
+extern const struct choice factory_choices[];
 extern const struct choice resolver_choices[];
 extern const struct choice interceptor_choices[];
 extern const struct choice socket_layer_choices[];

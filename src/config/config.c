@@ -65,6 +65,26 @@ static void warn_of_unknown_name(const struct config *config, const char *name, 
                "%.200s (set in %s) is not a setting and is ignored%s", name, origin, hint);
 }
 
+int config_check_name(const char *name, struct error *err)
+{
+    if (settings_find(name) || settings_belongs_elsewhere(name))
+        return 0;
+    const char *nearest = settings_near_miss(name);
+    if (nearest)
+        return error_set(err, 0, "%.200s is not a setting; did you mean %s?", name, nearest);
+    return error_set(err, 0, "%.200s is not a setting; skuad --help lists them", name);
+}
+
+bool config_is_stock_strategy_name(enum skua_strategy_kind kind, const char *name)
+{
+    for (const struct setting *setting = settings; setting < settings + settings_count; setting++) {
+        if (setting->names_strategy && setting->strategy_kind == kind &&
+            choice_find(setting->choices, chars_of(name)))
+            return true;
+    }
+    return false;
+}
+
 int config_set(struct config *config, const char *name, const char *value, const char *origin,
                struct error *err)
 {

@@ -19,9 +19,9 @@
 
 #define CONFIG_MAX_PROPERTIES_LENGTH (1 << 20) /* A whole file. */
 #define CONFIG_MAX_VALUE_LENGTH 16384          /* One value. */
-#define CONFIG_MAX_SETTINGS 192
+#define CONFIG_MAX_SETTINGS 224
 #define CONFIG_MAX_INTERCEPTORS 10
-#define CONFIG_NAME_CAPACITY 32
+#define CONFIG_NAME_CAPACITY SKUA_STRATEGY_NAME_CAPACITY
 
 enum threading_mode {
     THREADING_DEDICATED,
@@ -31,7 +31,6 @@ enum threading_mode {
 };
 
 enum group_semantics { GROUP_INFER, GROUP_TRUE, GROUP_FALSE };
-enum termination_policy { TERMINATION_DENY, TERMINATION_ALLOW };
 enum interceptor_kind { INTERCEPTOR_LOSS, INTERCEPTOR_FIXED_LOSS, INTERCEPTOR_MULTI_GAP_LOSS };
 
 /* An idle strategy with its arguments parsed. For a plain sleep, min_sleep_ns equals max_sleep_ns.
@@ -177,7 +176,8 @@ struct config {
     int64_t client_liveness_timeout_ns;
     int64_t timer_interval_ns;
     int64_t counter_reuse_timeout_ns;
-    enum termination_policy termination;
+    const struct skua_termination_validator *termination;
+    const char *termination_args;
     int64_t conductor_cycle_threshold_ns;
     int64_t sender_cycle_threshold_ns;
     int64_t receiver_cycle_threshold_ns;
@@ -216,6 +216,13 @@ struct config {
     int64_t worker_cpu;
     bool cpuset_affinity; /* The four numbers are indexes into the CPUs this process may use. */
 
+    /* Strategies of one's own. A factory of NULL is the driver's own way. */
+    const char *strategy_libraries;
+    const struct skua_log_factory *log_factory;
+    const char *log_factory_args;
+    const struct skua_thread_factory *thread_factory;
+    const char *thread_factory_args;
+
     /* Diagnostics. */
     struct interceptor_config interceptors;
     struct debug_endpoint_config debug_send, debug_receive;
@@ -227,6 +234,10 @@ struct config {
     /* No setting changes these. */
     struct capacities capacities;
     struct registry strategies; /* A strategy must be added before a setting can name it. */
+
+    /* For a config that is only compared and never run, so that its libraries need not be loaded.
+     */
+    bool accepts_unknown_strategies;
 
     /* Private to this folder. */
     config_line_fn *warn;
@@ -243,6 +254,12 @@ void config_free(struct config *config);
  * is a warning; values are judged by config_finish. */
 int config_set(struct config *config, const char *name, const char *value, const char *origin,
                struct error *err);
+
+/* Fails for a name that is neither a setting nor one of the clients', Archive's or Cluster's. */
+int config_check_name(const char *name, struct error *err);
+
+/* Whether the stock drivers have a strategy of this kind that goes by this name. */
+bool config_is_stock_strategy_name(enum skua_strategy_kind kind, const char *name);
 
 /* `environment` is a NULL-terminated array of NAME=value, like `environ`. */
 int config_read_environment(struct config *config, char *const *environment, struct error *err);
@@ -266,6 +283,9 @@ int config_finish(struct config *config, struct error *err);
 bool config_is_set(const struct config *config, const void *field);
 const char *config_name(const struct config *config, const void *field);
 
+/* The text that was given for the field, or "". It can be asked before config_finish. */
+const char *config_given_text(const struct config *config, const void *field);
+
 /* Where the field was set, such as "driver.properties, line 7", or NULL if it was not. */
 const char *config_origin(const struct config *config, const void *field);
 
@@ -276,6 +296,10 @@ void config_blame(const struct config *config, const void *field, struct error *
 
 /* A failure that is the fault of one setting. Yields a negative int, like error_set. */
 #define config_refuse(config, field, err, ...) (config_blame(config, field, err, __VA_ARGS__), -1)
+
+/* One setting's value as text, for the caller to free, or NULL if the driver has no such setting.
+ * If `is_finished`, it is the value in force; otherwise it is what was given, or the default. */
+char *config_value(const struct config *config, const char *name, bool is_finished);
 
 /* Lists the value in force of every setting, and where it was set. */
 void config_print(const struct config *config, config_line_fn *print, void *context);

@@ -47,7 +47,7 @@ static int parse_idle(const struct config *config, struct idle_config *idle, str
 {
     if (!config_name_strategy(config, config_setting(config, &idle->name),
                               chars_trim(chars_of(idle->name)), idle->strategy_name))
-        return config_refuse(config, &idle->name, err, "expected %s",
+        return config_refuse(config, &idle->name, err, STRATEGY_EXPECTED,
                              choice_list(idle_choices).text);
 
     /* sleep-ms is sleep-ns with a default period of a millisecond. */
@@ -172,7 +172,7 @@ static int parse_interceptors(struct config *config, struct error *err)
         const struct choice *choice = choice_find(interceptor_choices, name);
         if (!choice)
             return config_refuse(config, &out->names, err,
-                                 "Skua loads no plug-ins, and '%.*s' is not one of %s",
+                                 "Skua cannot load Aeron's plug-ins, and '%.*s' is not one of %s",
                                  CHARS_QUOTE(name), choice_list(interceptor_choices).text);
         if (out->count == CONFIG_MAX_INTERCEPTORS)
             return config_refuse(config, &out->names, err, "name at most %d",

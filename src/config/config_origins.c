@@ -43,6 +43,12 @@ const char *config_name(const struct config *config, const void *field)
     return config_setting(config, field)->name;
 }
 
+const char *config_given_text(const struct config *config, const void *field)
+{
+    const char *value = config_entry(config, config_setting(config, field))->value;
+    return value ? value : "";
+}
+
 const char *config_origin(const struct config *config, const void *field)
 {
     return config_entry(config, config_setting(config, field))->origin;

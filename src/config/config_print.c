@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/bits.h"
+#include "base/memory.h"
 #include "config/config_private.h"
 
 #define HELP_WIDTH 74
@@ -17,11 +18,16 @@ void setting_text_add(struct setting_text *phrase, const char *format, ...)
     va_end(arguments);
 }
 
-static const char *strategy_name_in(const void *field)
+static const char *strategy_name_in(const struct config *config, const void *field)
 {
     const void *table;
     memcpy(&table, field, sizeof table);
-    return table ? ((const struct skua_strategy *)table)->name : "default";
+    if (table)
+        return ((const struct skua_strategy *)table)->name;
+    /* Either no strategy is chosen, or it is one whose library has not been loaded. */
+    const char *given = config_given_text(config, field);
+    const struct choice *choices = config_setting(config, field)->choices;
+    return given[0] && !choice_find(choices, chars_trim(chars_of(given))) ? given : "default";
 }
 
 struct setting_text setting_value_in_force(const struct config *config,
@@ -38,7 +44,7 @@ struct setting_text setting_value_in_force(const struct config *config,
     else if (setting->kind == SETTING_CHOICE)
         setting_text_add(&value, "%s", choice_name(setting->choices, *(const int *)field).text);
     else if (setting->kind == SETTING_STRATEGY)
-        setting_text_add(&value, "%s", strategy_name_in(field));
+        setting_text_add(&value, "%s", strategy_name_in(config, field));
     else if (setting->kind == SETTING_STRATEGY_NAME)
         setting_text_add(&value, "%s", (const char *)field);
     else if (setting->kind == SETTING_PORT_RANGE)
@@ -46,6 +52,23 @@ struct setting_text setting_value_in_force(const struct config *config,
     else if (setting->fallback || config_entry(config, setting)->value)
         setting_text_add(&value, "%s", setting_number_text(setting, *(const int64_t *)field).text);
     return value;
+}
+
+char *config_value(const struct config *config, const char *name, bool is_finished)
+{
+    const struct setting *setting = settings_find(name);
+    if (!setting || !setting_has_field(setting))
+        return NULL;
+    const void *field = (const char *)config + setting->offset;
+    const struct setting *decider = config_setting(config, field);
+    struct setting_text in_force = {{0}};
+    const char *text =
+        config_is_set(config, field) ? config_given_text(config, field) : decider->fallback;
+    if (is_finished && setting->kind != SETTING_TEXT) {
+        in_force = setting_value_in_force(config, decider);
+        text = in_force.text;
+    }
+    return text ? memory_text(text, strlen(text)) : memory_text("", 0);
 }
 
 void config_print(const struct config *config, config_line_fn *print, void *context)

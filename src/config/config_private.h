@@ -6,6 +6,8 @@
 
 #define CONFIG_LINE_CAPACITY 1024
 
+#define STRATEGY_EXPECTED "expected %s, or a strategy from skua.strategy.libraries"
+
 static inline const struct config_entry *config_entry(const struct config *config,
                                                       const struct setting *setting)
 {

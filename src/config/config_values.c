@@ -115,8 +115,8 @@ static int assign_strategy(const struct assignment *a)
     struct chars name = choice ? choice_first_name(choice) : a->text;
     const void *table =
         registry_find(&a->config->strategies, a->setting->strategy_kind, name.at, name.length);
-    if (!table && !choice)
-        return refuse(a, "expected %s", choice_list(a->setting->choices).text);
+    if (!table && !choice && !a->config->accepts_unknown_strategies)
+        return refuse(a, STRATEGY_EXPECTED, choice_list(a->setting->choices).text);
     memcpy(a->field, &table, sizeof table);
     return 0;
 }
@@ -125,7 +125,7 @@ bool config_name_strategy(const struct config *config, const struct setting *set
                           struct chars text, char name[CONFIG_NAME_CAPACITY])
 {
     const struct choice *choice = choice_find(setting->choices, text);
-    if (!choice &&
+    if (!choice && !config->accepts_unknown_strategies &&
         !registry_find(&config->strategies, setting->strategy_kind, text.at, text.length))
         return false;
     return chars_copy(choice ? choice_first_name(choice) : text, name, CONFIG_NAME_CAPACITY);
@@ -164,7 +164,7 @@ static int assign(const struct assignment *a)
         return assign_strategy(a);
     case SETTING_STRATEGY_NAME:
         if (!config_name_strategy(a->config, setting, a->text, a->field))
-            return refuse(a, "expected %s", choice_list(setting->choices).text);
+            return refuse(a, STRATEGY_EXPECTED, choice_list(setting->choices).text);
         return 0;
     case SETTING_PORT_RANGE:
         return assign_port_range(a);

@@ -16,15 +16,17 @@
     ROW(setting, SETTING_PORT_RANGE, struct port_range, field, "0 0", __VA_ARGS__)
 #define CHOICE(setting, field, default_, list, ...)                                              \
     ROW(setting, SETTING_CHOICE, unsigned, field, default_, __VA_ARGS__, .choices = (list))
-#define FLOW(setting, field, default_, ...)                                                      \
-    ROW(setting, SETTING_STRATEGY, const struct skua_flow_control *, field, default_, __VA_ARGS__,   \
-        .choices = flow_choices, .strategy_kind = SKUA_STRATEGY_FLOW_CONTROL)
-#define CONGESTION(setting, field, default_, ...)                                                \
-    ROW(setting, SETTING_STRATEGY, const struct skua_congestion_control *, field, default_,          \
-        __VA_ARGS__, .choices = congestion_choices, .strategy_kind = SKUA_STRATEGY_CONGESTION_CONTROL)
+#define NAMES(kind, list)                                                                        \
+    .choices = (list), .names_strategy = true, .strategy_kind = SKUA_STRATEGY_##kind
+#define STRATEGY(type, kind, list, setting, field, default_, ...)                                \
+    ROW(setting, SETTING_STRATEGY, const struct type *, field, default_, __VA_ARGS__,            \
+        NAMES(kind, list))
+#define FLOW(...) STRATEGY(skua_flow_control, FLOW_CONTROL, flow_choices, __VA_ARGS__)
+#define CONGESTION(...)                                                                          \
+    STRATEGY(skua_congestion_control, CONGESTION_CONTROL, congestion_choices, __VA_ARGS__)
 #define RESOLVER(setting, field, default_, ...)                                                  \
     ROW(setting, SETTING_STRATEGY_NAME, char *, field, default_, __VA_ARGS__,                    \
-        .choices = resolver_choices, .strategy_kind = SKUA_STRATEGY_NAME_RESOLVER)
+        NAMES(NAME_RESOLVER, resolver_choices))
 #define NUMBER(setting, kind, field, default_, low, high, ...)                                   \
     ROW(setting, kind, int64_t, field, default_, __VA_ARGS__, .min = (low), .max = (high))
 #define INTEGER(setting, ...) NUMBER(setting, SETTING_INTEGER, __VA_ARGS__)
@@ -38,8 +40,7 @@
 
 #define IDLE(prefix, field, thread)                                                              \
     TEXT(prefix ".idle.strategy", field.name, "backoff",                                         \
-         "What " thread " does when it has no work.", .choices = idle_choices,                   \
-         .strategy_kind = SKUA_STRATEGY_IDLE),                                                        \
+         "What " thread " does when it has no work.", NAMES(IDLE, idle_choices)),                \
     TEXT(prefix ".idle.strategy.init.args", field.args, "", "The argument of that strategy.")
 #define DEBUG_LOSS(prefix, field, what)                                                          \
     TEXT(prefix ".loss.rate", field.rate_text, "0",                                              \
@@ -50,7 +51,8 @@
 
 #define US MICROSECOND_NS
 #define MS MILLISECOND_NS
-#define NO_PLUG_INS "Skua loads no plug-ins. Remove it if the site can do without what it names."
+#define NO_PLUG_INS                                                                              \
+    "Skua cannot load Aeron's plug-ins. Remove it, or write a strategy for skua.strategy.libraries."
 
 const struct setting settings[] = {
     HEADING("Directory and files"),
@@ -222,8 +224,9 @@ const struct setting settings[] = {
              "The period of time-out checks and of the driver's heartbeat."),
     DURATION("aeron.counters.free.to.reuse.timeout", counter_reuse_timeout_ns, "1s", 0,
              "How long a freed counter's id stays unused."),
-    CHOICE("aeron.driver.termination.validator", termination, "deny", termination_choices,
-           "Whether a client may stop the driver."),
+    STRATEGY(skua_termination_validator, TERMINATION_VALIDATOR, termination_choices,
+             "aeron.driver.termination.validator", termination, "deny",
+             "Whether a client may stop the driver."),
     DURATION("aeron.driver.conductor.cycle.threshold", conductor_cycle_threshold_ns, "100ms", 0,
              "A longer cycle of the conductor is counted."),
     DURATION("aeron.driver.sender.cycle.threshold", sender_cycle_threshold_ns, "100ms", 0,
@@ -232,6 +235,19 @@ const struct setting settings[] = {
              "A longer cycle of the receiver is counted."),
     DURATION("aeron.driver.name.resolver.threshold", resolver_threshold_ns, "5s", 0,
              "A longer look-up is counted.", .alias = "aeron.name.resolver.threshold"),
+
+    HEADING("Strategies of one's own"),
+    TEXT("skua.strategy.libraries", strategy_libraries, "",
+         "Shared libraries whose strategies settings and URIs can then name: absolute paths, "
+         "separated by commas."),
+    STRATEGY(skua_log_factory, LOG_FACTORY, factory_choices, "skua.log.factory", log_factory,
+             "default", "Where and how log files are made."),
+    TEXT("skua.log.factory.args", log_factory_args, "", "The argument of that strategy."),
+    STRATEGY(skua_thread_factory, THREAD_FACTORY, factory_choices, "skua.thread.factory",
+             thread_factory, "default", "How the threads of agents and workers are started."),
+    TEXT("skua.thread.factory.args", thread_factory_args, "", "The argument of that strategy."),
+    TEXT("skua.termination.validator.args", termination_args, "",
+         "The argument of aeron.driver.termination.validator."),
 
     HEADING("Limits"),
     INTEGER("skua.limit.clients", limit_clients, "10000", 1, INT32_MAX, "Clients at one time."),

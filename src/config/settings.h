@@ -32,6 +32,7 @@ struct setting {
     bool power_of_two;
     int64_t trailer_length; /* With `power_of_two`, valid values are a power of two plus this. */
     const struct choice *choices;
+    bool names_strategy; /* Beside the `choices`, it takes any registered one of this kind. */
     enum skua_strategy_kind strategy_kind;
     const char *help;
 };

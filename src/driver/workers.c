@@ -111,7 +111,8 @@ static struct worker *add_worker(struct workers *workers)
     worker->pool = workers;
     worker->waker = os_waker_open(&ignored);
     struct os_thread_params params = {"worker", workers->params.cpus, serve, worker};
-    if (worker->waker < 0 || os_thread_start(&params, &worker->thread, &ignored) < 0) {
+    if (worker->waker < 0 || os_thread_start_by(workers->params.thread_factory, &params,
+                                                &worker->thread, &ignored) < 0) {
         free_worker(worker);
         return NULL;
     }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "os/thread.h"
 
 struct job {
     void (*run)(struct job *job);    /* On a worker: touches nothing but the job's own fields. */
@@ -21,14 +22,14 @@ struct job {
     struct list_node node; /* Only the pool uses this. */
 };
 
-struct os_cpus;
 struct wakeup;
 
 struct workers_params {
     struct wakeup *wakeup; /* The conductor's: rung when a job is ready to finish. May be NULL. */
     const struct os_cpus
-        *cpus;      /* Where the threads may run; NULL for wherever the conductor may. */
-    bool is_manual; /* No threads: jobs run only in workers_run_one. */
+        *cpus; /* Where the threads may run; NULL for wherever the conductor may. */
+    struct os_thread_factory thread_factory;
+    bool is_manual;                         /* No threads: jobs run only in workers_run_one. */
     void (*on_thread_start)(void *context); /* May be NULL. */
     void *context;
 };

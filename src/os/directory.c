@@ -119,6 +119,12 @@ int os_file_rename(const char *from, const char *to, struct error *err)
     return rename(from, to) < 0 ? error_set(err, errno, "cannot rename %s to %s", from, to) : 0;
 }
 
+int os_file_link(const char *target, const char *path, struct error *err)
+{
+    return symlink(target, path) < 0 ? error_set(err, errno, "cannot link %s to %s", path, target)
+                                     : 0;
+}
+
 int os_file_swap(const char *first, const char *second, struct error *err)
 {
     if (renameat2(AT_FDCWD, first, AT_FDCWD, second, RENAME_EXCHANGE) < 0)

@@ -63,6 +63,9 @@ int os_file_unlink(const char *path, struct error *err);
 /* Replaces `to` atomically. */
 int os_file_rename(const char *from, const char *to, struct error *err);
 
+/* Makes `path` a symbolic link to `target`. Fails with EEXIST if the name is taken. */
+int os_file_link(const char *target, const char *path, struct error *err);
+
 /* Exchanges two names atomically. Fails if either is missing, or the file system cannot. */
 int os_file_swap(const char *first, const char *second, struct error *err);
 

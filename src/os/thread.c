@@ -1,6 +1,7 @@
 #include "os/thread.h"
 
 #include "os/kernel.h"
+#include "protocol/strategy.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -61,8 +62,10 @@ static void *begin(void *argument)
 }
 
 /* Returns 0 or an errno. */
-static int create(pthread_t *id, const struct os_cpus *cpus, struct launch *launch)
+static int create(struct os_thread_factory factory, pthread_t *id,
+                  const struct os_thread_params *params, struct launch *launch)
 {
+    const struct os_cpus *cpus = params->cpus;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
 #ifndef __SANITIZE_THREAD__ /* The thread sanitizer's state would take most of a small stack. */
@@ -80,7 +83,16 @@ static int create(pthread_t *id, const struct os_cpus *cpus, struct launch *laun
         sigdelset(&blocked, faults[i]);
 
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int cause = pthread_create(id, &attributes, begin, launch);
+    const struct skua_thread_factory *table = factory.table;
+    int cause = table && STRATEGY_MEMBER(table, start)
+                    ? table->start(&(struct skua_thread_request){.context = table->header.context,
+                                                                 .args = factory.args,
+                                                                 .role = params->name,
+                                                                 .thread = id,
+                                                                 .attributes = &attributes,
+                                                                 .run = begin,
+                                                                 .argument = launch})
+                    : pthread_create(id, &attributes, begin, launch);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return cause;
@@ -89,13 +101,19 @@ static int create(pthread_t *id, const struct os_cpus *cpus, struct launch *laun
 int os_thread_start(const struct os_thread_params *params, struct os_thread **thread,
                     struct error *err)
 {
+    return os_thread_start_by((struct os_thread_factory){0}, params, thread, err);
+}
+
+int os_thread_start_by(struct os_thread_factory factory, const struct os_thread_params *params,
+                       struct os_thread **thread, struct error *err)
+{
     struct launch *launch = malloc(sizeof *launch);
     *thread = malloc(sizeof **thread);
     int cause = ENOMEM;
     if (launch && *thread) {
         *launch = (struct launch){.run = params->run, .argument = params->argument};
         snprintf(launch->name, sizeof launch->name, "%s", params->name);
-        cause = create(&(*thread)->id, params->cpus, launch);
+        cause = create(factory, &(*thread)->id, params, launch);
     }
     if (cause == 0)
         return 0;
@@ -104,8 +122,9 @@ int os_thread_start(const struct os_thread_params *params, struct os_thread **th
     free(*thread);
     *thread = NULL;
     return error_set(err, cause, "cannot start the thread %s; %s", params->name,
-                     cause == EINVAL ? "none of its CPUs is available to this process"
-                                     : "check the limits on processes and memory");
+                     factory.table     ? "check skua.thread.factory"
+                     : cause == EINVAL ? "none of its CPUs is available to this process"
+                                       : "check the limits on processes and memory");
 }
 
 void os_thread_join(struct os_thread *thread)

@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 
+#include <skua/strategy.h>
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -44,6 +46,15 @@ struct os_thread_params {
 /* The thread has all signals blocked but those of its own faults, and a stack of 1 MiB. */
 int os_thread_start(const struct os_thread_params *params, struct os_thread **thread,
                     struct error *err);
+
+/* A program's own way to start threads. With a NULL `table` it is the usual one. */
+struct os_thread_factory {
+    const struct skua_thread_factory *table;
+    const char *args;
+};
+
+int os_thread_start_by(struct os_thread_factory factory, const struct os_thread_params *params,
+                       struct os_thread **thread, struct error *err);
 
 /* Waits for the thread's end and frees it; NULL is ignored. */
 void os_thread_join(struct os_thread *thread);

@@ -2,21 +2,21 @@
 
 #include "protocol/congestion_strategy.h"
 #include "protocol/flow_strategy.h"
+#include "protocol/termination.h"
 
 #include <assert.h>
 #include <stdio.h>
 #include <string.h>
-
-/* Leaves the lower numbers to strategies that later releases build in. */
-#define FIRST_ADDED_NUMBER 128
 
 const struct registry built_in_registry = {
     .rows = {{&max_flow_strategy.header, 1},
              {&min_flow_strategy.header, 2},
              {&tagged_flow_strategy.header, 3},
              {&static_congestion_strategy.header, 0},
-             {&cubic_congestion_strategy.header, 1}},
-    .count = 5,
+             {&cubic_congestion_strategy.header, 1},
+             {&deny_validator.header, 0},
+             {&allow_validator.header, 1}},
+    .count = 7,
 };
 
 static const struct registry_row *end_of(const struct registry *registry)
@@ -24,17 +24,52 @@ static const struct registry_row *end_of(const struct registry *registry)
     return registry->rows + registry->count;
 }
 
+static bool is_valid_name(const char *name)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
+    size_t length = name ? strlen(name) : 0;
+    return length > 0 && length < SKUA_STRATEGY_NAME_CAPACITY && strspn(name, allowed) == length;
+}
+
+/* Returns NULL, or a phrase that says what is wrong with the table. */
+static const char *fault_of(const struct skua_strategy *strategy)
+{
+    const struct skua_idle_strategy *idle = (const void *)strategy;
+    const struct skua_congestion_control *congestion = (const void *)strategy;
+    if ((unsigned)strategy->kind > SKUA_STRATEGY_THREAD_FACTORY)
+        return "is of a kind that this release does not know; use a newer Skua";
+    if (strategy->kind == SKUA_STRATEGY_IDLE && !STRATEGY_MEMBER(idle, idle))
+        return "has no idle function";
+    if (strategy->kind == SKUA_STRATEGY_CONGESTION_CONTROL &&
+        !STRATEGY_MEMBER(congestion, rtt_counter_name) !=
+            !STRATEGY_MEMBER(congestion, window_counter_name))
+        return "names one counter; name both or neither";
+    return NULL;
+}
+
 int registry_add(struct registry *registry, const struct skua_strategy *strategy, struct error *err)
 {
-    if (strategy->size < sizeof *strategy || !strategy->name || !strategy->name[0])
-        return error_set(err, 0, "a strategy's table must state its size and its name");
-    if (registry_find(registry, strategy->kind, strategy->name, strlen(strategy->name)))
+    if (strategy->size < sizeof *strategy || !is_valid_name(strategy->name))
+        return error_set(
+            err, 0,
+            "a strategy's table needs its size, and a name of up to %d letters, digits, "
+            "'_', '-' and '.'; fill in its header with SKUA_STRATEGY_HEADER",
+            SKUA_STRATEGY_NAME_CAPACITY - 1);
+    const char *fault = fault_of(strategy);
+    if (fault)
+        return error_set(err, 0, "the strategy %s %s", strategy->name, fault);
+    const struct skua_strategy *namesake =
+        registry_find(registry, strategy->kind, strategy->name, strlen(strategy->name));
+    if (namesake == strategy)
+        return 0;
+    if (namesake)
         return error_set(err, 0, "there is a strategy named %s already; choose another name",
                          strategy->name);
     if (registry->count == REGISTRY_CAPACITY)
         return error_set(err, 0, "cannot add the strategy %s, since a driver holds at most %d",
                          strategy->name, REGISTRY_CAPACITY);
-    uint8_t number = (uint8_t)(FIRST_ADDED_NUMBER + registry->count);
+    uint8_t number = (uint8_t)(REGISTRY_FIRST_ADDED_NUMBER + registry->count);
     registry->rows[registry->count++] = (struct registry_row){strategy, number};
     return 0;
 }

@@ -11,6 +11,9 @@
 
 #define REGISTRY_CAPACITY 64
 
+/* Added strategies are numbered from here, in the order of adding. */
+#define REGISTRY_FIRST_ADDED_NUMBER 128
+
 struct registry {
     struct registry_row {
         const struct skua_strategy *strategy;
@@ -23,7 +26,8 @@ struct registry {
  * adds the kinds that make system calls, which this layer cannot. */
 extern const struct registry built_in_registry;
 
-/* Fails if the table is malformed, its name is taken within its kind, or the registry is full. */
+/* Fails if the table is malformed, its name is taken within its kind, or the registry is full.
+ * Adding the same table again does nothing. */
 int registry_add(struct registry *registry, const struct skua_strategy *strategy,
                  struct error *err);
 

@@ -2,6 +2,7 @@
 #include "checks.h"
 #include "commands.h"
 #include "driver/runtime/driver.h"
+#include "driver/runtime/strategies.h"
 #include "output.h"
 
 #include <limits.h>
@@ -32,7 +33,7 @@ static int read_settings(const struct invocation *call, struct config *config, s
                 rc = driver_read_properties(config, word, err);
         }
     }
-    return rc < 0 ? -1 : config_finish(config, err);
+    return rc < 0 ? -1 : strategies_finish_config(config, err);
 }
 
 static enum verdict report(const struct invocation *call, const struct checkup *checkup)

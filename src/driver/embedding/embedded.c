@@ -1,6 +1,7 @@
 /* embedded.c: <skua/driver.h>, which runs a driver inside an application. */
 #include <skua/driver.h>
 
+#include "driver/runtime/strategies.h"
 #include "driver/takeover/startup.h"
 #include "os/process.h"
 
@@ -10,6 +11,7 @@ struct skua_driver {
     struct hooks spooled_hooks; /* They pass each line to a thread that calls `hooks`. */
     struct driver *core;        /* NULL until the start. */
     struct error err;
+    char *value; /* The latest result of skua_driver_get. */
 
     /* Warnings about settings wait for the start, since the hook may be set after them. */
     ARRAY(char *) warnings;
@@ -54,7 +56,32 @@ int skua_driver_set(struct skua_driver *driver, const char *name, const char *va
         return -1;
     if (!name)
         return error_set(&driver->err, 0, "the name of a setting cannot be NULL");
+    if (config_check_name(name, &driver->err) < 0)
+        return -1;
     return config_set(&driver->config, name, value ? value : "", "skua_driver_set", &driver->err);
+}
+
+const char *skua_driver_get(struct skua_driver *driver, const char *name)
+{
+    /* The name may be the result of an earlier call, so that is freed last. */
+    char *earlier = driver->value;
+    driver->value = NULL;
+    if (!name)
+        error_record(&driver->err, ERROR_GENERIC, 0, "the name of a setting cannot be NULL");
+    else if (config_check_name(name, &driver->err) == 0 &&
+             !(driver->value = config_value(&driver->config, name, driver->core != NULL)))
+        error_record(&driver->err, ERROR_GENERIC, 0, "%.200s has no value in this driver", name);
+    free(earlier);
+    return driver->value;
+}
+
+int skua_driver_add_strategy(struct skua_driver *driver, const struct skua_strategy *strategy)
+{
+    if (check_not_started(driver) < 0)
+        return -1;
+    if (!strategy)
+        return error_set(&driver->err, 0, "a strategy cannot be NULL");
+    return strategies_add(&driver->config, strategy, &driver->err);
 }
 
 int skua_driver_load(struct skua_driver *driver, const char *path)
@@ -114,7 +141,7 @@ int skua_driver_start(struct skua_driver *driver)
         driver->err = driver->environment_err;
         return -1;
     }
-    int rc = config_finish(&driver->config, &driver->err);
+    int rc = strategies_finish_config(&driver->config, &driver->err);
     flush_warnings(driver, true);
     if (rc < 0)
         return -1;
@@ -176,5 +203,6 @@ void skua_driver_close(struct skua_driver *driver)
     hooks_close(&driver->spooled_hooks, NEVER_NS);
     flush_warnings(driver, false);
     config_free(&driver->config);
+    free(driver->value);
     free(driver);
 }

@@ -174,6 +174,8 @@ static struct conductor *open_conductor(struct agents *agents, struct inherited_
     agents->workers = workers_new(&(struct workers_params){
         .wakeup = agents->wakeups[ROLE_CONDUCTOR],
         .cpus = agents->params.worker_cpus,
+        .thread_factory = {agents->params.config->thread_factory,
+                           agents->params.config->thread_factory_args},
         .is_manual = agents->params.has_manual_workers,
         .on_thread_start = on_worker_start,
         .context = agents,

@@ -1,6 +1,7 @@
 #include "driver/runtime/directory.h"
 
 #include "base/text.h"
+#include "driver/log_link.h"
 #include "driver/runtime/sizing.h"
 #include "os/clock.h"
 #include "os/process.h"
@@ -85,7 +86,7 @@ static void remove_if_ours(void *context, const char *name)
     struct removal *removal = context;
     for (const char *const *pattern = removal->patterns; *pattern; pattern++)
         if (fnmatch(*pattern, name, 0) == 0 &&
-            os_file_unlink(directory_entry(removal->folder, name).path, removal->err) < 0)
+            log_link_remove(directory_entry(removal->folder, name).path, removal->err) < 0)
             removal->rc = -1;
 }
 

@@ -1,8 +1,8 @@
 #include "driver/runtime/driver.h"
 
 #include "driver/capacity.h"
-#include "driver/names/names.h"
 #include "driver/runtime/sizing.h"
+#include "driver/runtime/strategies.h"
 #include "os/poller.h"
 #include "os/process.h"
 
@@ -28,8 +28,7 @@ struct driver *driver_new(const struct driver_params *params, struct error *err)
     driver->params = *params;
     driver->start_signal = -1;
     /* The folder comes last, so that a bad setting leaves none behind. */
-    if (idle_strategies_register(&params->config->strategies, err) == 0 &&
-        names_register_resolvers(&params->config->strategies, err) == 0 &&
+    if (strategies_add_built_in(params->config, err) == 0 &&
         affinity_choose(&driver->affinity, params->config, err) == 0 &&
         directory_locate(&driver->directory, params->config, &params->hooks, err) == 0)
         return driver;
@@ -154,7 +153,9 @@ static void enter_thread(void *argument)
 /* Starts each thread that the threading mode calls for and that does not exist yet. */
 static int start_threads(struct driver *driver, struct error *err)
 {
-    enum threading_mode mode = driver->params.config->threading_mode;
+    const struct config *config = driver->params.config;
+    struct os_thread_factory factory = {config->thread_factory, config->thread_factory_args};
+    enum threading_mode mode = config->threading_mode;
     for (enum role leader = 0; leader < ROLE_COUNT; leader++) {
         struct driver_thread *thread = &driver->threads[leader];
         if (thread->thread || agents_leader(mode, leader) != leader ||
@@ -162,7 +163,7 @@ static int start_threads(struct driver *driver, struct error *err)
             continue;
         *thread = (struct driver_thread){.driver = driver, .leader = leader};
         struct os_thread_params params = {runner_name(mode, leader), NULL, enter_thread, thread};
-        if (os_thread_start(&params, &thread->thread, err) < 0) {
+        if (os_thread_start_by(factory, &params, &thread->thread, err) < 0) {
             thread->thread = NULL;
             return -1;
         }

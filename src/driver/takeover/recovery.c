@@ -62,9 +62,10 @@ static int check_clients(struct successor *successor, struct error *err)
 }
 
 /* Reads and checks the journal, and maps the logs. It returns what saved_state_read does. */
-static int load_state(const struct directory *directory, struct inherited_state *inherited,
+static int load_state(const struct driver *driver, struct inherited_state *inherited,
                       struct error *err)
 {
+    const struct directory *directory = &driver->directory;
     struct os_file_info mark;
     if (os_file_describe(directory_entry(directory->path, RECOVERY_MARK_NAME).path, false, &mark,
                          err) < 0)
@@ -73,6 +74,9 @@ static int load_state(const struct directory *directory, struct inherited_state 
         return error_set(err, 0, "the previous driver crashed while recovering, or right after");
 
     int rc = saved_state_read(&inherited->state, directory->path, err);
+    if (rc == 0)
+        rc =
+            saved_state_find_strategies(&inherited->state, &driver->params.config->strategies, err);
     if (rc == 0 && (inherited_check(inherited, &directory->cnc, err) < 0 ||
                     inherited_map_logs(inherited, directory->path, err) < 0))
         rc = -1;
@@ -111,7 +115,7 @@ static int recover(struct successor *successor, struct inherited_state *inherite
         return -1;
     if (!has_clients)
         return RECOVERY_NOTHING_USABLE;
-    int rc = load_state(&driver->directory, inherited, err);
+    int rc = load_state(driver, inherited, err);
     if (rc < 0)
         return rc == SAVED_STATE_NEWER ? conflict : RECOVERY_NOTHING_USABLE;
     if (directory_attach_small_files(&driver->directory, driver->params.config, err) < 0 ||

@@ -2,6 +2,7 @@
 
 #include "config/carry_over.h"
 #include "driver/names/names.h"
+#include "driver/runtime/strategies.h"
 #include "driver/takeover/kept_settings.h"
 #include "os/process.h"
 
@@ -22,6 +23,7 @@ static bool read_settings(struct successor *successor,
     successor_forget_settings(successor);
     successor->previous_config = NEW(struct config);
     config_init(successor->previous_config, NULL, NULL);
+    successor->previous_config->accepts_unknown_strategies = true;
     if (source(&successor->driver->directory, successor->previous_config, err) < 0)
         successor_forget_settings(successor);
     return successor->previous_config != NULL;
@@ -36,9 +38,10 @@ int successor_learn_settings(struct successor *successor, bool is_running, struc
         (keeps && is_running && read_settings(successor, kept_settings_reconstruct, &cause))) {
         if (!keeps)
             return 0;
-        return config_adopt(driver->params.config, successor->previous_config, err) < 0
-                   ? -1
-                   : driver_fit_settings(driver, err);
+        int differs = config_adopt(driver->params.config, successor->previous_config, err);
+        if (differs < 0 || (differs && strategies_finish_config(driver->params.config, err) < 0))
+            return -1;
+        return driver_fit_settings(driver, err);
     }
     if (!keeps || !is_running)
         return 0;

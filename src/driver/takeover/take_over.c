@@ -25,6 +25,9 @@ static int prepare(struct successor *successor, struct inherited_state *inherite
 {
     struct driver *driver = successor->driver;
     int rc = saved_state_read(&inherited->state, driver->directory.path, err);
+    if (rc == 0)
+        rc =
+            saved_state_find_strategies(&inherited->state, &driver->params.config->strategies, err);
     if (rc == 0 && saved_state_check(&inherited->state, err) == 0)
         inherited_map_logs(inherited, driver->directory.path, err);
     saved_state_free(&inherited->state);
@@ -47,6 +50,9 @@ static int inherit(struct successor *successor, struct inherited_state *inherite
     if (rc == 0)
         rc = saved_state_parse(&inherited->state, handed.payload.journal.items,
                                handed.payload.journal.count, err);
+    if (rc == 0)
+        rc =
+            saved_state_find_strategies(&inherited->state, &driver->params.config->strategies, err);
     hand_over_payload_free(&handed.payload);
 
     if (rc < 0 || inherited_check(inherited, &driver->directory.cnc, err) < 0 ||

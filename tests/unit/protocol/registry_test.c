@@ -63,7 +63,8 @@ static void settings_and_uris_choose_an_added_strategy_by_name(void **state)
     config_init(&config, NULL, NULL);
     assert_int_equal(registry_add(&config.strategies, &told_flow.header, &err), 0);
     assert_int_equal(registry_add(&config.strategies, &told_congestion.header, &err), 0);
-    assert_int_equal(registry_add(&config.strategies, &told_flow.header, &err), -1);
+    struct skua_flow_control namesake = told_flow;
+    assert_int_equal(registry_add(&config.strategies, &namesake.header, &err), -1);
     assert_contains(err.text, "already");
     assert_ptr_equal(
         flow_strategy_numbered(&config.strategies,

@@ -166,11 +166,13 @@ static void a_failed_start_says_why_and_can_be_tried_again(void **state)
     struct skua_driver *driver = new_driver(state, "DEDICATED");
     assert_true(skua_driver_load(driver, path_in(state, "missing.properties").text) < 0);
     assert_contains(skua_driver_error(driver), "missing.properties");
-    skua_driver_set(driver, "aeron.term.bufer.length", "1m");
+    assert_true(skua_driver_set(driver, "aeron.term.bufer.length", "1m") < 0);
+    assert_contains(skua_driver_error(driver), "did you mean aeron.term.buffer.length?");
+    skua_driver_set(driver, "aeron.max.resend", "1000");
     skua_driver_set(driver, "aeron.sender.cpu.affinity", "1000");
     assert_true(skua_driver_start(driver) < 0);
     assert_contains(skua_driver_error(driver), "aeron.sender.cpu.affinity=1000");
-    assert_true(has(&lines, "aeron.term.buffer.length"));
+    assert_true(has(&lines, "aeron.max.resend"));
     assert_false(skua_driver_is_running(driver));
     assert_null(skua_driver_directory(driver));
 

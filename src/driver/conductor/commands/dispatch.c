@@ -102,6 +102,16 @@ static int reject_image(struct conductor *c, const struct command *command, stru
     return 0;
 }
 
+static bool may_terminate(const struct config *config, struct field token)
+{
+    const struct skua_termination_validator *validator = config->termination;
+    struct skua_termination_request request = {.context = validator->header.context,
+                                               .args = config->termination_args,
+                                               .token = token.data,
+                                               .token_length = (size_t)token.length};
+    return STRATEGY_MEMBER(validator, accepts) && validator->accepts(&request);
+}
+
 int dispatch_command(struct conductor *c, struct request *request, struct error *err)
 {
     const struct command *command = &request->command;
@@ -136,7 +146,7 @@ int dispatch_command(struct conductor *c, struct request *request, struct error 
         clients_close(c, command->client_id);
         return 0;
     case COMMAND_TERMINATE_DRIVER:
-        if (c->config->termination == TERMINATION_ALLOW)
+        if (may_terminate(c->config, command->token))
             c->params.on_terminate(c->params.user);
         return 0;
     }

@@ -1,5 +1,6 @@
 #include "driver/conductor/endpoints/endpoints.h"
 
+#include "base/text.h"
 #include "driver/conductor/core/staging.h"
 #include "driver/conductor/endpoints/routes.h"
 #include "driver/conductor/transactions/lanes.h"
@@ -151,6 +152,23 @@ static void unindex_form(struct conductor *c, struct endpoint *endpoint)
     }
 }
 
+/* The number of a strategy that a program has added means nothing to the next process. So the
+ * journal gets its name, and a release that could not look that up must not take over. */
+static void keep_strategy_name(struct conductor *c, struct endpoint *endpoint)
+{
+    struct endpoint_record *record = &endpoint->record;
+    bool sends = record->side == SIDE_SEND;
+    int64_t number = sends ? record->flow.strategy_number : record->congestion;
+    if (number < REGISTRY_FIRST_ADDED_NUMBER)
+        return;
+    const struct skua_strategy *strategy = registry_find_number(
+        &c->config->strategies,
+        sends ? SKUA_STRATEGY_FLOW_CONTROL : SKUA_STRATEGY_CONGESTION_CONTROL, number);
+    text_copy(record->strategy_name, sizeof record->strategy_name, strategy->name,
+              strlen(strategy->name));
+    journal_require(&c->journal, &endpoint->durable, JOURNAL_FEATURE_ADDED_STRATEGY);
+}
+
 struct endpoint *endpoint_attach(struct conductor *c, const struct endpoint_record *record,
                                  const char *uri, const struct channel *channel)
 {
@@ -159,6 +177,7 @@ struct endpoint *endpoint_attach(struct conductor *c, const struct endpoint_reco
     endpoint->uri = memory_text(uri, strlen(uri));
     endpoint->canonical_form = canonical_form_of(&record->route, channel, record->side);
     JOURNAL_ADD(&c->journal, endpoint, RECORD_ENDPOINT, endpoint->uri);
+    keep_strategy_name(c, endpoint);
     index_put(&c->index.endpoints, record->id, endpoint);
     if (record->has_tag)
         index_put(&c->index.tagged_endpoints[record->side], record->tag, endpoint);

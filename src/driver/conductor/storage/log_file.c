@@ -3,6 +3,7 @@
 #include "driver/conductor/core/report.h"
 #include "driver/conductor/storage/log_tasks.h"
 #include "driver/conductor/storage/storage.h"
+#include "driver/log_link.h"
 
 static void submit(struct conductor *c, struct log_file *file, void (*run)(struct job *),
                    void (*finish)(struct job *))
@@ -34,6 +35,7 @@ static void file_free(struct log_file *file)
 {
     free(file->failure);
     free(file->path);
+    free(file->placed_path);
     free(file);
 }
 
@@ -64,6 +66,33 @@ static void finish_task(struct job *job)
     free(failure);
 }
 
+/* Asks the log factory, if there is one, where the file is to be. */
+static int place(const struct conductor *c, struct log_file *file,
+                 const struct log_file_params *params, struct error *err)
+{
+    const struct skua_log_factory *factory = c->config->log_factory;
+    if (!factory)
+        return 0;
+    file->factory_request = (struct skua_log_request){.context = factory->header.context,
+                                                      .args = c->config->log_factory_args,
+                                                      .id = params->id,
+                                                      .length = file->length,
+                                                      .stream_id = params->geometry.stream_id,
+                                                      .term_length = file->term_length,
+                                                      .is_image = params->is_image};
+    const char *folder = STRATEGY_MEMBER(factory, choose_folder)
+                             ? factory->choose_folder(&file->factory_request)
+                             : NULL;
+    if (!folder)
+        return 0;
+    if (folder[0] != '/')
+        return error_set(
+            err, 0, "the log factory %s chose the folder '%.200s'; it must give an absolute path",
+            factory->header.name, folder);
+    file->placed_path = log_link_target(folder, c->cnc->header->start_time_ms, params->id);
+    return 0;
+}
+
 struct log_file *log_file_create(struct conductor *c, const struct log_file_params *params,
                                  log_file_callback *callback, void *owner, struct error *err)
 {
@@ -71,7 +100,7 @@ struct log_file *log_file_create(struct conductor *c, const struct log_file_para
     file->callback = callback;
     file->owner = owner;
     file->prefault = !params->sparse;
-    if (storage_admit(c, file, params, err) < 0) {
+    if (place(c, file, params, err) < 0 || storage_admit(c, file, params, err) < 0) {
         file_free(file);
         return NULL;
     }

@@ -22,6 +22,8 @@ typedef void log_file_callback(struct conductor *c, void *owner, const struct er
 
 struct log_file {
     char *path;
+    char *placed_path; /* Where a log factory has this process make it, or NULL; see log_link.h. */
+    struct skua_log_request factory_request;
     int64_t length;
     int32_t term_length;
     struct os_mapping mapping;

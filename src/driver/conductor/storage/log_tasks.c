@@ -1,6 +1,7 @@
 #include "driver/conductor/storage/log_tasks.h"
 
 #include "base/text.h"
+#include "driver/log_link.h"
 #include "os/thread.h"
 
 #include <errno.h>
@@ -60,23 +61,58 @@ static int fill(struct log_file *file, int64_t from, struct error *err)
     return 0;
 }
 
-static int make(struct log_file *file, struct error *err)
+static int make_here(struct log_file *file, struct os_file_plan plan, int64_t *reserved_to,
+                     struct error *err)
 {
-    struct os_file_range metadata = {file->length - LOG_METADATA_LENGTH, LOG_METADATA_LENGTH};
-    struct os_file_plan plan = {.path = file->path,
-                                .length = file->length,
-                                .audience = OS_FOR_WRITERS,
-                                .reserved = {metadata}};
     struct storage_extent first = {file->reserve.from,
                                    min_i64(file->reserve.to, file->reserve.from + RESERVE_STEP)};
+    plan.path = file->path;
+    plan.reserved[0] =
+        (struct os_file_range){file->length - LOG_METADATA_LENGTH, LOG_METADATA_LENGTH};
     split(file, first, plan.reserved + 1);
-    if (os_file_make(&plan, &file->mapping, err) < 0)
+    *reserved_to = first.to;
+    return os_file_make(&plan, &file->mapping, err);
+}
+
+/* Nobody watches the free space of that folder, so the whole log is reserved at once. The link is
+ * made first, since after a crash it is the only way to find the file. */
+static int make_elsewhere(struct log_file *file, struct os_file_plan plan, struct error *err)
+{
+    plan.path = file->placed_path;
+    plan.reserved[0] = (struct os_file_range){0, file->length};
+    if (os_file_link(file->placed_path, file->path, err) < 0)
         return -1;
-    if (fill(file, first.to, err) == 0)
+    if (os_file_make(&plan, &file->mapping, err) == 0)
+        return 0;
+    struct error ignored;
+    os_file_unlink(file->path, &ignored);
+    return -1;
+}
+
+static int prepare(const struct log_file *file, struct error *err)
+{
+    const struct skua_log_factory *factory = file->conductor->config->log_factory;
+    if (!factory || !STRATEGY_MEMBER(factory, prepare))
+        return 0;
+    const char *problem = factory->prepare(&file->factory_request, file->mapping.bytes);
+    if (problem)
+        return error_set(err, 0, "the log factory %s refused the log of stream %d: %s",
+                         factory->header.name, file->factory_request.stream_id, problem);
+    return 0;
+}
+
+static int make(struct log_file *file, struct error *err)
+{
+    struct os_file_plan plan = {.length = file->length, .audience = OS_FOR_WRITERS};
+    int64_t reserved_to = file->reserve.to;
+    if ((file->placed_path ? make_elsewhere(file, plan, err)
+                           : make_here(file, plan, &reserved_to, err)) < 0)
+        return -1;
+    if (prepare(file, err) == 0 && fill(file, reserved_to, err) == 0)
         return 0;
     struct error ignored;
     os_file_unmap(&file->mapping);
-    os_file_unlink(file->path, &ignored);
+    log_link_remove(file->path, &ignored);
     return -1;
 }
 
@@ -110,6 +146,6 @@ void log_task_delete(struct job *job)
     struct log_file *file = CONTAINER_OF(job, struct log_file, job);
     struct error err;
     os_file_unmap(&file->mapping);
-    if (os_file_unlink(file->path, &err) < 0)
+    if (log_link_remove(file->path, &err) < 0)
         file->failure = memory_copy(&err, sizeof err);
 }

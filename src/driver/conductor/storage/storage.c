@@ -198,11 +198,13 @@ int storage_admit(struct conductor *c, struct log_file *file, const struct log_f
     space_forget_measurement(c);
     space_spare(c);
     int64_t needed = file->length;
+    /* A log that lies in another folder is no part of this file system's account. */
+    bool is_here = !file->placed_path;
     /* hugetlbfs sets aside every page of a file as soon as it is mapped. */
-    if (!params->sparse || c->storage.has_huge_pages) {
+    if (is_here && (!params->sparse || c->storage.has_huge_pages)) {
         file->reserve = (struct storage_extent){0, terms_length(file)};
         file->has_promise = file->is_covered = true;
-    } else if (c->config->storage_reserve) {
+    } else if (is_here && c->config->storage_reserve) {
         needed = plan_start(c, file, params->first);
         file->backed = (struct storage_extent){file->reserve.from, file->reserve.from};
     } else {
@@ -213,7 +215,7 @@ int storage_admit(struct conductor *c, struct log_file *file, const struct log_f
     }
 
     if ((needed > 0 && !space_allows_need(c, file->is_image, needed)) ||
-        (c->config->perform_storage_checks && file->length > c->storage.free)) {
+        (is_here && c->config->perform_storage_checks && file->length > c->storage.free)) {
         set_share(c, file, 0);
         return space_refuse(c, file->length, file->term_length, err);
     }

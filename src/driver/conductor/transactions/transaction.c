@@ -3,6 +3,7 @@
 #include "driver/conductor/core/event_queue.h"
 #include "driver/conductor/core/report.h"
 #include "driver/conductor/storage/log_file.h"
+#include "driver/log_link.h"
 #include "os/clock.h"
 
 struct journal_effects transaction_effects(const struct conductor *c)
@@ -86,7 +87,7 @@ static void delete_stray(const struct conductor *c, struct stray_log *log)
 {
     struct error ignored;
     if (!log->is_deleted)
-        os_file_unlink(log_path(c->params.directory, log->is_image, log->id).path, &ignored);
+        log_link_remove(log_path(c->params.directory, log->is_image, log->id).path, &ignored);
     log->is_deleted = true;
 }
 

@@ -21,9 +21,12 @@
  * state that requires any feature has version 2, and all other state still has version 1. */
 enum { JOURNAL_PLAIN_VERSION = 1, JOURNAL_VERSION = 2 };
 
-/* Features are numbered from 0, and a number is never used for a second one. None has one yet. */
-enum { JOURNAL_FEATURE_LIMIT = 32 };
-#define JOURNAL_KNOWN_FEATURES UINT32_C(0)
+/* Features are numbered from 0, and a number is never used for a second one. */
+enum {
+    JOURNAL_FEATURE_ADDED_STRATEGY = 1, /* An endpoint names a strategy that is not built in. */
+    JOURNAL_FEATURE_LIMIT = 32,
+};
+#define JOURNAL_KNOWN_FEATURES (UINT32_C(1) << JOURNAL_FEATURE_ADDED_STRATEGY)
 
 struct journal_header {
     char magic[8];

@@ -115,6 +115,9 @@ struct endpoint_record {
     int32_t window;
     uint8_t window_is_automatic;
     uint8_t spare[3];
+
+    /* Of its flow or congestion control, if a program has added that; otherwise empty. */
+    char strategy_name[32];
 };
 
 /* A socket of a receive endpoint. Text: the URI that made it. */

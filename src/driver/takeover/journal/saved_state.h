@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "driver/takeover/journal/format.h"
+#include "protocol/registry.h"
 
 /* Longer than any journal that the limits allow. */
 #define SAVED_STATE_MAX_LENGTH ((size_t)GIB)
@@ -45,6 +46,8 @@ struct saved_state {
     ARRAY(struct saved_record *) records; /* By kind, and within a kind in order of creation. */
     struct saved_record *effects;         /* Of the last transaction. */
     struct map by_id;
+    const struct registry
+        *strategies; /* NULL until saved_state_find_strategies: the built-in ones. */
 };
 
 enum { SAVED_STATE_NEWER = -2 };
@@ -64,6 +67,11 @@ const struct saved_record *saved_state_find(const struct saved_state *state, enu
 
 /* An image or a publication. */
 const struct saved_record *saved_state_find_source(const struct saved_state *state, int64_t id);
+
+/* Gives the records the numbers that their strategies have in `registry`, which must outlive the
+ * state. Fails with SAVED_STATE_NEWER if one is missing there. */
+int saved_state_find_strategies(struct saved_state *state, const struct registry *registry,
+                                struct error *err);
 
 /* Checks every field that restoring relies on, and that each record finds those it names. */
 int saved_state_check(const struct saved_state *state, struct error *err);

@@ -26,16 +26,21 @@ static bool is_timestamp_offset(int32_t offset)
                                        offset <= FRAME_HEADER_LENGTH + LOG_MTU_MAX_LENGTH);
 }
 
-/* The journal does not say what a number beyond the built-in ones stood for. */
-static const struct skua_flow_control *flow_strategy_of(const struct flow_params *flow)
+static const struct registry *strategies_of(const struct saved_state *state)
 {
-    return flow_strategy_numbered(&built_in_registry, flow->strategy_number);
+    return state->strategies ? state->strategies : &built_in_registry;
 }
 
-static bool is_flow(const struct flow_params *flow)
+static const struct skua_flow_control *flow_strategy_of(const struct saved_state *state,
+                                                        const struct flow_params *flow)
 {
-    return flow_strategy_of(flow) && flow->group_min_size >= 0 && flow->retransmit_windows > 0 &&
-           flow->receiver_timeout_ns >= 0;
+    return flow_strategy_numbered(strategies_of(state), flow->strategy_number);
+}
+
+static bool is_flow(const struct saved_state *state, const struct flow_params *flow)
+{
+    return flow_strategy_of(state, flow) && flow->group_min_size >= 0 &&
+           flow->retransmit_windows > 0 && flow->receiver_timeout_ns >= 0;
 }
 
 static bool has_counters(const int32_t *ids, size_t count)
@@ -54,7 +59,7 @@ static const struct endpoint_record *endpoint_on(const struct saved_state *state
     return found && found->endpoint.side == side ? &found->endpoint : NULL;
 }
 
-static bool is_endpoint(const struct endpoint_record *endpoint)
+static bool is_endpoint(const struct saved_state *state, const struct endpoint_record *endpoint)
 {
     bool has_destinations = endpoint->mode == MODE_MANUAL || endpoint->mode == MODE_DYNAMIC;
     bool is_multicast = endpoint->route.endpoint.family != ADDRESS_NONE &&
@@ -65,8 +70,8 @@ static bool is_endpoint(const struct endpoint_record *endpoint)
         return false;
     if (endpoint->side == SIDE_RECEIVE)
         return has_counters(endpoint->counter_ids, 1) && endpoint->window > 0 &&
-               congestion_strategy_numbered(&built_in_registry, endpoint->congestion);
-    return is_flow(&endpoint->flow) &&
+               congestion_strategy_numbered(strategies_of(state), endpoint->congestion);
+    return is_flow(state, &endpoint->flow) &&
            has_counters(endpoint->counter_ids, has_destinations && !is_multicast
                                                    ? ENDPOINT_COUNTERS
                                                    : ENDPOINT_DESTINATIONS);
@@ -101,7 +106,7 @@ static bool is_source(const struct source_record *record)
 static bool is_image(const struct saved_state *state, const struct image_record *image)
 {
     const struct skua_congestion_control *congestion =
-        congestion_strategy_numbered(&built_in_registry, image->params.congestion);
+        congestion_strategy_numbered(strategies_of(state), image->params.congestion);
     return is_source(&image->source) &&
            endpoint_on(state, image->source.endpoint_id, SIDE_RECEIVE) &&
            is_address(&image->origin) && image->params.window == image->source.window &&
@@ -121,11 +126,11 @@ static bool is_publication(const struct saved_state *state,
     if (publication->source.endpoint_id == NO_ENDPOINT)
         return has_counters(publication->counter_ids, PUBLICATION_SENDER_POSITION) &&
                !send->spies_simulate_connection;
-    return endpoint_on(state, publication->source.endpoint_id, SIDE_SEND) && is_flow(&send->flow) &&
-           send->max_resend >= 1 && send->max_resend <= 256 &&
+    return endpoint_on(state, publication->source.endpoint_id, SIDE_SEND) &&
+           is_flow(state, &send->flow) && send->max_resend >= 1 && send->max_resend <= 256 &&
            is_address(&publication->response_address) &&
            has_counters(publication->counter_ids,
-                        flow_strategy_has_members(flow_strategy_of(&send->flow))
+                        flow_strategy_has_members(flow_strategy_of(state, &send->flow))
                             ? PUBLICATION_COUNTERS
                             : PUBLICATION_TRACKED);
 }
@@ -177,7 +182,7 @@ static bool has_sound_fields(const struct saved_state *state, const struct saved
         return record->counter.is_static ||
                saved_state_find(state, RECORD_CLIENT, record->counter.client_id);
     case RECORD_ENDPOINT:
-        return is_endpoint(&record->endpoint);
+        return is_endpoint(state, &record->endpoint);
     case RECORD_TRANSPORT:
         return endpoint_on(state, record->transport.endpoint_id, SIDE_RECEIVE) &&
                is_route(&record->transport.route);

@@ -58,7 +58,7 @@ FIELD(flow_params, strategy_number, 16);
 FIELD(flow_params, group_min_size, 20);
 FIELD(flow_params, retransmit_windows, 24);
 
-SIZE(endpoint_record, 232);
+SIZE(endpoint_record, 264);
 FIELD(endpoint_record, id, 0);
 FIELD(endpoint_record, tag, 8);
 FIELD(endpoint_record, route, 16);
@@ -82,6 +82,7 @@ FIELD(endpoint_record, nak_delay_ns, 192);
 FIELD(endpoint_record, untether, 200);
 FIELD(endpoint_record, window, 224);
 FIELD(endpoint_record, window_is_automatic, 228);
+FIELD(endpoint_record, strategy_name, 232);
 
 SIZE(transport_record, 112);
 FIELD(transport_record, id, 0);
