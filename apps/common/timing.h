@@ -17,11 +17,6 @@ static inline int64_t timing_now_ns(void)
     return timing_read_ns(CLOCK_MONOTONIC);
 }
 
-static inline int64_t timing_epoch_ms(void)
-{
-    return timing_read_ns(CLOCK_REALTIME) / MILLISECOND_NS;
-}
-
 static inline struct timespec timing_span(int64_t duration_ns)
 {
     duration_ns = max_i64(duration_ns, 0);

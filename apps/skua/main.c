@@ -9,7 +9,7 @@
 static const struct cli_command *const commands[] = {
     &why_command,     &streams_command, &top_command,    &health_command,
     &metrics_command, &stat_command,    &errors_command, &loss_command,
-    &pub_command,     &sub_command,     &ping_command,   &pong_command,
+    &tap_command, &pub_command,     &sub_command,     &ping_command,   &pong_command,
     &check_command,   &stop_command,    &bench_command,  &demo_command,
 };
 

@@ -1,5 +1,6 @@
 #include "output.h"
 
+#include "base/bits.h"
 #include "base/memory.h"
 
 #include <string.h>
@@ -82,4 +83,34 @@ struct short_text output_time(int64_t epoch_ms)
     size_t length = strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S", &fields);
     snprintf(stamp.text + length, sizeof stamp.text - length, ".%03dZ", (int)(epoch_ms % 1000));
     return stamp;
+}
+
+struct short_text output_exact_time(int64_t epoch_ns)
+{
+    struct short_text time = output_time(epoch_ns / MILLISECOND_NS);
+    size_t end = strcspn(time.text, "Z");
+    snprintf(time.text + end, sizeof time.text - end, "%03dZ", (int)(epoch_ns / MICROSECOND_NS % 1000));
+    return time;
+}
+
+static json_t *hex_json(const uint8_t *data, size_t length)
+{
+    char *hex = memory_new(2 * length + 1);
+    for (size_t i = 0; i < length; i++)
+        snprintf(hex + 2 * i, 3, "%02x", data[i]);
+    json_t *string = json_string(hex);
+    free(hex);
+    return string;
+}
+
+json_t *output_message_json(int32_t session_id, int64_t position, const void *data, size_t length)
+{
+    char *text = memory_new(length + 1);
+    bool is_text =
+        text_sanitize(text, length + 1, data, length) == length && memcmp(text, data, length) == 0;
+    json_t *object = json_pack("{si sI sI ss? so?}", "session_id", session_id, "position",
+                               (json_int_t)position, "length", (json_int_t)length, "text",
+                               is_text ? text : NULL, "hex", is_text ? NULL : hex_json(data, length));
+    free(text);
+    return object;
 }

@@ -27,3 +27,9 @@ struct short_text output_grouped(int64_t value);
 
 /* In UTC: "2026-01-31T12:00:00.000Z". */
 struct short_text output_time(int64_t epoch_ms);
+
+/* The same to the microsecond. */
+struct short_text output_exact_time(int64_t epoch_ns);
+
+/* A message as an object, with its bytes as "text" if they are plain text, and else as "hex". */
+json_t *output_message_json(int32_t session_id, int64_t position, const void *data, size_t length);

@@ -22,6 +22,7 @@ enum {
     LOG_TERM_MIN_LENGTH = 64 * 1024,
     LOG_TERM_MAX_LENGTH = 1024 * 1024 * 1024,
     LOG_MTU_MAX_LENGTH = 65504,
+    LOG_IPC_MAX_RETENTION = 256 * 1024,
     LOG_MESSAGE_MAX_LENGTH = 16 * 1024 * 1024,
 };
 
@@ -178,6 +179,13 @@ static inline struct frame *log_frame(const struct log *log, int64_t position)
 static inline int32_t log_max_message_length(int32_t term_length)
 {
     return term_length / 8 < LOG_MESSAGE_MAX_LENGTH ? term_length / 8 : LOG_MESSAGE_MAX_LENGTH;
+}
+
+/* How much of an IPC log Skua leaves unzeroed behind its slowest subscriber, so that `skua tap`,
+ * which nothing waits for, has time to copy it. */
+static inline int32_t log_ipc_retention(int32_t term_length)
+{
+    return term_length / 4 < LOG_IPC_MAX_RETENTION ? term_length / 4 : LOG_IPC_MAX_RETENTION;
 }
 
 static inline int64_t log_tail(int32_t term_id, int32_t term_offset)

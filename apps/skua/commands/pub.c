@@ -1,9 +1,11 @@
-/* skua pub: publishes the lines of its input. */
+/* skua pub: publishes the lines of its input, or the messages that skua tap has saved. */
 #include "base/bits.h"
 #include "base/text.h"
 #include "commands.h"
 #include "common/interrupt.h"
+#include "common/timing.h"
 #include "session.h"
+#include "tap/tap_file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -14,9 +16,11 @@ struct publisher {
     struct skua_publication *publication;
     struct text_list destinations;
     int64_t timeout_ns;
-    bool exclusive, revoke, verbose;
+    FILE *replayed; /* NULL for lines. */
+    bool exclusive, revoke, verbose, without_delay;
     bool said_waiting;
     int64_t sent;
+    int64_t first_sent_ns, first_seen_ns; /* Of a replay's first message, here and at the tap. */
 };
 
 static enum status open_publication(struct publisher *self, const char *channel, int32_t stream_id)
@@ -40,12 +44,12 @@ static enum status open_publication(struct publisher *self, const char *channel,
 static enum status give_up(const struct publisher *self, const char *reason)
 {
     struct error err;
-    error_record(&err, ERROR_GENERIC, 0, "line %jd and those after it were not sent: %s",
+    error_record(&err, ERROR_GENERIC, 0, "%s %jd and those after it were not sent: %s", self->replayed ? "message" : "line",
                  (intmax_t)self->sent + 1, reason);
     return cli_fail(self->session.call, STATUS_FAILED, &err);
 }
 
-static enum status send_line(struct publisher *self, const char *line, size_t length)
+static enum status send_message(struct publisher *self, const char *line, size_t length)
 {
     session_idle(&self->session, 1);
     for (;;) {
@@ -78,7 +82,7 @@ static enum status send_input(struct publisher *self)
     enum status status = STATUS_OK;
     while (status == STATUS_OK && (length = getline(&line, &capacity, stdin)) > 0 &&
            !interrupt_has_come()) {
-        status = send_line(self, line, (size_t)length - (line[length - 1] == '\n'));
+        status = send_message(self, line, (size_t)length - (line[length - 1] == '\n'));
         self->sent += status == STATUS_OK;
     }
     free(line);
@@ -89,15 +93,57 @@ static enum status send_input(struct publisher *self)
     return session_check(&self->session);
 }
 
+/* Sends a message as long after the first one as the tap saw it. */
+static enum status replay_message(struct publisher *self, const struct tap_record *record,
+                                  const struct bytes *message)
+{
+    int64_t time_ns = max_i64(record->time_ns, 0);
+    int64_t due_ns = saturating_add(self->first_sent_ns, max_i64(time_ns - self->first_seen_ns, 0));
+    while (self->sent > 0 && !self->without_delay && timing_now_ns() < due_ns && !interrupt_has_come())
+        timing_sleep(due_ns - timing_now_ns());
+    if (interrupt_has_come())
+        return give_up(self, "interrupted");
+    enum status status = send_message(self, (const char *)message->items, message->count);
+    if (self->sent == 0) {
+        self->first_sent_ns = timing_now_ns();
+        self->first_seen_ns = time_ns;
+    }
+    self->sent += status == STATUS_OK;
+    return status;
+}
+
+static enum status replay(struct publisher *self)
+{
+    struct tap_record record;
+    struct bytes message = {0};
+    struct error err;
+    enum status status = STATUS_OK;
+    int rc = 0;
+    while (status == STATUS_OK && (rc = tap_file_read(self->replayed, &record, &message, &err)) > 0) {
+        if (record.kind == TAP_MESSAGE)
+            status = replay_message(self, &record, &message);
+        else if (record.kind == TAP_MISSED)
+            fprintf(stderr, "skua pub: after message %jd the tap had missed %jd bytes\n",
+                    (intmax_t)self->sent, (intmax_t)record.missed_length);
+    }
+    ARRAY_FREE(&message);
+    if (status != STATUS_OK)
+        return status;
+    return rc < 0 ? give_up(self, err.text) : session_check(&self->session);
+}
+
 static enum status run(struct invocation *call)
 {
     struct publisher self = {.timeout_ns = NEVER_NS};
+    const char *path = NULL;
     const struct cli_option options[] = {
         {"destination", "CHANNEL", "Add a destination to a manual channel; repeatable.",
          .list = &self.destinations},
         {"exclusive", NULL, "Publish in a session of its own.", .flag = &self.exclusive},
         {"revoke", NULL, "Be exclusive, and at the end abandon what is unread.",
          .flag = &self.revoke},
+        {"replay", "FILE", "Publish what skua tap has saved, at its pace; - is stdin.", .text = &path},
+        {"no-delay", NULL, "Replay as fast as subscribers allow.", .flag = &self.without_delay},
         {"timeout", "TIME", "Fail if a line cannot be sent for this long.",
          .duration_ns = &self.timeout_ns},
         {"verbose", NULL, "Print the session and the bound address on stderr.",
@@ -106,11 +152,18 @@ static enum status run(struct invocation *call)
     };
     cli_parse(call, options);
     int32_t stream_id = session_stream_id(call, call->argv[1]);
+    if (self.without_delay && !path)
+        cli_usage_error(call, "--no-delay goes with --replay");
+    struct error err;
+    if (path && !(self.replayed = tap_file_open(path, &err)))
+        return cli_fail(call, STATUS_FAILED, &err);
     enum status status = session_open(&self.session, call);
     if (status == STATUS_OK)
         status = open_publication(&self, call->argv[0], stream_id);
     if (status == STATUS_OK)
-        status = send_input(&self);
+        status = self.replayed ? replay(&self) : send_input(&self);
+    if (self.replayed)
+        fclose(self.replayed);
     int rc = self.revoke && self.publication ? skua_publication_revoke(self.publication) : 0;
     if (status == STATUS_OK && rc < 0)
         status = session_fail(&self.session, rc);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "commands.h"
 #include "common/interrupt.h"
+#include "hold_watch.h"
 #include "output.h"
 #include "session.h"
 
@@ -14,6 +15,7 @@
 struct subscriber {
     struct tool_session session;
     struct skua_subscription *subscription;
+    struct hold_watch watch;
     struct text_list destinations;
     const char *reject_reason;
     int64_t wanted, received;
@@ -71,16 +73,6 @@ static void note_missed_images(struct subscriber *self)
     }
 }
 
-static json_t *hex_json(const uint8_t *data, size_t length)
-{
-    char *hex = memory_new(2 * length + 1);
-    for (size_t i = 0; i < length; i++)
-        snprintf(hex + 2 * i, 3, "%02x", data[i]);
-    json_t *string = json_string(hex);
-    free(hex);
-    return string;
-}
-
 static void print_message(void *context, const void *data, size_t length,
                           const struct skua_header *header)
 {
@@ -91,16 +83,14 @@ static void print_message(void *context, const void *data, size_t length,
         putchar('\n');
         return;
     }
+    if (self->session.call->json) {
+        output_json(output_message_json(skua_header_session_id(header),
+                                        skua_header_position(header), data, length));
+        return;
+    }
     char *text = memory_new(length + 1);
-    bool is_text =
-        text_sanitize(text, length + 1, data, length) == length && memcmp(text, data, length) == 0;
-    if (self->session.call->json)
-        output_json(json_pack("{si sI sI ss? so?}", "session_id", skua_header_session_id(header),
-                              "position", (json_int_t)skua_header_position(header), "length",
-                              (json_int_t)length, "text", is_text ? text : NULL, "hex",
-                              is_text ? NULL : hex_json(data, length)));
-    else
-        puts(text);
+    text_sanitize(text, length + 1, data, length);
+    puts(text);
     free(text);
 }
 
@@ -149,6 +139,7 @@ static enum status print_stream(struct subscriber *self)
             session_idle(&self->session, count);
             continue;
         }
+        self->watch.has_caught_up = true;
         fflush(stdout);
         if (ended && !self->cut_short)
             return STATUS_OK;
@@ -185,8 +176,11 @@ static enum status run(struct invocation *call)
     enum status status = session_open(&self.session, call);
     if (status == STATUS_OK)
         status = open_subscription(&self, call->argv[0], stream_id);
-    if (status == STATUS_OK)
+    if (status == STATUS_OK) {
+        hold_watch_start(&self.watch, call->dir, skua_subscription_registration_id(self.subscription));
         status = print_stream(&self);
+        hold_watch_stop(&self.watch);
+    }
     return session_close(&self.session, status);
 }
 
@@ -198,7 +192,8 @@ const struct cli_command sub_command = {
     .max_operands = 2,
     .description = "Prints each message and a line end, until it is interrupted. A pipe or a file\n"
                    "gets the bytes as they are; a terminal gets '?' for control characters. With\n"
-                   "--json each message is one object on a line of its own.",
+                   "--json each message is one object on a line of its own. It is a real subscriber,\n"
+                   "for which the stream waits; to look only, use skua tap.",
     .example = "skua sub --count 1 'aeron:udp?endpoint=localhost:40123' 10",
     .takes_dir = true,
     .takes_json = true,

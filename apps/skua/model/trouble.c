@@ -3,6 +3,24 @@
 /* A loss keeps its stream marked for this long, so that a person has time to see it. */
 #define RECENT_LOSS_MS 5000
 
+bool reader_is_slowest(const struct stream_entry *stream, const struct stream_reader *reader)
+{
+    /* A publisher may be a message ahead of what can be sent. So a spy that has read all that was
+     * sent is not counted as behind. */
+    int64_t level = stream->kind == STREAM_SEND ? stream->sender_position : stream->position;
+    return !reader->is_resting && reader->position == stream->consumed_position &&
+           reader->position < level;
+}
+
+bool stream_is_at_its_limit(const struct stream_entry *stream)
+{
+    /* A window is opened in steps of a quarter, so the unread part of a full one varies. */
+    if (stream->kind == STREAM_RECEIVE)
+        return stream->window_length > 0 &&
+               stream->position - stream->consumed_position >= stream->window_length / 2;
+    return stream->state == STREAM_BACK_PRESSURED;
+}
+
 enum trouble trouble_of(const struct stream_entry *stream, const struct stream_entry *before,
                         int64_t now_ms)
 {

@@ -6,3 +6,9 @@
 /* `before` is the same stream in the previous snapshot, or NULL. */
 enum trouble trouble_of(const struct stream_entry *stream, const struct stream_entry *before,
                         int64_t now_ms);
+
+/* Whether the reader has something to read, and no consumer of the stream is behind it. */
+bool reader_is_slowest(const struct stream_entry *stream, const struct stream_reader *reader);
+
+/* Whether the stream's publisher, here or on another host, has to wait for this driver. */
+bool stream_is_at_its_limit(const struct stream_entry *stream);

@@ -238,7 +238,7 @@ static int prepare_log(struct plan *plan, struct error *err)
     params.sparse = plan->sparse;
     storage_plan(&params, plan->record.start_position,
                  is_ipc(plan)
-                     ? 0
+                     ? log_ipc_retention(source->geometry.term_length)
                      : send_retention(source->geometry.term_length, source->geometry.mtu_length));
     /* Nothing can be written before a receiver has answered, and some publications never get one,
      * so their storage is reserved later. */

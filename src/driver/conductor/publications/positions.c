@@ -6,7 +6,7 @@ int64_t publication_retention(const struct source_record *record)
 {
     int32_t term_length = record->geometry.term_length;
     return record->endpoint_id == NO_ENDPOINT
-               ? 0
+               ? log_ipc_retention(term_length)
                : send_retention(term_length, record->geometry.mtu_length);
 }
 

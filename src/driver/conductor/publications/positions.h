@@ -6,7 +6,7 @@
 
 #include "driver/conductor/publications/publication.h"
 
-/* How many bytes behind the slowest consumer must stay in the log, for retransmission. */
+/* How many bytes behind the slowest consumer must stay in the log, for retransmission or a tap. */
 int64_t publication_retention(const struct source_record *record);
 
 /* How far the fastest subscriber has ever read (IPC), or how far the sender has sent (UDP). */
