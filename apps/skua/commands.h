@@ -17,6 +17,7 @@ extern const struct cli_command stat_command;
 extern const struct cli_command stop_command;
 extern const struct cli_command streams_command;
 extern const struct cli_command sub_command;
+extern const struct cli_command supervise_command;
 extern const struct cli_command tap_command;
 extern const struct cli_command top_command;
 extern const struct cli_command why_command;

@@ -89,7 +89,8 @@ struct short_text output_exact_time(int64_t epoch_ns)
 {
     struct short_text time = output_time(epoch_ns / MILLISECOND_NS);
     size_t end = strcspn(time.text, "Z");
-    snprintf(time.text + end, sizeof time.text - end, "%03dZ", (int)(epoch_ns / MICROSECOND_NS % 1000));
+    snprintf(time.text + end, sizeof time.text - end, "%03dZ",
+             (int)(epoch_ns / MICROSECOND_NS % 1000));
     return time;
 }
 
@@ -108,9 +109,10 @@ json_t *output_message_json(int32_t session_id, int64_t position, const void *da
     char *text = memory_new(length + 1);
     bool is_text =
         text_sanitize(text, length + 1, data, length) == length && memcmp(text, data, length) == 0;
-    json_t *object = json_pack("{si sI sI ss? so?}", "session_id", session_id, "position",
-                               (json_int_t)position, "length", (json_int_t)length, "text",
-                               is_text ? text : NULL, "hex", is_text ? NULL : hex_json(data, length));
+    json_t *object =
+        json_pack("{si sI sI ss? so?}", "session_id", session_id, "position", (json_int_t)position,
+                  "length", (json_int_t)length, "text", is_text ? text : NULL, "hex",
+                  is_text ? NULL : hex_json(data, length));
     free(text);
     return object;
 }

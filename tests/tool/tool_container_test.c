@@ -18,8 +18,8 @@ static struct container container_start(const char *setting)
                                                 "--mount-proc", SKUA_PROGRAM, "supervise", "--dir",
                                                 DIRECTORY, SKUAD_PROGRAM, setting, NULL})};
     pid_t pid = container.run->pid;
-    AWAIT((container.first = (pid_t)strtol(
-               file_read(format("/proc/%d/task/%d/children", pid, pid)), NULL, 10)) > 0 ||
+    AWAIT((container.first = (pid_t)strtol(file_read(format("/proc/%d/task/%d/children", pid, pid)),
+                                           NULL, 10)) > 0 ||
           run_has_ended(container.run));
     return container;
 }
@@ -27,9 +27,9 @@ static struct container container_start(const char *setting)
 /* As `docker exec` does it: inside the namespace, but not as a child of the first process. */
 static struct run *container_exec(const struct container *container, const char *command)
 {
-    return run_start(NULL, (const char *[]){"nsenter", "--pid", "--mount", "--target",
-                                            format("%d", container->first), "sh", "-c", command,
-                                            NULL});
+    return run_start(NULL,
+                     (const char *[]){"nsenter", "--pid", "--mount", "--target",
+                                      format("%d", container->first), "sh", "-c", command, NULL});
 }
 
 static int occurrences(const char *text, const char *part)

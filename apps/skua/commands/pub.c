@@ -44,8 +44,8 @@ static enum status open_publication(struct publisher *self, const char *channel,
 static enum status give_up(const struct publisher *self, const char *reason)
 {
     struct error err;
-    error_record(&err, ERROR_GENERIC, 0, "%s %jd and those after it were not sent: %s", self->replayed ? "message" : "line",
-                 (intmax_t)self->sent + 1, reason);
+    error_record(&err, ERROR_GENERIC, 0, "%s %jd and those after it were not sent: %s",
+                 self->replayed ? "message" : "line", (intmax_t)self->sent + 1, reason);
     return cli_fail(self->session.call, STATUS_FAILED, &err);
 }
 
@@ -99,7 +99,8 @@ static enum status replay_message(struct publisher *self, const struct tap_recor
 {
     int64_t time_ns = max_i64(record->time_ns, 0);
     int64_t due_ns = saturating_add(self->first_sent_ns, max_i64(time_ns - self->first_seen_ns, 0));
-    while (self->sent > 0 && !self->without_delay && timing_now_ns() < due_ns && !interrupt_has_come())
+    while (self->sent > 0 && !self->without_delay && timing_now_ns() < due_ns &&
+           !interrupt_has_come())
         timing_sleep(due_ns - timing_now_ns());
     if (interrupt_has_come())
         return give_up(self, "interrupted");
@@ -119,7 +120,8 @@ static enum status replay(struct publisher *self)
     struct error err;
     enum status status = STATUS_OK;
     int rc = 0;
-    while (status == STATUS_OK && (rc = tap_file_read(self->replayed, &record, &message, &err)) > 0) {
+    while (status == STATUS_OK &&
+           (rc = tap_file_read(self->replayed, &record, &message, &err)) > 0) {
         if (record.kind == TAP_MESSAGE)
             status = replay_message(self, &record, &message);
         else if (record.kind == TAP_MISSED)
@@ -142,7 +144,8 @@ static enum status run(struct invocation *call)
         {"exclusive", NULL, "Publish in a session of its own.", .flag = &self.exclusive},
         {"revoke", NULL, "Be exclusive, and at the end abandon what is unread.",
          .flag = &self.revoke},
-        {"replay", "FILE", "Publish what skua tap has saved, at its pace; - is stdin.", .text = &path},
+        {"replay", "FILE", "Publish what skua tap has saved, at its pace; - is stdin.",
+         .text = &path},
         {"no-delay", NULL, "Replay as fast as subscribers allow.", .flag = &self.without_delay},
         {"timeout", "TIME", "Fail if a line cannot be sent for this long.",
          .duration_ns = &self.timeout_ns},

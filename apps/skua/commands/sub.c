@@ -177,7 +177,8 @@ static enum status run(struct invocation *call)
     if (status == STATUS_OK)
         status = open_subscription(&self, call->argv[0], stream_id);
     if (status == STATUS_OK) {
-        hold_watch_start(&self.watch, call->dir, skua_subscription_registration_id(self.subscription));
+        hold_watch_start(&self.watch, call->dir,
+                         skua_subscription_registration_id(self.subscription));
         status = print_stream(&self);
         hold_watch_stop(&self.watch);
     }
@@ -190,10 +191,11 @@ const struct cli_command sub_command = {
     .operands = "CHANNEL STREAM_ID",
     .min_operands = 2,
     .max_operands = 2,
-    .description = "Prints each message and a line end, until it is interrupted. A pipe or a file\n"
-                   "gets the bytes as they are; a terminal gets '?' for control characters. With\n"
-                   "--json each message is one object on a line of its own. It is a real subscriber,\n"
-                   "for which the stream waits; to look only, use skua tap.",
+    .description =
+        "Prints each message and a line end, until it is interrupted. A pipe or a file\n"
+        "gets the bytes as they are; a terminal gets '?' for control characters. With\n"
+        "--json each message is one object on a line of its own. It is a real subscriber,\n"
+        "for which the stream waits; to look only, use skua tap.",
     .example = "skua sub --count 1 'aeron:udp?endpoint=localhost:40123' 10",
     .takes_dir = true,
     .takes_json = true,

@@ -40,8 +40,8 @@ static void print_record(const struct tap *self, const struct tap_record *record
                               "position", (json_int_t)record->position, "missed_bytes",
                               (json_int_t)record->missed_length));
     } else if (record->kind == TAP_MESSAGE && self->call->json) {
-        json_t *object = output_message_json(record->session_id, record->position, data,
-                                             record->length);
+        json_t *object =
+            output_message_json(record->session_id, record->position, data, record->length);
         json_object_set_new(object, "time", json_string(time.text));
         output_json(object);
     } else if (record->kind == TAP_MESSAGE) {
@@ -80,7 +80,8 @@ static bool is_followed(const struct tap *self, const struct stream_entry *strea
 {
     ARRAY_EACH (const struct follower, follower, &self->followers) {
         if (follower->registration_id == stream->registration_id ||
-            (stream->kind == STREAM_RECEIVE && follower->kind == STREAM_SEND && follower->log.session_id == stream->session_id))
+            (stream->kind == STREAM_RECEIVE && follower->kind == STREAM_SEND &&
+             follower->log.session_id == stream->session_id))
             return true;
     }
     return false;

@@ -67,9 +67,9 @@ static int64_t first_position(const struct follower *follower, const struct stre
         return first < follower->log.term_length && stream->kind != STREAM_RECEIVE ? 0 : first;
     ARRAY_EACH (const struct stream_reader, reader, &stream->readers) {
         struct counter_info info;
-        const char *mark =
-            counters_read(follower->counters, reader->counter_id, &info) ? strrchr(info.label, '@')
-                                                                         : NULL;
+        const char *mark = counters_read(follower->counters, reader->counter_id, &info)
+                               ? strrchr(info.label, '@')
+                               : NULL;
         first = min_i64(first, mark ? strtoll(mark + 1, NULL, 10) : reader->position);
     }
     return align_down(max_i64(first, 0), FRAME_ALIGNMENT);

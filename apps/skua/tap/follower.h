@@ -29,8 +29,8 @@ struct follower {
     ARRAY(struct watched_counter) consumers;
     int64_t retention; /* What the driver leaves unzeroed behind the slowest consumer. */
 
-    int64_t position;         /* Of the next frame. */
-    int64_t message_position; /* Where the message in `message` begins; ABSENT if there is none. */
+    int64_t position;          /* Of the next frame. */
+    int64_t message_position;  /* Where the message in `message` begins; ABSENT if there is none. */
     int64_t reported_position; /* All before this has been delivered, or reported as missed. */
     struct bytes message;
     bool is_message_whole;
