@@ -1,31 +1,30 @@
 /* conductor_mail.h: how the sender and the receiver keep their mail to the conductor bounded.
  *
- * Remote peers can cause some messages at any rate, and the conductor may be stalled. While its
- * mailbox is full, messages that will come again or that only inform are left out. The others are
- * bounded by the resources that exist: each says that one of them has changed state, and meanwhile
- * the sender admits no new receiver and the receiver asks for a limited number of images.
+ * Remote peers can cause some mail at any rate, and the conductor may be stalled. While its
+ * mailbox is full, items of mail that will come again or that only inform are left out. The others
+ * are bounded by the resources that exist: each says that one of them has changed state, and
+ * meanwhile the sender admits no new receiver and the receiver asks for a limited number of images.
  *
- * Threads:   the mailbox's writer.
- * Ownership: takes the message's text. */
+ * Threads:   the mailbox's producer.
+ * Ownership: takes the mail's text. */
 #pragma once
 
+#include "driver/mail.h"
 #include "driver/mailbox.h"
-#include "driver/messages.h"
 
-static inline bool conductor_mail_is_dispensable(enum conductor_message_kind kind)
+static inline bool conductor_mail_is_dispensable(enum conductor_mail_kind kind)
 {
     return kind == CONDUCTOR_ERROR || kind == CONDUCTOR_END_CONFIRMED ||
            kind == CONDUCTOR_RESPONSE_SESSION || kind == CONDUCTOR_DESTINATION_SILENT ||
            kind == CONDUCTOR_CONTROL_SILENT;
 }
 
-static inline void conductor_mail_post(struct mailbox *mailbox,
-                                       const struct conductor_message *message)
+static inline void conductor_mail_post(struct mailbox *mailbox, const struct conductor_mail *mail)
 {
-    if (conductor_mail_is_dispensable(message->kind) && mailbox_is_full(mailbox)) {
+    if (conductor_mail_is_dispensable(mail->kind) && mailbox_is_full(mailbox)) {
         mailbox_count_full(mailbox);
-        free(message->text);
+        free(mail->text);
     } else {
-        mailbox_post(mailbox, message);
+        mailbox_post(mailbox, mail);
     }
 }

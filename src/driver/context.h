@@ -23,10 +23,10 @@ struct driver_context {
      * do it. */
     bool segmentation_offload, receive_offload;
 
-    struct mailbox *to_sender;     /* struct sender_message */
-    struct mailbox *to_receiver;   /* struct receiver_message */
-    struct mailbox *from_sender;   /* struct conductor_message */
-    struct mailbox *from_receiver; /* struct conductor_message */
+    struct mailbox *to_sender;     /* struct sender_mail */
+    struct mailbox *to_receiver;   /* struct receiver_mail */
+    struct mailbox *from_sender;   /* struct conductor_mail */
+    struct mailbox *from_receiver; /* struct conductor_mail */
 
     /* The mapped loss-report.dat, which may already have entries. The receiver writes it. */
     void *loss_report;

@@ -1,13 +1,13 @@
-/* links.h: what the conductor lends to the sender and the receiver for each endpoint and stream.
+/* links.h: what the conductor shares with the sender and the receiver for each endpoint and stream.
  *
  * Threads:   the conductor fills a link, and then changes nothing in it but its atomics. The agent
  *            alone uses `agent_state`.
- * Ownership: the conductor's, with all that it points to. The agent borrows it from the message
+ * Ownership: the conductor's, with all that it points to. The agent borrows it from the mail
  *            that adds it until it answers RELEASED.
  * Restart:   the `params` structs are parts of durable records, so they hold only fields of fixed
  *            width, and grow only into their spare bytes. An agent always starts from what the
- *            counters hold, so a resumed stream differs from a new one only in the messages that
- *            follow its ADD. */
+ *            counters hold, so a resumed stream differs from a new one only in the mail that
+ *            follows its ADD. */
 #pragma once
 
 #include "base/address.h"
@@ -24,7 +24,7 @@
 enum send_mode {
     SEND_UNICAST = 0,
     SEND_MULTICAST = 1,
-    SEND_MANUAL = 2,   /* Destinations are added by message. */
+    SEND_MANUAL = 2,   /* Destinations are added by mail. */
     SEND_DYNAMIC = 3,  /* Destinations enrol by status message. */
     SEND_RESPONSE = 4, /* Each publication learns its one destination. */
 };
@@ -175,7 +175,7 @@ struct image_link {
     /* Settles the race between a joining subscriber and the window. The conductor adds 1 and then
      * fences (both sequentially consistent), reads the positions to choose the join position, and
      * sends ADD_READER. The receiver reads its readers' positions, fences, and moves the window
-     * only if this equals the number of ADD_READER messages that it has taken. Either it sees the
+     * only if this equals the number of ADD_READER items that it has taken. Either it sees the
      * join coming, or what it read is no later than what the conductor reads. */
     _Atomic int64_t joins_begun;
     void *agent_state;

@@ -62,7 +62,7 @@ static void step(struct receiver_fixture *f, uint8_t action, const uint8_t *byte
         fixture_advance(f, 30 * MILLISECOND_NS);
     if (action & GROW_STORAGE) {
         f->image.storage_limit = saturating_add(f->image.storage_limit, FIXTURE_TERM / 4);
-        fixture_command(f, (struct receiver_message){.kind = RECEIVER_STORAGE_GROWN});
+        fixture_command(f, (struct receiver_mail){.kind = RECEIVER_STORAGE_GROWN});
     }
 }
 

@@ -10,10 +10,10 @@ static struct rig_stream *open_stream(uint8_t options)
     rig_open((enum send_mode)((options & 7) % (SEND_RESPONSE + 1)));
     if (rig.endpoint.mode == SEND_MANUAL)
         for (uint16_t port = RIG_PORT; port <= RIG_PORT + 1; port++)
-            rig_post((struct sender_message){.kind = SENDER_ADD_DESTINATION,
-                                             .endpoint = &rig.endpoint,
-                                             .destination_id = port,
-                                             .address = rig_address(port)});
+            rig_post((struct sender_mail){.kind = SENDER_ADD_DESTINATION,
+                                          .endpoint = &rig.endpoint,
+                                          .destination_id = port,
+                                          .address = rig_address(port)});
     struct rig_stream *stream = rig_add_stream();
     stream->link.params.wants_response = true;
     stream->link.params.flow = (struct flow_params){.rule = options >> 3 & 3,

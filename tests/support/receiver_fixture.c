@@ -67,8 +67,8 @@ int fixture_set_up(void **state)
     config_init(&f->config, NULL, NULL);
     f->first_term_id = FIXTURE_FIRST_TERM_ID;
     f->wakeup.waker = -1;
-    mailbox_init(&f->to_receiver, sizeof(struct receiver_message), 256, &f->wakeup, NULL);
-    mailbox_init(&f->from_receiver, sizeof(struct conductor_message), 256, &f->wakeup, NULL);
+    mailbox_init(&f->to_receiver, sizeof(struct receiver_mail), 256, &f->wakeup, NULL);
+    mailbox_init(&f->from_receiver, sizeof(struct conductor_mail), 256, &f->wakeup, NULL);
     for (size_t i = 0; i < COUNT_OF(f->counts); i++)
         f->count_pointers[i] = &f->counts[i];
     f->context = (struct driver_context){
@@ -93,10 +93,10 @@ int fixture_set_up(void **state)
 int fixture_tear_down(void **state)
 {
     struct receiver_fixture *f = *state;
-    struct conductor_message message;
+    struct conductor_mail mail;
     receiver_close(f->receiver);
-    while (mailbox_take_leftover(&f->from_receiver, &message))
-        free(message.text);
+    while (mailbox_take_leftover(&f->from_receiver, &mail))
+        free(mail.text);
     mailbox_free(&f->to_receiver);
     mailbox_free(&f->from_receiver);
     for (size_t i = 0; i < COUNT_OF(f->transports); i++)
@@ -121,40 +121,40 @@ void fixture_advance(struct receiver_fixture *f, int64_t duration_ns)
     }
 }
 
-static void post(struct receiver_fixture *f, struct receiver_message message)
+static void post(struct receiver_fixture *f, struct receiver_mail mail)
 {
-    message.endpoint = &f->endpoint;
-    message.image = &f->image;
-    if (message.stream_id == 0)
-        message.stream_id = FIXTURE_STREAM;
-    mailbox_post(&f->to_receiver, &message);
+    mail.endpoint = &f->endpoint;
+    mail.image = &f->image;
+    if (mail.stream_id == 0)
+        mail.stream_id = FIXTURE_STREAM;
+    mailbox_post(&f->to_receiver, &mail);
 }
 
-void fixture_command(struct receiver_fixture *f, struct receiver_message message)
+void fixture_command(struct receiver_fixture *f, struct receiver_mail mail)
 {
-    post(f, message);
+    post(f, mail);
     mailbox_flush(&f->to_receiver);
     fixture_advance(f, 0);
 }
 
 void fixture_subscribe(struct receiver_fixture *f)
 {
-    post(f, (struct receiver_message){.kind = RECEIVER_ADD_ENDPOINT});
+    post(f, (struct receiver_mail){.kind = RECEIVER_ADD_ENDPOINT});
     for (size_t i = 0; i < (f->endpoint.manual ? 2U : 1U); i++)
-        post(f, (struct receiver_message){.kind = RECEIVER_ADD_TRANSPORT,
-                                          .transport = &f->transports[i]});
-    fixture_command(f, (struct receiver_message){.kind = RECEIVER_ADD_INTEREST});
+        post(f, (struct receiver_mail){.kind = RECEIVER_ADD_TRANSPORT,
+                                       .transport = &f->transports[i]});
+    fixture_command(f, (struct receiver_mail){.kind = RECEIVER_ADD_INTEREST});
 }
 
 void fixture_add_image(struct receiver_fixture *f)
 {
     f->image.joins_begun = 1;
-    post(f, (struct receiver_message){.kind = RECEIVER_ADD_IMAGE});
-    fixture_command(f, (struct receiver_message){.kind = RECEIVER_ADD_PATH,
-                                                 .transport = &f->transports[0],
-                                                 .address = f->sender_address});
-    fixture_command(f, (struct receiver_message){.kind = RECEIVER_ADD_READER,
-                                                 .position = &f->subscriber_position});
+    post(f, (struct receiver_mail){.kind = RECEIVER_ADD_IMAGE});
+    fixture_command(f, (struct receiver_mail){.kind = RECEIVER_ADD_PATH,
+                                              .transport = &f->transports[0],
+                                              .address = f->sender_address});
+    fixture_command(f, (struct receiver_mail){.kind = RECEIVER_ADD_READER,
+                                              .position = &f->subscriber_position});
 }
 
 void fixture_connect(struct receiver_fixture *f)
@@ -164,16 +164,16 @@ void fixture_connect(struct receiver_fixture *f)
     assert_int_equal(fixture_replies(f).statuses, 1);
 }
 
-bool fixture_told(struct receiver_fixture *f, enum conductor_message_kind kind,
-                  struct conductor_message *message)
+bool fixture_told(struct receiver_fixture *f, enum conductor_mail_kind kind,
+                  struct conductor_mail *mail)
 {
-    struct conductor_message taken;
+    struct conductor_mail taken;
     while (mailbox_take(&f->from_receiver, &taken)) {
         free(taken.text);
         if (taken.kind != kind)
             continue;
-        if (message)
-            *message = taken;
+        if (mail)
+            *mail = taken;
         return true;
     }
     return false;

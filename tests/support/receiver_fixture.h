@@ -4,7 +4,7 @@
  * Threads: one. Failures are cmocka's. */
 #pragma once
 
-#include "driver/messages.h"
+#include "driver/mail.h"
 #include "driver/receiver/receiver.h"
 #include "shm/findings.h"
 #include "shm/system_counters.h"
@@ -58,14 +58,14 @@ int fixture_tear_down(void **state);
 void fixture_advance(struct receiver_fixture *f, int64_t duration_ns);
 
 /* As the conductor. Channel and image are filled in, and the stream id if it is 0. */
-void fixture_command(struct receiver_fixture *f, struct receiver_message message);
+void fixture_command(struct receiver_fixture *f, struct receiver_mail mail);
 void fixture_subscribe(struct receiver_fixture *f);
 void fixture_add_image(struct receiver_fixture *f);
 /* Both of those; the frames that they cause are discarded. */
 void fixture_connect(struct receiver_fixture *f);
 /* Takes messages up to one of this kind. Its text has been freed. */
-bool fixture_told(struct receiver_fixture *f, enum conductor_message_kind kind,
-                  struct conductor_message *message);
+bool fixture_told(struct receiver_fixture *f, enum conductor_mail_kind kind,
+                  struct conductor_mail *mail);
 
 /* As the sender; each returns once the receiver has dealt with it. */
 struct wire_place fixture_place(const struct receiver_fixture *f, int64_t position);

@@ -5,7 +5,7 @@
  * include it in one file of a test program. */
 #pragma once
 
-#include "driver/messages.h"
+#include "driver/mail.h"
 #include "driver/sender/sender.h"
 #include "os/poller.h"
 #include "os/process.h"
@@ -119,7 +119,7 @@ int32_t os_socket_receive(int handle, struct os_slot *slots, int32_t count)
     return (int32_t)taken;
 }
 
-static inline void rig_post(struct sender_message message)
+static inline void rig_post(struct sender_mail message)
 {
     mailbox_post(&rig.to_sender, &message);
     mailbox_flush(&rig.to_sender);
@@ -128,7 +128,7 @@ static inline void rig_post(struct sender_message message)
 /* Runs the sender until it has nothing to do at the present time. */
 static inline void rig_settle(void)
 {
-    struct conductor_message message;
+    struct conductor_mail message;
     do {
         sender_hurry(rig.sender);
     } while (sender_do_work(rig.sender, rig.now_ns) > 0);
@@ -168,8 +168,8 @@ static inline void rig_open(enum send_mode mode)
     rig.room = -1;
     for (int i = 0; i < SYSTEM_COUNTER_COUNT; i++)
         rig.counter_pointers[i] = &rig.counters[i];
-    mailbox_init(&rig.to_sender, sizeof(struct sender_message), 256, &rig.wakeup, &rig.counters[3]);
-    mailbox_init(&rig.from_sender, sizeof(struct conductor_message), 256, &rig.wakeup,
+    mailbox_init(&rig.to_sender, sizeof(struct sender_mail), 256, &rig.wakeup, &rig.counters[3]);
+    mailbox_init(&rig.from_sender, sizeof(struct conductor_mail), 256, &rig.wakeup,
                  &rig.counters[4]);
     rig.sender = sender_open(&(struct driver_context){.config = &rig.config,
                                                       .system_counters = rig.counter_pointers,
@@ -190,7 +190,7 @@ static inline void rig_open(enum send_mode mode)
                                                .named = true,
                                                .destination = rig_address(RIG_PORT),
                                                .destination_count = &rig.destination_count};
-    rig_post((struct sender_message){.kind = SENDER_ADD_ENDPOINT, .endpoint = &rig.endpoint});
+    rig_post((struct sender_mail){.kind = SENDER_ADD_ENDPOINT, .endpoint = &rig.endpoint});
 }
 
 static inline int rig_close(void **state)
@@ -231,7 +231,7 @@ static inline struct rig_stream *rig_add_stream(void)
     int32_t term_length = id < 4 ? RIG_TERM_LENGTH : LOG_TERM_MIN_LENGTH;
     struct log_geometry geometry = {term_length, 4096, RIG_MTU, RIG_FIRST_TERM, RIG_SESSION, id};
     log_view(&stream->link.log, memory_new((size_t)log_file_length(term_length, 4096)), &geometry);
-    rig_post((struct sender_message){.kind = SENDER_ADD_PUBLICATION, .publication = &stream->link});
+    rig_post((struct sender_mail){.kind = SENDER_ADD_PUBLICATION, .publication = &stream->link});
     return stream;
 }
 

@@ -13,7 +13,7 @@
 #include "driver/conductor/subscriptions/responses.h"
 
 static void about_publication(struct conductor *c, struct publication *publication,
-                              const struct conductor_message *mail)
+                              const struct conductor_mail *mail)
 {
     switch (mail->kind) {
     case CONDUCTOR_PEER_CHANGED:
@@ -45,8 +45,7 @@ static void about_publication(struct conductor *c, struct publication *publicati
     }
 }
 
-static void about_image(struct conductor *c, struct image *image,
-                        const struct conductor_message *mail)
+static void about_image(struct conductor *c, struct image *image, const struct conductor_mail *mail)
 {
     if (mail->kind == CONDUCTOR_IMAGE_ENDED)
         image_on_ended(c, image, mail->end);
@@ -61,7 +60,7 @@ static void about_image(struct conductor *c, struct image *image,
 }
 
 /* Mail about a stream that has gone meanwhile is dropped. */
-static void about_stream(struct conductor *c, const struct conductor_message *mail)
+static void about_stream(struct conductor *c, const struct conductor_mail *mail)
 {
     struct publication *publication = publications_find(c, mail->id);
     struct image *image = images_find(c, mail->id);
@@ -71,7 +70,7 @@ static void about_stream(struct conductor *c, const struct conductor_message *ma
         about_image(c, image, mail);
 }
 
-static void feedback_apply(struct conductor *c, const struct conductor_message *mail)
+static void feedback_apply(struct conductor *c, const struct conductor_mail *mail)
 {
     switch (mail->kind) {
     case CONDUCTOR_ERROR:
@@ -100,7 +99,7 @@ static void feedback_apply(struct conductor *c, const struct conductor_message *
 
 static int drain(struct conductor *c, struct mailbox *mailbox)
 {
-    struct conductor_message mail;
+    struct conductor_mail mail;
     size_t count = mailbox_unread(mailbox);
     for (size_t i = 0; i < count && mailbox_take(mailbox, &mail); i++)
         feedback_apply(c, &mail);

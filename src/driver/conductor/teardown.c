@@ -26,9 +26,9 @@
 
 static void empty_mailboxes(const struct driver_context *context)
 {
-    struct sender_message to_sender;
-    struct receiver_message to_receiver;
-    struct conductor_message to_conductor;
+    struct sender_mail to_sender;
+    struct receiver_mail to_receiver;
+    struct conductor_mail to_conductor;
     while (mailbox_take_leftover(context->to_sender, &to_sender))
         continue;
     while (mailbox_take_leftover(context->to_receiver, &to_receiver))

@@ -16,7 +16,7 @@ void receiver_agent_init(struct receiver_agent *agent, const struct driver_conte
 void receiver_report_always(struct receiver_agent *agent, const struct error *err)
 {
     agent->next_error_ns = agent->now_ns + ERROR_PERIOD_NS;
-    receiver_tell(agent, &(struct conductor_message){
+    receiver_tell(agent, &(struct conductor_mail){
                              .kind = CONDUCTOR_ERROR,
                              .text = memory_text(err->text, strlen(err->text)),
                          });

@@ -38,7 +38,7 @@ static inline void receiver_count_invalid(struct receiver_agent *agent)
 }
 
 /* Posts mail to the conductor, which takes over its text. */
-static inline void receiver_tell(struct receiver_agent *agent, const struct conductor_message *mail)
+static inline void receiver_tell(struct receiver_agent *agent, const struct conductor_mail *mail)
 {
     conductor_mail_post(agent->context->from_receiver, mail);
 }

@@ -3,7 +3,7 @@
 static void release(struct receiver *receiver, const void *link)
 {
     receiver_tell(&receiver->agent,
-                  &(struct conductor_message){.kind = CONDUCTOR_RELEASED, .link = link});
+                  &(struct conductor_mail){.kind = CONDUCTOR_RELEASED, .link = link});
 }
 
 static void add_endpoint(struct receiver *receiver, struct receive_endpoint_link *link)
@@ -39,13 +39,13 @@ static void remove_transport(struct receiver *receiver, struct receiver_transpor
     release(receiver, link);
 }
 
-static struct session_id session_of(const struct receiver_message *mail)
+static struct session_id session_of(const struct receiver_mail *mail)
 {
     return (struct session_id){.stream_id = mail->stream_id, .session_id = mail->session_id};
 }
 
 static void on_endpoint_mail(struct receiver *receiver, struct receiver_endpoint *endpoint,
-                             const struct receiver_message *mail)
+                             const struct receiver_mail *mail)
 {
     struct session_id id = session_of(mail);
     switch (mail->kind) {
@@ -74,7 +74,7 @@ static void on_endpoint_mail(struct receiver *receiver, struct receiver_endpoint
 }
 
 static void on_image_mail(struct receiver *receiver, struct receiver_image *image,
-                          const struct receiver_message *mail)
+                          const struct receiver_mail *mail)
 {
     switch (mail->kind) {
     case RECEIVER_ADD_PATH:
@@ -105,7 +105,7 @@ static void on_image_mail(struct receiver *receiver, struct receiver_image *imag
     }
 }
 
-static void on_mail(struct receiver *receiver, const struct receiver_message *mail)
+static void on_mail(struct receiver *receiver, const struct receiver_mail *mail)
 {
     switch (mail->kind) {
     case RECEIVER_ADD_ENDPOINT:
@@ -152,7 +152,7 @@ static void on_mail(struct receiver *receiver, const struct receiver_message *ma
 int commands_poll(struct receiver *receiver)
 {
     struct mailbox *mailbox = receiver->agent.context->to_receiver;
-    struct receiver_message mail;
+    struct receiver_mail mail;
     size_t count = mailbox_unread(mailbox);
     for (size_t i = 0; i < count && mailbox_take(mailbox, &mail); i++) {
         on_mail(receiver, &mail);

@@ -1,7 +1,7 @@
 /* receiver.h: the agent that reads the receive sockets, rebuilds each stream in its log, and tells
  * senders what is missing and how much more they may send.
  *
- * Threads:   one at a time. It talks to the conductor through driver/messages.h only.
+ * Threads:   one at a time. It talks to the conductor through driver/mail.h only.
  * Ownership: borrows the context, and the links that the conductor's mail brings.
  * Restart:   all of its state is soft; the conductor adds every link again. */
 #pragma once

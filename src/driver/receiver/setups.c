@@ -100,7 +100,7 @@ static void ask_for_image(struct receiver_agent *agent, const struct origin *ori
      * mean that its receiver is leaving. */
     if (session->image)
         session->image->feedback.is_silent = true;
-    receiver_tell(agent, &(struct conductor_message){
+    receiver_tell(agent, &(struct conductor_mail){
                              .kind = CONDUCTOR_IMAGE_WANTED,
                              .id = transport->endpoint->link->id,
                              .request = request_of(agent->config, origin, setup),

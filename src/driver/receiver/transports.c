@@ -73,8 +73,8 @@ static int64_t check_silence(struct transports *transports, struct receiver_tran
     int64_t due_ns = max_i64(transport->heard_ns, transport->looked_up_ns) + SOURCE_SILENCE_NS;
     if (transports->agent->now_ns < due_ns)
         return due_ns;
-    receiver_tell(transports->agent, &(struct conductor_message){.kind = CONDUCTOR_CONTROL_SILENT,
-                                                                 .id = transport->link->id});
+    receiver_tell(transports->agent, &(struct conductor_mail){.kind = CONDUCTOR_CONTROL_SILENT,
+                                                              .id = transport->link->id});
     transport->looked_up_ns = transports->agent->now_ns;
     return saturating_add(transports->agent->now_ns, max_i64(SOURCE_SILENCE_NS, interval_ns));
 }

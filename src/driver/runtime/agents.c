@@ -1,7 +1,7 @@
 #include "driver/runtime/agents.h"
 
 #include "driver/conductor/conductor.h"
-#include "driver/messages.h"
+#include "driver/mail.h"
 #include "driver/receiver/receiver.h"
 #include "driver/sender/sender.h"
 #include "driver/workers.h"
@@ -117,13 +117,13 @@ static int open_mailboxes(struct agents *agents, struct error *err)
     }
     _Atomic int64_t **counters = agents->system_counters;
     size_t capacity = (size_t)agents->params.config->capacities.mailbox_slots;
-    mailbox_init(&agents->to_sender, sizeof(struct sender_message), capacity,
+    mailbox_init(&agents->to_sender, sizeof(struct sender_mail), capacity,
                  agents->wakeups[ROLE_SENDER], counters[SYSTEM_SENDER_PROXY_FAILS]);
-    mailbox_init(&agents->to_receiver, sizeof(struct receiver_message), capacity,
+    mailbox_init(&agents->to_receiver, sizeof(struct receiver_mail), capacity,
                  agents->wakeups[ROLE_RECEIVER], counters[SYSTEM_RECEIVER_PROXY_FAILS]);
-    mailbox_init(&agents->from_sender, sizeof(struct conductor_message), capacity,
+    mailbox_init(&agents->from_sender, sizeof(struct conductor_mail), capacity,
                  agents->wakeups[ROLE_CONDUCTOR], counters[SYSTEM_CONDUCTOR_PROXY_FAILS]);
-    mailbox_init(&agents->from_receiver, sizeof(struct conductor_message), capacity,
+    mailbox_init(&agents->from_receiver, sizeof(struct conductor_mail), capacity,
                  agents->wakeups[ROLE_CONDUCTOR], counters[SYSTEM_CONDUCTOR_PROXY_FAILS]);
     return 0;
 }

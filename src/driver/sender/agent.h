@@ -55,7 +55,7 @@ static inline void sender_count_shared(const struct sender *sender, enum system_
     counter_add_shared(sender->context.system_counters[id], 1);
 }
 
-static inline void sender_tell(const struct sender *sender, struct conductor_message mail)
+static inline void sender_tell(const struct sender *sender, struct conductor_mail mail)
 {
     conductor_mail_post(sender->context.from_sender, &mail);
 }

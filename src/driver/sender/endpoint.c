@@ -9,8 +9,8 @@ void sender_endpoint_report(struct sender_endpoint *endpoint, const struct error
     if (!sender_endpoint_may_report(endpoint))
         return;
     endpoint->error_due_ns = endpoint->sender->now_ns + ERROR_INTERVAL_NS;
-    sender_tell(endpoint->sender, (struct conductor_message){.kind = CONDUCTOR_ERROR,
-                                                             .text = sender_error_text(err)});
+    sender_tell(endpoint->sender,
+                (struct conductor_mail){.kind = CONDUCTOR_ERROR, .text = sender_error_text(err)});
 }
 
 void sender_endpoint_set_blocked(struct sender_endpoint *endpoint, bool is_blocked)
@@ -160,9 +160,9 @@ static void ask_for_look_ups(struct sender_endpoint *endpoint)
             sender->now_ns - destination->heard_ns < DESTINATION_TIMEOUT_NS)
             continue;
         destination->look_up_ns = saturating_add(sender->now_ns, interval_ns);
-        sender_tell(sender, (struct conductor_message){.kind = CONDUCTOR_DESTINATION_SILENT,
-                                                       .id = endpoint->link->id,
-                                                       .other_id = destination->id});
+        sender_tell(sender, (struct conductor_mail){.kind = CONDUCTOR_DESTINATION_SILENT,
+                                                    .id = endpoint->link->id,
+                                                    .other_id = destination->id});
     }
 }
 

@@ -50,10 +50,9 @@ static void on_setup_request(struct sender_publication *publication,
     features_on_receiver(&publication->features, report->receiver_id);
     if (targets_on_setup_request(&publication->targets, &report->source)) {
         features_reset(&publication->features);
-        sender_tell(publication->sender,
-                    (struct conductor_message){.kind = CONDUCTOR_RESPONSE_ADDRESS,
-                                               .id = publication->link->id,
-                                               .address = report->source});
+        sender_tell(publication->sender, (struct conductor_mail){.kind = CONDUCTOR_RESPONSE_ADDRESS,
+                                                                 .id = publication->link->id,
+                                                                 .address = report->source});
     }
     flow_on_setup_request(&publication->receivers.flow, report);
     announce_plan_on_setup_request(&publication->announce, publication->sender->now_ns);
@@ -74,8 +73,8 @@ static void on_status(struct sender_publication *publication, const struct flow_
 
     if (report->is_leaving && !targets_are_group(&publication->endpoint->targets) &&
         publication->phase != SEND_PHASE_OPEN)
-        sender_tell(publication->sender, (struct conductor_message){.kind = CONDUCTOR_END_CONFIRMED,
-                                                                    .id = publication->link->id});
+        sender_tell(publication->sender, (struct conductor_mail){.kind = CONDUCTOR_END_CONFIRMED,
+                                                                 .id = publication->link->id});
 }
 
 /* Whether a receiver can really be at this position. Padding can carry the sender past its limit,
@@ -188,7 +187,7 @@ static void report_peer_error(const struct sender_publication *publication,
     char text[WIRE_ERR_TEXT_MAX + 1];
     size_t length = text_sanitize(text, sizeof(text), err->text, (size_t)frame->text_length);
     bool has_tag = (frame->header.flags & WIRE_ERR_HAS_GROUP_TAG) != 0;
-    sender_tell(endpoint->sender, (struct conductor_message){
+    sender_tell(endpoint->sender, (struct conductor_mail){
                                       .kind = CONDUCTOR_PEER_ERROR,
                                       .id = publication->link->id,
                                       .text = memory_text(text, length),
@@ -251,7 +250,7 @@ static bool on_rsp_setup(const struct sender_endpoint *endpoint, const struct fe
     const struct sender_publication *publication =
         sender_publication_find(endpoint, frame.session_id, frame.stream_id);
     if (publication && publication->link->params.wants_response)
-        sender_tell(endpoint->sender, (struct conductor_message){
+        sender_tell(endpoint->sender, (struct conductor_mail){
                                           .kind = CONDUCTOR_RESPONSE_SESSION,
                                           .id = publication->link->id,
                                           .session_id = frame.response_session_id,

@@ -148,9 +148,9 @@ static void abandon(struct sender_publication *publication, const char *cause)
                     "damaged its file",
                     publication->log.stream_id, publication->log.session_id, publication->link->uri,
                     cause);
-    sender_tell(publication->sender, (struct conductor_message){.kind = CONDUCTOR_LOG_CORRUPT,
-                                                                .id = publication->link->id,
-                                                                .text = sender_error_text(&err)});
+    sender_tell(publication->sender, (struct conductor_mail){.kind = CONDUCTOR_LOG_CORRUPT,
+                                                             .id = publication->link->id,
+                                                             .text = sender_error_text(&err)});
     publication->phase = SEND_PHASE_CORRUPT;
     retransmit_clear(&publication->repair.retransmit);
 }

@@ -6,7 +6,7 @@ static void on_receiver_change(void *context, const struct flow_receiver *receiv
     const struct sender_publication *publication = context;
     const struct sender *sender = publication->sender;
     bool is_gone = !receiver->is_live && !receiver->is_member;
-    sender_tell(sender, (struct conductor_message){
+    sender_tell(sender, (struct conductor_mail){
                             .kind = is_gone ? CONDUCTOR_PEER_GONE : CONDUCTOR_PEER_CHANGED,
                             .id = publication->link->id,
                             .peer = {.receiver_id = receiver->id,
@@ -54,7 +54,7 @@ void receivers_apply(struct sender_publication *publication)
     if (receivers->must_tell || receivers->is_connected != flow_is_connected(flow)) {
         receivers->must_tell = false;
         receivers->is_connected = flow_is_connected(flow);
-        sender_tell(publication->sender, (struct conductor_message){
+        sender_tell(publication->sender, (struct conductor_mail){
                                              .kind = CONDUCTOR_CONNECTED,
                                              .id = link->id,
                                              .flag = receivers->is_connected,

@@ -90,7 +90,7 @@ void sender_close(struct sender *sender)
 /* Tells the conductor that the sender has let go of the link, and of all that it points to. */
 static void release(const struct sender *sender, const void *link)
 {
-    sender_tell(sender, (struct conductor_message){.kind = CONDUCTOR_RELEASED, .link = link});
+    sender_tell(sender, (struct conductor_mail){.kind = CONDUCTOR_RELEASED, .link = link});
 }
 
 static void remove_endpoint(struct sender *sender, struct send_endpoint_link *link)
@@ -101,7 +101,7 @@ static void remove_endpoint(struct sender *sender, struct send_endpoint_link *li
     release(sender, link);
 }
 
-static void move_destination(struct sender_endpoint *endpoint, const struct sender_message *mail)
+static void move_destination(struct sender_endpoint *endpoint, const struct sender_mail *mail)
 {
     if (!sender_endpoint_move_destination(endpoint, mail->destination_id, &mail->address))
         return;
@@ -110,7 +110,7 @@ static void move_destination(struct sender_endpoint *endpoint, const struct send
         features_reset(&(*publication)->features);
 }
 
-static void obey(struct sender *sender, const struct sender_message *mail)
+static void obey(struct sender *sender, const struct sender_mail *mail)
 {
     struct send_endpoint_link *endpoint = mail->endpoint;
     struct publication_link *publication = mail->publication;
@@ -157,7 +157,7 @@ static void obey(struct sender *sender, const struct sender_message *mail)
 
 static int take_mail(struct sender *sender)
 {
-    struct sender_message mail;
+    struct sender_mail mail;
     size_t count = mailbox_unread(sender->context.to_sender);
     for (size_t i = 0; i < count && mailbox_take(sender->context.to_sender, &mail); i++)
         obey(sender, &mail);

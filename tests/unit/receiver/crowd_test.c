@@ -20,7 +20,7 @@ static void status_messages_of_many_images_come_in_short_bursts(void **state)
         /* They get no data, so they can share one log. */
         memcpy(&links[i], &f->image, sizeof links[i]);
         links[i].session_id = i;
-        const struct receiver_message mail[] = {
+        const struct receiver_mail mail[] = {
             {.kind = RECEIVER_ADD_IMAGE, .image = &links[i]},
             {.kind = RECEIVER_ADD_PATH,
              .image = &links[i],

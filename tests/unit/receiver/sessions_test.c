@@ -5,11 +5,11 @@
 
 #include <cmocka.h>
 
-static void command(struct receiver_fixture *f, enum receiver_message_kind kind, bool has_session)
+static void command(struct receiver_fixture *f, enum receiver_mail_kind kind, bool has_session)
 {
-    fixture_command(f, (struct receiver_message){.kind = kind,
-                                                 .has_session = has_session,
-                                                 .session_id = FIXTURE_SESSION});
+    fixture_command(f, (struct receiver_mail){.kind = kind,
+                                              .has_session = has_session,
+                                              .session_id = FIXTURE_SESSION});
 }
 
 static bool setup_is_taken(struct receiver_fixture *f, int32_t session_id)
@@ -110,15 +110,15 @@ static void sender_is_told_of_the_session_limit(void **state)
 static void session_returns_at_once_after_a_clean_end(void **state)
 {
     struct receiver_fixture *f = *state;
-    struct conductor_message message = {0};
+    struct conductor_mail mail = {0};
     fixture_connect(f);
     fixture_send_heartbeat(f, FIXTURE_FRAME, WIRE_DATA_EOS);
     assert_int_equal(log_end_of_stream(&f->image.log), FIXTURE_FRAME);
     assert_false(fixture_told(f, CONDUCTOR_IMAGE_ENDED, NULL));
 
     fixture_send_frames(f, 0, FIXTURE_FRAME);
-    assert_true(fixture_told(f, CONDUCTOR_IMAGE_ENDED, &message));
-    assert_int_equal(message.end, IMAGE_END_OF_STREAM);
+    assert_true(fixture_told(f, CONDUCTOR_IMAGE_ENDED, &mail));
+    assert_int_equal(mail.end, IMAGE_END_OF_STREAM);
     assert_int_equal(fixture_replies(f).status.frame.header.flags, WIRE_SM_EOS);
 
     f->first_term_id--;
@@ -143,13 +143,13 @@ static void set_up_that_its_own_stream_has_overtaken_makes_no_second_image(void 
 static void silent_session_cools_down_until_it_is_forgotten(void **state)
 {
     struct receiver_fixture *f = *state;
-    struct conductor_message message = {0};
+    struct conductor_mail mail = {0};
     fixture_connect(f);
     fixture_advance(f, f->config.image_liveness_timeout_ns - 1);
     assert_false(fixture_told(f, CONDUCTOR_IMAGE_ENDED, NULL));
     fixture_advance(f, 1);
-    assert_true(fixture_told(f, CONDUCTOR_IMAGE_ENDED, &message));
-    assert_int_equal(message.end, IMAGE_END_SILENCE);
+    assert_true(fixture_told(f, CONDUCTOR_IMAGE_ENDED, &mail));
+    assert_int_equal(mail.end, IMAGE_END_SILENCE);
 
     command(f, RECEIVER_REMOVE_IMAGE, false);
     assert_true(fixture_told(f, CONDUCTOR_RELEASED, NULL));
@@ -161,11 +161,11 @@ static void silent_session_cools_down_until_it_is_forgotten(void **state)
 static void revocation_ends_the_stream_despite_a_gap(void **state)
 {
     struct receiver_fixture *f = *state;
-    struct conductor_message message = {0};
+    struct conductor_mail mail = {0};
     fixture_connect(f);
     fixture_send_heartbeat(f, FIXTURE_FRAME, WIRE_DATA_EOS | WIRE_DATA_REVOKED);
-    assert_true(fixture_told(f, CONDUCTOR_IMAGE_ENDED, &message));
-    assert_int_equal(message.end, IMAGE_END_REVOKED);
+    assert_true(fixture_told(f, CONDUCTOR_IMAGE_ENDED, &mail));
+    assert_int_equal(mail.end, IMAGE_END_REVOKED);
     assert_true(log_is_revoked(&f->image.log));
     assert_int_equal(f->counts[SYSTEM_IMAGES_REVOKED], 1);
     fixture_advance(f, SECOND_NS);
@@ -177,7 +177,7 @@ static void rejected_image_sends_errors_and_stores_nothing(void **state)
     struct receiver_fixture *f = *state;
     fixture_connect(f);
     fixture_command(
-        f, (struct receiver_message){.kind = RECEIVER_REJECT_IMAGE, .text = memory_text("no", 2)});
+        f, (struct receiver_mail){.kind = RECEIVER_REJECT_IMAGE, .text = memory_text("no", 2)});
     fixture_send_frames(f, 0, FIXTURE_FRAME);
     fixture_advance(f, SECOND_NS - MILLISECOND_NS);
     struct fixture_replies replies = fixture_replies(f);
@@ -212,9 +212,9 @@ static void silent_control_name_is_looked_up_again_and_followed(void **state)
     fixture_advance(f, 1);
     assert_true(fixture_told(f, CONDUCTOR_CONTROL_SILENT, NULL));
 
-    fixture_command(f, (struct receiver_message){.kind = RECEIVER_MOVE_CONTROL,
-                                                 .transport = &f->transports[0],
-                                                 .address = f->sender_address});
+    fixture_command(f, (struct receiver_mail){.kind = RECEIVER_MOVE_CONTROL,
+                                              .transport = &f->transports[0],
+                                              .address = f->sender_address});
     fixture_advance(f, 2 * SECOND_NS);
     struct fixture_replies replies = fixture_replies(f);
     assert_int_equal(replies.setup_requests, 3);

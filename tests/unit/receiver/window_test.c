@@ -80,11 +80,10 @@ static void window_waits_for_a_subscriber_that_is_joining(void **state)
     fixture_advance(f, SECOND_NS);
     assert_int_equal(fixture_replies(f).status_position, 0);
 
-    fixture_command(f, (struct receiver_message){.kind = RECEIVER_ADD_READER, .position = &joiner});
+    fixture_command(f, (struct receiver_mail){.kind = RECEIVER_ADD_READER, .position = &joiner});
     fixture_advance(f, SECOND_NS);
     assert_int_equal(fixture_replies(f).status_position, FIXTURE_FRAME);
-    fixture_command(f,
-                    (struct receiver_message){.kind = RECEIVER_REMOVE_READER, .position = &joiner});
+    fixture_command(f, (struct receiver_mail){.kind = RECEIVER_REMOVE_READER, .position = &joiner});
     assert_int_equal(fixture_replies(f).status_position, FIXTURE_WINDOW);
 }
 
@@ -153,7 +152,7 @@ static void nothing_is_granted_or_written_beyond_the_storage(void **state)
     assert_false(fixture_told(f, CONDUCTOR_STORAGE_WANTED, NULL));
 
     f->image.storage_limit = INT64_MAX;
-    fixture_command(f, (struct receiver_message){.kind = RECEIVER_STORAGE_GROWN});
+    fixture_command(f, (struct receiver_mail){.kind = RECEIVER_STORAGE_GROWN});
     assert_int_equal(fixture_replies(f).status.frame.window, FIXTURE_WINDOW);
 }
 

@@ -133,8 +133,8 @@ static void streams_take_turns_at_a_full_socket(void **state)
     for (int i = 0; i < 3; i++)
         assert_in_range(rig.streams[i].position, OS_MAX_SEND_LENGTH, 3 * OS_MAX_SEND_LENGTH);
 
-    rig_post((struct sender_message){.kind = SENDER_REMOVE_PUBLICATION,
-                                     .publication = &rig.streams[2].link});
+    rig_post((struct sender_mail){.kind = SENDER_REMOVE_PUBLICATION,
+                                  .publication = &rig.streams[2].link});
     rig.room = -1;
     rig_settle();
     for (int i = 0; i < 2; i++)

@@ -5,10 +5,10 @@ static struct rig_stream *stream_to_three(void)
 {
     rig_open(SEND_MANUAL);
     for (uint16_t port = 1; port <= 3; port++)
-        rig_post((struct sender_message){.kind = SENDER_ADD_DESTINATION,
-                                         .endpoint = &rig.endpoint,
-                                         .destination_id = port,
-                                         .address = rig_address(port)});
+        rig_post((struct sender_mail){.kind = SENDER_ADD_DESTINATION,
+                                      .endpoint = &rig.endpoint,
+                                      .destination_id = port,
+                                      .address = rig_address(port)});
     struct rig_stream *stream = rig_add_stream();
     rig_connect(stream, 1);
     rig_publish(stream, 120, 1376);

@@ -128,7 +128,7 @@ static void the_end_is_signalled_confirmed_and_still_repaired(void **state)
     rig_connect(stream, RIG_PORT);
     rig_publish(stream, 1, 32);
     rig_settle();
-    rig_post((struct sender_message){.kind = SENDER_END_PUBLICATION, .publication = &stream->link});
+    rig_post((struct sender_mail){.kind = SENDER_END_PUBLICATION, .publication = &stream->link});
     rig_settle();
     rig_pass(SEND_END_HOLD_NS);
     assert_int_equal(last_flags(), 0xE0);
@@ -155,17 +155,17 @@ static void an_end_is_held_back_for_as_long_as_a_stock_sender_takes(void **state
         rig_connect(stream, RIG_PORT);
         rig_publish(stream, 1, 32);
         rig_settle();
-        rig_post((struct sender_message){.kind = revokes ? SENDER_REVOKE_PUBLICATION
-                                                         : SENDER_END_PUBLICATION,
-                                         .publication = &stream->link});
+        rig_post((struct sender_mail){.kind = revokes ? SENDER_REVOKE_PUBLICATION
+                                                      : SENDER_END_PUBLICATION,
+                                      .publication = &stream->link});
         rig_settle();
         for (int64_t passed_ns = 0; passed_ns < 100 * MILLISECOND_NS; passed_ns += MILLISECOND_NS) {
             assert_int_equal(last_flags() & WIRE_DATA_EOS, 0);
             rig_pass(MILLISECOND_NS);
         }
         assert_int_equal(last_flags(), revokes ? 0xF0 : 0xE0);
-        rig_post((struct sender_message){.kind = SENDER_REMOVE_PUBLICATION,
-                                         .publication = &stream->link});
+        rig_post(
+            (struct sender_mail){.kind = SENDER_REMOVE_PUBLICATION, .publication = &stream->link});
         rig_settle();
     }
 }
@@ -177,11 +177,11 @@ static void an_end_is_signalled_even_if_the_removal_comes_with_it(void **state)
     for (int revokes = 0; revokes <= 1; revokes++) {
         struct rig_stream *stream = rig_add_stream();
         rig_connect(stream, RIG_PORT);
-        rig_post((struct sender_message){.kind = revokes ? SENDER_REVOKE_PUBLICATION
-                                                         : SENDER_END_PUBLICATION,
-                                         .publication = &stream->link});
-        rig_post((struct sender_message){.kind = SENDER_REMOVE_PUBLICATION,
-                                         .publication = &stream->link});
+        rig_post((struct sender_mail){.kind = revokes ? SENDER_REVOKE_PUBLICATION
+                                                      : SENDER_END_PUBLICATION,
+                                      .publication = &stream->link});
+        rig_post(
+            (struct sender_mail){.kind = SENDER_REMOVE_PUBLICATION, .publication = &stream->link});
         rig_settle();
         assert_int_equal(rig_count(RIG_PORT, RIG_HEARTBEAT), 1);
         assert_int_equal(last_flags(), revokes ? 0xF0 : 0xE0);
@@ -195,8 +195,7 @@ static void a_revoked_stream_sends_nothing_but_its_revocation(void **state)
     struct rig_stream *stream = rig_add_stream();
     rig_connect(stream, RIG_PORT);
     rig_publish(stream, 1, 32);
-    rig_post(
-        (struct sender_message){.kind = SENDER_REVOKE_PUBLICATION, .publication = &stream->link});
+    rig_post((struct sender_mail){.kind = SENDER_REVOKE_PUBLICATION, .publication = &stream->link});
     rig_pass(SECOND_NS);
     assert_int_equal(rig_count(RIG_PORT, WIRE_DATA), 0);
     assert_int_equal(last_flags(), 0xF0);
@@ -281,9 +280,9 @@ static void a_silent_name_is_looked_up_and_followed_there_and_back(void **state)
 
     for (uint16_t port = RIG_PORT + 1; port >= RIG_PORT; port--) {
         rig_forget();
-        rig_post((struct sender_message){.kind = SENDER_MOVE_DESTINATION,
-                                         .endpoint = &rig.endpoint,
-                                         .address = rig_address(port)});
+        rig_post((struct sender_mail){.kind = SENDER_MOVE_DESTINATION,
+                                      .endpoint = &rig.endpoint,
+                                      .address = rig_address(port)});
         rig_settle();
         assert_int_equal(rig_count(port, RIG_HEARTBEAT), 1);
     }
@@ -361,9 +360,8 @@ static void a_resumed_stream_is_connected_at_once_and_sends_no_setup(void **stat
     rig_publish(stream, 4, 32);
     stream->position = 128;
     stream->limit = 4096;
-    rig_post(
-        (struct sender_message){.kind = SENDER_RESUME_PUBLICATION, .publication = &stream->link});
-    rig_post((struct sender_message){.kind = SENDER_RESUME_PEER, .publication = &stream->link});
+    rig_post((struct sender_mail){.kind = SENDER_RESUME_PUBLICATION, .publication = &stream->link});
+    rig_post((struct sender_mail){.kind = SENDER_RESUME_PEER, .publication = &stream->link});
     rig_settle();
 
     assert_true(rig.is_connected);

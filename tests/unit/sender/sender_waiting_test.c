@@ -6,11 +6,11 @@ enum { FAST = RIG_PORT, SLOW = RIG_PORT + 1, LIMIT = 4096 };
 
 static _Atomic int64_t member_count;
 
-static void post(enum sender_message_kind kind, struct rig_stream *stream, uint16_t port)
+static void post(enum sender_mail_kind kind, struct rig_stream *stream, uint16_t port)
 {
-    struct sender_message message = {
+    struct sender_mail mail = {
         .kind = kind, .publication = &stream->link, .peer = {.receiver_id = port, .tracked = true}};
-    mailbox_post(&rig.to_sender, &message);
+    mailbox_post(&rig.to_sender, &mail);
 }
 
 /* A stream with `fc=min` whose last process had that many members. */

@@ -37,12 +37,12 @@ void stage_success(struct conductor *c, int64_t correlation_id)
     stage_event(c, &(struct event){.type = EVENT_SUCCESS, .id = correlation_id});
 }
 
-void tell_sender(struct conductor *c, struct sender_message mail)
+void tell_sender(struct conductor *c, struct sender_mail mail)
 {
     mailbox_post(c->params.context->to_sender, &mail);
 }
 
-void tell_receiver(struct conductor *c, struct receiver_message mail)
+void tell_receiver(struct conductor *c, struct receiver_mail mail)
 {
     mailbox_post(c->params.context->to_receiver, &mail);
 }

@@ -18,9 +18,9 @@ void stage_success(struct conductor *c, int64_t correlation_id);
  * too. */
 bool events_are_flooding(const struct conductor *c);
 
-void tell_sender(struct conductor *c, struct sender_message mail);
+void tell_sender(struct conductor *c, struct sender_mail mail);
 
-void tell_receiver(struct conductor *c, struct receiver_message mail);
+void tell_receiver(struct conductor *c, struct receiver_mail mail);
 
 /* Allocates a counter at once. Returns its id, or a negative value. */
 int32_t counter_create(struct conductor *c, const struct counter_params *params, struct error *err);

@@ -15,7 +15,7 @@
 #include "driver/conductor/core/event_queue.h"
 #include "driver/conductor/core/index.h"
 #include "driver/conductor/core/params.h"
-#include "driver/messages.h"
+#include "driver/mail.h"
 #include "driver/takeover/journal/journal.h"
 #include "driver/takeover/journal/layout.h"
 #include "os/socket.h"

@@ -232,8 +232,8 @@ struct endpoint *receive_endpoint_attach(struct conductor *c, const struct endpo
                                        .manual = record->mode == MODE_MANUAL,
                                        .channel_timestamp_offset = record->channel_timestamp_offset,
                                        .media_timestamp_offset = record->media_timestamp_offset};
-    tell_receiver(c, (struct receiver_message){.kind = RECEIVER_ADD_ENDPOINT,
-                                               .endpoint = &endpoint->receive});
+    tell_receiver(
+        c, (struct receiver_mail){.kind = RECEIVER_ADD_ENDPOINT, .endpoint = &endpoint->receive});
     return endpoint;
 }
 
@@ -243,8 +243,8 @@ void receive_endpoint_remove_if_unused(struct conductor *c, struct endpoint *end
         return;
     LIST_EACH (struct transport, transport, &endpoint->destinations, node)
         transport_remove(c, transport);
-    tell_receiver(c, (struct receiver_message){.kind = RECEIVER_REMOVE_ENDPOINT,
-                                               .endpoint = &endpoint->receive});
+    tell_receiver(c, (struct receiver_mail){.kind = RECEIVER_REMOVE_ENDPOINT,
+                                            .endpoint = &endpoint->receive});
     endpoint_remove(c, endpoint, &endpoint->receive);
 }
 
@@ -271,8 +271,8 @@ void transport_attach(struct conductor *c, const struct transport_record *record
     index_put(&c->index.transports, record->id, transport);
     list_append(&transport->endpoint->destinations, &transport->node);
     port_numbers_hold(c, SIDE_RECEIVE, record->port, transport);
-    tell_receiver(c, (struct receiver_message){.kind = RECEIVER_ADD_TRANSPORT,
-                                               .transport = &transport->link});
+    tell_receiver(
+        c, (struct receiver_mail){.kind = RECEIVER_ADD_TRANSPORT, .transport = &transport->link});
 }
 
 void transport_free(struct transport *transport)
@@ -301,8 +301,8 @@ void transport_remove(struct conductor *c, struct transport *transport)
     list_remove(&transport->endpoint->destinations, &transport->node);
     port_numbers_drop(c, SIDE_RECEIVE, transport->record.port, transport);
 
-    tell_receiver(c, (struct receiver_message){.kind = RECEIVER_REMOVE_TRANSPORT,
-                                               .transport = &transport->link});
+    tell_receiver(c, (struct receiver_mail){.kind = RECEIVER_REMOVE_TRANSPORT,
+                                            .transport = &transport->link});
     c->closing_socket_count++;
     transport->release.finish = finish_release;
     release_await(c, &transport->link, &transport->release);

@@ -57,16 +57,16 @@ static void follow(struct conductor *c, struct named_resource named, struct addr
     if (named.endpoint) {
         struct endpoint *endpoint = named.endpoint;
         if (move(c, &endpoint->durable, &endpoint->record.route.endpoint, &address))
-            tell_sender(c, (struct sender_message){.kind = SENDER_MOVE_DESTINATION,
-                                                   .endpoint = &endpoint->send,
-                                                   .address = address});
+            tell_sender(c, (struct sender_mail){.kind = SENDER_MOVE_DESTINATION,
+                                                .endpoint = &endpoint->send,
+                                                .address = address});
     } else if (named.destination) {
         struct destination *destination = named.destination;
         if (move(c, &destination->durable, &destination->record.address, &address))
-            tell_sender(c, (struct sender_message){.kind = SENDER_MOVE_DESTINATION,
-                                                   .endpoint = &destination->endpoint->send,
-                                                   .destination_id = destination->record.id,
-                                                   .address = address});
+            tell_sender(c, (struct sender_mail){.kind = SENDER_MOVE_DESTINATION,
+                                                .endpoint = &destination->endpoint->send,
+                                                .destination_id = destination->record.id,
+                                                .address = address});
     } else {
         struct transport *transport = named.transport;
         struct endpoint *endpoint = transport->endpoint;
@@ -76,9 +76,9 @@ static void follow(struct conductor *c, struct named_resource named, struct addr
             journal_touch(&c->journal, &endpoint->durable);
         }
         if (move(c, &transport->durable, &transport->record.route.control, &address))
-            tell_receiver(c, (struct receiver_message){.kind = RECEIVER_MOVE_CONTROL,
-                                                       .transport = &transport->link,
-                                                       .address = address});
+            tell_receiver(c, (struct receiver_mail){.kind = RECEIVER_MOVE_CONTROL,
+                                                    .transport = &transport->link,
+                                                    .address = address});
     }
 }
 

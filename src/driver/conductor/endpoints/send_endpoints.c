@@ -205,8 +205,7 @@ struct endpoint *send_endpoint_attach(struct conductor *c, const struct endpoint
         .timestamp_offset = record->channel_timestamp_offset,
         .destination_count = counter_of(c, record->counter_ids[ENDPOINT_DESTINATIONS])};
     port_numbers_hold(c, SIDE_SEND, record->port, endpoint);
-    tell_sender(c,
-                (struct sender_message){.kind = SENDER_ADD_ENDPOINT, .endpoint = &endpoint->send});
+    tell_sender(c, (struct sender_mail){.kind = SENDER_ADD_ENDPOINT, .endpoint = &endpoint->send});
     return endpoint;
 }
 
@@ -217,8 +216,8 @@ void send_endpoint_remove_if_unused(struct conductor *c, struct endpoint *endpoi
     LIST_EACH (struct destination, destination, &endpoint->destinations, node)
         destination_remove(c, destination);
     port_numbers_drop(c, SIDE_SEND, endpoint->record.port, endpoint);
-    tell_sender(
-        c, (struct sender_message){.kind = SENDER_REMOVE_ENDPOINT, .endpoint = &endpoint->send});
+    tell_sender(c,
+                (struct sender_mail){.kind = SENDER_REMOVE_ENDPOINT, .endpoint = &endpoint->send});
     endpoint_remove(c, endpoint, &endpoint->send);
 }
 
@@ -232,18 +231,18 @@ void destination_attach(struct conductor *c, const struct destination_record *re
     JOURNAL_ADD(&c->journal, destination, RECORD_DESTINATION, destination->uri);
     index_put(&c->index.destinations, record->id, destination);
     list_append(&destination->endpoint->destinations, &destination->node);
-    tell_sender(c, (struct sender_message){.kind = SENDER_ADD_DESTINATION,
-                                           .endpoint = &destination->endpoint->send,
-                                           .destination_id = record->id,
-                                           .address = record->address,
-                                           .named = !channel->endpoint.literal});
+    tell_sender(c, (struct sender_mail){.kind = SENDER_ADD_DESTINATION,
+                                        .endpoint = &destination->endpoint->send,
+                                        .destination_id = record->id,
+                                        .address = record->address,
+                                        .named = !channel->endpoint.literal});
 }
 
 void destination_remove(struct conductor *c, struct destination *destination)
 {
-    tell_sender(c, (struct sender_message){.kind = SENDER_REMOVE_DESTINATION,
-                                           .endpoint = &destination->endpoint->send,
-                                           .destination_id = destination->record.id});
+    tell_sender(c, (struct sender_mail){.kind = SENDER_REMOVE_DESTINATION,
+                                        .endpoint = &destination->endpoint->send,
+                                        .destination_id = destination->record.id});
     journal_forget(&c->journal, &destination->durable);
     index_remove(&c->index.destinations, destination->record.id, destination);
     list_remove(&destination->endpoint->destinations, &destination->node);

@@ -2,9 +2,9 @@
 
 #include "driver/conductor/core/staging.h"
 
-void image_tell(struct conductor *c, struct image *image, enum receiver_message_kind kind)
+void image_tell(struct conductor *c, struct image *image, enum receiver_mail_kind kind)
 {
-    tell_receiver(c, (struct receiver_message){.kind = kind, .image = &image->link});
+    tell_receiver(c, (struct receiver_mail){.kind = kind, .image = &image->link});
 }
 
 int64_t image_slowest_position(const struct image *image)

@@ -42,7 +42,7 @@ static inline struct image *image_of(const struct source *source)
 }
 
 /* Stages mail of that kind about the image, for the receiver. */
-void image_tell(struct conductor *c, struct image *image, enum receiver_message_kind kind);
+void image_tell(struct conductor *c, struct image *image, enum receiver_mail_kind kind);
 
 /* The position of the slowest reader, or with no reader the position up to which the stream is
  * complete. It is held to what the log still contains, since clients can write any position. */

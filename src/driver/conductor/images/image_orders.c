@@ -62,12 +62,12 @@ static void explain(struct conductor *c, const struct endpoint *endpoint,
                            ? "it has no storage for the log; free space there, or lower term-length"
                            : err->text;
     if (transport && request->wire_version > 0)
-        tell_receiver(c, (struct receiver_message){.kind = RECEIVER_EXPLAIN_REFUSAL,
-                                                   .transport = &transport->link,
-                                                   .address = request->reply,
-                                                   .stream_id = request->stream_id,
-                                                   .session_id = request->session_id,
-                                                   .text = memory_text(text, strlen(text))});
+        tell_receiver(c, (struct receiver_mail){.kind = RECEIVER_EXPLAIN_REFUSAL,
+                                                .transport = &transport->link,
+                                                .address = request->reply,
+                                                .stream_id = request->stream_id,
+                                                .session_id = request->session_id,
+                                                .text = memory_text(text, strlen(text))});
 }
 
 /* Tells the receiver that the session gets no image. `err` is the reason, or NULL if no
@@ -80,10 +80,10 @@ static void decline(struct conductor *c, int64_t endpoint_id, const struct image
         return;
     if (err)
         explain(c, endpoint, request, err);
-    tell_receiver(c, (struct receiver_message){.kind = RECEIVER_FORGET_SESSION,
-                                               .endpoint = &endpoint->receive,
-                                               .stream_id = request->stream_id,
-                                               .session_id = request->session_id});
+    tell_receiver(c, (struct receiver_mail){.kind = RECEIVER_FORGET_SESSION,
+                                            .endpoint = &endpoint->receive,
+                                            .stream_id = request->stream_id,
+                                            .session_id = request->session_id});
 }
 
 static struct image_record record_of(const struct conductor *c, const struct image_order *order,

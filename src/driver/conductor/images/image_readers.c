@@ -13,9 +13,9 @@ static void hold_window(struct image *image)
 }
 
 static void tell_of_reader(struct conductor *c, struct image *image, const struct reader *reader,
-                           enum receiver_message_kind kind)
+                           enum receiver_mail_kind kind)
 {
-    tell_receiver(c, (struct receiver_message){
+    tell_receiver(c, (struct receiver_mail){
                          .kind = kind, .image = &image->link, .position = reader->position});
 }
 

@@ -19,12 +19,12 @@
 #define FAREWELL_STATUS_MESSAGES 5
 
 static void tell_session(struct conductor *c, const struct image *image,
-                         enum receiver_message_kind kind)
+                         enum receiver_mail_kind kind)
 {
-    tell_receiver(c, (struct receiver_message){.kind = kind,
-                                               .endpoint = image->link.endpoint,
-                                               .stream_id = image->link.stream_id,
-                                               .session_id = image->link.session_id});
+    tell_receiver(c, (struct receiver_mail){.kind = kind,
+                                            .endpoint = image->link.endpoint,
+                                            .stream_id = image->link.stream_id,
+                                            .session_id = image->link.session_id});
 }
 
 void image_free(struct image *image)
@@ -212,7 +212,7 @@ static void tell_rejection(struct conductor *c, struct image *image)
 {
     size_t skipped = min_size(strlen(image->text) + 1, image->durable.text_length);
     tell_receiver(
-        c, (struct receiver_message){
+        c, (struct receiver_mail){
                .kind = RECEIVER_REJECT_IMAGE,
                .image = &image->link,
                .text = memory_text(image->text + skipped, image->durable.text_length - skipped)});
@@ -258,19 +258,19 @@ void image_set_path(struct conductor *c, const struct path_record *record, bool 
         return;
     path_set(c, record, &image->paths, &transport->paths);
     if (!receiver_knows)
-        tell_receiver(c, (struct receiver_message){.kind = RECEIVER_ADD_PATH,
-                                                   .image = &image->link,
-                                                   .transport = &transport->link,
-                                                   .address = record->address});
+        tell_receiver(c, (struct receiver_mail){.kind = RECEIVER_ADD_PATH,
+                                                .image = &image->link,
+                                                .transport = &transport->link,
+                                                .address = record->address});
 }
 
 static void tell_of_response(struct conductor *c, struct image *image, int32_t session_id)
 {
     if (image_is_receiving(image))
-        tell_receiver(c, (struct receiver_message){.kind = RECEIVER_ANNOUNCE_RESPONSE,
-                                                   .image = &image->link,
-                                                   .has_session = image->response_id >= 0,
-                                                   .session_id = session_id});
+        tell_receiver(c, (struct receiver_mail){.kind = RECEIVER_ANNOUNCE_RESPONSE,
+                                                .image = &image->link,
+                                                .has_session = image->response_id >= 0,
+                                                .session_id = session_id});
 }
 
 void image_start_announcing(struct conductor *c, struct image *image,

@@ -5,13 +5,13 @@
 #include "driver/conductor/sources/matching.h"
 
 static void tell(struct conductor *c, const struct no_rejoin_record *record,
-                 enum receiver_message_kind kind)
+                 enum receiver_mail_kind kind)
 {
     struct endpoint *endpoint = endpoints_find(c, record->endpoint_id);
-    tell_receiver(c, (struct receiver_message){.kind = kind,
-                                               .endpoint = &endpoint->receive,
-                                               .stream_id = record->stream_id,
-                                               .session_id = record->session_id});
+    tell_receiver(c, (struct receiver_mail){.kind = kind,
+                                            .endpoint = &endpoint->receive,
+                                            .stream_id = record->stream_id,
+                                            .session_id = record->session_id});
 }
 
 static void remove_entry(struct conductor *c, struct topic *topic, struct no_rejoin_entry *entry)

@@ -103,8 +103,8 @@ static void signal_end_if_sent(struct conductor *c, struct publication *publicat
         return;
     record->ended = true;
     journal_touch(&c->journal, &publication->durable);
-    tell_sender(c, (struct sender_message){.kind = SENDER_END_PUBLICATION,
-                                           .publication = &publication->link});
+    tell_sender(
+        c, (struct sender_mail){.kind = SENDER_END_PUBLICATION, .publication = &publication->link});
     c->work++;
 }
 

@@ -57,9 +57,9 @@ void peer_restore(struct conductor *c, const struct peer_record *record)
 {
     struct publication *publication = publications_find(c, record->publication_id);
     peers_set(c, publication, &record->peer);
-    tell_sender(c, (struct sender_message){.kind = SENDER_RESUME_PEER,
-                                           .publication = &publication->link,
-                                           .peer = record->peer});
+    tell_sender(c, (struct sender_mail){.kind = SENDER_RESUME_PEER,
+                                        .publication = &publication->link,
+                                        .peer = record->peer});
     /* Publishers keep what they were last told, until the sender reports on the restored
      * receivers. */
     publication->has_receivers = log_is_connected(&publication->source.log);

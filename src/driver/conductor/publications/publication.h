@@ -53,4 +53,4 @@ static inline struct publication *publication_of(const struct source *source)
 
 /* Stages mail of that kind about the publication, for the sender. Does nothing for IPC. */
 void publication_tell(struct conductor *c, struct publication *publication,
-                      enum sender_message_kind kind);
+                      enum sender_mail_kind kind);

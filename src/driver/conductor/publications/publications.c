@@ -44,9 +44,9 @@ static void lend_to_sender(struct conductor *c, struct publication *publication)
 
     /* A new publication has no history, so the rest applies only to a restored one. */
     if (record->was_connected || record->response_address.family != ADDRESS_NONE)
-        tell_sender(c, (struct sender_message){.kind = SENDER_RESUME_PUBLICATION,
-                                               .publication = &publication->link,
-                                               .address = record->response_address});
+        tell_sender(c, (struct sender_mail){.kind = SENDER_RESUME_PUBLICATION,
+                                            .publication = &publication->link,
+                                            .address = record->response_address});
     if (record->source.revoked && record->source.state == SOURCE_LINGERING)
         publication_tell(c, publication, SENDER_REVOKE_PUBLICATION);
     else if (record->ended)

@@ -19,15 +19,15 @@
 #include <inttypes.h>
 
 static void tell_interest(struct conductor *c, const struct subscription *subscription,
-                          enum receiver_message_kind kind)
+                          enum receiver_mail_kind kind)
 {
     const struct subscription_record *record = &subscription->record;
     if (subscription->endpoint && (record->has_session || !record->is_response))
-        tell_receiver(c, (struct receiver_message){.kind = kind,
-                                                   .endpoint = &subscription->endpoint->receive,
-                                                   .stream_id = record->stream_id,
-                                                   .has_session = record->has_session,
-                                                   .session_id = record->session_id});
+        tell_receiver(c, (struct receiver_mail){.kind = kind,
+                                                .endpoint = &subscription->endpoint->receive,
+                                                .stream_id = record->stream_id,
+                                                .has_session = record->has_session,
+                                                .session_id = record->session_id});
 }
 
 void subscription_join_sources(struct conductor *c, const struct subscription *subscription)

@@ -50,10 +50,10 @@ static void hear_path(struct receiver_image *image, const struct origin *origin)
         return;
     if (change == PATH_ADDED) {
         receiver_tell(image->agent,
-                      &(struct conductor_message){.kind = CONDUCTOR_PATH_LEARNED,
-                                                  .id = image->link->id,
-                                                  .other_id = origin->transport->link->id,
-                                                  .address = *origin_reply_address(origin)});
+                      &(struct conductor_mail){.kind = CONDUCTOR_PATH_LEARNED,
+                                               .id = image->link->id,
+                                               .other_id = origin->transport->link->id,
+                                               .address = *origin_reply_address(origin)});
         status_publish_source_count(image);
     }
     status_send_soon(image);

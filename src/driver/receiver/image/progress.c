@@ -29,9 +29,9 @@ void progress_end(struct receiver_image *image, enum image_end how)
 {
     progress_finish(image, how == IMAGE_END_SILENCE);
     bell_received(image->agent->context->bell, image->link->stream_id);
-    receiver_tell(image->agent, &(struct conductor_message){.kind = CONDUCTOR_IMAGE_ENDED,
-                                                            .id = image->link->id,
-                                                            .end = how});
+    receiver_tell(
+        image->agent,
+        &(struct conductor_mail){.kind = CONDUCTOR_IMAGE_ENDED, .id = image->link->id, .end = how});
 }
 
 void progress_clean(struct receiver_image *image, int64_t advance)
@@ -60,8 +60,8 @@ static void publish(struct receiver_image *image)
     int64_t trip = atomic_load_explicit(&link->storage_trip, memory_order_relaxed);
     if (UNLIKELY(high_position > trip) && trip != image->storage_asked) {
         image->storage_asked = trip;
-        receiver_tell(image->agent, &(struct conductor_message){.kind = CONDUCTOR_STORAGE_WANTED,
-                                                                .id = link->id});
+        receiver_tell(image->agent,
+                      &(struct conductor_mail){.kind = CONDUCTOR_STORAGE_WANTED, .id = link->id});
     }
     status_start_watching(image);
     if (UNLIKELY(image->is_at_end) && !image->has_ended && image->rebuild.position >= high_position)

@@ -33,8 +33,8 @@ static void ask_for_storage_if_stuck(const struct receiver_image *image)
     int64_t room = image_link_storage_limit(image->link) - image->window.consumed_position;
     if (room < image->link->mtu && !image->has_ended &&
         !mailbox_is_full(image->agent->context->from_receiver))
-        receiver_tell(image->agent, &(struct conductor_message){.kind = CONDUCTOR_STORAGE_WANTED,
-                                                                .id = image->link->id});
+        receiver_tell(image->agent, &(struct conductor_mail){.kind = CONDUCTOR_STORAGE_WANTED,
+                                                             .id = image->link->id});
 }
 
 void status_send(struct receiver_image *image)

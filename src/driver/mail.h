@@ -1,10 +1,12 @@
-/* messages.h: all that the three agents say to each other. They know each other by nothing else.
+/* mail.h: all that the three agents say to each other. They know each other by nothing else.
  *
- * Each kind names the fields that it uses; the others are zero. Messages arrive in order and none
- * is lost. Those to the conductor name resources by id, since it may have begun to remove them.
+ * The comment on each kind lists the fields that an item of that kind uses, and then says what it
+ * means. Its other fields are zero. ADD, RELEASED and the like are short for the kinds that end so.
+ * Mail arrives in order, and none is lost. Mail to the conductor names resources by id, since the
+ * conductor may have begun to remove them.
  *
  * Threads:   see mailbox.h.
- * Ownership: `text` is from base/memory.h, and whoever receives the message frees it. */
+ * Ownership: `text` is from base/memory.h, and whoever receives the mail frees it. */
 #pragma once
 
 #include "driver/links.h"
@@ -14,7 +16,7 @@
  * must have found the image of a replay before the image ends. */
 #define SEND_END_HOLD_NS (100 * MILLISECOND_NS)
 
-enum sender_message_kind {
+enum sender_mail_kind {
     SENDER_ADD_ENDPOINT,       /* endpoint */
     SENDER_REMOVE_ENDPOINT,    /* endpoint, after its publications; answered by RELEASED */
     SENDER_ADD_DESTINATION,    /* endpoint, destination_id, address (none if unresolved), named */
@@ -34,8 +36,8 @@ enum sender_message_kind {
     SENDER_REMOVE_PUBLICATION, /* publication; answered by RELEASED */
 };
 
-struct sender_message {
-    enum sender_message_kind kind;
+struct sender_mail {
+    enum sender_mail_kind kind;
     bool named;
     struct send_endpoint_link *endpoint;
     struct publication_link *publication;
@@ -44,7 +46,7 @@ struct sender_message {
     struct peer_identity peer;
 };
 
-enum receiver_message_kind {
+enum receiver_mail_kind {
     RECEIVER_ADD_ENDPOINT,     /* endpoint */
     RECEIVER_REMOVE_ENDPOINT,  /* endpoint, after its images and transports; answered by RELEASED */
     RECEIVER_ADD_TRANSPORT,    /* transport */
@@ -77,12 +79,12 @@ enum receiver_message_kind {
     RECEIVER_END_IMAGE,
     RECEIVER_REMOVE_IMAGE, /* image, ended or not; answered by RELEASED */
     /* image, session_id of the response publication: send RSP_SETUP now and with each status
-     * message time-out, until the same message comes without has_session. */
+     * message time-out, until the same item comes without has_session. */
     RECEIVER_ANNOUNCE_RESPONSE,
 };
 
-struct receiver_message {
-    enum receiver_message_kind kind;
+struct receiver_mail {
+    enum receiver_mail_kind kind;
     bool has_session;
     int32_t stream_id, session_id;
     struct receive_endpoint_link *endpoint;
@@ -119,7 +121,7 @@ enum image_end {
     IMAGE_END_SILENCE,   /* Liveness ran out, or the log is unusable. The session cools down. */
 };
 
-enum conductor_message_kind {
+enum conductor_mail_kind {
     /* From either agent. */
     CONDUCTOR_ERROR,    /* text, for the error log. Agents limit how often they repeat one. */
     CONDUCTOR_RELEASED, /* link: the agent will not touch it again */
@@ -128,8 +130,8 @@ enum conductor_message_kind {
     CONDUCTOR_PEER_CHANGED, /* peer: newly live, or its address or `tracked` has changed */
     CONDUCTOR_PEER_GONE,    /* peer */
     /* flag: whether some receiver is live and flow control has its minimum group; sent on change,
-     * after the PEER messages. False for a new publication; sent afresh for a resumed one, once its
-     * RESUME_PEER messages are in. */
+     * after the PEER items. False for a new publication; sent afresh for a resumed one, once its
+     * RESUME_PEER items are in. */
     CONDUCTOR_CONNECTED,
     CONDUCTOR_END_CONFIRMED,    /* a non-group publication got an SM with EOS after its END */
     CONDUCTOR_PEER_ERROR,       /* error, text */
@@ -151,8 +153,8 @@ enum conductor_message_kind {
     CONDUCTOR_CONTROL_SILENT, /* `id` is the transport's */
 };
 
-struct conductor_message {
-    enum conductor_message_kind kind;
+struct conductor_mail {
+    enum conductor_mail_kind kind;
     int64_t id, other_id;
     char *text;
     union {
