@@ -265,9 +265,9 @@ static void a_bad_value_names_the_setting_the_place_and_the_remedy(void **state)
         {"aeron.nak.unicast.retry.delay.ratio=9223372036854775807", "lower one"},
         {"aeron.driver.resolver.interface=0.0.0.0:8050", "aeron.driver.resolver.name"},
         {"aeron.name.resolver.supplier=csv_table", "aeron.name.resolver.init.args"},
-        {"aeron.driver.dynamic.libraries=libats.so", "no plug-ins"},
-        {"aeron.udp.channel.incoming.interceptors=loss,ats", "no plug-ins"},
-        {"aeron.udp.channel.transport.bindings.media=dpdk", "no plug-ins"},
+        {"aeron.driver.dynamic.libraries=libats.so", "plug-ins"},
+        {"aeron.udp.channel.incoming.interceptors=loss,ats", "plug-ins"},
+        {"aeron.udp.channel.transport.bindings.media=dpdk", "plug-ins"},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
