@@ -14,7 +14,7 @@ TEST_BUILD := $(BUILD)/check/plain
 build_plain = cmake --preset plain -B $(TEST_BUILD) >/dev/null && ninja --quiet -C $(TEST_BUILD) $(1)
 CHECK := scripts/check --build $(BUILD)
 
-.PHONY: all demo test bench soak sim fuzz format install package java install-java clean
+.PHONY: all demo test bench bench-paths soak sim fuzz format install package java install-java clean
 .NOTPARALLEL:
 
 all:
@@ -31,6 +31,10 @@ test: require-test
 
 bench: require-bench all
 	@AERON_JAR=$$(scripts/maven-jar $(BUILD)/jars io.aeron:aeron-all:1.49.3) bench/run $(BUILD) $(ARGS)
+
+bench-paths: require-bench all
+	@cmake --build $(BUILD) --target path_programs
+	@AERON_JAR=$$(scripts/maven-jar $(BUILD)/jars io.aeron:aeron-all:1.49.3) bench/run-paths $(BUILD) $(ARGS)
 
 soak: require-test
 	@$(call build_plain,soak)

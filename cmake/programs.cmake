@@ -26,3 +26,13 @@ target_include_directories(skuad PRIVATE apps)
 skua_program(skua apps/skua apps/common bench/harness)
 target_include_directories(skua PRIVATE apps bench)
 target_link_libraries(skua PRIVATE PkgConfig::tool_libraries)
+
+# What runs on the hosts of the path benchmark. It is not installed.
+foreach(name relay source sink)
+    add_executable(path_${name} EXCLUDE_FROM_ALL
+        bench/paths/${name}.c bench/paths/role.c apps/common/histogram.c)
+    target_include_directories(path_${name} PRIVATE apps bench)
+    target_link_libraries(path_${name} PRIVATE skua_internal)
+    target_link_options(path_${name} PRIVATE ${skua_lto_link})
+endforeach()
+add_custom_target(path_programs DEPENDS path_relay path_source path_sink)
