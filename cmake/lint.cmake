@@ -6,6 +6,12 @@ skua_check(shellcheck LABELS shell ONE_CASE COMMAND ${scripts}/lint shell)
 skua_check(python LABELS python ONE_CASE
     COMMAND ${scripts}/lint python ${PROJECT_BINARY_DIR}/python)
 skua_check(layers LABELS layers ONE_CASE COMMAND ${scripts}/check-layers)
+skua_check(tags LABELS layers ONE_CASE COMMAND ${scripts}/check-tags)
+if(SKUA_PROGRAMS)
+    set(parts skua_core skua_os skuad skua)
+    list(TRANSFORM parts REPLACE .+ ${PROJECT_BINARY_DIR}/CMakeFiles/\\0.dir OUTPUT_VARIABLE objects)
+    skua_check(calls LABELS layers ONE_CASE BUILDS ${parts} COMMAND ${scripts}/check-calls ${objects})
+endif()
 
 # clang-tidy gets a check for each folder, and sees headers through the files that include them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
