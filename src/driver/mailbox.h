@@ -8,7 +8,7 @@
  * or on a part of the state that a take-over restores, and no agent ever waits for another.
  *
  * Threads:   one producer and one consumer.
- * Ownership: the host's. Embed it in memory from memory_new_aligned. */
+ * Ownership: the runtime's. Embed it in memory from memory_new_aligned. */
 #pragma once
 
 #include "base/array.h"
