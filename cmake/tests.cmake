@@ -17,6 +17,7 @@ target_link_libraries(skua_testing INTERFACE skua_internal cmocka)
 # Makes one executable of each file that matches the pattern, and a target that builds them all.
 function(skua_executables group pattern)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${pattern})
+    list(FILTER sources EXCLUDE REGEX "/examples/strategies/[^/]*$")
     add_custom_target(${group})
     set(names "")
     foreach(source ${sources})
@@ -50,6 +51,17 @@ if(SKUA_PROGRAMS)
             COMMAND ${scripts}/with-driver $<TARGET_FILE:skuad> $<TARGET_FILE:${name}>)
     endforeach()
 endif()
+
+# These examples are libraries for skuad to load, and system_strategies_test runs them.
+file(GLOB strategy_sources CONFIGURE_DEPENDS examples/strategies/*.c)
+add_custom_target(example_strategies)
+foreach(source ${strategy_sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_library(example_${name} MODULE ${source})
+    set_target_properties(example_${name} PROPERTIES
+        OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+    add_dependencies(example_strategies example_${name})
+endforeach()
 
 if(SKUA_FUZZ)
     skua_executables(fuzzers tests/fuzz/*_fuzz.c skua_testing -fsanitize=fuzzer)

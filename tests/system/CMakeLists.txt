@@ -14,6 +14,8 @@ foreach(source ${sources})
     endif()
 endforeach()
 
+add_dependencies(system_strategies_test example_strategies)
+
 # The presets share one build of the release.
 set(SKUA_RELEASE_DIR ${PROJECT_BINARY_DIR}/release CACHE PATH "Where the first release is built")
 target_compile_definitions(system_upgrade_test PRIVATE RELEASED_SKUAD="${SKUA_RELEASE_DIR}/skuad")
