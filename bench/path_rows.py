@@ -156,7 +156,7 @@ ROWS = [
     Row(
         "overrun",
         "A stopped member that its group overruns",
-        Trial(Route(), (Stream(per_second=2000),), 2, "|term-length=1m", pause_s=1.5),
+        Trial(Route(), (Stream(per_second=700),), 2, "|term-length=1m", pause_s=1.5),
         (Measure("naks", "NAKs"),),
         duration_s=2,
     ),
