@@ -8,7 +8,7 @@
  * Lifetimes  A handle stays valid until you close it or its client, whatever happens to the driver.
  * Callbacks  Those given in options, but for on_wait, run on one thread at a time: the client's
  *            own, or one that is inside an add, a close, skua_client_next_session_id,
- *            skua_client_work or (without an own thread) skua_subscription_wait. Adds and closes on
+ *            skua_client_work or (without an own thread) a _wait function. Adds and closes on
  *            other threads wait for them. They may do anything but wait for the driver (so add with
  *            SKUA_NO_WAIT), close the client or close what is in use. */
 #ifndef SKUA_CLIENT_H
@@ -35,6 +35,9 @@ struct skua_header; /* The facts about a message that is being delivered. */
 struct skua_destination;
 struct skua_counter;
 
+/* The version of the library that is linked, such as "0.1.0". */
+SKUA_API const char *skua_version(void);
+
 /* ---- Errors ---- */
 
 enum skua_result {
@@ -51,6 +54,9 @@ enum skua_result {
     SKUA_ERROR_SYSTEM = -10,     /* Memory or a file is lacking or damaged. */
     SKUA_ERROR_MISSED = -11,     /* To on_error: an image was gone before it could be joined. */
 };
+
+/* A constant phrase for anything that a call returns; never NULL. All from 0 up are "success". */
+SKUA_API const char *skua_result_text(int64_t result);
 
 /* The text of this thread's last failure. SKUA_NOT_CONNECTED and SKUA_BACK_PRESSURED set none. */
 SKUA_API const char *skua_last_error(void);
@@ -101,6 +107,13 @@ SKUA_API int skua_client_options_set_connect_timeout_ms(struct skua_client_optio
 /* With false the client starts no thread, and you call skua_client_work. Default: true. */
 SKUA_API void skua_client_options_set_own_thread(struct skua_client_options *options, bool own);
 
+/* With true, every page of a log is brought in when it is mapped, so that its first lap has no page
+ * faults. Each log then takes its full length of memory. If there is no room for that, adding a
+ * publication fails; an image is joined as it is, and on_error is told.
+ * Default: $AERON_CLIENT_PRE_TOUCH_MAPPED_MEMORY, else false. */
+SKUA_API void skua_client_options_set_pre_touch(struct skua_client_options *options,
+                                                bool pre_touch);
+
 SKUA_API void skua_client_options_on_error(struct skua_client_options *options,
                                            skua_error_handler handler, void *context);
 SKUA_API void skua_client_options_on_counter(struct skua_client_options *options,
@@ -111,7 +124,7 @@ SKUA_API void skua_client_options_on_publication_error(struct skua_client_option
 
 /* Called over and over while a call waits for the driver: the place to run a driver that has no
  * threads of its own. Return the amount of work done; the client pauses only after 0. It runs on
- * each thread that waits, in skua_subscription_wait too, which then naps instead of sleeping. */
+ * each thread that waits, in the _wait functions too, which then nap instead of sleeping. */
 SKUA_API void skua_client_options_on_wait(struct skua_client_options *options,
                                           int (*handler)(void *context), void *context);
 
@@ -158,6 +171,15 @@ enum {
 /* Room for any "address:port" and its terminator. */
 #define SKUA_ADDRESS_CAPACITY 64
 
+/* The state of a channel's socket, with Aeron's numbers. IPC and spies have none, and are active.
+ */
+enum skua_channel_status {
+    SKUA_CHANNEL_ERRORED = -1,     /* Also after the add has failed, or the driver is lost. */
+    SKUA_CHANNEL_INITIALISING = 0, /* Also until the driver has answered the add. */
+    SKUA_CHANNEL_ACTIVE = 1,
+    SKUA_CHANNEL_CLOSING = 2,
+};
+
 /* ---- Publications ---- */
 
 SKUA_API int skua_publication_add(struct skua_client *client, const char *channel,
@@ -181,6 +203,29 @@ SKUA_API int64_t skua_publication_offer(struct skua_publication *publication, co
 SKUA_API int64_t skua_publication_offerv(struct skua_publication *publication,
                                          const struct iovec *parts, size_t part_count);
 
+/* The same, and sets the 8 spare bytes in the header of each of the message's fragments. */
+SKUA_API int64_t skua_publication_offer_reserved(struct skua_publication *publication,
+                                                 const struct iovec *parts, size_t part_count,
+                                                 int64_t reserved_value);
+
+/* Appends messages, one for each element, under one reservation; for short ones that is much faster
+ * than an offer each. Returns how many it took from the front, or fails as an offer of the first
+ * would. It stops at the limit, at the end of a term and at the length of the longest message, so
+ * call it again with the rest. Those that it takes are sent all or not at all, and no other
+ * publisher's come between them. `*position`, unless NULL, gets the position after the last. */
+SKUA_API int skua_publication_offer_batch(struct skua_publication *publication,
+                                          const struct iovec *messages, size_t count,
+                                          int64_t *position);
+
+/* Sleeps until the publication is connected and below its limit (1), or until the time is up or it
+ * is woken (0). With a negative time-out, the time is never up. Fails as an offer does if the
+ * publication is refused or the driver lost. It naps for up to a millisecond at a time. Another
+ * writer of a shared publication may still take the room first. */
+SKUA_API int skua_publication_wait(struct skua_publication *publication, int64_t timeout_ns);
+
+/* From any thread: ends the waits that are in progress, or else the next one that would sleep. */
+SKUA_API void skua_publication_wake(struct skua_publication *publication);
+
 /* Claims room for a message of up to skua_publication_max_claim_length(), to be written in place at
  * `*data`. Returns as an offer does. The stream stands still until you commit or abort. */
 SKUA_API int64_t skua_publication_claim(struct skua_publication *publication, size_t length,
@@ -195,6 +240,9 @@ SKUA_API bool skua_publication_is_connected(const struct skua_publication *publi
 SKUA_API int64_t skua_publication_registration_id(const struct skua_publication *publication);
 SKUA_API int32_t skua_publication_stream_id(const struct skua_publication *publication);
 SKUA_API const char *skua_publication_channel(const struct skua_publication *publication);
+
+SKUA_API enum skua_channel_status
+skua_publication_channel_status(const struct skua_publication *publication);
 
 /* These give 0 until the publication is ready. Offers succeed while position < limit; the limit
  * is 0 again once the driver is lost. */
@@ -237,7 +285,8 @@ SKUA_API int skua_subscription_ready(const struct skua_subscription *subscriptio
 SKUA_API void skua_subscription_close(struct skua_subscription *subscription);
 
 /* `data` and `header` are valid only during the call, which must not poll or close the same
- * subscription. */
+ * subscription. It may leave by a C++ exception or longjmp, which ends the poll. Its message then
+ * counts as consumed, like those before it. */
 typedef void (*skua_message_handler)(void *context, const void *data, size_t length,
                                      const struct skua_header *header);
 
@@ -258,14 +307,22 @@ SKUA_API int skua_subscription_controlled_poll(struct skua_subscription *subscri
                                                skua_controlled_handler handler, void *context,
                                                int limit);
 
+/* Calls skua_image_block_poll for each image. Returns the sum, or the failure of any of them. */
+SKUA_API int64_t skua_subscription_block_poll(struct skua_subscription *subscription,
+                                              skua_message_handler handler, void *context,
+                                              size_t max_length);
+
 /* For the poller: sleeps until there is something to poll or its images have changed (1), or until
- * the time is up (0). With a negative time-out, the time is never up. Fails as a poll does if the
- * subscription is refused or the driver lost; a signal does not end it. Makes no system call while
- * messages keep coming. With a stock driver it works too, by napping for up to a millisecond at a
- * time. */
+ * the time is up or it is woken (0). With a negative time-out, the time is never up. Fails as a
+ * poll does if the subscription is refused or the driver lost; a signal does not end it. Makes no
+ * system call while messages keep coming. With a stock driver it works too, by napping for up to a
+ * millisecond at a time. */
 SKUA_API int skua_subscription_wait(struct skua_subscription *subscription, int64_t timeout_ns);
 
-/* The same for your own event loop; both fail with a stock driver. Watch the descriptor for input,
+/* From any thread: ends the wait that is in progress, or else the next one that would sleep. */
+SKUA_API void skua_subscription_wake(struct skua_subscription *subscription);
+
+/* A wait in your own event loop; both fail with a stock driver. Watch the descriptor for input,
  * and neither read nor close it; stop watching before you close the subscription. Each time before
  * you sleep, call skua_subscription_arm: after 0 the descriptor will signal, and after 1 there is
  * something to poll already. */
@@ -275,6 +332,9 @@ SKUA_API int skua_subscription_arm(struct skua_subscription *subscription);
 SKUA_API int64_t skua_subscription_registration_id(const struct skua_subscription *subscription);
 SKUA_API int32_t skua_subscription_stream_id(const struct skua_subscription *subscription);
 SKUA_API const char *skua_subscription_channel(const struct skua_subscription *subscription);
+
+SKUA_API enum skua_channel_status
+skua_subscription_channel_status(const struct skua_subscription *subscription);
 
 /* A subscription is connected while it has an image. */
 SKUA_API int skua_subscription_image_count(const struct skua_subscription *subscription);
@@ -287,6 +347,11 @@ SKUA_API int64_t skua_subscription_missed_image_count(const struct skua_subscrip
 SKUA_API struct skua_image *skua_subscription_retain_image(struct skua_subscription *subscription,
                                                            int index);
 
+/* Its oldest image of that session, or NULL. You must release the image. */
+SKUA_API struct skua_image *
+skua_subscription_retain_image_by_session(struct skua_subscription *subscription,
+                                          int32_t session_id);
+
 /* The address to which socket number `index` is bound: how to learn the port that "host:0" got.
  * Only destinations make more than one. Returns 1, or 0 if there is no such socket. */
 SKUA_API int skua_subscription_local_address(const struct skua_subscription *subscription,
@@ -296,7 +361,12 @@ SKUA_API int skua_subscription_local_address(const struct skua_subscription *sub
 
 SKUA_API struct skua_image *skua_header_image(const struct skua_header *header);
 SKUA_API int32_t skua_header_session_id(const struct skua_header *header);
+SKUA_API int32_t skua_header_stream_id(const struct skua_header *header);
 SKUA_API int64_t skua_header_position(const struct skua_header *header); /* After the message. */
+
+/* These are from the first frame of the message or block. */
+SKUA_API int32_t skua_header_term_id(const struct skua_header *header);
+SKUA_API int32_t skua_header_term_offset(const struct skua_header *header);
 SKUA_API int64_t skua_header_reserved_value(const struct skua_header *header);
 
 /* For SKUA_FRAGMENTS: where the fragment stands in its message. A whole message is both. */
@@ -310,6 +380,21 @@ SKUA_API void skua_image_release(struct skua_image *image);
 /* For the poller: polls one image, in place of its subscription. An unavailable one gives 0. */
 SKUA_API int skua_image_poll(struct skua_image *image, skua_message_handler handler, void *context,
                              int limit);
+SKUA_API int skua_image_controlled_poll(struct skua_image *image, skua_controlled_handler handler,
+                                        void *context, int limit);
+
+/* The same, but they take no fragment that starts at or after the position `bound`. */
+SKUA_API int skua_image_bounded_poll(struct skua_image *image, skua_message_handler handler,
+                                     void *context, int64_t bound, int limit);
+SKUA_API int skua_image_bounded_controlled_poll(struct skua_image *image,
+                                                skua_controlled_handler handler, void *context,
+                                                int64_t bound, int limit);
+
+/* For the poller: delivers one block, which is a run of whole frames from one term, with their
+ * headers, of up to `max_length` bytes. Padding comes as a block of its 32-byte header alone.
+ * Returns the block's length, or 0. Fails if the next frame is longer than `max_length`. */
+SKUA_API int skua_image_block_poll(struct skua_image *image, skua_message_handler handler,
+                                   void *context, size_t max_length);
 
 /* Turns the stream away for all of this driver's subscribers; its publisher is told the reason, of
  * up to 1023 bytes. Does not wait for the driver. */
@@ -323,6 +408,12 @@ SKUA_API const char *skua_image_source(const struct skua_image *image);
 SKUA_API int64_t skua_image_join_position(const struct skua_image *image);
 SKUA_API int64_t skua_image_position(const struct skua_image *image); /* Consumed so far. */
 SKUA_API bool skua_image_is_available(const struct skua_image *image);
+SKUA_API int32_t skua_image_term_length(const struct skua_image *image);
+SKUA_API int32_t skua_image_initial_term_id(const struct skua_image *image);
+SKUA_API int32_t skua_image_mtu_length(const struct skua_image *image);
+
+/* Where the stream ends; INT64_MAX until the driver knows that the publisher has closed. */
+SKUA_API int64_t skua_image_end_of_stream_position(const struct skua_image *image);
 
 /* The publisher has closed, and everything that it sent has been consumed. */
 SKUA_API bool skua_image_is_end_of_stream(const struct skua_image *image);

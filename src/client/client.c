@@ -3,6 +3,11 @@
 #include "base/text.h"
 #include "os/poller.h"
 
+const char *skua_version(void)
+{
+    return SKUA_VERSION;
+}
+
 void client_report(struct skua_client *client, int result)
 {
     if (client->options.on_error)

@@ -204,3 +204,25 @@ void handles_end_all(struct skua_client *client, const char *reason)
             handle->kind->end(handle);
     }
 }
+
+enum skua_channel_status handle_channel_status(const struct client_handle *handle,
+                                               const int32_t *status_counter_id)
+{
+    int state = atomic_load_explicit(&handle->state, memory_order_acquire);
+    if (state != HANDLE_READY)
+        return state == HANDLE_PENDING ? SKUA_CHANNEL_INITIALISING : SKUA_CHANNEL_ERRORED;
+    /* IPC and spies have no socket, and so no counter. */
+    const struct counters *counters = client_counters(handle->client);
+    if (!counters_has_id(counters, *status_counter_id))
+        return SKUA_CHANNEL_ACTIVE;
+    switch (counter_get(counters_value(counters, *status_counter_id))) {
+    case CHANNEL_STATUS_INITIALISING:
+        return SKUA_CHANNEL_INITIALISING;
+    case CHANNEL_STATUS_ACTIVE:
+        return SKUA_CHANNEL_ACTIVE;
+    case CHANNEL_STATUS_CLOSING:
+        return SKUA_CHANNEL_CLOSING;
+    default:
+        return SKUA_CHANNEL_ERRORED;
+    }
+}

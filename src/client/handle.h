@@ -68,6 +68,10 @@ static inline bool handle_is_ready(const struct client_handle *handle)
 /* Any thread: returns the state, and records the failure if it is one. */
 int handle_status(const struct client_handle *handle);
 
+/* Any thread. `*status_counter_id` comes with the driver's answer, and is read only after that. */
+enum skua_channel_status handle_channel_status(const struct client_handle *handle,
+                                               const int32_t *status_counter_id);
+
 /* The application is done with the handle, and with the driver's resource behind it. */
 void handle_close_locked(struct client_handle *handle);
 

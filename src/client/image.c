@@ -26,6 +26,7 @@ int image_map(struct skua_client *client, const struct event *event, struct skua
 
     *fresh = (struct skua_image){
         .log = mapped->log,
+        .cursor = position,
         .position = position,
         .position_counter = counter,
         .available = true,
@@ -49,6 +50,18 @@ void image_end(struct skua_image *image)
     image->final_end_of_stream = log_end_of_stream(&image->log);
     image->final_revoked = log_is_revoked(&image->log);
     atomic_store_explicit(&image->available, false, memory_order_release);
+}
+
+int image_report_damage(struct skua_image *image, int32_t length)
+{
+    if (image->damaged)
+        return SKUA_OK;
+    image->damaged = true;
+    return failure(SKUA_ERROR_SYSTEM,
+                   "the log of session %d is damaged: a frame at position %" PRId64
+                   " claims %d bytes\n"
+                   "some process has overwritten it; its publisher must start a new session",
+                   image->session_id, image->cursor, length);
 }
 
 void skua_image_retain(struct skua_image *image)
@@ -124,10 +137,29 @@ bool skua_image_is_available(const struct skua_image *image)
     return image_is_available(image);
 }
 
+int32_t skua_image_term_length(const struct skua_image *image)
+{
+    return image->log.term_length;
+}
+
+int32_t skua_image_initial_term_id(const struct skua_image *image)
+{
+    return image->log.initial_term_id;
+}
+
+int32_t skua_image_mtu_length(const struct skua_image *image)
+{
+    return image->log.mtu_length;
+}
+
+int64_t skua_image_end_of_stream_position(const struct skua_image *image)
+{
+    return image_is_available(image) ? log_end_of_stream(&image->log) : image->final_end_of_stream;
+}
+
 bool skua_image_is_end_of_stream(const struct skua_image *image)
 {
-    return skua_image_position(image) >= (image_is_available(image) ? log_end_of_stream(&image->log)
-                                                                    : image->final_end_of_stream);
+    return skua_image_position(image) >= skua_image_end_of_stream_position(image);
 }
 
 bool skua_image_is_revoked(const struct skua_image *image)

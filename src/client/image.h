@@ -19,7 +19,10 @@ struct assembly {
 
 struct skua_image {
     struct log log;
-    _Atomic int64_t position;          /* Written by the poller alone. */
+    /* Where the next poll starts. It passes a message before the handler gets that, so it is right
+     * even if the handler never returns, as when it throws a C++ exception. */
+    int64_t cursor;
+    _Atomic int64_t position; /* The cursor as of the last commit, for any thread to read. */
     _Atomic int64_t *position_counter; /* The driver's copy of it. */
     _Atomic bool available;
     bool fragments; /* Fragments are delivered one by one, and not put together. */
@@ -51,6 +54,25 @@ static inline bool image_is_available(const struct skua_image *image)
 {
     return atomic_load_explicit(&image->available, memory_order_acquire);
 }
+
+/* For the poller: lets the driver and other threads know that all before the cursor is consumed. */
+static inline void image_commit(struct skua_image *image)
+{
+    counter_set(&image->position, image->cursor);
+    /* The image may have become unavailable while a handler ran. The driver has then freed the
+     * counter, and may have given it to somebody else. */
+    if (LIKELY(image_is_available(image)))
+        counter_set(image->position_counter, image->cursor);
+}
+
+static inline bool image_is_committed(const struct skua_image *image)
+{
+    return image->cursor == atomic_load_explicit(&image->position, memory_order_relaxed);
+}
+
+/* Fails for a damaged frame at the cursor, the first time only. The image then stands still, and
+ * the subscription's other images go on. */
+__attribute__((cold)) int image_report_damage(struct skua_image *image, int32_t length);
 
 /* Makes an image from the event that announces it. The caller is its one holder. */
 int image_map(struct skua_client *client, const struct event *event, struct skua_image **image);

@@ -20,6 +20,7 @@ void client_options_init(struct skua_client_options *options)
         .driver_timeout_ms = OPTION_UNSET,
         .connect_timeout_ms = OPTION_UNSET,
         .own_thread = true,
+        .pre_touches = OPTION_UNSET,
     };
 }
 
@@ -85,6 +86,11 @@ void skua_client_options_set_own_thread(struct skua_client_options *options, boo
     options->own_thread = own;
 }
 
+void skua_client_options_set_pre_touch(struct skua_client_options *options, bool pre_touch)
+{
+    options->pre_touches = pre_touch;
+}
+
 void skua_client_options_on_error(struct skua_client_options *options, skua_error_handler handler,
                                   void *context)
 {
@@ -147,6 +153,20 @@ static int resolve_driver_timeout(struct skua_client_options *options)
     return skua_client_options_set_driver_timeout_ms(options, timeout_ms);
 }
 
+static int resolve_pre_touch(struct skua_client_options *options)
+{
+    static const char *const words[] = {"false", "true", "off", "on", "0", "1"};
+    const char *text = variable("AERON_CLIENT_PRE_TOUCH_MAPPED_MEMORY");
+    for (int i = 0; i < (int)COUNT_OF(words); i++) {
+        if (!text || strcasecmp(text, words[i]) == 0) {
+            options->pre_touches = i % 2;
+            return SKUA_OK;
+        }
+    }
+    return failure(SKUA_ERROR_USAGE,
+                   "AERON_CLIENT_PRE_TOUCH_MAPPED_MEMORY is '%.100s'; give true or false", text);
+}
+
 int client_options_resolve(struct skua_client_options *options)
 {
     int rc = options->directory[0] ? SKUA_OK : client_default_directory(options->directory);
@@ -154,6 +174,8 @@ int client_options_resolve(struct skua_client_options *options)
         rc = skua_client_options_set_name(options, variable("AERON_CLIENT_NAME"));
     if (rc == SKUA_OK && options->driver_timeout_ms == OPTION_UNSET)
         rc = resolve_driver_timeout(options);
+    if (rc == SKUA_OK && options->pre_touches == OPTION_UNSET)
+        rc = resolve_pre_touch(options);
     if (options->connect_timeout_ms == OPTION_UNSET)
         options->connect_timeout_ms = options->driver_timeout_ms;
     return rc;

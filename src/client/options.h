@@ -14,6 +14,7 @@ struct skua_client_options {
     char name[CLIENT_NAME_MAX_LENGTH + 1];
     int64_t driver_timeout_ms, connect_timeout_ms;
     bool own_thread;
+    int pre_touches; /* True or false, once it is resolved. */
     skua_error_handler on_error;
     void *error_context;
     skua_counter_handler on_counter;

@@ -1,10 +1,9 @@
-/* The subscriber's data path: walk the frames, put fragments together, call the handler. The plain
- * and the controlled poll are one inlined loop, from which the compiler drops what each lacks. The
- * loop does not prefetch: a subscriber that keeps up would take away the cache lines that the
+/* The subscriber's data path: walk the frames, put fragments together, call the handler. The plain,
+ * controlled and bounded polls are one inlined loop, from which the compiler drops what each lacks.
+ * The loop does not prefetch: a subscriber that keeps up would take away the cache lines that the
  * publisher is about to write. */
 #include "client/subscription.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
@@ -12,7 +11,8 @@
 enum { ASSEMBLY_MIN_CAPACITY = 4096 };
 
 struct delivery {
-    bool controlled;
+    bool controlled, bounded;
+    int64_t bound; /* No frame that starts at or after this position is taken. */
     skua_message_handler handler;
     skua_controlled_handler controlled_handler;
     void *context;
@@ -65,30 +65,6 @@ assemble(struct assembly *assembly, const struct frame *frame, int32_t length, i
     return FRAGMENT_TAKEN;
 }
 
-/* Reports a damaged frame, the first time only. The image then stands still, and the subscription's
- * other images go on. */
-__attribute__((cold, noinline)) static int on_damage(struct skua_image *image, int64_t position,
-                                                     int32_t length)
-{
-    if (image->damaged)
-        return SKUA_OK;
-    image->damaged = true;
-    return failure(SKUA_ERROR_SYSTEM,
-                   "the log of session %d is damaged: a frame at position %" PRId64
-                   " claims %d bytes\n"
-                   "some process has overwritten it; its publisher must start a new session",
-                   image->session_id, position, length);
-}
-
-ALWAYS_INLINE void set_position(struct skua_image *image, int64_t position)
-{
-    counter_set(&image->position, position);
-    /* The image may have become unavailable while a handler ran. The driver has then freed the
-     * counter, and may have given it to somebody else. */
-    if (LIKELY(image_is_available(image)))
-        counter_set(image->position_counter, position);
-}
-
 ALWAYS_INLINE enum skua_action deliver(struct delivery *delivery, const void *data, size_t length,
                                        const struct skua_header *header)
 {
@@ -129,33 +105,35 @@ ALWAYS_INLINE enum skua_action take_frame(struct delivery *delivery, struct skua
 /* Reads on within one term. Returns true if it came to the end of that. */
 ALWAYS_INLINE bool poll_term(struct skua_image *image, struct delivery *delivery)
 {
-    int64_t start = atomic_load_explicit(&image->position, memory_order_relaxed);
-    int64_t position = start;
-    const uint8_t *at = log_at(&image->log, start);
-    int32_t room = image->log.term_length - log_term_offset(&image->log, start);
+    int64_t position = image->cursor;
+    const uint8_t *at = log_at(&image->log, position);
+    int32_t room = image->log.term_length - log_term_offset(&image->log, position);
     struct skua_header header = {.image = image};
-    while (delivery->count < delivery->limit && room > 0) {
+    while (delivery->count < delivery->limit && room > 0 &&
+           (!delivery->bounded || position < delivery->bound)) {
         const struct frame *frame = (const struct frame *)at;
         int32_t length = frame_length(frame);
         if (length <= 0)
             break;
         if (UNLIKELY(length < FRAME_HEADER_LENGTH || length > room)) {
             if (delivery->count == 0)
-                delivery->failure = on_damage(image, position, length);
+                delivery->failure = image_report_damage(image, length);
             break;
         }
         int32_t occupied = frame_align(length);
-        header.position = position + occupied;
+        header.position = image->cursor = position + occupied;
         enum skua_action action = UNLIKELY(frame->type == FRAME_TYPE_PADDING)
                                       ? SKUA_CONTINUE
                                       : take_frame(delivery, &header, frame, length);
-        if (action == SKUA_ABORT)
+        if (action == SKUA_ABORT) {
+            image->cursor = position;
             break;
+        }
         position += occupied;
         at += occupied;
         room -= occupied;
         if (action == SKUA_COMMIT)
-            set_position(image, position);
+            image_commit(image);
         if (action == SKUA_BREAK) {
             delivery->stopped = true;
             break;
@@ -165,8 +143,8 @@ ALWAYS_INLINE bool poll_term(struct skua_image *image, struct delivery *delivery
         if (UNLIKELY(!atomic_load_explicit(&image->available, memory_order_relaxed)))
             break;
     }
-    if (position != start)
-        set_position(image, position);
+    if (!image_is_committed(image))
+        image_commit(image);
     return room == 0 && !delivery->stopped;
 }
 
@@ -228,32 +206,30 @@ int skua_image_poll(struct skua_image *image, skua_message_handler handler, void
     return result_of(&delivery);
 }
 
-struct skua_image *skua_header_image(const struct skua_header *header)
+int skua_image_controlled_poll(struct skua_image *image, skua_controlled_handler handler,
+                               void *context, int limit)
 {
-    return header->image;
+    return skua_image_bounded_controlled_poll(image, handler, context, INT64_MAX, limit);
 }
 
-int32_t skua_header_session_id(const struct skua_header *header)
+int skua_image_bounded_poll(struct skua_image *image, skua_message_handler handler, void *context,
+                            int64_t bound, int limit)
 {
-    return header->image->session_id;
+    struct delivery delivery = {
+        .bounded = true, .bound = bound, .handler = handler, .context = context, .limit = limit};
+    poll_image(image, &delivery);
+    return result_of(&delivery);
 }
 
-int64_t skua_header_position(const struct skua_header *header)
+int skua_image_bounded_controlled_poll(struct skua_image *image, skua_controlled_handler handler,
+                                       void *context, int64_t bound, int limit)
 {
-    return header->position;
-}
-
-int64_t skua_header_reserved_value(const struct skua_header *header)
-{
-    return header->frame->reserved_value;
-}
-
-bool skua_header_is_first(const struct skua_header *header)
-{
-    return (header->frame->flags & FRAME_FLAG_BEGIN) != 0;
-}
-
-bool skua_header_is_last(const struct skua_header *header)
-{
-    return (header->frame->flags & FRAME_FLAG_END) != 0;
+    struct delivery delivery = {.controlled = true,
+                                .bounded = true,
+                                .bound = bound,
+                                .controlled_handler = handler,
+                                .context = context,
+                                .limit = limit};
+    poll_image(image, &delivery);
+    return result_of(&delivery);
 }

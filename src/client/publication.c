@@ -10,6 +10,8 @@ static int accept_publication(struct client_handle *handle, const struct event *
     if (rc < 0 || (rc = mapped_log_acquire(handle->client, reply->registration_id, reply->log_path,
                                            &publication->mapped)) < 0)
         return rc;
+    if (!mapped_log_pre_touch(handle->client, publication->mapped, reply->log_path))
+        return failure_of_pre_touch(reply->log_path);
     publication->original_id = reply->registration_id;
     publication->status_counter_id = reply->status_counter_id;
     publication->log = publication->mapped->log;
@@ -84,7 +86,7 @@ static bool is_ready(const struct skua_publication *publication)
 static bool has_log(const struct skua_publication *publication)
 {
     int state = atomic_load_explicit(&publication->handle.state, memory_order_acquire);
-    return state != HANDLE_PENDING && publication->mapped;
+    return state != HANDLE_PENDING && publication->log.terms;
 }
 
 bool skua_publication_is_connected(const struct skua_publication *publication)
@@ -140,6 +142,11 @@ size_t skua_publication_max_message_length(const struct skua_publication *public
 size_t skua_publication_max_claim_length(const struct skua_publication *publication)
 {
     return has_log(publication) ? publication->max_payload_length : 0;
+}
+
+enum skua_channel_status skua_publication_channel_status(const struct skua_publication *publication)
+{
+    return handle_channel_status(&publication->handle, &publication->status_counter_id);
 }
 
 int skua_publication_local_address(const struct skua_publication *publication,

@@ -1,4 +1,4 @@
-/* publication.h: a handle that appends to a log. offer.c holds its data path.
+/* publication.h: a handle that appends to a log. offer.c and batch.c hold its data path.
  *
  * Threads: once the handle is ready nothing here changes, but for an exclusive publication's place
  *          in the log, which belongs to its one writer. */
@@ -6,6 +6,7 @@
 
 #include "client/handle.h"
 #include "client/mapped_log.h"
+#include "client/wake.h"
 
 #include <stdalign.h>
 
@@ -22,6 +23,7 @@ struct skua_publication {
     int64_t original_id;
     int32_t status_counter_id;
     bool revoke;
+    struct wake wake;
 
     alignas(CACHE_LINE) struct log log;
     _Atomic int64_t *limit;

@@ -2,11 +2,17 @@
 
 #include "os/process.h"
 
-/* Ends a wait, because the images have changed or the subscription has failed. */
+/* Makes a sleeping poller look again at the images, the subscription's state and its `wake`. */
 static void wake_poller(struct skua_subscription *subscription)
 {
     if (subscription_bell_slot(subscription) >= 0)
         bell_wake_waiter(subscription_bell(subscription), subscription_bell_slot(subscription));
+}
+
+void skua_subscription_wake(struct skua_subscription *subscription)
+{
+    wake_request(&subscription->wake);
+    wake_poller(subscription);
 }
 
 static void release_bell_slot(struct skua_subscription *subscription)
@@ -167,10 +173,16 @@ void subscription_on_image_available(struct skua_client *client, const struct ev
     struct skua_image *image;
     int rc = has_counter_been_reused(client, event) ? SKUA_ERROR_MISSED
                                                     : image_map(client, event, &image);
-    if (rc == SKUA_OK)
-        add_image(subscription, image);
-    else
+    if (rc < 0) {
         miss_image(subscription, is_still_offered(client, event) ? rc : failure_of_lateness(event));
+        return;
+    }
+    /* An image that cannot be touched is still joined, since its messages would be lost otherwise.
+     */
+    bool is_touched = mapped_log_pre_touch(client, image->mapped, event->log_path);
+    add_image(subscription, image);
+    if (!is_touched)
+        client_report(client, failure_of_pre_touch(event->log_path));
 }
 
 void subscription_on_image_unavailable(struct skua_client *client, const struct event *event)
@@ -224,6 +236,28 @@ struct skua_image *skua_subscription_retain_image(struct skua_subscription *subs
     }
     pthread_mutex_unlock(&subscription->images_lock);
     return found;
+}
+
+struct skua_image *skua_subscription_retain_image_by_session(struct skua_subscription *subscription,
+                                                             int32_t session_id)
+{
+    struct skua_image *found = NULL;
+    pthread_mutex_lock(&subscription->images_lock);
+    LIST_EACH (struct skua_image, image, &subscription->images, subscription_node) {
+        if (image->session_id == session_id) {
+            skua_image_retain(image);
+            found = image;
+            break;
+        }
+    }
+    pthread_mutex_unlock(&subscription->images_lock);
+    return found;
+}
+
+enum skua_channel_status
+skua_subscription_channel_status(const struct skua_subscription *subscription)
+{
+    return handle_channel_status(&subscription->handle, &subscription->status_counter_id);
 }
 
 int skua_subscription_local_address(const struct skua_subscription *subscription, int index,

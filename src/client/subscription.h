@@ -7,6 +7,7 @@
 
 #include "client/handle.h"
 #include "client/image.h"
+#include "client/wake.h"
 
 struct skua_subscription {
     struct client_handle handle;
@@ -21,6 +22,7 @@ struct skua_subscription {
     _Atomic int bell_place; /* Its slot in the bell plus one; 0 until it first waits. */
     /* The socket on which the poller sleeps. It is open while the subscription has a slot. */
     int doorbell;
+    struct wake wake;
 
     alignas(CACHE_LINE) _Atomic bool images_changed;
     struct list polled; /* The poller's; the image whose turn it is comes first. */

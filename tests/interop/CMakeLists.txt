@@ -1,4 +1,4 @@
-add_executable(interop_peer peer.c)
+add_executable(interop_peer peer.c tour.c)
 target_link_libraries(interop_peer skua_internal)
 
 if(NOT SKUA_CHECKS)

@@ -33,6 +33,25 @@ final class LibraryTest extends Suite {
         awaitEnd(peer, lossPercent, () -> writer.offerUpTo(COUNT));
     }
 
+    @ParameterizedTest
+    @CsvSource({"stock, aeron:ipc", "stock, " + UNICAST, "skua, aeron:ipc", "skua, " + UNICAST})
+    void everyCallWorksOnEitherDriver(String kind, String channel) {
+        peer("tour", kind.equals("stock") ? stock() : skua(), channel).assertSucceeds();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"stock, aeron:ipc", "stock, " + UNICAST, "skua, " + UNICAST})
+    void noPartOfADeadPublishersBatchIsDelivered(String kind, String channel) {
+        String[] timeouts = {"aeron.client.liveness.timeout=3s", "aeron.publication.unblock.timeout=3100ms"};
+        Driver driver = kind.equals("stock") ? stock(timeouts) : skua(timeouts);
+        Reader reader = driver.subscribe(channel);
+        Writer survivor = new Writer(driver.client().addPublication(channel, Driver.STREAM));
+        survivor.awaitJoin(reader);
+        peer("die", driver, channel).assertSucceeds();
+        assertTrue(survivor.publication.position() > 4000, "the batch reserved nothing");
+        survivor.carry(Messages.ROUND, reader);
+    }
+
     private static Child peer(String role, Driver driver, String channel) {
         String program = System.getProperty("interop.peer");
         return new Child(program, role, driver.directory, channel, "" + Driver.STREAM, "" + COUNT);
