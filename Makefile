@@ -58,7 +58,7 @@ install: override CMAKE_FLAGS += $(call with_prefix,$(PREFIX))
 install: all
 	cmake --install $(BUILD)
 
-package: override CMAKE_FLAGS += $(call with_prefix,/usr)
+package: override CMAKE_FLAGS += $(call with_prefix,/usr) -DSKUA_HARDEN=ON
 package: require-package all
 	@cd $(BUILD) && cpack
 

@@ -22,8 +22,14 @@ configure_file(packaging/skua.pc.in ${generated}/skua.pc @ONLY)
 install(FILES ${generated}/skua.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
-install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+
+# The pages go with all that they link to, laid out as in the repository.
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR}
+    OPTIONAL)
+install(DIRECTORY docs examples include DESTINATION ${CMAKE_INSTALL_DOCDIR}
+    PATTERN target EXCLUDE)
+install(FILES packaging/skua-alerts.yml packaging/skua-dashboard.json
+    DESTINATION ${CMAKE_INSTALL_DOCDIR}/packaging)
 
 if(NOT TARGET skuad OR NOT TARGET skua)
     return()
@@ -34,16 +40,18 @@ install(FILES packaging/skuad.1 packaging/skua.1 DESTINATION ${CMAKE_INSTALL_MAN
 install(FILES packaging/skua.bash RENAME skua
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 
-configure_file(packaging/skuad.service.in ${generated}/skuad.service @ONLY)
-install(FILES ${generated}/skuad.service DESTINATION lib/systemd/system)
+foreach(unit skuad.service skua-metrics.service)
+    configure_file(packaging/${unit}.in ${generated}/${unit} @ONLY)
+    install(FILES ${generated}/${unit} DESTINATION lib/systemd/system)
+endforeach()
 install(FILES packaging/skua.sysusers RENAME skua.conf DESTINATION lib/sysusers.d)
 install(PROGRAMS packaging/skuad-reload DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/skua)
-install(FILES packaging/skuad.properties packaging/skua-alerts.yml
+install(FILES packaging/skuad.properties packaging/skua-alerts.yml packaging/skua-dashboard.json
     DESTINATION ${CMAKE_INSTALL_DATADIR}/skua)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGING_INSTALL_PREFIX ${CMAKE_INSTALL_PREFIX})
-set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_DEBUGINFO_PACKAGE ON) # It takes the symbols out of the main package.
 set(CPACK_PACKAGE_CONTACT "The Skua project")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)

@@ -1,11 +1,19 @@
 # The driver and the operator's tool.
 
+set(commit_header ${PROJECT_BINARY_DIR}/generated/commit.h)
+set(write_commit ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DHEADER=${commit_header}
+    -P ${PROJECT_SOURCE_DIR}/cmake/commit.cmake)
+execute_process(COMMAND ${write_commit})
+add_custom_target(skua_commit COMMAND ${write_commit} BYPRODUCTS ${commit_header}
+    COMMENT "Naming the commit")
+
 # Takes the program's name, and the folders of its sources.
 function(skua_program name)
     list(TRANSFORM ARGN APPEND /*.c OUTPUT_VARIABLE patterns)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
     add_executable(${name} ${sources})
-    target_include_directories(${name} PRIVATE apps/${name})
+    target_include_directories(${name} PRIVATE apps/${name} ${PROJECT_BINARY_DIR}/generated)
+    add_dependencies(${name} skua_commit)
     target_link_libraries(${name} PRIVATE skua_internal)
     target_compile_options(${name} PRIVATE ${skua_lto_compile})
     target_link_options(${name} PRIVATE ${skua_lto_link})

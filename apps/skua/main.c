@@ -1,6 +1,7 @@
 /* skua: the operator's tool. Finds the command and hands over to it. */
 #include "base/bits.h"
 #include "commands.h"
+#include "commit.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -43,7 +44,7 @@ static enum status dispatch(int argc, char **argv)
         return STATUS_OK;
     }
     if (strcmp(name, "--version") == 0) {
-        puts("skua " SKUA_VERSION);
+        puts("skua " SKUA_VERSION " (commit " SKUA_COMMIT ")");
         return STATUS_OK;
     }
     for (size_t i = 0; i < COUNT_OF(commands); i++) {

@@ -1,4 +1,5 @@
 /* main.c: the daemon. Everything goes to stdout, except the reason why it cannot start. */
+#include "commit.h"
 #include "crash_loop.h"
 #include "notify.h"
 #include "options.h"
@@ -165,7 +166,7 @@ int main(int argc, char **argv)
     if (rc == 0 && options.action == ACTION_HELP)
         options_print_help(print_line, NULL);
     else if (rc == 0 && options.action == ACTION_VERSION)
-        print_line(NULL, "skuad " SKUA_VERSION);
+        print_line(NULL, "skuad " SKUA_VERSION " (commit " SKUA_COMMIT ")");
     else if (rc == 0)
         rc = serve(
             &(struct driver_params){.config = &config, .hooks = hooks, .conducts_on_caller = true},
