@@ -1,6 +1,7 @@
 # Run at each build, as `cmake -DSOURCE=... -DHEADER=... -P commit.cmake`. It writes the header that
 # names the commit, and touches it only when that has changed.
 
+cmake_minimum_required(VERSION 3.22)
 set(commit "$Format:%h$") # `git archive` fills this in (.gitattributes).
 if(EXISTS ${SOURCE}/.git)
     execute_process(COMMAND git describe --always --dirty --exclude=* WORKING_DIRECTORY ${SOURCE}

@@ -6,6 +6,7 @@
 #include "driver/runtime/affinity.h"
 #include "driver/runtime/sizing.h"
 #include "machine.h"
+#include "os/names.h"
 #include "os/process.h"
 #include "os/socket.h"
 #include "shm/log.h"
@@ -258,6 +259,35 @@ static void check_cpus(struct checkup *checkup)
         advise(remark, "skuad -Daeron.threading.mode=SHARED -Daeron.shared.idle.strategy=backoff");
 }
 
+/* Which interface streams will use is not known here, so the narrowest one counts. */
+static void check_mtu(struct checkup *checkup)
+{
+    struct os_interface all[256];
+    struct error ignored;
+    int32_t count = os_interfaces(all, COUNT_OF(all), &ignored);
+    int64_t mtu = checkup->config.mtu_length, least = INT64_MAX;
+    const struct os_interface *narrowest = NULL;
+    for (const struct os_interface *each = all; each < all + max_i32(count, 0); each++) {
+        int32_t room = machine_interface_mtu(each->name) - machine_ip_overhead(&each->address);
+        /* Every interface has a link-local address, which streams hardly ever use. */
+        if (each->up && each->address.scope == 0 && room > 0 && room < least) {
+            least = room;
+            narrowest = each;
+        }
+    }
+    if (!narrowest || mtu <= least) {
+        checkup_note(checkup, "mtu", VERDICT_OK, "datagrams of %jd bytes fit every interface",
+                     (intmax_t)mtu);
+        return;
+    }
+    advise(checkup_note(checkup, "mtu", VERDICT_WARNING,
+                        "aeron.mtu.length is %jd, and %s, whose MTU is %d, carries datagrams of "
+                        "only %jd bytes whole",
+                        (intmax_t)mtu, narrowest->name, machine_interface_mtu(narrowest->name),
+                        (intmax_t)least),
+           "skuad -Daeron.mtu.length=%jd", (intmax_t)align_down(least, 32));
+}
+
 static void check_limits(struct checkup *checkup)
 {
     int64_t descriptors = os_raise_descriptor_limit();
@@ -274,6 +304,7 @@ void checkup_run(struct checkup *checkup)
     check_directory(checkup);
     check_buffers(checkup);
     check_offloads(checkup);
+    check_mtu(checkup);
     check_cpus(checkup);
     check_limits(checkup);
 }

@@ -4,6 +4,7 @@
 #include "os/kernel.h"
 
 #include <limits.h>
+#include <linux/sock_diag.h>
 #include <netinet/udp.h>
 #include <unistd.h>
 
@@ -217,6 +218,13 @@ void os_socket_report_local_address(int handle)
         set_option(handle, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
     else
         set_option(handle, IPPROTO_IP, IP_PKTINFO, 1);
+}
+
+int64_t os_socket_drops(int handle)
+{
+    uint32_t memory[SK_MEMINFO_VARS] = {0};
+    getsockopt(handle, SOL_SOCKET, SO_MEMINFO, memory, &(socklen_t){sizeof memory});
+    return memory[SK_MEMINFO_DROPS];
 }
 
 void os_socket_limits(struct os_socket_limits *limits)

@@ -53,6 +53,9 @@ void os_socket_close(int handle);
  * datagrams were sent to. Any other socket is left alone. */
 void os_socket_report_local_address(int handle);
 
+/* How many times the kernel has dropped input for lack of buffer space; 0 if it does not say. */
+int64_t os_socket_drops(int handle);
+
 /* The limits that the sysctls set. os_socket_describe reports half of the default for a socket
  * that has asked for no length. */
 struct os_socket_limits {

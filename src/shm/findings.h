@@ -48,6 +48,8 @@ enum finding_kind {
     FINDING_STALLED_READER = 8,
     /* A publication; other_id is how many receivers flow control needs, and has not got. */
     FINDING_GROUP_TOO_SMALL = 9,
+    /* A receive endpoint: the kernel has just dropped datagrams at one of its sockets. */
+    FINDING_SOCKET_OVERFLOW = 20,
 };
 
 struct finding {

@@ -1,6 +1,6 @@
 # The skua tool, run as a user runs it, against real drivers (support/system.h).
 
-add_library(tool_testing STATIC run.c ${PROJECT_SOURCE_DIR}/apps/common/histogram.c)
+add_library(tool_testing STATIC run.c why.c ${PROJECT_SOURCE_DIR}/apps/common/histogram.c)
 target_include_directories(tool_testing PUBLIC ${PROJECT_SOURCE_DIR}/apps ${PROJECT_SOURCE_DIR}/bench)
 target_link_libraries(tool_testing PUBLIC skua_testing PkgConfig::tool_libraries)
 

@@ -1,44 +1,9 @@
 /* skua why: each test stages the real situation, and most then mend it and see the report clear. */
-#include "run.h"
+#include "why.h"
 
 #include "os/socket.h"
 
 #include <unistd.h>
-
-#define WHY(driver) TOOL(driver, "why", "--json", "--interval=30ms")
-
-/* The text and the remedy of each diagnosis with that cause. */
-static const char *said(struct skuad *driver, const char *cause)
-{
-    static char text[8 * KIB];
-    const json_t *diagnoses = run_json(WHY(driver), "diagnoses");
-    size_t used = 0;
-    for (size_t i = 0; i < json_array_size(diagnoses) && used < sizeof text / 2; i++) {
-        const char *its_cause, *sentence, *remedy;
-        assert_int_equal(json_unpack(json_array_get(diagnoses, i), "{ss ss ss}", "cause",
-                                     &its_cause, "text", &sentence, "remedy", &remedy),
-                         0);
-        assert_true(*sentence && *remedy);
-        if (strcmp(its_cause, cause) == 0)
-            used += (size_t)snprintf(text + used, sizeof text - used, "%s %s\n", sentence, remedy);
-    }
-    text[used] = '\0';
-    return text;
-}
-
-static const char *await_said(struct skuad *driver, const char *cause, const char *part)
-{
-    char *wanted = strdup(part);
-    const char *text;
-    for (int64_t deadline_ns = monotonic_ns() + AWAIT_NS;
-         !strstr(text = said(driver, cause), wanted);)
-        if (monotonic_ns() > deadline_ns)
-            FAIL("no %s with '%s' in:\n%s", cause, wanted, run_output(TOOL(driver, "why")));
-    free(wanted);
-    return text;
-}
-
-#define await_well(driver) AWAIT(WHY(driver)->status == 0)
 
 static void it_says_nothing_of_healthy_streams(void)
 {
@@ -59,7 +24,7 @@ static void publisher_and_subscriber_differ_in_the_stream_id(void)
     struct skuad *from = SKUAD(NULL);
     struct skuad *to = SKUAD(NULL);
     subscribe(to, UDP, 11);
-    await_said(to, "no-publisher", "Nothing arrives for stream 11");
+    assert_string_equal(run_text(WHY(to), "waiting.0.text"), "Nothing arrives for stream 11.");
     struct writer *writer = publish(from, UDP, 10);
 
     await_said(to, "unwanted-stream", "The endpoint receives stream 10 ");
@@ -112,7 +77,7 @@ static void nobody_is_at_the_other_end(void)
     publish(driver, "aeron:udp?endpoint=239.1.1.1:4010|interface=127.0.0.1", 3);
     await_said(driver, "no-subscriber", "No receiver answers");
     subscribe(driver, IPC, 4);
-    await_said(driver, "no-publisher", "stream 4");
+    assert_contains(run_text(WHY(driver), "waiting.0.text"), "stream 4");
 }
 
 static void a_name_does_not_resolve(void)

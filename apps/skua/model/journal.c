@@ -15,6 +15,9 @@ static void read_endpoint(struct snapshot *snapshot, const struct endpoint_recor
     if (!endpoint)
         return;
     endpoint->is_group |= is_group(&record->route);
+    endpoint->is_dynamic = record->mode == MODE_DYNAMIC;
+    endpoint->address = record->route.endpoint;
+    endpoint->interface = record->route.interface;
     endpoint->buffer_length = record->asked.receive;
 }
 
@@ -25,22 +28,32 @@ static void read_transport(struct snapshot *snapshot, const struct transport_rec
         endpoint->is_group |= is_group(&record->route);
 }
 
-static void read_source(struct snapshot *snapshot, const struct source_record *record)
+static void read_source(struct snapshot *snapshot, const struct saved_record *record)
 {
-    struct stream_entry *stream = snapshot_stream(snapshot, record->id);
-    if (stream)
-        stream->endpoint =
-            snapshot_endpoint(snapshot, record->endpoint_id, stream->kind == STREAM_RECEIVE);
+    struct stream_entry *stream = snapshot_stream(snapshot, record->source.id);
+    if (!stream)
+        return;
+    bool received = record->kind == RECORD_IMAGE;
+    stream->endpoint = snapshot_endpoint(snapshot, record->source.endpoint_id, received);
+    if (received)
+        stream->remote = record->image.origin;
+    else if (stream->endpoint)
+        stream->remote = stream->endpoint->address;
 }
 
-static void read_reader(struct snapshot *snapshot, const struct reader_record *record)
+static void read_reader(struct snapshot *snapshot, const struct saved_state *state, const struct reader_record *record)
 {
     struct stream_entry *stream = snapshot_stream(snapshot, record->source_id);
     if (!stream)
         return;
-    ARRAY_EACH (struct stream_reader, reader, &stream->readers)
-        if (reader->counter_id == record->counter_id)
-            reader->is_resting = record->state == READER_RESTING;
+    const struct saved_record *subscription =
+        saved_state_find(state, RECORD_SUBSCRIPTION, record->subscription_id);
+    ARRAY_EACH (struct stream_reader, reader, &stream->readers) {
+        if (reader->counter_id != record->counter_id)
+            continue;
+        reader->is_resting = record->state == READER_RESTING;
+        reader->is_untethered = subscription && !subscription->subscription.tether;
+    }
 }
 
 static void add_waiting(struct snapshot *snapshot, const struct saved_record *record)
@@ -100,9 +113,9 @@ void snapshot_read_journal(struct snapshot *snapshot, const char *path)
         else if (record->kind == RECORD_TRANSPORT)
             read_transport(snapshot, &record->transport);
         else if (record->kind == RECORD_IMAGE || record->kind == RECORD_PUBLICATION)
-            read_source(snapshot, &record->source);
+            read_source(snapshot, record);
         else if (record->kind == RECORD_READER)
-            read_reader(snapshot, &record->reader);
+            read_reader(snapshot, &state, &record->reader);
     }
     if (snapshot->knows_subscriptions)
         add_all_waiting(snapshot, &state);

@@ -206,6 +206,7 @@ static void read_state(struct stream_entry *stream, const char *path, struct err
     if (driver_files_view(path, name, &file, err) == 0 &&
         log_attach(&log, file.mapping.bytes, (int64_t)file.mapping.length, err) == 0) {
         ended |= log_end_of_stream(&log) != INT64_MAX;
+        stream->mtu_length = log.mtu_length;
         connected = received || log_is_connected(&log);
         if (received)
             read_image_log(stream, log.metadata);
@@ -234,6 +235,7 @@ static void find_rates(struct stream_entry *stream, const struct stream_entry *b
     stream->in_bytes_per_second = snapshot_rate(stream->position - before->position, elapsed_ns);
     stream->out_bytes_per_second =
         snapshot_rate(stream->consumed_position - before->consumed_position, elapsed_ns);
+    stream->new_lost_length = non_negative(stream->lost_length - before->lost_length);
     if (stream->naks != ABSENT && before->naks != ABSENT)
         stream->new_naks = non_negative(stream->naks - before->naks);
 }
@@ -264,6 +266,7 @@ int snapshot_take(struct snapshot *snapshot, const char *path, const struct snap
     /* A driver that has started cold hands out the same ids again, so the previous snapshot counts
      * only if it is of the same start. */
     bool continues = previous && previous->driver.start_time_ms == snapshot->driver.start_time_ms;
+    snapshot_read_drops(snapshot, path, continues ? previous : NULL);
     snapshot->interval_ns = continues ? snapshot->taken_ns - previous->taken_ns : 0;
     ARRAY_EACH (struct stream_entry, stream, &snapshot->streams) {
         const struct stream_entry *before =
@@ -272,6 +275,7 @@ int snapshot_take(struct snapshot *snapshot, const char *path, const struct snap
             read_state(stream, path, err);
         if (before && stream->kind != STREAM_WAITING)
             find_rates(stream, before, snapshot->interval_ns);
+        stream->is_held_back = trouble_of_backlog(stream, before) != TROUBLE_NONE;
         stream->trouble = trouble_of(stream, before, snapshot->taken_ms);
     }
     return 0;
@@ -299,6 +303,7 @@ void snapshot_free(struct snapshot *snapshot)
         ARRAY_FREE(&endpoint->ports);
     free(snapshot->endpoints.items);
     free(snapshot->diagnoses.items);
+    free(snapshot->waits.items);
     free(snapshot->streams.items);
     free(snapshot->clients.items);
     *snapshot = (struct snapshot){0};

@@ -6,6 +6,7 @@
  * Ownership: a private copy that keeps no file open. Every text in it is sanitised. */
 #pragma once
 
+#include "base/address.h"
 #include "base/array.h"
 #include "common/driver_files.h"
 
@@ -31,6 +32,7 @@ enum trouble {
     TROUBLE_NONE,
     TROUBLE_AT_RISK, /* It flows, but a burst would lose datagrams. */
     TROUBLE_UNCONNECTED,
+    TROUBLE_LAGGING, /* It moves, but has not got through what waited in the previous snapshot. */
     TROUBLE_BACK_PRESSURED, /* It moves, but was at its limit in the previous snapshot too. */
     TROUBLE_LOSING,         /* Datagrams were lost in the last seconds, repaired or not. */
     TROUBLE_STALLED, /* Data has waited since the previous snapshot, and none of it was taken. */
@@ -55,6 +57,10 @@ struct endpoint_entry {
     int64_t buffer_length; /* Asked of the kernel for receiving; 0 if unknown. */
     char channel[COUNTER_LABEL_CAPACITY];
     ARRAY(uint16_t) ports;
+    bool is_dynamic;                   /* Receivers come to it: control-mode=dynamic. */
+    struct address address, interface; /* The channel's, looked up; known only on a Skua. */
+    int64_t drop_count;                /* By the kernel, for want of buffer space. */
+    bool is_dropping;                  /* That count has risen since the previous snapshot. */
 };
 
 struct client_entry {
@@ -68,7 +74,7 @@ struct stream_reader {
     int64_t subscription_id, client_id;
     int64_t position;
     int32_t counter_id;
-    bool is_spy;
+    bool is_spy, is_untethered;
     bool is_resting; /* Untethered and left behind, so it holds nothing up. */
 };
 
@@ -76,6 +82,7 @@ struct stream_entry {
     enum stream_kind kind;
     enum stream_state state;
     enum trouble trouble;
+    bool is_held_back; /* It is lagging or back-pressured, whatever worse trouble it has too. */
     int64_t registration_id; /* Of the publication, or the image's id. */
     int32_t session_id, stream_id;
     char channel[COUNTER_LABEL_CAPACITY];
@@ -92,6 +99,8 @@ struct stream_entry {
     int64_t back_pressure_events, naks; /* NAKs received by a sender, sent by a receiver. */
     int64_t lost_length, last_loss_ms;  /* From the loss report, so for received streams only. */
 
+    struct address remote; /* Its sender, or where it is sent if that is one address. */
+    int32_t mtu_length;
     int64_t tracked_receivers; /* With min or tagged flow control. */
     bool awaits_commit;        /* The next message is claimed, but not yet written. */
 
@@ -100,7 +109,7 @@ struct stream_entry {
 
     /* Since the previous snapshot, frame headers included; ABSENT if it was not in that one. */
     int64_t in_bytes_per_second, out_bytes_per_second;
-    int64_t new_naks;
+    int64_t new_naks, new_lost_length;
 };
 
 struct snapshot {
@@ -115,6 +124,8 @@ struct snapshot {
     ARRAY(struct stream_entry) streams; /* By registration id. */
     ARRAY(struct endpoint_entry) endpoints;
     ARRAY(struct diagnosis) diagnoses;
+    ARRAY(struct diagnosis) waits; /* Of streams that wait to be found, which is no trouble. */
+    int64_t network_pid;           /* The driver's, if /proc shows it; else 0. */
 };
 
 /* Opens the directory afresh, so a series of snapshots follows the driver through restarts.

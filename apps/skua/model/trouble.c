@@ -21,6 +21,17 @@ bool stream_is_at_its_limit(const struct stream_entry *stream)
     return stream->state == STREAM_BACK_PRESSURED;
 }
 
+enum trouble trouble_of_backlog(const struct stream_entry *stream, const struct stream_entry *before)
+{
+    if (!before)
+        return TROUBLE_NONE;
+    if (stream_is_at_its_limit(before) && stream_is_at_its_limit(stream))
+        return TROUBLE_BACK_PRESSURED;
+    /* A slow subscriber's publisher is at its limit only between the steps in which that moves, so
+     * two looks can both miss it. How long data waits does not depend on that luck. */
+    return stream->consumed_position < before->position ? TROUBLE_LAGGING : TROUBLE_NONE;
+}
+
 enum trouble trouble_of(const struct stream_entry *stream, const struct stream_entry *before,
                         int64_t now_ms)
 {
@@ -37,8 +48,8 @@ enum trouble trouble_of(const struct stream_entry *stream, const struct stream_e
     if (stream->new_naks > 0 ||
         (stream->last_loss_ms != ABSENT && now_ms - stream->last_loss_ms < RECENT_LOSS_MS))
         return TROUBLE_LOSING;
-    if (before && before->state == STREAM_BACK_PRESSURED && stream->state == before->state)
-        return TROUBLE_BACK_PRESSURED;
+    if (stream->is_held_back)
+        return trouble_of_backlog(stream, before);
     if (stream->state == STREAM_CONNECTED && stream->buffer_limit > 0 &&
         stream->window_length > stream->buffer_limit)
         return TROUBLE_AT_RISK;

@@ -1,8 +1,8 @@
 /* Why a connected stream is held up, or loses datagrams. */
 #include "why/inquiry.h"
 
-#include "machine.h"
 #include "model/describe.h"
+#include "model/trouble.h"
 #include "output.h"
 
 static bool explain_storage(struct inquiry *inquiry, const struct stream_entry *stream)
@@ -34,7 +34,9 @@ static const struct clue *stall_of(const struct inquiry *inquiry,
 static void blame_reader(struct inquiry *inquiry, const struct stream_entry *stream,
                          const struct stream_reader *reader)
 {
-    char how[64] = "reads more slowly than the publisher writes";
+    char how[128];
+    snprintf(how, sizeof how, "reads more slowly than the publisher writes, at %s a second",
+             text_rounded_size(stream->out_bytes_per_second).text);
     if (stream->trouble == TROUBLE_STALLED)
         snprintf(how, sizeof how, "has read nothing for %s",
                  inquiry_age(inquiry, stall_of(inquiry, reader)).text);
@@ -44,19 +46,21 @@ static void blame_reader(struct inquiry *inquiry, const struct stream_entry *str
         reader->is_spy ? "Spy subscription" : "Subscription", (intmax_t)reader->subscription_id,
         describe_client(inquiry->snapshot, reader->client_id).text,
         text_rounded_size(reader_lag_length(stream, reader)).text, how);
-    prescribe(diagnosis, "Make that client poll, or close it; with tether=false it would be left "
-                         "behind instead.");
+    if (reader->is_untethered)
+        prescribe(diagnosis, "Make that client poll faster. It is untethered, so the driver will "
+                             "cut it off if it stays this far behind.");
+    else
+        prescribe(diagnosis,
+                  "Make that client poll, or close it, or cut it off with 'skua evict %jd'; with "
+                  "tether=false it would be left behind by itself.",
+                  (intmax_t)reader->subscription_id);
 }
 
 static bool blame_readers(struct inquiry *inquiry, const struct stream_entry *stream)
 {
     bool found = false;
-    /* A publisher may be a message ahead of what can be sent. So a spy that has read all that was
-     * sent is not counted as behind. */
-    int64_t level = stream->kind == STREAM_SEND ? stream->sender_position : stream->position;
     ARRAY_EACH (const struct stream_reader, reader, &stream->readers) {
-        if (reader->is_resting || reader->position != stream->consumed_position ||
-            reader->position >= level)
+        if (!reader_is_slowest(stream, reader))
             continue;
         blame_reader(inquiry, stream, reader);
         found = true;
@@ -83,7 +87,25 @@ static void blame_receiver(struct inquiry *inquiry, const struct stream_entry *s
                          "path, a larger rcv-wnd there allows more.");
 }
 
-void explain_held_up(struct inquiry *inquiry, const struct stream_entry *stream)
+static void blame_gap(struct inquiry *inquiry, const struct stream_entry *stream)
+{
+    struct short_text backlog = text_rounded_size(stream->backlog_length);
+    struct diagnosis *diagnosis =
+        stream->kind == STREAM_RECEIVE
+            ? diagnose(inquiry, stream, "unrepaired-gap",
+                       "A gap at position %s is not being repaired, and holds up %s.",
+                       output_grouped(stream->position).text, backlog.text)
+            : diagnose(inquiry, stream, "unrepaired-gap",
+                       "A receiver keeps asking for data that does not reach it, and %s waits to "
+                       "be sent.",
+                       backlog.text);
+    prescribe(diagnosis,
+              "Check that the path carries datagrams of the stream's mtu, %d bytes, or publish "
+              "with a lower mtu. Check too that the sender still runs, and that NAKs reach it.",
+              stream->mtu_length);
+}
+
+void explain_held_up(struct inquiry *inquiry, const struct stream_entry *stream, bool is_too_long)
 {
     if (explain_storage(inquiry, stream))
         return;
@@ -94,17 +116,15 @@ void explain_held_up(struct inquiry *inquiry, const struct stream_entry *stream)
                            output_grouped(stream->consumed_position).text),
                   "Commit or abort every claim. If the publisher has died, the driver skips the "
                   "claim after aeron.publication.unblock.timeout.");
-    } else if (blame_readers(inquiry, stream)) {
+    } else if (blame_readers(inquiry, stream) ||
+               (is_too_long && (stream->trouble == TROUBLE_STALLED || stream->new_naks > 0)) ||
+               stream->trouble == TROUBLE_LOSING) {
         return;
+    } else if (stream->kind == STREAM_RECEIVE ||
+               (stream->trouble == TROUBLE_STALLED && stream->new_naks > 0)) {
+        blame_gap(inquiry, stream);
     } else if (stream->kind == STREAM_SEND && stream->backlog_length > 0) {
         blame_receiver(inquiry, stream);
-    } else if (stream->kind == STREAM_RECEIVE) {
-        prescribe(diagnose(inquiry, stream, "unrepaired-gap",
-                           "A gap at position %s is not being repaired, and holds up %s.",
-                           output_grouped(stream->position).text,
-                           text_rounded_size(stream->backlog_length).text),
-                  "Check that the sender still runs and that NAKs reach it, and that the path "
-                  "carries datagrams of the stream's mtu.");
     } else {
         prescribe(diagnose(inquiry, stream, "slow-driver",
                            "Everything has been consumed, but the driver has not raised the "
@@ -113,16 +133,17 @@ void explain_held_up(struct inquiry *inquiry, const struct stream_entry *stream)
     }
 }
 
-static int64_t count_drops(struct inquiry *inquiry, const struct endpoint_entry *endpoint)
+/* The kernel counts a socket's drops from its opening on, so the count alone proves nothing about
+ * now. A stock driver does not say when it last rose, which leaves what this look has seen. */
+static bool has_overflowed(const struct inquiry *inquiry, const struct stream_entry *stream)
 {
-    int64_t pid = inquiry->snapshot->driver.pid, drops = 0;
+    const struct endpoint_entry *endpoint = stream->endpoint;
     if (!endpoint)
-        return 0;
-    if (inquiry->network_pid == ABSENT)
-        inquiry->network_pid = driver_files_are_mapped_by(inquiry->path, pid) ? pid : 0;
-    ARRAY_EACH (const uint16_t, port, &endpoint->ports)
-        drops += machine_udp_drops(inquiry->network_pid, *port);
-    return drops;
+        return false;
+    if (endpoint->is_dropping || inquiry_clue(inquiry, FINDING_SOCKET_OVERFLOW, endpoint->id))
+        return true;
+    return !inquiry->snapshot->driver.is_skua && endpoint->drop_count > 0 &&
+           stream->new_lost_length == 0;
 }
 
 /* The kernel charges a datagram for more than its length, so a buffer only as large as the window
@@ -166,9 +187,8 @@ void explain_loss(struct inquiry *inquiry, const struct stream_entry *stream)
                   "Run skua why on their hosts, to see whether their kernels drop them.");
         return;
     }
-    int64_t drops = count_drops(inquiry, stream->endpoint);
-    if (drops > 0 || stream->trouble == TROUBLE_AT_RISK)
-        explain_buffer(inquiry, stream, drops);
+    if (has_overflowed(inquiry, stream) || stream->trouble == TROUBLE_AT_RISK)
+        explain_buffer(inquiry, stream, stream->endpoint ? stream->endpoint->drop_count : 0);
     else
         prescribe(diagnose(inquiry, stream, "network-loss",
                            "Datagrams go missing before they reach this socket: %s so far.",

@@ -33,6 +33,15 @@ void prescribe(struct diagnosis *diagnosis, const char *format, ...)
     text_sanitize(diagnosis->remedy, sizeof diagnosis->remedy, text, strlen(text));
 }
 
+void call_it_waiting(struct inquiry *inquiry)
+{
+    struct snapshot *snapshot = inquiry->snapshot;
+    struct diagnosis wait = snapshot->diagnoses.items[--snapshot->diagnoses.count];
+    if (wait.stream)
+        snapshot_stream(snapshot, wait.stream->registration_id)->trouble = TROUBLE_NONE;
+    ARRAY_PUSH(&snapshot->waits, wait);
+}
+
 struct clue *inquiry_clue(const struct inquiry *inquiry, enum finding_kind kind, int64_t subject_id)
 {
     ARRAY_EACH (struct clue, clue, &inquiry->clues)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "machine.h"
 #include "model/snapshot.h"
 #include "shm/findings.h"
 
@@ -17,8 +18,9 @@ struct inquiry {
     struct snapshot *snapshot;
     const char *path;
     ARRAY(struct clue) clues;
-    /* A process in the network namespace of the driver's sockets; ABSENT until it is needed. */
-    int64_t network_pid;
+    int shares_network;            /* With the driver: 1, 0, or ABSENT until it is needed. */
+    struct address routed_address; /* The last one whose route was looked up. */
+    struct machine_route route;
 };
 
 /* The result is valid until the next diagnosis is made. `stream` may be NULL. */
@@ -26,6 +28,9 @@ PRINTF_LIKE(4)
 struct diagnosis *diagnose(struct inquiry *inquiry, const struct stream_entry *stream,
                            const char *cause, const char *format, ...);
 PRINTF_LIKE(2) void prescribe(struct diagnosis *diagnosis, const char *format, ...);
+
+/* Makes the latest diagnosis one of the snapshot's waits, and its stream a healthy one. */
+void call_it_waiting(struct inquiry *inquiry);
 
 /* The first clue of that kind about that stream or endpoint, or NULL. */
 struct clue *inquiry_clue(const struct inquiry *inquiry, enum finding_kind kind,
@@ -38,9 +43,21 @@ struct short_text inquiry_age(const struct inquiry *inquiry, const struct clue *
 void explain_unconnected(struct inquiry *inquiry, const struct stream_entry *stream);
 void explain_endpoints(struct inquiry *inquiry); /* After all streams. */
 
-/* flow.c */
-void explain_held_up(struct inquiry *inquiry, const struct stream_entry *stream);
+/* flow.c. With `is_too_long`, explain_path_mtu has already said why data does not arrive. */
+void explain_held_up(struct inquiry *inquiry, const struct stream_entry *stream, bool is_too_long);
 void explain_loss(struct inquiry *inquiry, const struct stream_entry *stream);
 
 /* refusals.c */
 void explain_logged_refusals(struct inquiry *inquiry);
+
+/* route.c. Returns true if the stream's datagrams are too long for its route. */
+bool explain_path_mtu(struct inquiry *inquiry, struct stream_entry *stream);
+
+struct interfaces_text {
+    char text[480];
+};
+
+/* Sentences, each after a blank, on which interface a multicast endpoint uses and which others
+ * there are. Empty for any other endpoint, or NULL. */
+struct interfaces_text describe_group_interface(struct inquiry *inquiry,
+                                                const struct endpoint_entry *endpoint);

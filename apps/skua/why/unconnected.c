@@ -68,7 +68,13 @@ static void explain_subscription(struct inquiry *inquiry, const struct stream_en
         tell_of_endpoint(inquiry, stream, FINDING_UNRESOLVED) ||
         tell_of_endpoint(inquiry, stream, FINDING_UNWANTED_STREAM))
         return;
-    if (stream->endpoint)
+    struct interfaces_text interfaces = describe_group_interface(inquiry, stream->endpoint);
+    if (interfaces.text[0])
+        prescribe(diagnose(inquiry, stream, "no-publisher", "Nothing arrives for stream %d.%s",
+                           stream->stream_id, interfaces.text),
+                  "Name the interface that faces the publisher with interface=ADDRESS. Check too "
+                  "that a publisher runs, and that its ttl reaches this host.");
+    else if (stream->endpoint)
         prescribe_for_silence(diagnose(inquiry, stream, "no-publisher",
                                        "Nothing arrives for stream %d.", stream->stream_id));
     else
@@ -76,6 +82,9 @@ static void explain_subscription(struct inquiry *inquiry, const struct stream_en
                            "No publication on this driver has that channel and stream %d.",
                            stream->stream_id),
                   "Start the publisher, in the same driver's directory.");
+    /* One that joins a group expects a publisher there. Any other is how a server awaits clients. */
+    if (!stream->endpoint || !stream->endpoint->is_group)
+        call_it_waiting(inquiry);
 }
 
 /* A stock driver leaves no clue, but the channel may say. */
@@ -127,10 +136,12 @@ static void explain_publication(struct inquiry *inquiry, const struct stream_ent
                            address_text(&clue->finding.address).text),
                   "Start the subscriber, or correct the endpoint.");
     else
-        prescribe(diagnose(inquiry, stream, "no-subscriber", "No receiver answers."),
+        prescribe(diagnose(inquiry, stream, "no-subscriber", "No receiver answers.%s", describe_group_interface(inquiry, stream->endpoint).text),
                   "Check that a subscriber runs with this channel and stream %d, and that UDP gets "
                   "through both ways; skua why on its host may say more.",
                   stream->stream_id);
+    if (!clue && stream->endpoint && stream->endpoint->is_dynamic)
+        call_it_waiting(inquiry);
 }
 
 void explain_unconnected(struct inquiry *inquiry, const struct stream_entry *stream)
@@ -180,5 +191,6 @@ void explain_endpoints(struct inquiry *inquiry)
                                                "No stream that is subscribed to has connected.");
         diagnosis->channel = endpoint->channel;
         prescribe_for_silence(diagnosis);
+        call_it_waiting(inquiry);
     }
 }

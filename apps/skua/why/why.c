@@ -35,26 +35,21 @@ static void explain_stream(struct inquiry *inquiry, struct stream_entry *stream)
 {
     if (inquiry_clue(inquiry, FINDING_NO_STORAGE, stream->registration_id))
         stream->trouble = TROUBLE_STALLED;
-    switch (stream->trouble) {
-    case TROUBLE_UNCONNECTED:
+    if (stream->trouble == TROUBLE_UNCONNECTED) {
         explain_unconnected(inquiry, stream);
-        break;
-    case TROUBLE_BACK_PRESSURED:
-    case TROUBLE_STALLED:
-        explain_held_up(inquiry, stream);
-        break;
-    case TROUBLE_AT_RISK:
-    case TROUBLE_LOSING:
-        explain_loss(inquiry, stream);
-        break;
-    case TROUBLE_NONE:
-        break;
+        return;
     }
+    enum trouble trouble = stream->trouble;
+    bool is_too_long = explain_path_mtu(inquiry, stream);
+    if (trouble == TROUBLE_STALLED || stream->is_held_back)
+        explain_held_up(inquiry, stream, is_too_long);
+    if ((trouble == TROUBLE_LOSING && !is_too_long) || trouble == TROUBLE_AT_RISK)
+        explain_loss(inquiry, stream);
 }
 
 void why_explain(struct snapshot *snapshot, const char *path)
 {
-    struct inquiry inquiry = {.snapshot = snapshot, .path = path, .network_pid = ABSENT};
+    struct inquiry inquiry = {.snapshot = snapshot, .path = path, .shares_network = ABSENT};
     read_clues(&inquiry);
     ARRAY_EACH (struct stream_entry, stream, &snapshot->streams)
         explain_stream(&inquiry, stream);

@@ -4,6 +4,7 @@
 #include "driver/conductor/core/event_queue.h"
 #include "driver/conductor/core/report.h"
 #include "driver/conductor/departures.h"
+#include "driver/conductor/endpoints/overflows.h"
 #include "driver/conductor/feedback.h"
 #include "driver/conductor/images/images.h"
 #include "driver/conductor/publications/limits.h"
@@ -92,6 +93,7 @@ static void tick(struct conductor *c)
     departures_tick(c);
     publications_tick(c);
     images_tick(c);
+    overflows_tick(c);
     intake_tick(c);
     transaction_commit(c);
     if (!journal_file_is_open(&c->journal.file))

@@ -33,7 +33,7 @@ struct socket {
     struct list_node node;
     struct os_socket_params params; /* With the port and the buffers as they were granted. */
     struct list queue;
-    int64_t queued_length;
+    int64_t queued_length, drops;
     struct list departures;
     int64_t unsent_length;
     bool icmp_pending;
@@ -172,6 +172,11 @@ void os_socket_close(int handle)
 void os_socket_report_local_address(int handle)
 {
     (void)handle;
+}
+
+int64_t os_socket_drops(int handle)
+{
+    return ((struct socket *)handle_object(handle, &socket_kind))->drops;
 }
 
 void os_socket_limits(struct os_socket_limits *limits)
@@ -314,6 +319,7 @@ static void enqueue(struct socket *socket, const struct datagram *datagram)
 {
     if (socket->queued_length > 2 * (int64_t)socket->params.receive_buffer_length) {
         NOTE("host%d:%d overflows", socket->object.host->index, socket->params.bind.port);
+        socket->drops++;
         return;
     }
     struct packet *packet = kernel_alloc(sizeof *packet + (size_t)datagram->length);

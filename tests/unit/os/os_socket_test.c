@@ -157,7 +157,7 @@ static void a_failed_open_names_the_address_and_leaves_nothing(void **state)
     os_socket_close(first.handle);
 }
 
-static void buffers_are_granted_up_to_the_limit(void **state)
+static void buffers_are_granted_up_to_the_limit_and_overflow_is_counted(void **state)
 {
     (void)state;
     struct os_socket_limits limits;
@@ -169,6 +169,11 @@ static void buffers_are_granted_up_to_the_limit(void **state)
     assert_succeeds(os_socket_describe(self.handle, &info, &err));
     assert_int_equal(info.receive_buffer_length, 8192);
     assert_int_equal(info.send_buffer_length, limits.send_max);
+
+    assert_int_equal(os_socket_drops(self.handle), 0);
+    for (int i = 0; i < 1000 && os_socket_drops(self.handle) == 0; i++)
+        datagram_send(self.handle, &self.local, inbox, 1400);
+    assert_true(os_socket_drops(self.handle) > 0);
     os_socket_close(self.handle);
 }
 
@@ -227,7 +232,7 @@ int main(void)
         cmocka_unit_test(a_partial_send_says_why_it_stopped),
         cmocka_unit_test(icmp_refuses_one_send_and_is_no_error_to_a_receive),
         cmocka_unit_test(a_failed_open_names_the_address_and_leaves_nothing),
-        cmocka_unit_test(buffers_are_granted_up_to_the_limit),
+        cmocka_unit_test(buffers_are_granted_up_to_the_limit_and_overflow_is_counted),
         cmocka_unit_test(a_poller_reports_a_handle_for_as_long_as_it_has_input),
         cmocka_unit_test(loopback_is_found_by_name_and_among_the_interfaces),
     };

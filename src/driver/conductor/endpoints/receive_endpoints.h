@@ -16,6 +16,8 @@ struct transport {
     struct list paths; /* The paths of the images that have arrived on it. */
     struct transport_link link;
     struct release release;
+    int64_t drop_count; /* The kernel's, at the last tick; see overflows.h. */
+    bool has_drop_count;
 };
 
 static inline struct transport *transports_find(const struct conductor *c, int64_t id)

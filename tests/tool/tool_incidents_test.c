@@ -1,0 +1,167 @@
+/* Incidents between two hosts, and what `skua why` says of them on each. */
+#include "why.h"
+
+#include "support/hosts.h"
+
+#define ACROSS "aeron:udp?endpoint=" FAR_ADDRESS ":4000"
+
+struct scene {
+    struct skuad *near, *far;
+};
+
+/* Both drivers get the setting, which may be NULL. The test is left on the near host. */
+static struct scene scene_open(const char *setting)
+{
+    struct scene scene;
+    hosts_open();
+    host_enter(FAR);
+    scene.far = SKUAD(setting);
+    host_enter(NEAR);
+    scene.near = SKUAD(setting);
+    return scene;
+}
+
+static void firewall(const char *hook, const char *rule)
+{
+    assert_status(RUN("nft", format("add table inet wall; add chain inet wall chain1 { type filter "
+                                    "hook %s priority -500; }; add rule inet wall chain1 %s",
+                                    hook, rule)),
+                  0);
+}
+
+static void ignore_message(void *context, const void *data, size_t length,
+                          const struct skua_header *header)
+{
+    (void)context, (void)data, (void)length, (void)header;
+}
+
+/* Offers all that the stream takes, and reads one message every 5 ms. Returns true. */
+static bool read_slowly(struct pair pair)
+{
+    static int64_t read_ns;
+    writer_offer(pair.writer, 10);
+    if (monotonic_ns() - read_ns > 5 * MILLISECOND_NS) {
+        read_ns = monotonic_ns();
+        skua_subscription_poll(pair.reader->subscription, ignore_message, NULL, 1);
+    }
+    return true;
+}
+
+static void a_slow_subscriber_that_throttles_another_host_is_named_on_every_look(void)
+{
+    struct scene scene = scene_open(NULL);
+    struct pair pair = {publish(scene.near, ACROSS, 1),
+                        reader_add(connect_as(scene.far, "sluggish"), ACROSS, 1)};
+    AWAIT(read_slowly(pair) && skuad_sum(scene.near, COUNTER_TYPE_SENDER_BACK_PRESSURE) > 0);
+    for (int look = 0; look < 8; look++) {
+        struct run *run = TOOL_START(scene.far, NULL, "why", "--interval=50ms");
+        AWAIT(read_slowly(pair) && run_has_ended(run));
+        assert_status(run, 1);
+        assert_contains(run_output(run), "of sluggish (client ");
+    }
+}
+
+static void a_link_that_is_narrower_than_the_channel_is_named_with_both_sizes(void)
+{
+    struct scene scene = scene_open(NULL);
+    assert_true(sandbox_ip("link set eth0 mtu 1300"));
+    struct pair pair = pair_start(scene.near, scene.far, ACROSS, 1);
+    const char *text = await_said(scene.near, "path-mtu", "mtu of 1408 makes IP packets of 1436");
+    assert_contains(text, "carries 1300");
+    assert_contains(text, "mtu=1248, or set aeron.mtu.length");
+    struct run *check = RUN(SKUA_PROGRAM, "check");
+    assert_contains(run_output(check), "aeron.mtu.length is 1408, and eth0, whose MTU is 1300");
+    assert_contains(run_output(check), "-Daeron.mtu.length=1248");
+
+    host_enter(FAR);
+    assert_true(sandbox_ip("link set eth0 mtu 1300"));
+    firewall("prerouting", "ip frag-off & 0x3fff != 0 drop");
+    AWAIT(reader_poll(pair.reader) == 0 && writer_offer(pair.writer, MANY) == 0 &&
+          strcmp(run_text(WHY(scene.far), "diagnoses.0.trouble"), "stalled") == 0);
+    assert_contains(said(scene.far, "path-mtu"), "carries 1300");
+    assert_string_equal(said(scene.far, "slow-subscriber"), "");
+    host_enter(NEAR);
+    assert_contains(said(scene.near, "path-mtu"), "carries 1300");
+    assert_string_equal(said(scene.near, "slow-receiver"), "");
+    scene.near->errors_expected = scene.far->errors_expected = true;
+    skuad_stop(scene.near, SIGTERM);
+    skuad_stop(scene.far, SIGTERM);
+}
+
+static void a_group_that_is_joined_on_the_wrong_interface_names_them_all(void)
+{
+    struct scene scene = scene_open(NULL);
+    publish(scene.near, "aeron:udp?endpoint=239.1.1.1:4010|interface=" NEAR_ADDRESS, 1);
+    assert_contains(await_said(scene.near, "no-subscriber", "sent to on eth0 (" NEAR_ADDRESS ")"),
+                    "lo (127.0.0.1)");
+    host_enter(FAR);
+    assert_true(sandbox_ip("link add office type veth peer name switch") &&
+                sandbox_ip("address add 192.168.7.2/24 dev office") &&
+                sandbox_ip("link set switch up") && sandbox_ip("link set office up") &&
+                sandbox_ip("route add default dev office"));
+    subscribe(scene.far, "aeron:udp?endpoint=239.1.1.1:4010", 1);
+    const char *text = await_said(scene.far, "no-publisher", "joined on office (192.168.7.2).");
+    assert_contains(text, "eth0 (" FAR_ADDRESS ")");
+    assert_contains(text, "interface=");
+}
+
+static void an_overflow_of_long_ago_is_not_blamed_for_loss_on_the_network(void)
+{
+    struct scene scene = scene_open("skua.udp.gso=false");
+    struct reader *reader = subscribe(scene.far, ACROSS "|rcv-wnd=32k|so-rcvbuf=32k", 1);
+    struct writer *writer = publish(scene.near, ACROSS "|mtu=96", 1);
+    TRANSFER(writer, 1, reader);
+    kill(scene.far->pid, SIGSTOP);
+    AWAIT(writer_offer(writer, MANY) >= 0 &&
+          skuad_sum(scene.near, COUNTER_TYPE_SENDER_POSITION) > 24 * KIB);
+    kill(scene.far->pid, SIGCONT);
+    AWAIT(reader_has_all(reader, writer));
+    await_said(scene.far, "small-buffer", "has dropped");
+
+    host_enter(FAR);
+    firewall("input", "udp dport 4000 numgen inc mod 33 == 0 drop");
+    AWAIT(writer_offer(writer, 5) >= 0 && reader_poll(reader) >= 0 &&
+          *said(scene.far, "network-loss"));
+    assert_string_equal(said(scene.far, "small-buffer"), "");
+}
+
+/* These are the streams of an Archive that nobody uses. */
+static void a_server_that_waits_for_its_first_client_is_no_trouble(void)
+{
+    hosts_open();
+    struct skuad *driver = SKUAD(NULL);
+    subscribe(driver, UDP, 10);
+    subscribe(driver, IPC, 10);
+    publish(driver, "aeron:udp?control=127.0.0.1:4030|control-mode=dynamic", 30);
+
+    struct run *run = WHY(driver);
+    assert_status(run, 0);
+    assert_int_equal(json_array_size(run_json(run, "waiting")), 3);
+    assert_contains(run_output(TOOL(driver, "why", "--interval=1ms")),
+                    "No stream is in trouble.\nStream 10, subscribed to on " UDP ", is waiting:");
+    assert_null(strchr(run_output(TOOL(driver, "streams", "--interval=1ms")), '!'));
+}
+
+static void a_filter_narrows_the_answer_and_makes_waiting_count(void)
+{
+    hosts_open();
+    struct skuad *driver = SKUAD(NULL);
+    stall_stream(driver, "stuck", 1);
+    pair_start(driver, driver, UDP, 2);
+    subscribe(driver, IPC, 3);
+#define ASK(...) TOOL(driver, "why", "--interval=30ms", __VA_ARGS__)
+    AWAIT(ASK("--stream=2")->status == 0);
+    assert_status(ASK("--channel=udp"), 0);
+    assert_status(ASK("--stream=1"), 1);
+    assert_null(strstr(run_output(ASK("--client=stuck")), "Stream 3"));
+    assert_contains(run_output(ASK("--client=stuck")), "Stream 1");
+    assert_status(ASK("--stream=3"), 1);
+    assert_string_equal(run_output(ASK("--stream=4")), "This driver has no such stream.\n");
+}
+
+SYSTEM_MAIN(TEST(a_slow_subscriber_that_throttles_another_host_is_named_on_every_look),
+            TEST(a_link_that_is_narrower_than_the_channel_is_named_with_both_sizes),
+            TEST(a_group_that_is_joined_on_the_wrong_interface_names_them_all),
+            TEST(an_overflow_of_long_ago_is_not_blamed_for_loss_on_the_network),
+            TEST(a_server_that_waits_for_its_first_client_is_no_trouble),
+            TEST(a_filter_narrows_the_answer_and_makes_waiting_count))
