@@ -97,9 +97,8 @@ static void a_group_that_is_joined_on_the_wrong_interface_names_them_all(void)
     host_enter(FAR);
     assert_true(sandbox_ip("link add office type veth peer name switch") &&
                 sandbox_ip("address add 192.168.7.2/24 dev office") &&
-                sandbox_ip("link set switch up") && sandbox_ip("link set office up") &&
-                sandbox_ip("route add default dev office"));
-    subscribe(scene.far, "aeron:udp?endpoint=239.1.1.1:4010", 1);
+                sandbox_ip("link set switch up") && sandbox_ip("link set office up"));
+    subscribe(scene.far, "aeron:udp?endpoint=239.1.1.1:4010|interface=192.168.7.2", 1);
     const char *text = await_said(scene.far, "no-publisher", "joined on office (192.168.7.2).");
     assert_contains(text, "eth0 (" FAR_ADDRESS ")");
     assert_contains(text, "interface=");
@@ -120,7 +119,7 @@ static void an_overflow_of_long_ago_is_not_blamed_for_loss_on_the_network(void)
 
     host_enter(FAR);
     firewall("input", "udp dport 4000 numgen inc mod 33 == 0 drop");
-    AWAIT(writer_offer(writer, 5) >= 0 && reader_poll(reader) >= 0 &&
+    AWAIT(writer_offer(writer, 1) >= 0 && reader_poll(reader) >= 0 &&
           *said(scene.far, "network-loss"));
     assert_string_equal(said(scene.far, "small-buffer"), "");
 }
