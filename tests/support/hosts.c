@@ -27,7 +27,8 @@ void hosts_open(void)
                                   getpid(), namespaces[NEAR])));
     for (enum test_host host = NEAR; host <= FAR; host++) {
         host_enter(host);
-        assert_true(sandbox_ip("link set lo up") && sandbox_ip("link set eth0 addrgenmode none up") &&
+        assert_true(sandbox_ip("link set lo up") &&
+                    sandbox_ip("link set eth0 addrgenmode none up") &&
                     sandbox_ip(format("address add %s/24 dev eth0", addresses[host])));
     }
     host_enter(NEAR);

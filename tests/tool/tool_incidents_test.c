@@ -30,7 +30,7 @@ static void firewall(const char *hook, const char *rule)
 }
 
 static void ignore_message(void *context, const void *data, size_t length,
-                          const struct skua_header *header)
+                           const struct skua_header *header)
 {
     (void)context, (void)data, (void)length, (void)header;
 }

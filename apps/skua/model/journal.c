@@ -41,7 +41,8 @@ static void read_source(struct snapshot *snapshot, const struct saved_record *re
         stream->remote = stream->endpoint->address;
 }
 
-static void read_reader(struct snapshot *snapshot, const struct saved_state *state, const struct reader_record *record)
+static void read_reader(struct snapshot *snapshot, const struct saved_state *state,
+                        const struct reader_record *record)
 {
     struct stream_entry *stream = snapshot_stream(snapshot, record->source_id);
     if (!stream)

@@ -13,7 +13,8 @@ void snapshot_sort_clients(struct snapshot *snapshot);
 void snapshot_read_endpoints(struct snapshot *snapshot, const struct counters *counters);
 
 /* `previous` may be NULL. */
-void snapshot_read_drops(struct snapshot *snapshot, const char *path, const struct snapshot *previous);
+void snapshot_read_drops(struct snapshot *snapshot, const char *path,
+                         const struct snapshot *previous);
 
 /* For a stock driver: pairs streams with endpoints by the address in their channels. */
 void snapshot_guess_endpoints(struct snapshot *snapshot);

@@ -21,7 +21,8 @@ bool stream_is_at_its_limit(const struct stream_entry *stream)
     return stream->state == STREAM_BACK_PRESSURED;
 }
 
-enum trouble trouble_of_backlog(const struct stream_entry *stream, const struct stream_entry *before)
+enum trouble trouble_of_backlog(const struct stream_entry *stream,
+                                const struct stream_entry *before)
 {
     if (!before)
         return TROUBLE_NONE;

@@ -8,7 +8,8 @@ enum trouble trouble_of(const struct stream_entry *stream, const struct stream_e
                         int64_t now_ms);
 
 /* The part of that which says whether the stream is back-pressured or lagging. */
-enum trouble trouble_of_backlog(const struct stream_entry *stream, const struct stream_entry *before);
+enum trouble trouble_of_backlog(const struct stream_entry *stream,
+                                const struct stream_entry *before);
 
 /* Whether the reader has something to read, and no consumer of the stream is behind it. */
 bool reader_is_slowest(const struct stream_entry *stream, const struct stream_reader *reader);

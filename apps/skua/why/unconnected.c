@@ -82,7 +82,8 @@ static void explain_subscription(struct inquiry *inquiry, const struct stream_en
                            "No publication on this driver has that channel and stream %d.",
                            stream->stream_id),
                   "Start the publisher, in the same driver's directory.");
-    /* One that joins a group expects a publisher there. Any other is how a server awaits clients. */
+    /* One that joins a group expects a publisher there. Any other is how a server awaits clients.
+     */
     if (!stream->endpoint || !stream->endpoint->is_group)
         call_it_waiting(inquiry);
 }
@@ -136,7 +137,8 @@ static void explain_publication(struct inquiry *inquiry, const struct stream_ent
                            address_text(&clue->finding.address).text),
                   "Start the subscriber, or correct the endpoint.");
     else
-        prescribe(diagnose(inquiry, stream, "no-subscriber", "No receiver answers.%s", describe_group_interface(inquiry, stream->endpoint).text),
+        prescribe(diagnose(inquiry, stream, "no-subscriber", "No receiver answers.%s",
+                           describe_group_interface(inquiry, stream->endpoint).text),
                   "Check that a subscriber runs with this channel and stream %d, and that UDP gets "
                   "through both ways; skua why on its host may say more.",
                   stream->stream_id);
