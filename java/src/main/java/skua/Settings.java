@@ -118,6 +118,13 @@ final class Settings {
             entry("sharedNetworkIdleStrategy", "aeron.sharednetwork.idle.strategy"),
             entry("sharedIdleStrategy", "aeron.shared.idle.strategy"),
 
+            // Releases of Aeron after 1.49 have these too.
+            entry("resolverNeighborTimeoutNs", "aeron.driver.resolver.neighbor.timeout"),
+            entry("resolverSelfResolutionIntervalNs", "aeron.driver.resolver.self.resolution.interval"),
+            entry("resolverNeighborResolutionIntervalNs", "aeron.driver.resolver.neighbor.resolution.interval"),
+            entry("resolverBootstrapNeighborResolutionIntervalNs",
+                    "aeron.driver.resolver.bootstrap.neighbor.resolution.interval"),
+
             // skuad itself says why these three have no effect.
             entry("resourceFreeLimit", "aeron.driver.resource.free.limit"),
             entry("asyncTaskExecutorThreads", "aeron.driver.async.executor.threads"),

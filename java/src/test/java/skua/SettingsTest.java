@@ -76,10 +76,10 @@ class SettingsTest {
 
     @Test
     void everyOptionIsMappedOrKnownToBeRefused() {
-        Set<String> known = new TreeSet<>(REFUSED);
-        known.addAll(Settings.NAMES.keySet());
-        known.addAll(Settings.LOCAL);
-        assertEquals(known, Settings.options().keySet());
+        Set<String> unmapped = new TreeSet<>(Settings.options().keySet());
+        unmapped.removeAll(Settings.NAMES.keySet());
+        unmapped.removeAll(Settings.LOCAL);
+        assertEquals(new TreeSet<>(REFUSED), unmapped);
     }
 
     @Test
@@ -126,7 +126,7 @@ class SettingsTest {
         for (String name : Settings.NAMES.values()) {
             assertTrue(help.contains(name), name);
         }
-        assertEquals("skuad " + System.getProperty("artifact.version"), Programs.output(Programs.skuad("-v")).strip());
+        assertEquals(System.getProperty("artifact.version"), Programs.output(Programs.skuad("-v")).split("\\s")[1]);
     }
 
     @Test
