@@ -107,6 +107,8 @@ struct skua_congestion_params {
     int32_t max_window_length;
     int32_t mtu_length;
     void *context;
+    int32_t buffer_length; /* How much may wait in this host to be read. */
+    bool is_sender_stock;  /* The sender is not Skua, or has its extension turned off. */
 };
 
 /* What the receiver knows at the time of a call. */
@@ -114,6 +116,10 @@ struct skua_congestion_sample {
     int64_t now_ns;
     int64_t rtt_ns;            /* Smoothed, and 0 while it is unknown. */
     int64_t received_position; /* The end of the furthest data so far. Two samples give a rate. */
+    int64_t latest_rtt_ns;     /* The last measurement, or 0. */
+    int64_t received_length;   /* All bytes that have been stored since the start, repairs too. */
+    int64_t lost_length;       /* All bytes that were found missing since the start. */
+    int32_t busy_stream_count; /* The busy images from the sender's host, with this one. */
 };
 
 struct skua_congestion_decision {
@@ -123,6 +129,13 @@ struct skua_congestion_decision {
     /* How far subscribers must advance before that is worth a status message. It is held to at most
      * a quarter of the window, where it also starts. */
     int32_t report_length;
+
+    /* The window is the data that may be on its way: it counts from what has arrived and not from
+     * the slowest subscriber, so a gap does not close it. Arrivals then earn status messages too.
+     */
+    bool counts_arrivals;
+    bool is_busy; /* The stream uses its window, and so counts in `busy_stream_count`. */
+    int64_t pace_bytes_per_second; /* The rate that a Skua sender should keep below; 0 for any. */
 };
 
 typedef void skua_congestion_event(void *state, const struct skua_congestion_params *params,
@@ -143,6 +156,9 @@ struct skua_congestion_control {
     /* How long after one measurement of the round trip the next is due, or INT64_MAX for never. */
     int64_t (*rtt_interval_ns)(const void *state, const struct skua_congestion_params *params,
                                int64_t latest_rtt_ns);
+
+    /* Called for each measurement of the round trip. */
+    skua_congestion_event *on_round_trip;
 };
 
 /* ---- Idling: what a thread does between two cycles. Chosen by an idle.strategy setting. ---- */

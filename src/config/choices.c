@@ -44,6 +44,7 @@ const struct choice congestion_choices[] = {
     {CHOICE_STRATEGY, "static aeron_static_window_congestion_control_strategy_supplier"},
     {CHOICE_STRATEGY,
      "cubic aeron_cubic_congestion_control_strategy_supplier CubicCongestionControlSupplier"},
+    {CHOICE_STRATEGY, "adaptive"},
     {0},
 };
 

@@ -156,6 +156,7 @@ struct image_link {
     int32_t session_id, stream_id, mtu;
     struct log log;
     struct receive_params params;
+    int32_t greatest_window; /* What congestion control may grant; at least params.window. */
     _Atomic int64_t *position,
         *high_water_mark; /* rcv-pos and rcv-hwm; the receiver writes both. */
     _Atomic int64_t *nak_count;
@@ -168,6 +169,10 @@ struct image_link {
      * reserved. It can count on free space too, and then falls when that runs low, even below the
      * image's position. */
     _Atomic int64_t storage_limit;
+
+    /* How far beyond the slowest reader the receiver would grant, given the storage. The receiver
+     * writes it, and it exceeds params.window on a long path. */
+    _Atomic int64_t wanted_window;
 
     /* When the high-water mark passes this, the receiver sends STORAGE_WANTED, once per value. */
     _Atomic int64_t storage_trip;
@@ -185,4 +190,12 @@ static inline int64_t image_link_storage_limit(const struct image_link *link)
 {
     /* This acquire pairs with the conductor's store, which comes after the storage is reserved. */
     return atomic_load_explicit(&link->storage_limit, memory_order_acquire);
+}
+
+/* The longest window that Skua grants of its own accord. Padding can carry a sender past the window
+ * by the longest message, an eighth of a term, and a stock sender drops status messages from more
+ * than half a term behind. */
+static inline int32_t image_longest_window(int32_t term_length, uint8_t wire_version)
+{
+    return wire_version > 0 ? term_length / 2 : term_length / 8 * 3;
 }

@@ -20,6 +20,7 @@ static bool decide(struct congestion *congestion, skua_congestion_event *event,
     decision->window_length = window;
     decision->report_length =
         min_i32(max_i32(decision->report_length, 0), window / REPORTS_PER_WINDOW);
+    decision->pace_bytes_per_second = max_i64(decision->pace_bytes_per_second, 0);
     return window != before;
 }
 
@@ -54,6 +55,11 @@ bool congestion_on_status_message(struct congestion *congestion,
                                   struct skua_congestion_sample sample)
 {
     return decide(congestion, STRATEGY_MEMBER(congestion->strategy, on_status_message), &sample);
+}
+
+void congestion_on_round_trip(struct congestion *congestion, struct skua_congestion_sample sample)
+{
+    decide(congestion, STRATEGY_MEMBER(congestion->strategy, on_round_trip), &sample);
 }
 
 int64_t congestion_rtt_due_ns(const struct congestion *congestion, int64_t latest_rtt_ns,

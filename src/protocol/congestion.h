@@ -26,6 +26,8 @@ bool congestion_on_loss(struct congestion *congestion, struct skua_congestion_sa
 bool congestion_on_status_message(struct congestion *congestion,
                                   struct skua_congestion_sample sample);
 
+void congestion_on_round_trip(struct congestion *congestion, struct skua_congestion_sample sample);
+
 /* When the strategy wants the round trip measured again, given when that was last asked for. */
 int64_t congestion_rtt_due_ns(const struct congestion *congestion, int64_t latest_rtt_ns,
                               int64_t asked_ns);

@@ -8,8 +8,12 @@
 
 #include <stdbool.h>
 
-/* cc=static always grants the greatest window. cc=cubic follows RFC 8312. */
-extern const struct skua_congestion_control static_congestion_strategy, cubic_congestion_strategy;
+/* cc=static always grants the greatest window. cc=cubic follows RFC 8312. cc=adaptive follows
+ * the path's rate and round trip. */
+extern const struct skua_congestion_control static_congestion_strategy, cubic_congestion_strategy,
+    adaptive_congestion_strategy;
+
+enum { STATIC_CONGESTION_NUMBER, CUBIC_CONGESTION_NUMBER, ADAPTIVE_CONGESTION_NUMBER };
 
 /* The strategy that the journal means by this number, or NULL if there is none. */
 static inline const struct skua_congestion_control *

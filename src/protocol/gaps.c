@@ -89,6 +89,14 @@ void gaps_forget(struct gaps *gaps, int64_t position)
     gaps_hear(gaps, high_position);
 }
 
+int64_t gaps_missing_length(const struct gaps *gaps)
+{
+    int64_t length = 0;
+    ARRAY_EACH (const struct gap, gap, &gaps->open)
+        length += gap->end - gap->start;
+    return length;
+}
+
 void gaps_free(struct gaps *gaps)
 {
     ARRAY_FREE(&gaps->open);

@@ -43,6 +43,8 @@ void gaps_forget(struct gaps *gaps, int64_t position);
 
 void gaps_free(struct gaps *gaps);
 
+int64_t gaps_missing_length(const struct gaps *gaps);
+
 static inline bool gaps_any(const struct gaps *gaps)
 {
     return gaps->open.count > 0;

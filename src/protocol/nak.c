@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-/* The time between repeats of a NAK doubles up to this many times, so that a sender that has
- * stalled does not wake to a flood. */
-#define MOST_DOUBLINGS 3
+/* The time between repeats of a NAK doubles until it is this long. A sender that has stalled then
+ * does not wake to a flood, and a path that drops every repair is not filled with them. */
 #define LONGEST_DOUBLED_RETRY_NS (100 * MILLISECOND_NS)
+#define MOST_DOUBLINGS 20
 
 /* A stock unicast sender with a retransmit delay keeps only one range waiting, and starts the delay
  * over at each NAK for another range. So once the first gap has gone unanswered this many times, no
@@ -22,13 +22,13 @@ int64_t nak_backoff_ns(struct nak *nak)
 static int64_t retry_ns(struct nak *nak, const struct rtt *rtt, const struct gap *gap,
                         bool is_first_gap)
 {
-    if (nak->is_group)
-        return nak_backoff_ns(nak) + rtt->smoothed_ns;
     /* A retry period that the user has set applies unchanged to the first gap, which is the one
      * that stalls the subscribers. */
-    if (nak->retry_ns != 0 && is_first_gap)
+    if (!nak->is_group && nak->retry_ns != 0 && is_first_gap)
         return nak->retry_ns;
     int64_t base_ns = nak->retry_ns != 0 ? nak->retry_ns : rtt_timeout_ns(rtt);
+    if (nak->is_group)
+        base_ns = nak_backoff_ns(nak) + rtt->smoothed_ns;
     if (base_ns >= LONGEST_DOUBLED_RETRY_NS)
         return base_ns;
     /* Ordinary loss also takes a repair now and then, so the doubling starts only after the first

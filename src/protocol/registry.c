@@ -12,11 +12,12 @@ const struct registry built_in_registry = {
     .rows = {{&max_flow_strategy.header, 1},
              {&min_flow_strategy.header, 2},
              {&tagged_flow_strategy.header, 3},
-             {&static_congestion_strategy.header, 0},
-             {&cubic_congestion_strategy.header, 1},
+             {&static_congestion_strategy.header, STATIC_CONGESTION_NUMBER},
+             {&cubic_congestion_strategy.header, CUBIC_CONGESTION_NUMBER},
+             {&adaptive_congestion_strategy.header, ADAPTIVE_CONGESTION_NUMBER},
              {&deny_validator.header, 0},
              {&allow_validator.header, 1}},
-    .count = 7,
+    .count = 8,
 };
 
 static const struct registry_row *end_of(const struct registry *registry)

@@ -149,6 +149,7 @@ void fixture_subscribe(struct receiver_fixture *f)
 void fixture_add_image(struct receiver_fixture *f)
 {
     f->image.joins_begun = 1;
+    f->image.greatest_window = max_i32(f->image.greatest_window, f->image.params.window);
     post(f, (struct receiver_mail){.kind = RECEIVER_ADD_IMAGE});
     fixture_command(f, (struct receiver_mail){.kind = RECEIVER_ADD_PATH,
                                               .transport = &f->transports[0],

@@ -223,7 +223,7 @@ static const struct refusal {
     {PUB, 11, UDP "|response-correlation-id=-2", "greater than or equal to -1, or 'prototype'"},
     {SUB, 11, UDP "|control=localhost:0", "port 0"},
     {SUB, 11, UDP "|session-id=tag:1", "only a publication"},
-    {SUB, 11, UDP "|cc=reno", "static or cubic"},
+    {SUB, 11, UDP "|cc=reno", "static, cubic or adaptive"},
     {TO, 1, "aeron-spy:" UDP, "spies are invalid"},
     {TO, 11, "aeron:ipc", "send destination"},
     {TO, 11, "aeron:udp?control=localhost:1", "needs endpoint"},

@@ -78,10 +78,12 @@ static struct endpoint_record record_of(const struct conductor *c,
     const struct config *config = c->config;
     const struct channel *channel = query->channel;
     struct endpoint_record record = endpoint_record_of(c, query);
-    const struct skua_congestion_control *congestion = config->congestion ? config->congestion
-                                                       : channel->congestion
-                                                           ? channel->congestion
-                                                           : &static_congestion_strategy;
+    const struct skua_congestion_control *congestion =
+        config->congestion ? config->congestion : channel->congestion;
+    record.congestion_is_automatic = !congestion;
+    if (!congestion)
+        congestion = window_is_given(c, channel) ? &static_congestion_strategy
+                                                 : &adaptive_congestion_strategy;
     int64_t nak_delay_ns =
         config_is_set(config, &config->nak_unicast_delay_ns) ? config->nak_unicast_delay_ns : -1;
 
@@ -95,7 +97,8 @@ static struct endpoint_record record_of(const struct conductor *c,
     record.untether = untether_timeouts_of(config, channel);
     record.window =
         optional_or(channel->receiver_window_length, (int32_t)config->receiver_window_length);
-    record.window_is_automatic = !window_is_given(c, channel);
+    record.window_is_automatic =
+        !window_is_given(c, channel) && congestion == &adaptive_congestion_strategy;
     if (record.window_is_automatic)
         record.window =
             max_i32(granted_length(c, &record), min_i32(record.window, record.asked.receive));

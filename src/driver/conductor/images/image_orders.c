@@ -86,6 +86,17 @@ static void decline(struct conductor *c, int64_t endpoint_id, const struct image
                                             .session_id = request->session_id});
 }
 
+/* The sender of a group may follow its fastest member, and a wider window there would push it past
+ * the others. A multi-destination subscription may join a group at any time. */
+static bool keeps_stock_window(const struct conductor *c, const struct endpoint_record *endpoint,
+                               const struct image_request *request)
+{
+    const struct transport *transport = transports_find(c, request->transport_id);
+    return endpoint->congestion_is_automatic && endpoint->window_is_automatic &&
+           (request->group || (transport && transport->link.multicast) ||
+            endpoint->mode == MODE_MANUAL);
+}
+
 static struct image_record record_of(const struct conductor *c, const struct image_order *order,
                                      const struct subscription *taker)
 {
@@ -96,7 +107,9 @@ static struct image_record record_of(const struct conductor *c, const struct ima
     return (struct image_record){.source = order->source,
                                  .params = {.nak_delay_ns = endpoint->nak_delay_ns,
                                             .window = order->source.window,
-                                            .congestion = endpoint->congestion,
+                                            .congestion = keeps_stock_window(c, endpoint, request)
+                                                              ? STATIC_CONGESTION_NUMBER
+                                                              : endpoint->congestion,
                                             .reliable = taker->record.reliable,
                                             .group = taker->record.group == GROUP_CHOICE_INFER
                                                          ? looks_like_group
@@ -243,17 +256,17 @@ static int check(const struct conductor *c, const struct endpoint_record *endpoi
     return 0;
 }
 
-/* Padding can carry a sender past the window by the longest message, an eighth of a term, and a
- * stock sender drops status messages from more than half a term behind. An automatic window must
- * not bring that about where the stock default would not. */
 static int32_t window_of(const struct conductor *c, const struct endpoint_record *endpoint,
                          const struct image_request *request)
 {
     int32_t window = min_i32(endpoint->window, request->term_length / 2);
-    if (!endpoint->window_is_automatic || request->wire_version > 0)
+    int32_t stock_window = max_i32((int32_t)c->config->receiver_window_length, request->mtu);
+    if (keeps_stock_window(c, endpoint, request))
+        return min_i32(window, stock_window);
+    if (!endpoint->window_is_automatic)
         return window;
-    return min_i32(
-        window, max_i32((int32_t)c->config->receiver_window_length, request->term_length / 8 * 3));
+    return min_i32(window, max_i32(stock_window, image_longest_window(request->term_length,
+                                                                      request->wire_version)));
 }
 
 static int place(struct conductor *c, const struct subscription *taker,

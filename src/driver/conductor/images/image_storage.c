@@ -10,11 +10,11 @@ static int64_t storage_limit_of(const struct log_file *file)
 }
 
 /* The high-water mark at which the log's storage should be looked at again. */
-static int64_t storage_trip_of(const struct log_file *file, int64_t hwm)
+static int64_t storage_trip_of(const struct log_file *file, int64_t hwm, int64_t window)
 {
     if (file->backed.to == WHOLE_LOG)
         return INT64_MAX;
-    int64_t lead = file->is_on_credit ? (file->backed.to - hwm) / 2 : file->window + file->reach;
+    int64_t lead = file->is_on_credit ? (file->backed.to - hwm) / 2 : window + file->reach;
     return max_i64(hwm, file->backed.to - max_i64(lead, 0));
 }
 
@@ -23,7 +23,8 @@ void image_provide_storage(struct conductor *c, struct image *image)
     if (!image_is_receiving(image))
         return;
     struct log_file *file = image->source.file;
-    int64_t window = file->window, complete = counter_get(image->link.position);
+    int64_t window = max_i64(file->window, counter_get(&image->link.wanted_window));
+    int64_t complete = counter_get(image->link.position);
     int64_t base = image_slowest_position(image), hwm = counter_get(image->link.high_water_mark);
 
     /* Readers that have read everything may be waiting for the far end of a long padding frame. */
@@ -33,8 +34,8 @@ void image_provide_storage(struct conductor *c, struct image *image)
     struct storage_demand demand = {
         .spent = base,
         .front = complete,
-        .need =
-            max_i64(base + storage_least_window(window) + file->reach, awaited + FRAME_ALIGNMENT)};
+        .need = max_i64(base + storage_least_window(file->window) + file->reach,
+                        awaited + FRAME_ALIGNMENT)};
     demand.want = max_i64(demand.need, min_i64(hwm, base + window) + window + file->reach);
     storage_provide(c, file, &demand);
 
@@ -43,7 +44,7 @@ void image_provide_storage(struct conductor *c, struct image *image)
     if (storage_usable_position(file) < demand.want && base < hwm && !file->busy)
         storage_defer(c, file);
 
-    int64_t limit = storage_limit_of(file), trip = storage_trip_of(file, hwm);
+    int64_t limit = storage_limit_of(file), trip = storage_trip_of(file, hwm, window);
     /* The receiver asks for storage only once for each value of `storage_trip`, so it needs a new
      * value even if no storage was due yet. */
     if (limit == counter_get(&image->link.storage_limit) &&
@@ -70,5 +71,5 @@ void image_attach_storage(struct image *image)
     file->owner = image;
     atomic_init(&image->link.storage_limit, storage_limit_of(file));
     atomic_init(&image->link.storage_trip,
-                storage_trip_of(file, counter_get(image->link.position)));
+                storage_trip_of(file, counter_get(image->link.position), file->window));
 }

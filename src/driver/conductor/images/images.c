@@ -11,6 +11,7 @@
 #include "driver/conductor/sources/readers.h"
 #include "driver/conductor/sources/sources.h"
 #include "driver/conductor/storage/log_file.h"
+#include "protocol/congestion_strategy.h"
 
 #include <inttypes.h>
 
@@ -161,6 +162,18 @@ static void set_text(struct image *image, struct field text)
     image->durable.text_length = (size_t)text.length;
 }
 
+/* An adaptive window that nobody has bounded may grow as far as the term allows. The record's
+ * window is then only what the socket can buffer. */
+static int32_t greatest_window(const struct image_record *record,
+                               const struct endpoint_record *endpoint)
+{
+    const struct receive_params *params = &record->params;
+    if (!endpoint->window_is_automatic || params->congestion != ADAPTIVE_CONGESTION_NUMBER)
+        return params->window;
+    int32_t most = image_longest_window(record->source.geometry.term_length, params->wire_version);
+    return max_i32(params->window, most);
+}
+
 struct image *image_attach(struct conductor *c, const struct image_record *record,
                            struct field text, struct log_file *file)
 {
@@ -184,23 +197,24 @@ struct image *image_attach(struct conductor *c, const struct image_record *recor
 
     const struct log *log = &image->source.log;
     const int32_t *ids = record->counter_ids;
-    image->link =
-        (struct image_link){.id = record->source.id,
-                            .endpoint = &image->source.endpoint->receive,
-                            .uri = image->uri,
-                            .source = image->identity.text,
-                            .session_id = log->session_id,
-                            .stream_id = log->stream_id,
-                            .mtu = log->mtu_length,
-                            .log = *log,
-                            .params = record->params,
-                            .position = counter_of(c, ids[IMAGE_POSITION]),
-                            .high_water_mark = counter_of(c, ids[IMAGE_HWM]),
-                            .nak_count = counter_of(c, ids[IMAGE_NAKS]),
-                            .congestion_rtt = counter_of(c, ids[IMAGE_CONGESTION_RTT]),
-                            .congestion_window = counter_of(c, ids[IMAGE_CONGESTION_WINDOW]),
-                            .clean_position = &image->source.positions->clean_position,
-                            .storage_floor = &file->floor};
+    image->link = (struct image_link){
+        .id = record->source.id,
+        .endpoint = &image->source.endpoint->receive,
+        .uri = image->uri,
+        .source = image->identity.text,
+        .session_id = log->session_id,
+        .stream_id = log->stream_id,
+        .mtu = log->mtu_length,
+        .log = *log,
+        .params = record->params,
+        .greatest_window = greatest_window(record, &image->source.endpoint->record),
+        .position = counter_of(c, ids[IMAGE_POSITION]),
+        .high_water_mark = counter_of(c, ids[IMAGE_HWM]),
+        .nak_count = counter_of(c, ids[IMAGE_NAKS]),
+        .congestion_rtt = counter_of(c, ids[IMAGE_CONGESTION_RTT]),
+        .congestion_window = counter_of(c, ids[IMAGE_CONGESTION_WINDOW]),
+        .clean_position = &image->source.positions->clean_position,
+        .storage_floor = &file->floor};
     image_attach_storage(image);
     image->lent = image_is_receiving(image);
     if (image->lent)

@@ -63,7 +63,7 @@ static void hear_path(struct receiver_image *image, const struct origin *origin)
 static void hear_sender(struct receiver_image *image, const struct origin *origin)
 {
     image->heard_ns = image->agent->now_ns;
-    image->repair.overrun_position = 0;
+    image->repair.overrun_position = image->repair.distant_position = 0;
     hear_path(image, origin);
 }
 
@@ -155,6 +155,7 @@ static void add_to_run(struct arrival_run *run, struct receiver_image *image, in
         rebuild_copy_frames(&image->rebuild, position, extent->bytes, (size_t)extent->length);
     else
         rebuild_copy_slice(&image->rebuild, position, extent->bytes, (size_t)extent->length);
+    image->received_length += extent->length;
     run->arrival.end = position + extent->span;
     run->arrival.is_checked &= has_whole_frames;
 }
@@ -217,7 +218,10 @@ void arrivals_on_setup(struct receiver_image *image, const struct origin *origin
 
 void arrivals_on_rttm(struct receiver_image *image, const struct wire_rttm *rttm)
 {
-    bool is_first_measurement = repair_on_rttm(&image->repair, rttm);
+    bool is_first_measurement = image->repair.rtt.smoothed_ns == 0;
+    if (!repair_on_rttm(&image->repair, rttm))
+        return;
+    window_on_round_trip(&image->window, status_window_input(image));
     /* A Skua sender times its repairs by the round trip, which it learns from status messages. */
     if (is_first_measurement && image->link->params.wire_version > 0)
         status_send_soon(image);

@@ -14,6 +14,7 @@ void image_set_init(struct image_set *set, struct receiver_agent *agent)
 {
     const struct driver_context *context = agent->context;
     *set = (struct image_set){.agent = agent};
+    set->senders.hosts.seed = agent->context->seed;
     losses_open(&set->losses, random_next(&agent->random), context->loss_report,
                 (int32_t)min_size(context->loss_report_length, INT32_MAX));
 }
@@ -22,6 +23,7 @@ void image_set_free(struct image_set *set)
 {
     sweep_free(&set->watched);
     deadlines_free(&set->timers);
+    map_free(&set->senders.hosts);
     losses_close(&set->losses);
 }
 
@@ -115,6 +117,8 @@ void image_close(struct receiver_image *image)
 {
     if (image->session)
         session_on_image_closed(image->session);
+    if (image->sender_host)
+        senders_leave(&image->set->senders, image->sender_host);
     progress_cancel_repair(image);
     deadlines_cancel(&image->set->timers, &image->timer);
     sweep_remove(&image->set->watched, &image->watch);

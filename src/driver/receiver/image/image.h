@@ -17,6 +17,7 @@
 #include "base/sweep.h"
 #include "driver/receiver/image/cleaning.h"
 #include "driver/receiver/image/repair.h"
+#include "driver/receiver/image/senders.h"
 #include "driver/receiver/image/window.h"
 
 /* What all of the receiver's images share. Each cycle finds in it those that have work. */
@@ -26,6 +27,7 @@ struct image_set {
     struct sweep watched;  /* Images whose readers may soon earn the sender more window. */
     struct list with_gaps; /* Images whose gaps have changed in this cycle. */
     struct losses losses;
+    struct senders senders;
     int64_t last_data_ns; /* When an image last stored data. */
 };
 
@@ -40,8 +42,11 @@ struct receiver_image {
     int64_t published_position; /* What rcv-pos was last set to. */
     int64_t heard_ns;           /* When the sender last showed that it is alive. */
     int64_t storage_asked;      /* The storage_trip at which the conductor was last asked. */
-    uint32_t features;          /* The WIRE_FEATURE bits that both ends have agreed on. */
-    bool is_at_end;             /* Every source has said where the stream ends. */
+    int64_t outgrown_position;  /* The storage limit that the window was last found to exceed. */
+    int64_t received_length;    /* All the bytes that it has stored, repairs and duplicates too. */
+    struct sender_host *sender_host; /* NULL unless the image counts as busy there. */
+    uint32_t features;               /* The WIRE_FEATURE bits that both ends have agreed on. */
+    bool is_at_end;                  /* Every source has said where the stream ends. */
     bool has_ended;
     char *rejection; /* A subscriber's reason for rejecting the image; else NULL. */
 

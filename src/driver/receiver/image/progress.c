@@ -63,6 +63,7 @@ static void publish(struct receiver_image *image)
         receiver_tell(image->agent,
                       &(struct conductor_mail){.kind = CONDUCTOR_STORAGE_WANTED, .id = link->id});
     }
+    status_on_arrivals(image);
     status_start_watching(image);
     if (UNLIKELY(image->is_at_end) && !image->has_ended && image->rebuild.position >= high_position)
         progress_end(image, IMAGE_END_OF_STREAM);
@@ -122,7 +123,7 @@ void progress_repair(struct receiver_image *image)
         gaps_hear(gaps, position);
         publish(image);
     }
-    if (gaps_any(gaps))
+    if (gaps_any(gaps) && !repair_is_hopeless(&image->repair, gaps))
         pursue_gaps(image);
     image_wake_by(image,
                   repair_measure_round_trip(&image->repair, gaps, &image->window.congestion));

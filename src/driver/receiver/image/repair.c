@@ -45,6 +45,7 @@ void repair_init(struct repair *repair, const struct feedback *feedback, struct 
 
 static void record_loss(struct repair *repair, int64_t length)
 {
+    repair->lost_length += length;
     losses_record(repair->losses, &repair->loss_entry, repair->feedback->link, length,
                   os_epoch_ms());
 }
@@ -94,7 +95,11 @@ bool repair_on_overrun(struct repair *repair, const struct rebuild *rebuild, int
     /* The readers of an unreliable image want the newest data, so it pads its way there as fast as
      * they consume. A reliable image waits for the sender, or for its liveness to run out. */
     int64_t reach = MOST_TERMS_SKIPPED * (int64_t)rebuild->log.term_length;
-    if (repair->feedback->link->params.reliable || position - rebuild->position > reach)
+    if (repair->feedback->link->params.reliable) {
+        repair->distant_position = position;
+        return false;
+    }
+    if (position - rebuild->position > reach)
         return false;
     repair->overrun_position = position;
     return true;
@@ -132,7 +137,6 @@ bool repair_on_rttm(struct repair *repair, const struct wire_rttm *rttm)
         return false;
     }
     int64_t sample_ns = 0;
-    bool was_unknown = repair->rtt.smoothed_ns == 0;
     if (__builtin_sub_overflow(repair->feedback->agent->now_ns, rttm->echo_timestamp_ns,
                                &sample_ns) ||
         __builtin_sub_overflow(sample_ns, rttm->reception_delta_ns, &sample_ns) ||
@@ -140,5 +144,5 @@ bool repair_on_rttm(struct repair *repair, const struct wire_rttm *rttm)
         return false;
     if (link->congestion_rtt)
         counter_set(link->congestion_rtt, repair->rtt.latest_ns);
-    return was_unknown;
+    return true;
 }

@@ -21,6 +21,8 @@ struct repair {
     struct rtt rtt;
     /* Where the sender of an unreliable image is, while it is out of the window's reach; else 0. */
     int64_t overrun_position;
+    int64_t distant_position;  /* The same for a reliable image. */
+    int64_t lost_length;       /* All the bytes that have been found missing. */
     int64_t unstored_position; /* The furthest datagram that was dropped for want of storage. */
 };
 
@@ -45,9 +47,18 @@ static inline int64_t repair_dropped_position(const struct repair *repair, int64
     return max_i64(min_i64(repair->overrun_position, bound), repair->unstored_position);
 }
 
+/* Returns true if the sender has gone so far ahead that it no longer has the first gap's bytes. No
+ * NAK can help then. Unless a frame within reach comes after all, the image ends by its time-out.
+ */
+static inline bool repair_is_hopeless(const struct repair *repair, const struct gaps *gaps)
+{
+    return repair->distant_position - gaps_complete_position(gaps) >
+           repair->feedback->link->log.term_length;
+}
+
 /* Asks the sender for a measurement if one is due, and returns when the next will be. */
 int64_t repair_measure_round_trip(struct repair *repair, const struct gaps *gaps,
                                   const struct congestion *congestion);
 
-/* Answers a request, or takes an answer. Returns true if that gave the first measurement. */
+/* Answers a request, or takes an answer. Returns true if that gave a measurement. */
 bool repair_on_rttm(struct repair *repair, const struct wire_rttm *rttm);

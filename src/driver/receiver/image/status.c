@@ -37,6 +37,35 @@ static void ask_for_storage_if_stuck(const struct receiver_image *image)
                                                              .id = image->link->id});
 }
 
+/* The conductor reserves storage for the window that is wanted. It hears when that has outgrown the
+ * storage, once for each limit. */
+static void ask_for_storage_if_outgrown(struct receiver_image *image)
+{
+    const struct window *window = &image->window;
+    int64_t wanted = window->wanted_position - window->consumed_position;
+    counter_set(&image->link->wanted_window, wanted);
+    if (wanted <= image->link->params.window || !window_was_cut_short(window) ||
+        window->granted_position == image->outgrown_position)
+        return;
+    image->outgrown_position = window->granted_position;
+    receiver_tell(image->agent, &(struct conductor_mail){.kind = CONDUCTOR_STORAGE_WANTED,
+                                                         .id = image->link->id});
+}
+
+static void count_as_busy(struct receiver_image *image)
+{
+    bool is_busy = image->window.congestion.decision.is_busy && !image->has_ended &&
+                   image->paths.all.count > 0;
+    if (is_busy && !image->sender_host) {
+        image->sender_host = senders_join(&image->set->senders, &image->paths.all.items[0].source);
+        /* Congestion control may want the round trip measured from now on. */
+        image_wake_by(image, image->agent->now_ns);
+    } else if (!is_busy && image->sender_host) {
+        senders_leave(&image->set->senders, image->sender_host);
+        image->sender_host = NULL;
+    }
+}
+
 void status_send(struct receiver_image *image)
 {
     struct window *window = &image->window;
@@ -45,7 +74,9 @@ void status_send(struct receiver_image *image)
         return;
     if (window_grant(window, status_window_input(image)))
         image_wake_by(image, window->repeat_ns);
+    count_as_busy(image);
     ask_for_storage_if_stuck(image);
+    ask_for_storage_if_outgrown(image);
     send_present_grant(image);
     if (!image->watch.place)
         status_start_watching(image);
@@ -68,6 +99,14 @@ void status_on_timer(struct receiver_image *image)
         send_present_grant(image);
     if (window->repeats_left > 0)
         image_wake_by(image, window->repeat_ns);
+}
+
+void status_on_arrivals(struct receiver_image *image)
+{
+    struct window *window = &image->window;
+    if (window->congestion.decision.counts_arrivals && !image->has_ended &&
+        !window->is_report_due && window_arrivals_earn_report(window, status_window_input(image)))
+        status_send(image);
 }
 
 void status_on_loss(struct receiver_image *image)

@@ -13,7 +13,10 @@ static inline struct window_input status_window_input(const struct receiver_imag
 {
     return (struct window_input){.now_ns = image->agent->now_ns,
                                  .gate_position = image->rebuild.position,
-                                 .high_position = image->rebuild.gaps.high_position,
+                                 .gaps = &image->rebuild.gaps,
+                                 .received_length = image->received_length,
+                                 .lost_length = image->repair.lost_length,
+                                 .busy_stream_count = senders_busy_count(image->sender_host),
                                  .rtt = &image->repair.rtt};
 }
 
@@ -23,6 +26,9 @@ void status_send_soon(struct receiver_image *image);
 
 /* Sends what status_send_soon has put off, and repeats a status message that seems to be lost. */
 void status_on_timer(struct receiver_image *image);
+
+/* Sends a status message if the data that has arrived has earned one. */
+void status_on_arrivals(struct receiver_image *image);
 
 /* Lets congestion control react to a new loss, and tells the sender if the window has changed. */
 void status_on_loss(struct receiver_image *image);

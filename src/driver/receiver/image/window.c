@@ -14,7 +14,11 @@ static struct skua_congestion_sample sample_of(struct window_input input)
 {
     return (struct skua_congestion_sample){.now_ns = input.now_ns,
                                            .rtt_ns = input.rtt->smoothed_ns,
-                                           .received_position = input.high_position};
+                                           .received_position = input.gaps->high_position,
+                                           .latest_rtt_ns = input.rtt->latest_ns,
+                                           .received_length = input.received_length,
+                                           .lost_length = input.lost_length,
+                                           .busy_stream_count = input.busy_stream_count};
 }
 
 void window_init(struct window *window, const struct config *config, const struct image_link *link,
@@ -23,7 +27,9 @@ void window_init(struct window *window, const struct config *config, const struc
     *window = (struct window){.link = link, .is_report_due = true};
     struct skua_congestion_params params = {
         .settings = &config->congestion_settings,
-        .max_window_length = link->params.window,
+        .max_window_length = link->greatest_window,
+        .buffer_length = link->params.window,
+        .is_sender_stock = link->params.wire_version == 0,
         .mtu_length = link->mtu,
     };
     congestion_init(&window->congestion,
@@ -83,14 +89,53 @@ void window_refresh(struct window *window, int64_t gate_position)
     window->consumed_position = slowest;
 }
 
+/* How much a window that counts arrivals lets lie before the slowest reader. */
+static int64_t unread_length(const struct window *window)
+{
+    return max_i32(window->link->params.window, window->congestion.decision.window_length);
+}
+
+/* The edge that the path allows. What is missing will be sent again, and so is still on its way. */
+static int64_t path_edge(const struct window *window, struct window_input input)
+{
+    return input.gaps->high_position - gaps_missing_length(input.gaps) +
+           window->congestion.decision.window_length;
+}
+
+static int64_t wanted_edge(const struct window *window, struct window_input input)
+{
+    int64_t position = window->consumed_position;
+    if (!window->congestion.decision.counts_arrivals)
+        return position + window->congestion.decision.window_length;
+    /* What lies beyond a gap is not the readers' to consume yet, so it is not held against them. */
+    int64_t held_up = input.gaps->high_position - input.gate_position;
+    int64_t reach = min_i64(unread_length(window) + held_up, window->link->greatest_window);
+    /* A sender may already have used an edge, so none is ever taken back. */
+    return max_i64(min_i64(path_edge(window, input), position + reach), window->granted_position);
+}
+
+bool window_arrivals_earn_report(const struct window *window, struct window_input input)
+{
+    int64_t edge = min_i64(wanted_edge(window, input), image_link_storage_limit(window->link));
+    return edge - window->granted_position >= max_i32(window->congestion.decision.report_length, 1);
+}
+
+void window_on_round_trip(struct window *window, struct window_input input)
+{
+    congestion_on_round_trip(&window->congestion, sample_of(input));
+}
+
 /* Readers that pass this position have earned the sender a status message. */
 static int64_t report_position(const struct window *window)
 {
     /* In a small window, even less unreported progress than congestion control allows can keep a
      * full datagram from fitting. */
     int64_t spare = window->granted_position - window->reported_position - window->link->mtu;
-    return window->reported_position +
-           clamp_i64(spare, 0, window->congestion.decision.report_length);
+    const struct skua_congestion_decision *decision = &window->congestion.decision;
+    /* Where arrivals earn status messages, the readers matter only once they hold the sender back.
+     */
+    int64_t step = decision->counts_arrivals ? unread_length(window) / 4 : decision->report_length;
+    return window->reported_position + clamp_i64(spare, 0, step);
 }
 
 bool window_may_earn_report(const struct window *window, int64_t gate_position)
@@ -120,9 +165,12 @@ bool window_grant(struct window *window, struct window_input input)
         publish_length(window);
 
     int64_t position = window->consumed_position;
-    int64_t granted = clamp_i64(image_link_storage_limit(window->link), position,
-                                position + window->congestion.decision.window_length);
-    bool has_moved = granted > window->granted_position && position > window->reported_position;
+    window->wanted_position = wanted_edge(window, input);
+    int64_t granted =
+        clamp_i64(image_link_storage_limit(window->link), position, window->wanted_position);
+    bool has_moved =
+        granted > window->granted_position &&
+        (position > window->reported_position || window->congestion.decision.counts_arrivals);
     if (has_moved) {
         window->previous_granted_position = window->granted_position;
         window->repeats_left = REPEATS;
@@ -146,7 +194,7 @@ bool window_poll_repeat(struct window *window, struct window_input input)
 {
     if (window->repeats_left == 0 || input.now_ns < window->repeat_ns)
         return false;
-    if (!sender_waits_at_previous_edge(window, input.high_position)) {
+    if (!sender_waits_at_previous_edge(window, input.gaps->high_position)) {
         window->repeats_left = 0;
         return false;
     }
@@ -165,6 +213,5 @@ bool window_on_loss(struct window *window, struct window_input input)
 
 bool window_was_cut_short(const struct window *window)
 {
-    return window->granted_position - window->reported_position <
-           window->congestion.decision.window_length;
+    return window->granted_position < window->wanted_position;
 }

@@ -10,6 +10,7 @@
 #include "config/config.h"
 #include "driver/links.h"
 #include "protocol/congestion.h"
+#include "protocol/gaps.h"
 #include "protocol/rtt.h"
 
 struct window {
@@ -19,6 +20,7 @@ struct window {
     int64_t consumed_position; /* No reader, present or future, is behind this. */
     int64_t reported_position; /* The consumed position in the last status message. */
     int64_t granted_position;  /* The window's far edge in the last status message. */
+    int64_t wanted_position;   /* Where that edge would have been, given the storage. */
     struct congestion congestion;
     ARRAY(_Atomic int64_t *) readers;
     int64_t joins_taken; /* Counts the readers ever added; see joins_begun in driver/links.h. */
@@ -34,8 +36,10 @@ struct window {
 struct window_input {
     int64_t now_ns;
     int64_t gate_position;
-    int64_t high_position;
+    const struct gaps *gaps;
     const struct rtt *rtt;
+    int64_t received_length, lost_length;
+    int32_t busy_stream_count;
 };
 
 void window_init(struct window *window, const struct config *config, const struct image_link *link,
@@ -60,6 +64,11 @@ bool window_may_earn_report(const struct window *window, int64_t gate_position);
 /* Returns true if they have consumed that much now. */
 bool window_poll_readers(struct window *window, int64_t gate_position);
 
+/* Returns true if what has arrived since the last status message has earned the sender another. */
+bool window_arrivals_earn_report(const struct window *window, struct window_input input);
+
+void window_on_round_trip(struct window *window, struct window_input input);
+
 /* Sets the two positions for a new status message. Returns true if the window has moved on, in
  * which case window_poll_repeat is due at repeat_ns. */
 bool window_grant(struct window *window, struct window_input input);
@@ -70,5 +79,5 @@ bool window_poll_repeat(struct window *window, struct window_input input);
 /* Returns true if congestion control has changed the window's length because of a new loss. */
 bool window_on_loss(struct window *window, struct window_input input);
 
-/* Returns true if the last grant was shorter than the window, as it is when storage is lacking. */
+/* Returns true if the last grant was cut short for lack of storage. */
 bool window_was_cut_short(const struct window *window);

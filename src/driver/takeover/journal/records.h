@@ -114,7 +114,8 @@ struct endpoint_record {
     struct untether_timeouts untether;
     int32_t window;
     uint8_t window_is_automatic;
-    uint8_t spare[3];
+    uint8_t congestion_is_automatic; /* Neither the URI nor a setting has chosen it. */
+    uint8_t spare[2];
 
     /* Of its flow or congestion control, if a program has added that; otherwise empty. */
     char strategy_name[32];

@@ -1,0 +1,286 @@
+/* The default congestion control. docs/congestion.md explains it.
+ *
+ * The window is the path's length, which is its rate times its round trip without a queue, plus
+ * some bytes that wait in the bottleneck's queue. The delay says how many those should be, and loss
+ * how many they may be (queue_allowance.h). */
+#include "protocol/congestion_strategy.h"
+#include "protocol/queue_allowance.h"
+
+#include <math.h>
+
+/* Stock's window, at which every stream starts. */
+#define STOCK_WINDOW (128.0 * KIB)
+/* Delay alone never takes the window below this, since delay also comes from a busy CPU. A stock
+ * receiver reports after each quarter of its window, so this is what it always has in flight. */
+#define LEAST_WINDOW (STOCK_WINDOW * 3 / 4)
+#define LEAST_DATAGRAMS 4
+
+/* The queue that a stream aims for lasts QUEUE_LEAST_S + QUEUE_SCALE / sqrt(bytes a second): 4 ms
+ * at 100 Mbit/s, and 2 ms at 1 Gbit/s. Of two streams in one queue the slower therefore aims
+ * higher, and gains until the two are equal. */
+#define QUEUE_LEAST_S 0.001
+#define QUEUE_SCALE 10.0
+
+/* Until the path first shows a queue, the window doubles in each round. When a queue has gone
+ * again, the window grows by one more step for each round in which none comes back. */
+#define FIRST_GAIN 2.0
+#define GAIN_STEP 0.04
+
+/* A sender is paced at this many times the rate that its window allows, so that pacing only takes
+ * the edge off its bursts. */
+#define PACE_GAIN 1.25
+
+/* A queue that stays too long for this many rounds is somebody else's. */
+#define ROUNDS_BEFORE_COMPETING 4
+
+/* Streams empty their queue this often, to measure the round trip without it. They do so at the
+ * same instants of the host's clock, since one stream's queue would hide the path from the others.
+ */
+#define DRAIN_PERIOD_NS (PATH_BASE_PERIOD_NS / 2)
+#define DRAIN_GAIN 0.85
+
+#define REPORT_PERIOD_S 0.001
+#define LEAST_RTT_INTERVAL_NS MILLISECOND_NS
+#define CALM_RTT_INTERVAL_NS (100 * MILLISECOND_NS)
+/* On a shorter path, threads wake too coarsely to space datagrams out within a round trip. */
+#define LEAST_PACED_RTT_NS MILLISECOND_NS
+
+struct adaptive {
+    struct path_model path;
+    struct queue_allowance allowance;
+    double window, target; /* The window falls to its target at once, and rises to it gradually. */
+    int64_t received_length; /* As of the last status message. */
+    int64_t measured_length; /* The same, when the round trip was last measured. */
+    bool is_busy; /* The last round used so much of the window that it may be the limit. */
+    bool has_seen_queue;
+    bool is_competing;
+    int32_t empty_rounds, long_queue_rounds; /* How many in a row showed no queue, or a long one. */
+    double best_path_length;                 /* Of late. Competing starts from this. */
+
+    int64_t drain_number;   /* Of the period in which the queue was last drained. */
+    int64_t drain_end_ns;   /* 0 unless it is being drained. */
+    int64_t drained_rtt_ns; /* The least round trip in this drain. */
+    int64_t refilled_ns;    /* When the queue is as it was before the last drain. */
+    double drain_window;
+};
+
+static double seconds(int64_t duration_ns)
+{
+    return (double)duration_ns / SECOND_NS;
+}
+
+/* The streams from one host count as one stream between them. */
+static double share_of(const struct skua_congestion_sample *sample)
+{
+    return 1.0 / max_i32(sample->busy_stream_count, 1);
+}
+
+static double aimed_queue_s(double rate, double share)
+{
+    return QUEUE_LEAST_S + QUEUE_SCALE / sqrt(fmax(rate / share, 1));
+}
+
+/* What the stream would like to have in the queue, in bytes. */
+static double wanted_queue_length(const struct adaptive *adaptive, double rate, double share)
+{
+    const struct path_model *path = &adaptive->path;
+    double base_s = seconds(path_model_base_rtt_ns(path));
+    double queue_s = seconds(path->last.rtt_ns) - base_s;
+    double aimed_s = aimed_queue_s(rate, share);
+    double length = rate * aimed_s;
+    if (adaptive->is_competing) {
+        length = fmax(length, 1.5 * adaptive->best_path_length);
+    } else if (queue_s < aimed_s / 2) {
+        double gain = fmin(1 + GAIN_STEP * adaptive->empty_rounds, FIRST_GAIN);
+        if (!adaptive->has_seen_queue)
+            gain = FIRST_GAIN;
+        length = fmax(gain * rate * (base_s + aimed_s), adaptive->target) - rate * base_s;
+    }
+    return fmax(length, LEAST_WINDOW * share - rate * base_s);
+}
+
+/* What is not on the path may come to wait in the receiver's socket, or in a stock sender's. That
+ * sender's buffer holds one stock window, and it repeats datagrams without end once that is full.
+ */
+static double most_queue_length(const struct skua_congestion_params *params, double path_length)
+{
+    double most = params->buffer_length;
+    return params->is_sender_stock ? fmin(most, fmax(LEAST_WINDOW, STOCK_WINDOW - path_length))
+                                   : most;
+}
+
+static void judge_queue(struct adaptive *adaptive, double rate, double share)
+{
+    const struct path_model *path = &adaptive->path;
+    double base_s = seconds(path_model_base_rtt_ns(path));
+    double queue_s = seconds(path->last.rtt_ns) - base_s;
+    double aimed_s = aimed_queue_s(rate, share);
+    adaptive->has_seen_queue |= queue_s >= aimed_s / 2;
+    adaptive->empty_rounds = queue_s < aimed_s / 2 ? min_i32(adaptive->empty_rounds + 1, 1000) : 0;
+    /* A queue that this stream's own bytes explain is not a sign of competition. */
+    bool is_long = queue_s > 2 * aimed_s && rate * base_s > LEAST_WINDOW * share / 4;
+    adaptive->long_queue_rounds = is_long ? min_i32(adaptive->long_queue_rounds + 1, 1000) : 0;
+    if (adaptive->is_competing || adaptive->long_queue_rounds < ROUNDS_BEFORE_COMPETING)
+        return;
+    adaptive->is_competing = true;
+    adaptive->allowance.is_limited = true;
+    adaptive->allowance.length = fmax(adaptive->best_path_length / 2, LEAST_WINDOW * share);
+}
+
+static void on_round(struct adaptive *adaptive, const struct skua_congestion_params *params,
+                     const struct skua_congestion_sample *sample)
+{
+    const struct path_round *round = &adaptive->path.last;
+    double share = share_of(sample);
+    double base_s = seconds(path_model_base_rtt_ns(&adaptive->path));
+    /* A rate that this window could not keep up is out of date, or came from a burst. */
+    double rate = fmin(path_model_rate(&adaptive->path), adaptive->target / seconds(round->rtt_ns));
+    double path_length = rate * base_s;
+    double round_s = fmax(seconds(round->rtt_ns), QUEUE_LEAST_S);
+    adaptive->is_busy = round->rate * round_s > adaptive->window / 4;
+    /* A round that overlaps a drain shows the drain, and not what the window does. */
+    if (!adaptive->is_busy || sample->now_ns - round->duration_ns < adaptive->refilled_ns)
+        return;
+
+    adaptive->best_path_length = fmax(adaptive->best_path_length * 0.998, path_length);
+    judge_queue(adaptive, rate, share);
+    queue_allowance_on_round(&adaptive->allowance, round,
+                             &(struct queue_use){.path_length = path_length,
+                                                 .window_length = adaptive->window,
+                                                 .mtu_length = params->mtu_length,
+                                                 .share = share,
+                                                 .is_competing = adaptive->is_competing});
+    double queue_length =
+        fmin(wanted_queue_length(adaptive, rate, share), most_queue_length(params, path_length));
+    double allowed_length = queue_allowance_limit(&adaptive->allowance, queue_length);
+    /* An empty queue is no reason to grow faster if it is the allowance that keeps it empty. */
+    if (allowed_length < queue_length)
+        adaptive->empty_rounds = min_i32(adaptive->empty_rounds, 2);
+    double target = path_length + allowed_length;
+    adaptive->target =
+        fmin(fmax(target, LEAST_DATAGRAMS * params->mtu_length), params->max_window_length);
+}
+
+static void start_drain(struct adaptive *adaptive, const struct skua_congestion_params *params,
+                        int64_t now_ns)
+{
+    const struct path_model *path = &adaptive->path;
+    double rate = fmin(path_model_rate(path), adaptive->target / seconds(path->last.rtt_ns));
+    adaptive->drain_window = fmax(DRAIN_GAIN * rate * seconds(path_model_base_rtt_ns(path)),
+                                  LEAST_DATAGRAMS * params->mtu_length);
+    /* The smaller window takes one round trip to have its effect, and another to be measured. */
+    adaptive->drain_end_ns = now_ns + 2 * max_i64(path->last.rtt_ns, LEAST_RTT_INTERVAL_NS);
+    adaptive->refilled_ns = adaptive->drain_end_ns + path->last.rtt_ns;
+    adaptive->drained_rtt_ns = NEVER_NS;
+}
+
+static void end_drain(struct adaptive *adaptive, double share)
+{
+    const struct path_model *path = &adaptive->path;
+    double queue_s = seconds(adaptive->drained_rtt_ns - path_model_base_rtt_ns(path));
+    adaptive->drain_end_ns = 0;
+    /* If the queue has gone with this stream's bytes, nobody is left to compete with. */
+    if (adaptive->is_competing && queue_s < aimed_queue_s(path_model_rate(path), share) / 2) {
+        adaptive->is_competing = false;
+        adaptive->long_queue_rounds = 0;
+    }
+}
+
+static void drain_if_due(struct adaptive *adaptive, const struct skua_congestion_params *params,
+                         const struct skua_congestion_sample *sample)
+{
+    int64_t number = sample->now_ns / DRAIN_PERIOD_NS;
+    if (adaptive->drain_end_ns != 0 && sample->now_ns >= adaptive->drain_end_ns)
+        end_drain(adaptive, share_of(sample));
+    else if (number != adaptive->drain_number && adaptive->is_busy && adaptive->has_seen_queue)
+        start_drain(adaptive, params, sample->now_ns);
+    adaptive->drain_number = number;
+}
+
+static void decide(const struct adaptive *adaptive, const struct skua_congestion_params *params,
+                   struct skua_congestion_decision *decision)
+{
+    const struct path_model *path = &adaptive->path;
+    decision->window_length = (int32_t)adaptive->window;
+    decision->counts_arrivals = true;
+    decision->is_busy = adaptive->is_busy;
+    /* A sender sends each new part of its window at once. Small parts therefore keep its bursts
+     * short, whatever kind of sender it is. */
+    double report = fmax(path_model_rate(path) * REPORT_PERIOD_S, 2.0 * params->mtu_length);
+    decision->report_length =
+        (int32_t)(adaptive->is_busy ? fmin(report, adaptive->window) : adaptive->window / 8);
+
+    int64_t base_rtt_ns = path_model_base_rtt_ns(path);
+    double gain = adaptive->has_seen_queue ? PACE_GAIN : PACE_GAIN * FIRST_GAIN;
+    decision->pace_bytes_per_second =
+        base_rtt_ns < LEAST_PACED_RTT_NS
+            ? 0
+            : (int64_t)(gain * adaptive->target / seconds(base_rtt_ns));
+}
+
+static void on_start(void *state, const struct skua_congestion_params *params,
+                     const struct skua_congestion_sample *sample,
+                     struct skua_congestion_decision *decision)
+{
+    struct adaptive *adaptive = state;
+    path_model_start(&adaptive->path, sample);
+    adaptive->window = adaptive->target = fmin(STOCK_WINDOW, params->max_window_length);
+    adaptive->received_length = sample->received_length;
+    decide(adaptive, params, decision);
+}
+
+static void on_status_message(void *state, const struct skua_congestion_params *params,
+                              const struct skua_congestion_sample *sample,
+                              struct skua_congestion_decision *decision)
+{
+    struct adaptive *adaptive = state;
+    if (path_model_end_round(&adaptive->path, sample))
+        on_round(adaptive, params, sample);
+    drain_if_due(adaptive, params, sample);
+
+    /* The window rises by no more than has arrived, so the sender never bursts at more than twice
+     * the path's rate. */
+    double arrived = (double)(sample->received_length - adaptive->received_length);
+    double goal = adaptive->drain_end_ns != 0 ? fmin(adaptive->drain_window, adaptive->target)
+                                              : adaptive->target;
+    adaptive->window = fmin(adaptive->window + arrived, goal);
+    adaptive->received_length = sample->received_length;
+    decide(adaptive, params, decision);
+}
+
+static void on_round_trip(void *state, const struct skua_congestion_params *params,
+                          const struct skua_congestion_sample *sample,
+                          struct skua_congestion_decision *decision)
+{
+    (void)params;
+    (void)decision;
+    struct adaptive *adaptive = state;
+    path_model_on_round_trip(&adaptive->path, sample->latest_rtt_ns, sample->now_ns);
+    adaptive->measured_length = sample->received_length;
+    adaptive->drained_rtt_ns = min_i64(adaptive->drained_rtt_ns, sample->latest_rtt_ns);
+}
+
+/* A stream that does not seem to fill its window is measured only once for each window of data,
+ * which would show if that were for a queue that has grown. An idle one is not measured at all. */
+static int64_t rtt_interval_ns(const void *state, const struct skua_congestion_params *params,
+                               int64_t latest_rtt_ns)
+{
+    (void)params;
+    (void)latest_rtt_ns;
+    const struct adaptive *adaptive = state;
+    if (adaptive->is_busy)
+        return max_i64(path_model_base_rtt_ns(&adaptive->path) / 4, LEAST_RTT_INTERVAL_NS);
+    bool is_due =
+        (double)(adaptive->received_length - adaptive->measured_length) > adaptive->window;
+    return is_due ? CALM_RTT_INTERVAL_NS : NEVER_NS;
+}
+
+const struct skua_congestion_control adaptive_congestion_strategy = {
+    .header = SKUA_STRATEGY_HEADER(struct skua_congestion_control, SKUA_STRATEGY_CONGESTION_CONTROL,
+                                   "adaptive"),
+    .state_length = sizeof(struct adaptive),
+    .on_start = on_start,
+    .on_status_message = on_status_message,
+    .on_round_trip = on_round_trip,
+    .rtt_interval_ns = rtt_interval_ns,
+};

@@ -1,0 +1,95 @@
+#include "protocol/queue_allowance.h"
+
+#include <math.h>
+
+#define CUT 0.6
+/* CUBIC's cut of its whole window. A stream that competes with TCP gives way as TCP does. */
+#define COMPETING_CUT 0.7
+/* Loss beyond this share is always taken for congestion. */
+#define MOST_BACKGROUND_LOSS 0.1
+#define HEAVY_LOSS 0.2
+/* A competing stream gives way at most once in this many rounds, unless heavy loss persists. */
+#define COMPETING_CUT_ROUNDS 50
+/* The background loss is set this much above what was measured, which is only a sample of it. */
+#define BACKGROUND_MARGIN 1.25
+/* The background loss is measured again over this many datagrams. */
+#define BACKGROUND_DATAGRAMS 2000
+/* After this many calm rounds the allowance grows twice as fast, and then ever faster. */
+#define PATIENT_ROUNDS 8.0
+
+static double least_length(const struct queue_use *use)
+{
+    return 4 * use->mtu_length + use->path_length / 32;
+}
+
+/* Random loss varies by the square root of its count, and is rarely three times that too high. */
+static bool exceeds_background(const struct queue_allowance *allowance,
+                               const struct path_round *round, double mtu_length)
+{
+    double expected = allowance->background_loss * (double)round->received_length / mtu_length;
+    return (double)round->lost_length / mtu_length > expected + 3 * sqrt(expected);
+}
+
+/* The background loss falls with the loss that is seen, but never rises with it. Otherwise it would
+ * creep up with the loss that the stream causes itself. */
+static void lower_background(struct queue_allowance *allowance, const struct path_round *round,
+                             double mtu_length)
+{
+    allowance->sent_length += (double)round->received_length;
+    allowance->lost_length += (double)round->lost_length;
+    if (allowance->sent_length < BACKGROUND_DATAGRAMS * mtu_length)
+        return;
+    double seen = BACKGROUND_MARGIN * allowance->lost_length / allowance->sent_length;
+    if (seen < allowance->background_loss)
+        allowance->background_loss = (allowance->background_loss + seen) / 2;
+    allowance->sent_length = allowance->lost_length = 0;
+}
+
+static void on_loss(struct queue_allowance *allowance, const struct path_round *round,
+                    const struct queue_use *use)
+{
+    double least = least_length(use);
+    double queued = queue_allowance_limit(allowance, use->window_length - use->path_length);
+    double loss = (double)round->lost_length / fmax((double)round->received_length, 1);
+    allowance->heavy_rounds = loss > HEAVY_LOSS ? allowance->heavy_rounds + 1 : 0;
+    /* TCP's BBR takes no notice of loss, and would be given the whole path by a stream that gave
+     * way each time. */
+    if (use->is_competing && allowance->calm_rounds < COMPETING_CUT_ROUNDS &&
+        allowance->heavy_rounds < 3) {
+        allowance->calm_rounds++;
+        return;
+    }
+    allowance->calm_rounds = allowance->heavy_rounds = 0;
+    if (allowance->is_limited && allowance->length <= least && !use->is_competing) {
+        double learned = fmin(BACKGROUND_MARGIN * loss, MOST_BACKGROUND_LOSS);
+        allowance->background_loss = fmax(allowance->background_loss, learned);
+        allowance->is_limited = loss > HEAVY_LOSS;
+        return;
+    }
+    allowance->is_limited = true;
+    allowance->length = fmax(queued * (use->is_competing ? COMPETING_CUT : CUT), least * 0.99);
+    allowance->deaf_rounds = 1;
+}
+
+/* Equal steps make streams that share a queue converge on equal shares. Steps that grow regain a
+ * long, fast path soon, but would crowd out a competing TCP flow. */
+static void grow(struct queue_allowance *allowance, const struct queue_use *use)
+{
+    allowance->heavy_rounds = 0;
+    double patience = allowance->calm_rounds / PATIENT_ROUNDS;
+    double steps = use->is_competing ? 3 : 1 + patience * patience;
+    allowance->length += steps * use->mtu_length * use->share;
+    allowance->calm_rounds = min_i32(allowance->calm_rounds + 1, 1000);
+}
+
+void queue_allowance_on_round(struct queue_allowance *allowance, const struct path_round *round,
+                              const struct queue_use *use)
+{
+    lower_background(allowance, round, use->mtu_length);
+    if (allowance->deaf_rounds > 0)
+        allowance->deaf_rounds--;
+    else if (exceeds_background(allowance, round, use->mtu_length))
+        on_loss(allowance, round, use);
+    else if (allowance->is_limited)
+        grow(allowance, use);
+}
