@@ -14,6 +14,7 @@ const struct capacities default_capacities = {
 
     .sender_timers = 16,
     .sender_ticks = 4,
+    .sender_visits = 256,
     .repair_trains = 48,
     .repair_ranges = 512,
     .unsent_trains = 1024,

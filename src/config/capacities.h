@@ -25,6 +25,7 @@ struct capacities {
      * had a turn. */
     int32_t sender_timers; /* Timers of publications that run in one cycle. */
     int32_t sender_ticks;  /* Endpoints whose periodic work is done in one cycle. */
+    int32_t sender_visits; /* Publications that send in one cycle. The others wait their turn. */
     int32_t repair_trains; /* Trains of repairs for one publication in one visit. */
     int32_t repair_ranges; /* Ranges to repair that a unicast publication remembers. */
     int32_t unsent_trains; /* Kept for a full socket. Others are sent again later. */

@@ -178,6 +178,8 @@ static void remember(struct flow *flow, const struct flow_report *report, int64_
     receiver->edge = report->position + report->window;
     receiver->heard_ns = now_ns;
     receiver->round_trip_ns = report->round_trip_ns;
+    receiver->pace_bytes_per_second = report->pace_bytes_per_second;
+    receiver->window = report->window;
     receiver->group_tag = report->group_tag;
     receiver->has_group_tag = report->has_group_tag;
 
@@ -190,6 +192,19 @@ static void remember(struct flow *flow, const struct flow_report *report, int64_
     tell(flow, &before, receiver);
 }
 
+/* A Skua receiver widens its window by itself, and a stock one cannot. If the publication followed
+ * the wider window, it would overrun stock receivers that keep up as well as anybody. */
+static int32_t window_to_follow(const struct flow *flow, const struct flow_report *report)
+{
+    int32_t widest_stock = 0;
+    if (report->round_trip_ns < 0)
+        return report->window;
+    ARRAY_EACH (struct flow_receiver, receiver, &flow->receivers)
+        if (receiver->is_live && receiver->round_trip_ns < 0)
+            widest_stock = max_i32(widest_stock, receiver->window);
+    return widest_stock > 0 ? min_i32(report->window, widest_stock) : report->window;
+}
+
 void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t now_ns)
 {
     if (report->is_leaving)
@@ -200,7 +215,7 @@ void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t
     if (flow->member_count > 0)
         follow_members(flow);
     else if (flow_has_quorum(flow) && flow->awaited_count == 0)
-        flow->limit = max_i64(flow->limit, report->position + report->window);
+        flow->limit = max_i64(flow->limit, report->position + window_to_follow(flow, report));
 }
 
 void flow_on_setup_request(struct flow *flow, const struct flow_report *report)
@@ -293,4 +308,18 @@ int64_t flow_round_trip_ns(const struct flow *flow)
             longest_ns = max_i64(longest_ns, receiver->round_trip_ns);
     }
     return longest_ns;
+}
+
+int64_t flow_pace_bytes_per_second(const struct flow *flow)
+{
+    int64_t slowest_member = INT64_MAX, fastest = 0;
+    ARRAY_EACH (struct flow_receiver, receiver, &flow->receivers) {
+        int64_t pace =
+            receiver->pace_bytes_per_second ? receiver->pace_bytes_per_second : INT64_MAX;
+        if (receiver->is_member)
+            slowest_member = min_i64(slowest_member, pace);
+        fastest = max_i64(fastest, pace);
+    }
+    int64_t pace = flow->member_count > 0 ? slowest_member : fastest;
+    return pace == INT64_MAX ? 0 : pace;
 }

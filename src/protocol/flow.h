@@ -34,7 +34,8 @@ struct flow_report {
     bool is_leaving;
     bool has_group_tag;
     int64_t group_tag;
-    int64_t round_trip_ns; /* Negative from a receiver that does not measure it. */
+    int64_t round_trip_ns;         /* Negative from a receiver that does not measure it. */
+    int64_t pace_bytes_per_second; /* 0 from a receiver that asks for no pace. */
 };
 
 struct flow_receiver {
@@ -43,6 +44,8 @@ struct flow_receiver {
     int64_t edge;
     int64_t heard_ns;
     int64_t round_trip_ns;
+    int64_t pace_bytes_per_second;
+    int32_t window;
     int64_t group_tag;
     bool has_group_tag;
     bool is_live, is_member;
@@ -113,6 +116,10 @@ const struct flow_receiver *flow_limiting_receiver(const struct flow *flow);
 
 /* The longest round trip among the live receivers; negative if one of them does not measure it. */
 int64_t flow_round_trip_ns(const struct flow *flow);
+
+/* The pace that is asked for by the slowest member, or without members by the fastest receiver. It
+ * is 0 if that one asks for none. */
+int64_t flow_pace_bytes_per_second(const struct flow *flow);
 
 static inline bool flow_has_quorum(const struct flow *flow)
 {

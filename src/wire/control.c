@@ -27,18 +27,23 @@ static bool copy_frame(const uint8_t *bytes, size_t length, void *frame, size_t 
 
 static struct wire_extension read_trailer(const uint8_t *bytes, size_t length, size_t frame_length)
 {
-    struct wire_trailer trailer;
-    if (length - frame_length < sizeof(trailer))
+    struct wire_trailer trailer = {0};
+    const uint8_t *start = bytes + frame_length;
+    if (length - frame_length < WIRE_TRAILER_FIRST_LENGTH)
         return (struct wire_extension){0};
-    memcpy(&trailer, bytes + frame_length, sizeof(trailer));
+    memcpy(&trailer, start, WIRE_TRAILER_FIRST_LENGTH);
     if (trailer.magic != WIRE_TRAILER_MAGIC || trailer.type != WIRE_TRAILER_TYPE ||
-        trailer.version < WIRE_TRAILER_VERSION || trailer.length < sizeof(trailer) ||
+        trailer.version == 0 || trailer.length < WIRE_TRAILER_FIRST_LENGTH ||
         trailer.length > length - frame_length)
         return (struct wire_extension){0};
+    if (trailer.length >= sizeof(trailer))
+        memcpy(&trailer, start, sizeof(trailer));
     return (struct wire_extension){
         .present = true,
         .features = trailer.features,
         .round_trip_ns = (int64_t)trailer.round_trip_us * MICROSECOND_NS,
+        .pace_bytes_per_second = (int64_t)trailer.pace_kib_per_second * KIB,
+        .loss_per_million = trailer.loss_per_million,
     };
 }
 
@@ -140,19 +145,25 @@ static size_t finish_header(uint8_t *out, enum wire_type type, size_t frame_leng
     return frame_length;
 }
 
+/* Rounds up, so that only nothing travels as 0, which has a meaning of its own. */
+static uint32_t in_units(int64_t amount, int64_t unit)
+{
+    return amount <= 0 ? 0 : (uint32_t)min_i64((amount - 1) / unit + 1, UINT32_MAX);
+}
+
 static size_t append_trailer(uint8_t *out, size_t length, const struct wire_extension *extension)
 {
     if (!extension->present)
         return length;
-    int64_t round_trip_us =
-        extension->round_trip_ns <= 0 ? 0 : (extension->round_trip_ns - 1) / MICROSECOND_NS + 1;
     struct wire_trailer trailer = {
         .magic = WIRE_TRAILER_MAGIC,
         .length = sizeof(trailer),
         .version = WIRE_TRAILER_VERSION,
         .type = WIRE_TRAILER_TYPE,
         .features = extension->features,
-        .round_trip_us = round_trip_us > UINT32_MAX ? UINT32_MAX : (uint32_t)round_trip_us,
+        .round_trip_us = in_units(extension->round_trip_ns, MICROSECOND_NS),
+        .pace_kib_per_second = in_units(extension->pace_bytes_per_second, KIB),
+        .loss_per_million = extension->loss_per_million,
     };
     memcpy(out + length, &trailer, sizeof(trailer));
     return length + sizeof(trailer);

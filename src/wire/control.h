@@ -14,7 +14,7 @@
 #include <stdbool.h>
 
 /* The first is room for any encoded frame except an ERR or a refusal, which have their own. */
-#define WIRE_CONTROL_CAPACITY 64
+#define WIRE_CONTROL_CAPACITY 72
 #define WIRE_ERR_CAPACITY (sizeof(struct wire_err) + WIRE_ERR_TEXT_MAX)
 
 #define WIRE_REFUSAL_CAPACITY (WIRE_CONTROL_CAPACITY + WIRE_REFUSAL_TEXT_MAX)
@@ -24,6 +24,8 @@ struct wire_extension {
     bool present;
     uint32_t features;     /* WIRE_FEATURE_ bits. */
     int64_t round_trip_ns; /* SM only; 0 when unknown. Travels in microseconds, rounded up. */
+    int64_t pace_bytes_per_second; /* SM only; 0 for no limit. Travels in KiB, rounded up. */
+    uint32_t loss_per_million;     /* SM only. */
 };
 
 struct wire_setup_message {

@@ -114,7 +114,8 @@ struct wire_rsp_setup {
 /* Skua's trailer, after the frame_length bytes of a SETUP, SM or RTTM, where stock drivers do not
  * look. A later version may only append to it. See docs/wire-extension.md. */
 #define WIRE_TRAILER_MAGIC 0x61756B53U /* "Skua" */
-#define WIRE_TRAILER_VERSION 1
+#define WIRE_TRAILER_VERSION 2
+#define WIRE_TRAILER_FIRST_LENGTH 16 /* Version 1 ends before `pace_kib_per_second`. */
 #define WIRE_TRAILER_TYPE 0xFFFF
 
 /* The bits of the feature mask. A SETUP offers some, and each SM accepts some of those. */
@@ -128,7 +129,9 @@ struct wire_trailer {
     uint8_t version;
     uint16_t type;     /* WIRE_TRAILER_TYPE, where a dissector that expects another frame stops. */
     uint32_t features; /* Offered in a SETUP, accepted in an SM. */
-    uint32_t round_trip_us; /* In an SM, the receiver's smoothed round trip; 0 if unknown. */
+    uint32_t round_trip_us;       /* In an SM, the receiver's smoothed round trip; 0 if unknown. */
+    uint32_t pace_kib_per_second; /* In an SM, the rate to send at; 0 for no limit. */
+    uint32_t loss_per_million;    /* In an SM, the share of bytes lost, before parity mends any. */
 };
 
 #pragma pack(pop)
@@ -149,4 +152,4 @@ _Static_assert(sizeof(struct wire_err) == 40, "ERR frame size");
 _Static_assert(offsetof(struct wire_rttm, receiver_id) == 32, "RTTM receiver id");
 _Static_assert(sizeof(struct wire_rttm) == 40, "RTTM frame size");
 _Static_assert(sizeof(struct wire_rsp_setup) == 20, "RSP_SETUP frame size");
-_Static_assert(sizeof(struct wire_trailer) == 16, "trailer size");
+_Static_assert(sizeof(struct wire_trailer) == 24, "trailer size");

@@ -27,12 +27,13 @@ struct sender {
         poll_until_ns; /* Until then, frames wait for something that would not wake the agent. */
 
     struct list endpoints;
-    struct list blocked_endpoints; /* Those whose socket is full. */
+    struct list blocked_endpoints; /* Those whose socket is full, or whose publications wait. */
     struct map publications;       /* By endpoint, stream id and session id. */
     struct sweep sweep;            /* The publications that may have something to send. */
     struct deadlines endpoint_ticks, publication_timers;
 
     struct send_budget data_budget; /* How much new data one visit to a publication may send. */
+    int32_t visits_left;            /* How many more publications may send in this cycle. */
     struct send_batch batch;
     struct net *net;
 

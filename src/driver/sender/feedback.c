@@ -29,6 +29,7 @@ static struct flow_report report_of(const struct sender_publication *publication
         .has_group_tag = sm->has_group_tag,
         .group_tag = sm->group_tag,
         .round_trip_ns = measures ? sm->extension.round_trip_ns : -1,
+        .pace_bytes_per_second = measures ? sm->extension.pace_bytes_per_second : 0,
     };
 }
 

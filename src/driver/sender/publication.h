@@ -13,6 +13,7 @@
 #include "driver/sender/features.h"
 #include "driver/sender/repair.h"
 #include "protocol/flow.h"
+#include "protocol/pacer.h"
 
 enum send_phase {
     SEND_PHASE_OPEN,
@@ -32,7 +33,7 @@ struct send_pump {
     bool is_at_limit; /* Its last visit ended at that limit. */
     bool is_blocked;  /* Its last visit ended at a full socket. */
     int64_t position;
-    int64_t paused_until_ns;       /* After a send has failed, it is not visited before then. */
+    int64_t paused_until_ns;       /* It waits for its pace, or after a failed send, until then. */
     struct list_node waiting_node; /* In the endpoint's list, while it waits for the socket. */
 };
 
@@ -62,6 +63,7 @@ struct sender_publication {
 
     struct publication_targets targets;
     struct send_receivers receivers;
+    struct pacer pacer;
     struct send_features features;
     struct send_repair repair;
     struct announce_plan announce;

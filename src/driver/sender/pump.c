@@ -37,6 +37,7 @@ void pump_start(struct sender_publication *publication)
 {
     move_to(publication, align_down(counter_get(publication->link->position), FRAME_ALIGNMENT));
     publication->pump.paused_until_ns = LONG_AGO_NS;
+    publication->pacer = pacer_new(publication->sender->now_ns);
     /* Any other publication has nothing to do until a receiver grants it a window. */
     if (counts_spies(publication))
         sender_publication_wake(publication);
@@ -94,7 +95,11 @@ static void count_repair(const struct sender_publication *publication,
 static int add_repairs(struct sender_publication *publication, const struct pack_source *source)
 {
     struct sender *sender = publication->sender;
-    struct send_budget budget = {sender->context.config->capacities.repair_trains, REPAIR_LENGTH};
+    int32_t allowance = pacer_allow_repairs(&publication->pacer, sender->now_ns);
+    if (allowance == 0)
+        return 0;
+    struct send_budget budget = {sender->context.config->capacities.repair_trains,
+                                 min_i32(allowance, REPAIR_LENGTH)};
     send_batch_aim(&sender->batch, targets_of_data(&publication->targets), SEND_REPAIR, budget);
 
     int work = 0;
@@ -109,6 +114,7 @@ static int add_repairs(struct sender_publication *publication, const struct pack
         if (!step.is_last)
             break;
     }
+    pacer_on_repairs_sent(&publication->pacer, sender->batch.length, sender->now_ns);
     return work;
 }
 
@@ -121,7 +127,15 @@ static enum scan_stop add_new_data(struct sender_publication *publication,
     if (sender->now_ns - publication->repair.nak_heard_ns < LOSS_MEMORY_NS)
         budget.length = min_i32(budget.length, LOSSY_DATA_LENGTH);
     send_batch_aim(&sender->batch, targets_of_data(&publication->targets), SEND_NEW_DATA, budget);
-    return pack_frames(&sender->batch, source, position, publication->receivers.flow.limit);
+
+    int32_t allowance = pacer_allow_data(&publication->pacer, sender->now_ns);
+    int64_t flow_limit = publication->receivers.flow.limit;
+    /* The allowance may be overdrawn by one datagram, so that any frame can go. */
+    int64_t pace_limit =
+        *position + (allowance > 0 ? (int64_t)allowance + source->log->mtu_length : 0);
+    enum scan_stop stop =
+        pack_frames(&sender->batch, source, position, min_i64(flow_limit, pace_limit));
+    return stop == SCAN_LIMIT && pace_limit < flow_limit ? SCAN_MORE : stop;
 }
 
 /* ---- After the batch has been sent ---- */
@@ -130,6 +144,8 @@ static void note_data_sent(struct sender_publication *publication,
                            const struct transmit_result *result)
 {
     struct sender *sender = publication->sender;
+    pacer_on_data_sent(&publication->pacer, result->position - publication->pump.position,
+                       sender->now_ns);
     advance(publication, result->position);
     publication->pump.is_flowing = true;
     sender->last_data_ns = sender->now_ns;
@@ -165,7 +181,7 @@ static void count_back_pressure(struct sender_publication *publication)
     sender_count(publication->sender, SYSTEM_SENDER_FLOW_CONTROL_LIMITS, 1);
 }
 
-static void wait_for_socket(struct sender_publication *publication)
+static void wait_for_turn(struct sender_publication *publication)
 {
     struct sender_endpoint *endpoint = publication->endpoint;
     if (!list_holds(&endpoint->waiting, &publication->pump.waiting_node))
@@ -187,16 +203,26 @@ static void keep_polling(struct sender *sender)
     sender->poll_until_ns = sender->now_ns + 2 * sweep_round_ns(sender->sweep.all.count);
 }
 
+static int64_t repairs_due_ns(const struct sender_publication *publication)
+{
+    int64_t due_ns = retransmit_due_ns(&publication->repair.retransmit);
+    return due_ns == NEVER_NS ? NEVER_NS
+                              : max_i64(due_ns, pacer_repairs_due_ns(&publication->pacer));
+}
+
 static void plan_next_visit(struct sender_publication *publication)
 {
     struct sender *sender = publication->sender;
     struct send_pump *pump = &publication->pump;
+    if (UNLIKELY(pacer_has_pace(&publication->pacer)))
+        pump->paused_until_ns =
+            max_i64(pump->paused_until_ns, pacer_data_due_ns(&publication->pacer));
     if (sender->now_ns < pump->paused_until_ns) {
         sender_publication_set_timer(publication, pump->paused_until_ns);
         sweep_remove(&sender->sweep, &pump->item);
         return;
     }
-    int64_t repair_ns = retransmit_due_ns(&publication->repair.retransmit);
+    int64_t repair_ns = repairs_due_ns(publication);
     if (repair_ns > sender->now_ns)
         sender_publication_set_timer(publication, repair_ns);
     pump->needs_visit = repair_ns <= sender->now_ns || counts_spies(publication);
@@ -227,7 +253,7 @@ static int flush(struct sender_publication *publication, enum scan_stop stop,
 
     pump->is_blocked = result.stop == OS_SEND_WOULD_BLOCK;
     if (pump->is_blocked)
-        wait_for_socket(publication);
+        wait_for_turn(publication);
     if (result.stop == OS_SEND_REFUSED || waits_for_spy(publication))
         keep_polling(publication->sender);
     plan_next_visit(publication);
@@ -248,24 +274,28 @@ static int take_turn(struct sender_publication *publication)
     int64_t position = publication->pump.position;
     if (publication->phase == SEND_PHASE_OPEN)
         stop = add_new_data(publication, &source, &position);
-    return work + flush(publication, stop, position);
+    work += flush(publication, stop, position);
+    publication->sender->visits_left -= work > 0;
+    return work;
 }
 
 int pump_publication(struct sender_publication *publication)
 {
-    if (LIKELY(!sender_endpoint_is_blocked(publication->endpoint)))
+    if (LIKELY(!sender_endpoint_is_blocked(publication->endpoint) &&
+               publication->sender->visits_left > 0))
         return take_turn(publication);
-    wait_for_socket(publication);
+    wait_for_turn(publication);
     return 0;
 }
 
 /* The publications take turns here, and not in the sweep, because the sweep's order is fixed. It
  * would give all the room that opens up to the same publication. */
-int pump_blocked_endpoint(struct sender_endpoint *endpoint)
+static int serve_waiting(struct sender_endpoint *endpoint)
 {
     struct sender *sender = endpoint->sender;
     int work = backlog_send(&endpoint->backlog, endpoint->port, sender->now_ns);
-    while (backlog_is_empty(&endpoint->backlog) && endpoint->waiting.first) {
+    while (backlog_is_empty(&endpoint->backlog) && endpoint->waiting.first &&
+           sender->visits_left > 0) {
         struct sender_publication *publication =
             LIST_FIRST_OF(&endpoint->waiting, struct sender_publication, pump.waiting_node);
         struct send_pump *pump = &publication->pump;
@@ -275,7 +305,7 @@ int pump_blocked_endpoint(struct sender_endpoint *endpoint)
         work += done;
         list_remove(&endpoint->waiting, &pump->waiting_node);
         if (pump->is_blocked) {
-            wait_for_socket(publication);
+            wait_for_turn(publication);
             break;
         }
         /* While it waited, the sweep may have taken it for idle. */
@@ -287,10 +317,27 @@ int pump_blocked_endpoint(struct sender_endpoint *endpoint)
     return work;
 }
 
+/* Thousands of busy publications would make a cycle last so long that status messages overflow the
+ * socket. So only some send in each cycle, and the others wait as they would for a full socket. An
+ * endpoint that has had its turn goes behind those that have not. */
+int pump_begin_cycle(struct sender *sender)
+{
+    int work = 0;
+    struct list *blocked = &sender->blocked_endpoints;
+    sender->visits_left = sender->context.config->capacities.sender_visits;
+    for (size_t left = blocked->count; left > 0 && sender->visits_left > 0; left--) {
+        struct sender_endpoint *endpoint =
+            LIST_FIRST_OF(blocked, struct sender_endpoint, blocked_node);
+        sender_endpoint_set_blocked(endpoint, false);
+        work += serve_waiting(endpoint);
+    }
+    return work;
+}
+
 void pump_on_timer(struct sender_publication *publication)
 {
     int64_t now_ns = publication->sender->now_ns;
-    int64_t repair_ns = retransmit_due_ns(&publication->repair.retransmit);
+    int64_t repair_ns = repairs_due_ns(publication);
     if (now_ns < publication->pump.paused_until_ns)
         sender_publication_set_timer(publication, publication->pump.paused_until_ns);
     else if (repair_ns <= now_ns)

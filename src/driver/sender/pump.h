@@ -30,9 +30,9 @@ static inline int pump_visit(void *context, struct sweep_item *item, int64_t now
                                                                    : 0;
 }
 
-/* Sends what waits for room in the endpoint's socket, as far as there is room. Returns the work
- * done. */
-int pump_blocked_endpoint(struct sender_endpoint *endpoint);
+/* Sends what has been waiting, for room in a socket or for its turn. Call it before the sweep.
+ * Returns the work done. */
+int pump_begin_cycle(struct sender *sender);
 
 /* Wakes the publication if a repair has fallen due, and otherwise sets the timer for one. */
 void pump_on_timer(struct sender_publication *publication);

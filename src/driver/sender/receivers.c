@@ -73,6 +73,8 @@ void receivers_on_status(struct sender_publication *publication, const struct fl
     flow_on_report(&receivers->flow, report, publication->sender->now_ns);
     receivers->round_trip_ns = flow_round_trip_ns(&receivers->flow);
     retransmit_set_round_trip(&publication->repair.retransmit, receivers->round_trip_ns);
+    pacer_set_pace(&publication->pacer, flow_pace_bytes_per_second(&receivers->flow),
+                   receivers->round_trip_ns, publication->sender->now_ns);
     receivers_apply(publication);
 }
 

@@ -242,8 +242,7 @@ int sender_do_work(struct sender *sender, int64_t now_ns)
     sender->now_ns = now_ns;
     absence_on_cycle(&sender->absence, now_ns, sender_next_deadline(sender));
     int work = take_mail(sender);
-    LIST_EACH (struct sender_endpoint, endpoint, &sender->blocked_endpoints, blocked_node)
-        work += pump_blocked_endpoint(endpoint);
+    work += pump_begin_cycle(sender);
 
     /* Data goes first, since somebody is waiting for it. */
     work += sweep_run(&sender->sweep, now_ns, pump_visit, NULL);

@@ -13,7 +13,8 @@ static void accept_slices(const struct rig_stream *stream, int64_t receiver_id)
 {
     struct wire_sm_message sm = rig_status(stream, RIG_PORT, stream->position);
     sm.frame.receiver_id = receiver_id;
-    sm.extension = (struct wire_extension){true, WIRE_FEATURE_SLICES, 100 * MICROSECOND_NS};
+    sm.extension = (struct wire_extension){
+        .present = true, .features = WIRE_FEATURE_SLICES, .round_trip_ns = 100 * MICROSECOND_NS};
     rig_send_status(RIG_PORT, sm);
 }
 

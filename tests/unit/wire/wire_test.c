@@ -209,8 +209,9 @@ static void a_trailer_travels_outside_the_frame_and_a_broken_one_is_none(void **
 {
     (void)state;
     uint8_t bytes[WIRE_CONTROL_CAPACITY];
-    struct wire_sm_message sm = {
-        .has_group_tag = true, .group_tag = 7, .extension = {true, WIRE_FEATURE_SLICES, 1500}};
+    struct wire_sm_message sm = {.has_group_tag = true,
+                                 .group_tag = 7,
+                                 .extension = {true, WIRE_FEATURE_SLICES, 1500, 2000, 7}};
     size_t length = wire_sm_encode(bytes, &sm);
 
     assert_true(wire_sm_decode(bytes, length, &sm));
@@ -218,6 +219,17 @@ static void a_trailer_travels_outside_the_frame_and_a_broken_one_is_none(void **
     assert_int_equal(sm.group_tag, 7);
     assert_int_equal(sm.extension.features, WIRE_FEATURE_SLICES);
     assert_int_equal(sm.extension.round_trip_ns, 2000);
+    assert_int_equal(sm.extension.pace_bytes_per_second, 2048);
+    assert_int_equal(sm.extension.loss_per_million, 7);
+
+    uint8_t first_version[WIRE_CONTROL_CAPACITY];
+    memcpy(first_version, bytes, length);
+    first_version[WIRE_SM_TAGGED_LENGTH + 4] = WIRE_TRAILER_FIRST_LENGTH;
+    first_version[WIRE_SM_TAGGED_LENGTH + 5] = 1;
+    assert_true(
+        wire_sm_decode(first_version, WIRE_SM_TAGGED_LENGTH + WIRE_TRAILER_FIRST_LENGTH, &sm));
+    assert_int_equal(sm.extension.round_trip_ns, 2000);
+    assert_int_equal(sm.extension.pace_bytes_per_second, 0);
 
     assert_true(wire_sm_decode(bytes, length - 1, &sm));
     assert_false(sm.extension.present);
