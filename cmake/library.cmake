@@ -3,14 +3,22 @@
 # The core is kept apart from src/os so that the simulator can link its own in that place.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB os_sources CONFIGURE_DEPENDS src/os/*.c)
-list(REMOVE_ITEM core_sources ${os_sources})
+list(FILTER core_sources EXCLUDE REGEX "/src/os/")
+
+if(SKUA_SEALING)
+    find_package(OpenSSL 3.0 REQUIRED)
+    set(crypto_libraries OpenSSL::SSL OpenSSL::Crypto)
+    list(APPEND os_sources src/os/crypto/aead_openssl.c src/os/crypto/tls_openssl.c)
+else()
+    list(APPEND os_sources src/os/crypto/none.c)
+endif()
 
 add_library(skua_core STATIC ${core_sources})
 target_link_libraries(skua_core PUBLIC m)
 target_compile_options(skua_core PRIVATE ${skua_lto_compile})
 
 add_library(skua_os STATIC ${os_sources})
-target_link_libraries(skua_os PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(skua_os PUBLIC Threads::Threads ${CMAKE_DL_LIBS} ${crypto_libraries})
 target_compile_options(skua_os PRIVATE ${skua_lto_compile})
 
 # The two archives call each other. The core's second mention is by file, or CMake would drop it.
@@ -44,7 +52,7 @@ foreach(kind static shared)
     target_include_directories(skua_${kind} INTERFACE
         $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-    target_link_libraries(skua_${kind} PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})
+    target_link_libraries(skua_${kind} PRIVATE m Threads::Threads ${CMAKE_DL_LIBS} ${crypto_libraries})
 endforeach()
 set_target_properties(skua_shared PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -46,6 +46,9 @@ int config_finish(struct config *config, struct error *err)
     if (strcmp(config->resolver_strategy_name, "default") == 0 &&
         config->resolver_interface[0] != '\0')
         chars_copy(chars_of("driver"), config->resolver_strategy_name, CONFIG_NAME_CAPACITY);
+    if (!config_is_set(config, &config->security_mode) &&
+        (config->security_key[0] || config->security_peers[0]))
+        config->security_mode = SECURITY_REQUIRE;
     return config_check(config, err);
 }
 

@@ -30,6 +30,10 @@ enum threading_mode {
     THREADING_INVOKER,
 };
 
+/* Each mode takes one more step than the one before it: it accepts sealed datagrams, it sends only
+ * those, and it accepts only those. */
+enum security_mode { SECURITY_OFF, SECURITY_ACCEPT, SECURITY_SEND, SECURITY_REQUIRE };
+
 enum group_semantics { GROUP_INFER, GROUP_TRUE, GROUP_FALSE };
 enum interceptor_kind { INTERCEPTOR_LOSS, INTERCEPTOR_FIXED_LOSS, INTERCEPTOR_MULTI_GAP_LOSS };
 
@@ -182,6 +186,10 @@ struct config {
     int64_t sender_cycle_threshold_ns;
     int64_t receiver_cycle_threshold_ns;
     int64_t resolver_threshold_ns;
+
+    /* Sealing. */
+    const char *security_key, *security_peers; /* The paths of two files. */
+    enum security_mode security_mode; /* Unless it is set, a key makes it SECURITY_REQUIRE. */
 
     /* Limits. */
     int64_t limit_clients;

@@ -145,10 +145,26 @@ static void warn_of_unused_cpus(const struct config *config)
     }
 }
 
+static int check_security(const struct config *config, struct error *err)
+{
+    if (config->security_mode != SECURITY_OFF && !config->security_key[0])
+        return config_refuse(
+            config, &config->security_key, err,
+            "sealing needs a key; make one with `skua key FILE`, and name it here");
+    if (config->security_mode != SECURITY_OFF && !config->security_peers[0])
+        return config_refuse(config, &config->security_peers, err,
+                             "sealing needs a list of the drivers to trust; name its file here");
+    if (config->security_mode != SECURITY_REQUIRE && config->security_key[0])
+        warn_of(config, &config->security_mode,
+                "plain text is still accepted, so anyone can forge it; only require is secure");
+    return 0;
+}
+
 int config_check(const struct config *config, struct error *err)
 {
     if (check_timeouts(config, err) < 0 || check_cnc_length(config, err) < 0 ||
-        check_sockets(config, err) < 0 || check_resolver(config, err) < 0)
+        check_sockets(config, err) < 0 || check_resolver(config, err) < 0 ||
+        check_security(config, err) < 0)
         return -1;
     warn_of_unused_cpus(config);
     if (config->reserved_session_id_low > config->reserved_session_id_high)

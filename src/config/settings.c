@@ -54,6 +54,10 @@
 #define NO_PLUG_INS                                                                              \
     "Skua cannot load Aeron's plug-ins. Remove it, or write a strategy for skua.strategy.libraries."
 
+static const struct choice security_mode_choices[] = {
+    {SECURITY_OFF, "off"}, {SECURITY_ACCEPT, "accept"}, {SECURITY_SEND, "send"},
+    {SECURITY_REQUIRE, "require"}, {0}};
+
 const struct setting settings[] = {
     HEADING("Directory and files"),
     TEXT("aeron.dir", dir, "",
@@ -248,6 +252,14 @@ const struct setting settings[] = {
     TEXT("skua.thread.factory.args", thread_factory_args, "", "The argument of that strategy."),
     TEXT("skua.termination.validator.args", termination_args, "",
          "The argument of aeron.driver.termination.validator."),
+
+    HEADING("Encryption and peer authentication"),
+    TEXT("skua.security.key", security_key, "",
+         "The file with this driver's private key, which `skua key` makes."),
+    TEXT("skua.security.peers", security_peers, "",
+         "The file that lists the drivers that this one trusts."),
+    CHOICE("skua.security.mode", security_mode, "off", security_mode_choices,
+           "What is sealed. With a key it is require unless set; the others serve a migration."),
 
     HEADING("Limits"),
     INTEGER("skua.limit.clients", limit_clients, "10000", 1, INT32_MAX, "Clients at one time."),

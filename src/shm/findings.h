@@ -50,6 +50,15 @@ enum finding_kind {
     FINDING_GROUP_TOO_SMALL = 9,
     /* A receive endpoint: the kernel has just dropped datagrams at one of its sockets. */
     FINDING_SOCKET_OVERFLOW = 20,
+    /* The four below name an endpoint of either side, or 0 for gossip, and the peer's address. */
+    /* text is the start of a fingerprint: the driver there has a key that is not listed. */
+    FINDING_SEALING_UNKNOWN_KEY = 30,
+    /* stream_id; text is the peer's name: it lacks the right for that stream. */
+    FINDING_SEALING_NO_RIGHT = 31,
+    /* Datagrams come in plain text, and are refused. */
+    FINDING_SEALING_PLAIN_PEER = 32,
+    /* No handshake comes about: the driver there is absent, is plain, or does not list our key. */
+    FINDING_SEALING_NO_ANSWER = 33,
 };
 
 struct finding {

@@ -123,6 +123,7 @@ void file_release(struct file *file);
 void file_drop_contents(struct file *file);
 void mappings_release(const struct process *process);
 void files_reset(void);
+void crypto_reset(void);
 
 /* Blocks the caller for as long as its host takes to handle that much of a file. */
 void file_take_time(int64_t length);

@@ -25,6 +25,7 @@ void machine_reset(uint64_t seed)
     mappings_release(NULL);
     files_reset();
     network_reset();
+    crypto_reset();
     memset(tasks, 0, sizeof tasks);
     tasks_ever_used = 0;
     last_pid = 100;
