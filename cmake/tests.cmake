@@ -2,6 +2,10 @@
 
 include(cmake/checks.cmake)
 include(cmake/lint.cmake)
+
+# The presets share one build of the release.
+set(SKUA_RELEASE_DIR ${PROJECT_BINARY_DIR}/release CACHE PATH "Where the first release is built")
+
 include_directories(tests)
 add_compile_definitions(
     SKUA_SOURCE_DIR="${PROJECT_SOURCE_DIR}" SKUA_BINARY_DIR="${PROJECT_BINARY_DIR}")

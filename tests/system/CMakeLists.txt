@@ -16,8 +16,6 @@ endforeach()
 
 add_dependencies(system_strategies_test example_strategies)
 
-# The presets share one build of the release.
-set(SKUA_RELEASE_DIR ${PROJECT_BINARY_DIR}/release CACHE PATH "Where the first release is built")
 target_compile_definitions(system_upgrade_test PRIVATE RELEASED_SKUAD="${SKUA_RELEASE_DIR}/skuad")
 if(NOT SKUA_CHECKS OR "system" IN_LIST SKUA_CHECKS)
     skua_fixture(release ${PROJECT_SOURCE_DIR}/scripts/build-release ${SKUA_RELEASE_DIR} d81b3ea)
