@@ -96,6 +96,7 @@ struct channel {
     struct optional_int32 publication_window_length;
     struct optional_int64 linger_ns;
     struct optional_bool signal_eos;
+    struct optional_bool sends_parity;
     struct optional_bool spies_simulate_connection;
     struct optional_int32 max_resend;
     /* Never set on plain unicast to a numeric address. */

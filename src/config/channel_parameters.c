@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "config/value.h"
+#include "protocol/galois.h"
 
 #define TIMESTAMP_LENGTH 8
 
@@ -291,6 +292,19 @@ static void read_flow(struct channel_parser *parser, struct channel *channel)
                     flow.strategy->header.name);
 }
 
+static void read_parity(struct channel_parser *parser, struct channel *channel)
+{
+    channel->sends_parity = parser_bool(parser, KEY_FEC);
+    if (!optional_or(channel->sends_parity, false))
+        return;
+    if (!galois_is_available())
+        parser_blame(parser, KEY_FEC, "this driver was built without ISA-L; use one that has it");
+    else if (channel->send_timestamp_offset.set)
+        parser_blame(parser, KEY_FEC,
+                     "parity cannot cover frames that channel-snd-ts-offset stamps anew for each "
+                     "repair; leave out one of the two");
+}
+
 void parameters_read_publication(struct channel_parser *parser, struct channel *channel)
 {
     read_stream(parser, channel);
@@ -306,6 +320,7 @@ void parameters_read_publication(struct channel_parser *parser, struct channel *
     channel->spies_simulate_connection = parser_bool(parser, KEY_SSC);
     channel->max_resend = parser_int32(parser, KEY_MAX_RESEND, 1, 256);
     read_flow(parser, channel);
+    read_parity(parser, channel);
     channel->receive_timestamp_offset = (struct optional_int32){0};
     channel->media_timestamp_offset = (struct optional_int32){0};
 }

@@ -28,6 +28,7 @@ static const char *const key_names[KEY_COUNT] = {
     [KEY_PUB_WND] = "pub-wnd",
     [KEY_LINGER] = "linger",
     [KEY_EOS] = "eos",
+    [KEY_FEC] = "fec",
     [KEY_SSC] = "ssc",
     [KEY_MAX_RESEND] = "max-resend",
     [KEY_FC] = "fc",

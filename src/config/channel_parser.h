@@ -29,6 +29,7 @@ enum channel_key {
     KEY_PUB_WND,
     KEY_LINGER,
     KEY_EOS,
+    KEY_FEC,
     KEY_SSC,
     KEY_MAX_RESEND,
     KEY_FC,

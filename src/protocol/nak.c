@@ -50,7 +50,8 @@ static void schedule(struct nak *nak, const struct gaps *gaps, const struct rtt 
 {
     if (!gap->is_scheduled) {
         gap->is_scheduled = true;
-        gap->due_ns = saturating_add(now_ns, nak->is_group ? nak_backoff_ns(nak) : nak->delay_ns);
+        int64_t wait_ns = nak->is_group ? nak_backoff_ns(nak) : nak->delay_ns;
+        gap->due_ns = saturating_add(now_ns + nak->parity_wait_ns, wait_ns);
     } else if (rtt->smoothed_ns != 0 && is_overtaken(nak, gaps, gap)) {
         gap->due_ns = min_i64(gap->due_ns, gap->asked_ns + rtt->smoothed_ns);
     }

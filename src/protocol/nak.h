@@ -15,6 +15,8 @@
 struct nak {
     /* On unicast, the wait before a first NAK, in case the datagram was only reordered. */
     int64_t delay_ns;
+    /* How much longer a first NAK waits, because parity may fill the gap. */
+    int64_t parity_wait_ns;
     /* On unicast, the time allowed for a repair. If it is 0, the round trip decides. */
     int64_t retry_ns;
     int64_t max_backoff_ns; /* In a group, the longest random wait before a NAK. */

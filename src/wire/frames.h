@@ -121,6 +121,7 @@ struct wire_rsp_setup {
 /* The bits of the feature mask. A SETUP offers some, and each SM accepts some of those. */
 #define WIRE_FEATURE_SLICES 0x1U
 #define WIRE_FEATURE_REFUSAL 0x2U /* Marks an RTTM as a refusal notice; never negotiated. */
+#define WIRE_FEATURE_PARITY 0x4U  /* A receiver that can use parity says so without an offer. */
 #define WIRE_REFUSAL_TEXT_MAX 256
 
 struct wire_trailer {

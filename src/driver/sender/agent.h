@@ -35,6 +35,7 @@ struct sender {
     struct send_budget data_budget; /* How much new data one visit to a publication may send. */
     int32_t visits_left;            /* How many more publications may send in this cycle. */
     struct send_batch batch;
+    struct bytes parities; /* The datagrams of parity that the batch points to. */
     struct net *net;
 
     /* The reading of control frames. */

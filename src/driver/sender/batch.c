@@ -12,6 +12,7 @@ void send_batch_begin(struct send_batch *batch, int32_t longest_segment)
 {
     batch->longest_segment = longest_segment;
     batch->is_open = false;
+    batch->padding_end_position = 0;
     batch->length = 0;
     batch->train_count = 0;
     batch->span_count = 0;

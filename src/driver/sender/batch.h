@@ -16,7 +16,14 @@
 #define BATCH_HEADERS (BATCH_SPANS / 2)
 #define BATCH_SEGMENTS OS_MAX_SEGMENTS /* The most datagrams in one train. */
 
-enum send_kind { SEND_NEW_DATA, SEND_REPAIR, SEND_HEARTBEAT, SEND_CONTROL, SEND_KIND_COUNT };
+enum send_kind {
+    SEND_NEW_DATA,
+    SEND_REPAIR,
+    SEND_PARITY,
+    SEND_HEARTBEAT,
+    SEND_CONTROL,
+    SEND_KIND_COUNT
+};
 
 struct send_budget {
     int32_t trains;
@@ -40,6 +47,7 @@ struct send_batch {
     struct send_budget budget; /* Counts from the start of the batch. */
     bool is_open;              /* The last train may take more datagrams. */
 
+    int64_t padding_end_position; /* Where the last padding in the batch ends; 0 for none. */
     int32_t length;
     int32_t train_count, span_count, header_count;
     struct send_train trains[BATCH_TRAINS];

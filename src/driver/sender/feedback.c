@@ -61,14 +61,17 @@ static void on_setup_request(struct sender_publication *publication,
 }
 
 static void on_status(struct sender_publication *publication, const struct flow_report *report,
-                      uint32_t accepted_features)
+                      const struct wire_extension *extension)
 {
     /* A response publication has nowhere to send until somebody asks for its SETUP. */
     if (targets_follow_asker(&publication->targets) &&
         targets_of_data(&publication->targets)->count == 0)
         return;
 
-    features_on_status(&publication->features, report->receiver_id, accepted_features);
+    features_on_status(&publication->features, report->receiver_id, extension->features);
+    if (extension->features & publication->features.offered & WIRE_FEATURE_PARITY)
+        parity_plan_on_status(&publication->parity, extension->loss_per_million,
+                              publication->sender->now_ns);
     announce_plan_on_answer(&publication->announce);
     receivers_on_status(publication, report);
 
@@ -133,7 +136,7 @@ static bool on_sm(struct sender_endpoint *endpoint, const struct feedback_datagr
     if (asks_for_setup)
         on_setup_request(publication, &report);
     else
-        on_status(publication, &report, sm.extension.features);
+        on_status(publication, &report, &sm.extension);
     return true;
 }
 

@@ -32,6 +32,7 @@ struct sender_publication *life_cycle_open(struct sender_endpoint *endpoint,
         .key = sender_publication_key(endpoint->link->id, link->session_id, link->stream_id),
         .targets = {.endpoint = &endpoint->targets},
         .features = features_of(endpoint, link),
+        .parity = parity_plan_new(),
         .announce = announce_plan_new(sender->now_ns),
     };
     receivers_init(publication);

@@ -95,6 +95,7 @@ enum scan_stop pack_frames(struct send_batch *batch, const struct pack_source *s
         if (send_batch_add(batch, NULL, log_at(source->log, params.position),
                            FRAME_HEADER_LENGTH)) {
             params.position += scan.padding_span;
+            batch->padding_end_position = params.position;
             send_batch_mark(batch, params.position);
             send_batch_break(batch);
         }

@@ -14,6 +14,7 @@
 #include "driver/sender/repair.h"
 #include "protocol/flow.h"
 #include "protocol/pacer.h"
+#include "protocol/parity_plan.h"
 
 enum send_phase {
     SEND_PHASE_OPEN,
@@ -66,6 +67,7 @@ struct sender_publication {
     struct pacer pacer;
     struct send_features features;
     struct send_repair repair;
+    struct parity_plan parity;
     struct announce_plan announce;
     struct send_findings findings;
 };

@@ -1,5 +1,6 @@
 #include "driver/sender/pump.h"
 
+#include "driver/sender/parity.h"
 #include "driver/sender/transmit.h"
 
 /* However much has been asked for, a visit stops repairing after this many bytes, so that new data
@@ -10,6 +11,10 @@
  * further NAKs waiting, and so keep the window shut. The length lies between one train and two. */
 #define LOSS_MEMORY_NS (20 * MILLISECOND_NS)
 #define LOSSY_DATA_LENGTH (112 * 1024)
+
+/* Parity follows each visit, and one window must be able to cover all that the visit has sent. */
+#define COVERED_DATA_ROWS 32
+#define COVERED_DATA_LENGTH (64 * 1024)
 
 /* A send that failed outright, for want of a route perhaps, is not retried in a tight loop. */
 #define FAILURE_PAUSE_NS MILLISECOND_NS
@@ -129,13 +134,16 @@ static enum scan_stop add_new_data(struct sender_publication *publication,
     send_batch_aim(&sender->batch, targets_of_data(&publication->targets), SEND_NEW_DATA, budget);
 
     int32_t allowance = pacer_allow_data(&publication->pacer, sender->now_ns);
+    if (parity_is_sent(publication))
+        allowance = min_i32(
+            allowance, min_i32(COVERED_DATA_ROWS * source->log->mtu_length, COVERED_DATA_LENGTH));
     int64_t flow_limit = publication->receivers.flow.limit;
     /* The allowance may be overdrawn by one datagram, so that any frame can go. */
-    int64_t pace_limit =
+    int64_t visit_limit =
         *position + (allowance > 0 ? (int64_t)allowance + source->log->mtu_length : 0);
     enum scan_stop stop =
-        pack_frames(&sender->batch, source, position, min_i64(flow_limit, pace_limit));
-    return stop == SCAN_LIMIT && pace_limit < flow_limit ? SCAN_MORE : stop;
+        pack_frames(&sender->batch, source, position, min_i64(flow_limit, visit_limit));
+    return stop == SCAN_LIMIT && visit_limit < flow_limit ? SCAN_MORE : stop;
 }
 
 /* ---- After the batch has been sent ---- */
@@ -144,14 +152,16 @@ static void note_data_sent(struct sender_publication *publication,
                            const struct transmit_result *result)
 {
     struct sender *sender = publication->sender;
-    pacer_on_data_sent(&publication->pacer, result->position - publication->pump.position,
-                       sender->now_ns);
+    int64_t start_position = publication->pump.position;
+    pacer_on_data_sent(&publication->pacer, result->position - start_position, sender->now_ns);
     advance(publication, result->position);
     publication->pump.is_flowing = true;
     sender->last_data_ns = sender->now_ns;
     announce_plan_on_data_sent(&publication->announce, result->datagram_count,
                                publication->receivers.round_trip_ns, sender->now_ns);
     sender_publication_set_timer(publication, publication->announce.early_due_ns);
+    if (parity_is_sent(publication))
+        parity_on_data_sent(publication, start_position, result);
 }
 
 /* Stops the publication's data for good, with one error. */

@@ -3,6 +3,7 @@
 #include "driver/sender/announce.h"
 #include "driver/sender/feedback.h"
 #include "driver/sender/life_cycle.h"
+#include "driver/sender/parity.h"
 #include "driver/sender/pump.h"
 #include "driver/sender/receivers.h"
 #include "driver/sender/shares.h"
@@ -80,6 +81,7 @@ void sender_close(struct sender *sender)
     deadlines_free(&sender->endpoint_ticks);
     deadlines_free(&sender->publication_timers);
     send_batch_free(&sender->batch);
+    ARRAY_FREE(&sender->parities);
     net_close(sender->net);
     os_close(sender->poller);
     free(sender);
@@ -212,6 +214,7 @@ static void on_publication_timer(struct sender_publication *publication)
 {
     receivers_apply(publication);
     announce_on_timer(publication);
+    parity_send_due(publication);
     pump_on_timer(publication);
 }
 

@@ -87,6 +87,7 @@ static struct transmit_result count_sent(const struct sender *sender, int32_t tr
         if (train->kind == SEND_NEW_DATA) {
             result.position = train->end_position;
             result.datagram_count += train->datagram_count;
+            result.longest_datagram = max_i32(result.longest_datagram, train->segment_length);
         }
         if (train->targets->count == 0)
             continue;
@@ -94,7 +95,8 @@ static struct transmit_result count_sent(const struct sender *sender, int32_t tr
         if (train->kind == SEND_HEARTBEAT)
             heartbeat_count += train->datagram_count;
     }
-    sender_count(sender, SYSTEM_BYTES_SENT, lengths[SEND_NEW_DATA] + lengths[SEND_HEARTBEAT]);
+    sender_count(sender, SYSTEM_BYTES_SENT,
+                 lengths[SEND_NEW_DATA] + lengths[SEND_PARITY] + lengths[SEND_HEARTBEAT]);
     if (lengths[SEND_REPAIR] > 0)
         sender_count(sender, SYSTEM_RETRANSMITTED_BYTES, lengths[SEND_REPAIR]);
     if (heartbeat_count > 0)

@@ -7,9 +7,10 @@
 #include "driver/sender/endpoint.h"
 
 struct transmit_result {
-    int64_t position;       /* The end of the new data that was sent; 0 if none was. */
-    int32_t datagram_count; /* How many datagrams that data made. */
-    enum os_send_stop stop; /* Why the rest of the batch was not sent. */
+    int64_t position;         /* The end of the new data that was sent; 0 if none was. */
+    int32_t datagram_count;   /* How many datagrams that data made. */
+    int32_t longest_datagram; /* The length of the longest of them. */
+    enum os_send_stop stop;   /* Why the rest of the batch was not sent. */
 };
 
 /* Empties the agent's batch, to be filled for this endpoint. */

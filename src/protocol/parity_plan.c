@@ -1,0 +1,104 @@
+#include "protocol/parity_plan.h"
+
+#include "base/bits.h"
+#include "wire/parity.h"
+
+/* The parities for each datagram. About twice the loss leaves room for the losses that come close
+ * together, and for lost parities. The least share protects against a first loss. */
+#define LEAST_SHARE 0.06
+#define SHARE_PER_LOSS 2.2
+#define GREATEST_SHARE 0.4
+
+/* No data waits longer than this for a parity. */
+#define TIMER_NS (8 * MILLISECOND_NS)
+
+/* From this loss on, the end of a burst gets a second parity from the timer. */
+#define HEAVY_LOSS 0.02
+
+#define WINDOW_ROWS 64
+
+/* After this much silence the earlier data has been repaired or lost, and leaves the window. */
+#define IDLE_NS (200 * MILLISECOND_NS)
+
+/* Parities with rows of different lengths cannot be combined, so the rows are shortened only after
+ * this many datagrams would all have fitted shorter ones. */
+#define DATAGRAMS_TO_SHORTEN 256
+
+#define WANTED_NS (5 * SECOND_NS)
+#define LOSS_MEMORY_NS (300 * MILLISECOND_NS)
+
+struct parity_plan parity_plan_new(void)
+{
+    return (struct parity_plan){.wanted_until_ns = INT64_MIN,
+                                .loss_until_ns = INT64_MIN,
+                                .end_position = -1,
+                                .timer_ns = NEVER_NS};
+}
+
+void parity_plan_on_status(struct parity_plan *plan, uint32_t loss_per_million, int64_t now_ns)
+{
+    double loss = loss_per_million / 1e6;
+    plan->wanted_until_ns = now_ns + WANTED_NS;
+    if (loss >= plan->loss || now_ns >= plan->loss_until_ns) {
+        plan->loss = loss;
+        plan->loss_until_ns = now_ns + LOSS_MEMORY_NS;
+    }
+}
+
+static void fit_rows(struct parity_plan *plan, const struct parity_data *data)
+{
+    int32_t longest = min_i32(data->longest_datagram, WIRE_PARITY_ROW_MAX);
+    plan->row_length = max_i32(plan->row_length, longest);
+    plan->longest_lately = max_i32(plan->longest_lately, longest);
+    plan->count_lately += data->datagram_count;
+    if (plan->count_lately < DATAGRAMS_TO_SHORTEN)
+        return;
+    plan->row_length = plan->longest_lately;
+    plan->longest_lately = plan->count_lately = 0;
+}
+
+void parity_plan_on_data(struct parity_plan *plan, const struct parity_data *data, int64_t now_ns)
+{
+    if (data->start_position != plan->end_position || now_ns - plan->data_ns >= IDLE_NS) {
+        plan->floor_position = data->start_position;
+        plan->row_length = plan->longest_lately = plan->count_lately = 0;
+    }
+    plan->floor_position = max_i64(plan->floor_position, data->floor_position);
+    plan->end_position = data->end_position;
+    plan->data_ns = now_ns;
+    fit_rows(plan, data);
+
+    double share = LEAST_SHARE + SHARE_PER_LOSS * plan->loss;
+    plan->credit += data->datagram_count * (share < GREATEST_SHARE ? share : GREATEST_SHARE);
+    plan->timer_count = plan->loss >= HEAVY_LOSS ? 2 : 1;
+    plan->timer_ns = min_i64(plan->timer_ns, now_ns + TIMER_NS);
+}
+
+static int64_t window_start(const struct parity_plan *plan, int32_t longest_window)
+{
+    int64_t row_length = plan->row_length;
+    int64_t wanted = min_i64(plan->end_position - WINDOW_ROWS * row_length, plan->covered_position);
+    int64_t longest =
+        min_i64(min_i32(longest_window, WIRE_PARITY_WINDOW_MAX), WIRE_PARITY_ROWS_MAX * row_length);
+    return max_i64(max_i64(wanted, plan->end_position - longest), plan->floor_position);
+}
+
+int32_t parity_plan_take(struct parity_plan *plan, int32_t longest_window, int64_t now_ns,
+                         struct parity_window *window)
+{
+    int32_t count = (int32_t)plan->credit;
+    if (count == 0 && now_ns < plan->timer_ns)
+        return 0;
+    plan->credit = count > 0 ? plan->credit - count : 0;
+    count = max_i32(count, 1);
+    plan->timer_count -= count;
+    plan->timer_ns = plan->timer_count > 0 ? now_ns + TIMER_NS : NEVER_NS;
+
+    *window = (struct parity_window){.start_position = window_start(plan, longest_window),
+                                     .end_position = plan->end_position,
+                                     .row_length = plan->row_length,
+                                     .number = plan->number};
+    plan->covered_position = plan->end_position;
+    plan->number = (uint8_t)((plan->number + count) % WIRE_PARITY_NUMBERS);
+    return window->start_position < window->end_position ? count : 0;
+}
