@@ -27,7 +27,7 @@ struct packet {
     uint8_t bytes[ETH_FRAME_LEN];
 };
 
-struct relay {
+struct long_path {
     double ns_per_byte, loss;
     int64_t delay_ns, queue_ns;
     int sockets[WAYS]; /* Where the packets of each way come in. */
@@ -54,7 +54,7 @@ static int open_device(const char *name)
 }
 
 /* A burst that the relay's own socket could not hold would not have fitted the queue either. */
-static void count_unread_packets(struct relay *relay)
+static void count_unread_packets(struct long_path *relay)
 {
     struct tpacket_stats stats = {0};
     socklen_t length = sizeof stats;
@@ -64,7 +64,7 @@ static void count_unread_packets(struct relay *relay)
 }
 
 /* Gives the time at which the packet has left the queue, or NEVER_NS if it does not fit. */
-static int64_t enter_queue(struct relay *relay, size_t frame_length, int64_t now_ns)
+static int64_t enter_queue(struct long_path *relay, size_t frame_length, int64_t now_ns)
 {
     int64_t wait_ns = max_i64(relay->idle_ns - now_ns, 0);
     relay->arrivals++;
@@ -78,7 +78,7 @@ static int64_t enter_queue(struct relay *relay, size_t frame_length, int64_t now
     return relay->idle_ns;
 }
 
-static void take_packets(struct relay *relay, int way)
+static void take_packets(struct long_path *relay, int way)
 {
     static struct packet packet;
     for (int i = 0; i < READS_AT_A_TIME; i++) {
@@ -99,7 +99,7 @@ static void take_packets(struct relay *relay, int way)
 }
 
 /* Returns when the next packet is due. */
-static int64_t pass_packets(struct relay *relay, int way)
+static int64_t pass_packets(struct long_path *relay, int way)
 {
     struct packet *packet;
     while ((packet = LIST_FIRST_OF(&relay->packets[way], struct packet, node)) != NULL) {
@@ -111,7 +111,7 @@ static int64_t pass_packets(struct relay *relay, int way)
     return NEVER_NS;
 }
 
-static void run(struct relay *relay)
+static void run(struct long_path *relay)
 {
     while (!role_is_ending()) {
         if (role_starts_measuring()) {
@@ -136,7 +136,7 @@ int main(int argc, char **argv)
 {
     role_begin(argc, 7,
                "path_relay NEAR_DEVICE FAR_DEVICE MBIT ROUND_TRIP_MS QUEUE_MS LOSS_PERCENT");
-    static struct relay relay;
+    static struct long_path relay;
     relay.sockets[OUT] = open_device(argv[1]);
     relay.sockets[BACK] = open_device(argv[2]);
     relay.ns_per_byte = 8e3 / strtod(argv[3], NULL);

@@ -17,7 +17,7 @@
 #define POLL_PAUSE_NS (200 * MICROSECOND_NS)
 #define TCP_PATIENCE_MS 10
 
-struct sink {
+struct traffic_sink {
     struct skua_client *client;
     struct skua_subscription *subscription;
     int connection; /* If there is no client. */
@@ -36,7 +36,7 @@ static void on_message(void *context, const void *data, size_t length,
                        const struct skua_header *header)
 {
     (void)header;
-    struct sink *sink = context;
+    struct traffic_sink *sink = context;
     struct stamp stamp;
     memcpy(&stamp, data, sizeof stamp);
     if (length != sink->length || stamp.number < sink->next_number) {
@@ -50,7 +50,7 @@ static void on_message(void *context, const void *data, size_t length,
         histogram_record(&sink->delays, timing_now_ns() - stamp.due_ns);
 }
 
-static void poll_driver(struct sink *sink)
+static void poll_driver(struct traffic_sink *sink)
 {
     int count = skua_subscription_poll(sink->subscription, on_message, sink, 1024);
     role_check_skua(count);
@@ -58,7 +58,7 @@ static void poll_driver(struct sink *sink)
         timing_sleep(POLL_PAUSE_NS);
 }
 
-static void read_connection(struct sink *sink)
+static void read_connection(struct traffic_sink *sink)
 {
     if (poll(&(struct pollfd){sink->connection, POLLIN, 0}, 1, TCP_PATIENCE_MS) <= 0)
         return;
@@ -72,7 +72,7 @@ static void read_connection(struct sink *sink)
     memmove(sink->input, sink->input + at, sink->input_length);
 }
 
-static void accept_source(struct sink *sink, const char *host, const char *port)
+static void accept_source(struct traffic_sink *sink, const char *host, const char *port)
 {
     struct sockaddr_in address = role_tcp_address(host, port);
     int listener = role_check_system(socket(AF_INET, SOCK_STREAM, 0), "socket");
@@ -82,7 +82,7 @@ static void accept_source(struct sink *sink, const char *host, const char *port)
     sink->connection = role_check_system(accept(listener, NULL, NULL), "accept");
 }
 
-static void subscribe(struct sink *sink, const char *directory, const char *channel)
+static void subscribe(struct traffic_sink *sink, const char *directory, const char *channel)
 {
     role_check_skua(skua_connect(directory, &sink->client));
     role_check_skua(
@@ -90,7 +90,7 @@ static void subscribe(struct sink *sink, const char *directory, const char *chan
     role_say_ready();
 }
 
-static int64_t count_naks(const struct sink *sink)
+static int64_t count_naks(const struct traffic_sink *sink)
 {
     int64_t count = 0;
     if (sink->client)
@@ -98,7 +98,7 @@ static int64_t count_naks(const struct sink *sink)
     return count;
 }
 
-static void start_measuring(struct sink *sink)
+static void start_measuring(struct traffic_sink *sink)
 {
     sink->start_ns = timing_now_ns();
     sink->earlier_naks = count_naks(sink);
@@ -109,7 +109,7 @@ static void start_measuring(struct sink *sink)
 int main(int argc, char **argv)
 {
     role_begin(argc, 5, "path_sink {aeron DIRECTORY CHANNEL | tcp HOST PORT} LENGTH");
-    static struct sink sink;
+    static struct traffic_sink sink;
     sink.length =
         (size_t)clamp_i64(strtol(argv[4], NULL, 10), sizeof(struct stamp), ROLE_MESSAGE_CAPACITY);
     (strcmp(argv[1], "tcp") == 0 ? accept_source : subscribe)(&sink, argv[2], argv[3]);

@@ -15,7 +15,7 @@
 /* A publisher may lead the sender by megabytes, so such a pause never leaves the sender idle. */
 #define BACK_PRESSURE_PAUSE_NS (500 * MICROSECOND_NS)
 
-struct source {
+struct traffic_source {
     struct skua_client *client;
     struct skua_publication *publication;
     int connection; /* If there is no client. */
@@ -24,7 +24,7 @@ struct source {
     int64_t burst;
 };
 
-static void connect_by_tcp(struct source *source, const char *host, const char *port)
+static void connect_by_tcp(struct traffic_source *source, const char *host, const char *port)
 {
     struct sockaddr_in address = role_tcp_address(host, port);
     source->connection = role_check_system(socket(AF_INET, SOCK_STREAM, 0), "socket");
@@ -34,7 +34,8 @@ static void connect_by_tcp(struct source *source, const char *host, const char *
                       "connect");
 }
 
-static void connect_by_driver(struct source *source, const char *directory, const char *channel)
+static void connect_by_driver(struct traffic_source *source, const char *directory,
+                              const char *channel)
 {
     role_check_skua(skua_connect(directory, &source->client));
     role_check_skua(skua_publication_add(source->client, channel, ROLE_STREAM_ID, SKUA_EXCLUSIVE,
@@ -43,7 +44,7 @@ static void connect_by_driver(struct source *source, const char *directory, cons
         timing_sleep(MILLISECOND_NS);
 }
 
-static void write_whole(const struct source *source, const uint8_t *message)
+static void write_whole(const struct traffic_source *source, const uint8_t *message)
 {
     for (size_t done = 0; done < source->length && !role_is_ending();) {
         ssize_t written =
@@ -55,7 +56,7 @@ static void write_whole(const struct source *source, const uint8_t *message)
     }
 }
 
-static void offer(const struct source *source, const uint8_t *message)
+static void offer(const struct traffic_source *source, const uint8_t *message)
 {
     while (!role_is_ending()) {
         int64_t rc = skua_publication_offer(source->publication, message, source->length);
@@ -67,7 +68,7 @@ static void offer(const struct source *source, const uint8_t *message)
     }
 }
 
-static void run(const struct source *source)
+static void run(const struct traffic_source *source)
 {
     static uint8_t message[ROLE_MESSAGE_CAPACITY];
     int64_t start_ns = timing_now_ns();
@@ -89,11 +90,11 @@ int main(int argc, char **argv)
     role_begin(argc, 7,
                "path_source {aeron DIRECTORY CHANNEL | tcp HOST PORT} LENGTH PER_SECOND BURST");
     double per_second = strtod(argv[5], NULL);
-    struct source source = {.length =
-                                (size_t)clamp_i64(strtol(argv[4], NULL, 10), sizeof(struct stamp),
-                                                  ROLE_MESSAGE_CAPACITY),
-                            .interval_ns = per_second > 0 ? (int64_t)(1e9 / per_second) : 0,
-                            .burst = max_i64(strtol(argv[6], NULL, 10), 1)};
+    struct traffic_source source = {.length = (size_t)clamp_i64(strtol(argv[4], NULL, 10),
+                                                                sizeof(struct stamp),
+                                                                ROLE_MESSAGE_CAPACITY),
+                                    .interval_ns = per_second > 0 ? (int64_t)(1e9 / per_second) : 0,
+                                    .burst = max_i64(strtol(argv[6], NULL, 10), 1)};
     (strcmp(argv[1], "tcp") == 0 ? connect_by_tcp : connect_by_driver)(&source, argv[2], argv[3]);
     role_say_ready();
     run(&source);

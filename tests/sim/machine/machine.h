@@ -31,6 +31,7 @@ struct link {
     int32_t burst_length, burst_left;
     bool cut;
     int32_t longest_datagram; /* Longer ones vanish, and no ICMP error says so. 0 for no limit. */
+    bool is_limit_known;      /* The sender's route shows that limit as its MTU. */
     int64_t last_arrival_ns;
 };
 
@@ -198,6 +199,9 @@ bool handle_has_input(int handle);
 
 /* Gives the time at which an IP packet that leaves now arrives, or NEVER_NS if it never does. */
 int64_t network_carry(struct computer *from, struct computer *to, int32_t length);
+
+/* Adds what each of the host's sockets has dropped for want of room to the count of its port. */
+void sockets_add_drops(const struct computer *host, int64_t *by_port_number);
 
 /* Puts a datagram on the network as if from its source, which need not exist. */
 void network_inject(const struct datagram *datagram);

@@ -179,6 +179,12 @@ int64_t os_socket_drops(int handle)
     return ((struct socket *)handle_object(handle, &socket_kind))->drops;
 }
 
+void sockets_add_drops(const struct computer *host, int64_t *by_port_number)
+{
+    LIST_EACH (struct socket, socket, &sockets[host->index], node)
+        by_port_number[socket->params.bind.port] += socket->drops;
+}
+
 void os_socket_limits(struct os_socket_limits *limits)
 {
     int32_t most = kernel_enter()->host->max_buffer_length;

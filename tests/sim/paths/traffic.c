@@ -75,7 +75,14 @@ static void run_source(void *argument)
     node_stir(actor->node);
     for (;;) {
         take_events(actor);
-        must_succeed(skua_publication_ready(actor->publication));
+        int rc = skua_publication_ready(actor->publication);
+        if (rc == SKUA_ERROR_REFUSED && world.errors_expected)
+            process_kill(&actor->process);
+        must_succeed(rc);
+        void *claim;
+        if (actor->departure == DEPART_DIE_IN_CLAIM &&
+            skua_publication_claim(actor->publication, sizeof(struct stamp), &claim) > 0)
+            actor->departure = DEPART_CLOSE;
         if (source->first_ns == 0 && skua_publication_is_connected(actor->publication))
             source->first_ns = machine.now_ns;
         int64_t number = source->next_number;
@@ -102,6 +109,14 @@ static void on_message(void *context, const void *data, size_t length,
     histogram_add(&sink->delivery->delays, machine.now_ns - stamp.due_ns);
 }
 
+static int poll_once(struct client *sink)
+{
+    int count =
+        skua_subscription_poll(sink->actor->subscription, on_message, sink, sink->actor->burst);
+    must_succeed(count);
+    return count;
+}
+
 static void run_sink(void *argument)
 {
     struct client *sink = argument;
@@ -113,11 +128,12 @@ static void run_sink(void *argument)
     for (;;) {
         take_events(actor);
         must_succeed(skua_subscription_ready(actor->subscription));
-        int rc;
-        while ((rc = skua_subscription_poll(actor->subscription, on_message, sink, INT32_MAX)) > 0)
+        while (machine.now_ns >= actor->next_burst_ns && poll_once(sink) > 0) {
             node_stir(actor->node);
-        must_succeed(rc);
-        task_wait(NULL, 0, machine.now_ns + KEEP_ALIVE_NS, true);
+            actor->next_burst_ns = machine.now_ns + actor->pace_ns;
+        }
+        int64_t wake_ns = actor->next_burst_ns > machine.now_ns ? actor->next_burst_ns : NEVER_NS;
+        task_wait(NULL, 0, min_i64(wake_ns, machine.now_ns + KEEP_ALIVE_NS), true);
     }
 }
 
