@@ -3,7 +3,9 @@ project(skua VERSION 0.1.0 DESCRIPTION "A media driver for Aeron clients" LANGUA
 
 option(SKUA_PROGRAMS "Build skuad and skua as well as libskua" ${PROJECT_IS_TOP_LEVEL})
 option(SKUA_INSTALL "Generate the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
-option(SKUA_SEALING "Build encryption and peer authentication, which need OpenSSL" ON)
+option(SKUA_SEALING "Build encryption and peer authentication, which need OpenSSL"
+    ${SKUA_PROGRAMS})
+option(SKUA_IPSEC_MB "Seal faster with ipsec-mb, if that is installed" ON)
 option(SKUA_TESTS "Build the tests and examples" OFF)
 option(SKUA_FUZZ "Build the fuzzers too (needs SKUA_TESTS and Clang)" OFF)
 option(SKUA_WERROR "Treat warnings as errors" OFF)

@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 set(generated ${PROJECT_BINARY_DIR}/packaging)
 
-install(TARGETS skua_static skua_shared EXPORT skua)
+install(TARGETS ${library_targets} EXPORT skua)
 install(DIRECTORY include/skua TYPE INCLUDE)
 
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/skua)
@@ -18,8 +18,16 @@ foreach(kind LIBDIR INCLUDEDIR)
     file(RELATIVE_PATH pc_to_${kind} ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
         ${CMAKE_INSTALL_FULL_${kind}})
 endforeach()
-configure_file(packaging/skua.pc.in ${generated}/skua.pc @ONLY)
-install(FILES ${generated}/skua.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+function(skua_pkg_config pc_name)
+    list(TRANSFORM ARGN PREPEND " -l" OUTPUT_VARIABLE flags)
+    list(JOIN flags "" pc_private)
+    configure_file(packaging/skua.pc.in ${generated}/${pc_name}.pc @ONLY)
+    install(FILES ${generated}/${pc_name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+skua_pkg_config(skua)
+if(TARGET skua_full_shared)
+    skua_pkg_config(skua-full ${optional_library_names})
+endif()
 
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 

@@ -8,7 +8,7 @@ skua_check(python LABELS python ONE_CASE
 skua_check(layers LABELS layers ONE_CASE COMMAND ${scripts}/check-layers)
 skua_check(tags LABELS layers ONE_CASE COMMAND ${scripts}/check-tags)
 if(SKUA_PROGRAMS)
-    set(parts skua_core skua_os skuad skua)
+    set(parts skua_core skua_os skua_optional skuad skua)
     list(TRANSFORM parts REPLACE .+ ${PROJECT_BINARY_DIR}/CMakeFiles/\\0.dir OUTPUT_VARIABLE objects)
     skua_check(calls LABELS layers ONE_CASE BUILDS ${parts} COMMAND ${scripts}/check-calls ${objects})
 endif()

@@ -9,6 +9,7 @@
 #include "os/names.h"
 #include "os/process.h"
 #include "os/socket.h"
+#include "security/security.h"
 #include "shm/log.h"
 
 #include <libgen.h>
@@ -259,6 +260,9 @@ static void check_cpus(struct checkup *checkup)
         advise(remark, "skuad -Daeron.threading.mode=SHARED -Daeron.shared.idle.strategy=backoff");
 }
 
+/* A sealed datagram has a header of 16 bytes, and a tag. */
+#define SEALING_OVERHEAD (16 + OS_TAG_LENGTH)
+
 /* Which interface streams will use is not known here, so the narrowest one counts. */
 static void check_mtu(struct checkup *checkup)
 {
@@ -268,7 +272,8 @@ static void check_mtu(struct checkup *checkup)
     int64_t mtu = checkup->config.mtu_length, least = INT64_MAX;
     const struct os_interface *narrowest = NULL;
     for (const struct os_interface *each = all; each < all + max_i32(count, 0); each++) {
-        int32_t room = machine_interface_mtu(each->name) - machine_ip_overhead(&each->address);
+        int32_t room = machine_interface_mtu(each->name) - machine_ip_overhead(&each->address) -
+                       (checkup->config.security_mode != SECURITY_OFF ? SEALING_OVERHEAD : 0);
         /* Every interface has a link-local address, which streams hardly ever use. */
         if (each->up && each->address.scope == 0 && room > 0 && room < least) {
             least = room;
@@ -299,12 +304,32 @@ static void check_limits(struct checkup *checkup)
         advise(remark, "ulimit -n 65536  # as root; under systemd: LimitNOFILE=65536");
 }
 
+static void check_sealing(struct checkup *checkup)
+{
+    struct security *security;
+    struct error err;
+    if (security_open(&security, &checkup->config, checkup->directory, &err) < 0) {
+        checkup_note(checkup, "sealing", VERDICT_ERROR, "%s", err.text);
+        return;
+    }
+    if (!security)
+        return;
+    size_t count = 0;
+    ARRAY_EACH (struct trusted_peer *, peer, &security->peers.peers)
+        count += (*peer)->line > 0;
+    checkup_note(checkup, "sealing", count > 0 ? VERDICT_OK : VERDICT_WARNING,
+                 "this host is %s; peers listed: %zu; ciphers by %s",
+                 fingerprint_text(&security->fingerprint).text, count, os_aead_library_name());
+    security_close(security);
+}
+
 void checkup_run(struct checkup *checkup)
 {
     check_directory(checkup);
     check_buffers(checkup);
     check_offloads(checkup);
     check_mtu(checkup);
+    check_sealing(checkup);
     check_cpus(checkup);
     check_limits(checkup);
 }

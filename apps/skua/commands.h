@@ -8,6 +8,7 @@ extern const struct cli_command check_command;
 extern const struct cli_command demo_command;
 extern const struct cli_command errors_command;
 extern const struct cli_command health_command;
+extern const struct cli_command key_command;
 extern const struct cli_command loss_command;
 extern const struct cli_command metrics_command;
 extern const struct cli_command ping_command;

@@ -189,6 +189,7 @@ struct config {
 
     /* Sealing. */
     const char *security_key, *security_peers; /* The paths of two files. */
+    bool security_openssl_only;
     enum security_mode security_mode; /* Unless it is set, a key makes it SECURITY_REQUIRE. */
 
     /* Limits. */

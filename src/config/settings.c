@@ -260,6 +260,8 @@ const struct setting settings[] = {
          "The file that lists the drivers that this one trusts."),
     CHOICE("skua.security.mode", security_mode, "off", security_mode_choices,
            "What is sealed. With a key it is require unless set; the others serve a migration."),
+    BOOL("skua.security.openssl.only", security_openssl_only, "false",
+         "Seal with OpenSSL even if the driver was built with ipsec-mb, which is faster."),
 
     HEADING("Limits"),
     INTEGER("skua.limit.clients", limit_clients, "10000", 1, INT32_MAX, "Clients at one time."),

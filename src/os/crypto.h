@@ -38,6 +38,12 @@ struct os_aead_header {
 struct os_aead *os_aead_new(const uint8_t key[OS_SECRET_LENGTH], bool seals);
 void os_aead_free(struct os_aead *aead);
 
+/* From now on this process makes its ciphers with OpenSSL, even where it has a faster library. */
+void os_aead_keep_to_openssl(void);
+
+/* The library that a new cipher would come from. */
+const char *os_aead_library_name(void);
+
 /* Writes the encrypted bytes of the spans, and then the tag. */
 void os_aead_seal(struct os_aead *aead, const struct os_aead_header *header,
                   const struct os_span *spans, int32_t span_count, uint8_t *sealed);

@@ -65,6 +65,8 @@ int security_open(struct security **security, const struct config *config, const
         return -1;
 
     os_forbid_core_dumps();
+    if (config->security_openssl_only)
+        os_aead_keep_to_openssl();
     struct security *opened = NEW(struct security);
     opened->mode = config->security_mode;
     opened->identity = os_identity_load(config->security_key, err);

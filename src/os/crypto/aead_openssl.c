@@ -1,5 +1,5 @@
-/* aead_openssl.c: AES-256-GCM by OpenSSL. A struct os_aead is an EVP_CIPHER_CTX. */
-#include "os/crypto.h"
+/* aead_openssl.c: AES-256-GCM by OpenSSL. A cipher is an EVP_CIPHER_CTX. */
+#include "os/crypto/aead.h"
 
 #include <openssl/evp.h>
 #include <stdlib.h>
@@ -12,22 +12,21 @@ static void require(int result)
         abort();
 }
 
-struct os_aead *os_aead_new(const uint8_t key[OS_SECRET_LENGTH], bool seals)
+static void *create(const uint8_t key[OS_SECRET_LENGTH], bool seals)
 {
     EVP_CIPHER_CTX *context = EVP_CIPHER_CTX_new();
     require(context && EVP_CipherInit_ex(context, EVP_aes_256_gcm(), NULL, key, NULL, seals));
-    return (struct os_aead *)context;
+    return context;
 }
 
-void os_aead_free(struct os_aead *aead)
+static void destroy(void *context)
 {
-    EVP_CIPHER_CTX_free((EVP_CIPHER_CTX *)aead);
+    EVP_CIPHER_CTX_free(context);
 }
 
-void os_aead_seal(struct os_aead *aead, const struct os_aead_header *header,
-                  const struct os_span *spans, int32_t span_count, uint8_t *sealed)
+static void seal(void *context, const struct os_aead_header *header, const struct os_span *spans,
+                 int32_t span_count, uint8_t *sealed)
 {
-    EVP_CIPHER_CTX *context = (EVP_CIPHER_CTX *)aead;
     int written = 0;
     require(EVP_EncryptInit_ex(context, NULL, NULL, NULL, header->nonce));
     require(EVP_EncryptUpdate(context, NULL, &written, header->bytes, (int)header->length));
@@ -39,10 +38,9 @@ void os_aead_seal(struct os_aead *aead, const struct os_aead_header *header,
     require(EVP_CIPHER_CTX_ctrl(context, EVP_CTRL_AEAD_GET_TAG, OS_TAG_LENGTH, sealed));
 }
 
-bool os_aead_open(struct os_aead *aead, const struct os_aead_header *header, const uint8_t *sealed,
-                  size_t length, uint8_t *plain)
+static bool open_sealed(void *context, const struct os_aead_header *header, const uint8_t *sealed,
+                        size_t length, uint8_t *plain)
 {
-    EVP_CIPHER_CTX *context = (EVP_CIPHER_CTX *)aead;
     int written = 0;
     require(EVP_DecryptInit_ex(context, NULL, NULL, NULL, header->nonce));
     require(EVP_DecryptUpdate(context, NULL, &written, header->bytes, (int)header->length));
@@ -51,3 +49,5 @@ bool os_aead_open(struct os_aead *aead, const struct os_aead_header *header, con
                                 (void *)(sealed + length)));
     return EVP_DecryptFinal_ex(context, plain + length, &written) == 1;
 }
+
+const struct aead_library aead_openssl = {"OpenSSL", create, destroy, seal, open_sealed};

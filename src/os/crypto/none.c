@@ -9,9 +9,9 @@
 
 int os_identity_create(const char *path, struct error *err)
 {
-    return error_refuse(
-        err, ERROR_NOT_SUPPORTED,
-        "this build cannot seal, since it lacks OpenSSL; build with -DSKUA_SEALING=ON");
+    return error_refuse(err, ERROR_NOT_SUPPORTED,
+                        "this program cannot seal, since it lacks OpenSSL; link it with "
+                        "libskua-full, from a build with -DSKUA_SEALING=ON");
 }
 
 struct os_identity *os_identity_load(const char *path, struct error *err)
@@ -72,6 +72,13 @@ enum os_tls_state os_tls_step(struct os_tls *tls, struct os_span flight, struct 
 }
 bool os_tls_conclude(struct os_tls *tls, uint8_t fingerprint[OS_FINGERPRINT_LENGTH], void *secrets,
                      size_t length)
+{
+    abort();
+}
+void os_aead_keep_to_openssl(void)
+{
+}
+const char *os_aead_library_name(void)
 {
     abort();
 }

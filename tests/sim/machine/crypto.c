@@ -229,3 +229,8 @@ bool os_tls_conclude(struct os_tls *tls, uint8_t fingerprint[OS_FINGERPRINT_LENG
     squeeze(absorb(3, &tls->transcript, sizeof tls->transcript), secrets, length);
     return true;
 }
+
+/* There is only the stand-in. */
+void os_aead_keep_to_openssl(void)
+{
+}
