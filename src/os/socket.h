@@ -96,6 +96,9 @@ struct os_train {
     int32_t span_count;
     int32_t segment_length; /* Cut into datagrams this long (the last may be short); 0 for one. */
     const struct address *local; /* The host's address to send from; NULL for the route's. */
+    /* If the device's queue drops the train, the send stops with ENOBUFS instead of succeeding.
+     * That costs three more system calls. The first train of each call decides for all. */
+    bool reports_drops;
 };
 
 enum os_send_stop {

@@ -144,7 +144,7 @@ static int send_some(int handle, const struct os_train *trains, int32_t count)
     return sent;
 }
 
-struct os_send_result os_socket_send(int handle, const struct os_train *trains, int32_t count)
+static struct os_send_result send_all(int handle, const struct os_train *trains, int32_t count)
 {
     struct os_send_result result = {.stop = OS_SEND_COMPLETE};
     /* The kernel does not say why it took only some. Offering it the rest brings the error. */
@@ -157,6 +157,22 @@ struct os_send_result os_socket_send(int handle, const struct os_train *trains, 
         }
         result.accepted += sent;
     }
+    return result;
+}
+
+/* Linux tells a UDP sender that the device has dropped a train only if the socket asks for all
+ * errors. Such a socket also queues every ICMP error until that is read, and reports it even if it
+ * is not connected. So the option is set only during this call; clearing it empties that queue. */
+struct os_send_result os_socket_send(int handle, const struct os_train *trains, int32_t count)
+{
+    if (count == 0 || !trains->reports_drops)
+        return send_all(handle, trains, count);
+    bool is_ipv6 = setsockopt(handle, IPPROTO_IPV6, IPV6_RECVERR, &(int){1}, sizeof(int)) == 0;
+    if (!is_ipv6)
+        setsockopt(handle, IPPROTO_IP, IP_RECVERR, &(int){1}, sizeof(int));
+    struct os_send_result result = send_all(handle, trains, count);
+    setsockopt(handle, is_ipv6 ? IPPROTO_IPV6 : IPPROTO_IP, is_ipv6 ? IPV6_RECVERR : IP_RECVERR,
+               &(int){0}, sizeof(int));
     return result;
 }
 

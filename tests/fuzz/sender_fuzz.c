@@ -16,7 +16,7 @@ static struct rig_stream *open_stream(uint8_t options)
                                           .address = rig_address(port)});
     struct rig_stream *stream = rig_add_stream();
     stream->link.params.wants_response = true;
-    stream->link.params.flow = (struct flow_params){.rule = options >> 3 & 3,
+    stream->link.params.flow = (struct flow_params){.strategy_number = options >> 3 & 3,
                                                     .group_min_size = options >> 5 & 3,
                                                     .receiver_timeout_ns = SECOND_NS,
                                                     .retransmit_windows = 1};

@@ -46,7 +46,7 @@ int directory_count(const char *path)
     return count;
 }
 
-bool sandbox_ip(const char *arguments)
+bool sandbox_run(const char *command)
 {
     char line[256];
     char *words[32] = {0};
@@ -54,11 +54,18 @@ bool sandbox_ip(const char *arguments)
     pid_t pid = 0;
     int status = 0;
 
-    snprintf(line, sizeof line, "ip %s", arguments);
+    snprintf(line, sizeof line, "%s", command);
     for (size_t i = 0; rest && i + 1 < COUNT_OF(words); i++)
         words[i] = strsep(&rest, " ");
-    return posix_spawnp(&pid, "ip", NULL, NULL, words, environ) == 0 &&
+    return posix_spawnp(&pid, line, NULL, NULL, words, environ) == 0 &&
            waitpid(pid, &status, 0) == pid && status == 0;
+}
+
+bool sandbox_ip(const char *arguments)
+{
+    char command[256];
+    snprintf(command, sizeof command, "ip %s", arguments);
+    return sandbox_run(command);
 }
 
 /* An ordinary user gets the privileges as root of a new user namespace. */

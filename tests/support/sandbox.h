@@ -20,6 +20,9 @@ void sandbox_set_hosts(const char *lines);
 /* Mounts an empty tmpfs of that capacity and returns its path, which lasts until the next call. */
 const char *sandbox_mount(int64_t capacity);
 
+/* Runs a program with its arguments, which blanks separate. */
+bool sandbox_run(const char *command);
+
 /* Runs `ip` with these arguments, which blanks separate. */
 bool sandbox_ip(const char *arguments);
 

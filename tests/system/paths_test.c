@@ -146,6 +146,18 @@ static void batches_that_vanish_are_repaired_as_single_datagrams(void)
     pair_start(from, to, ROUTED_V4, 2);
 }
 
+/* The queue is far shorter than the window and the socket's buffer, so only drops can hold it. */
+static void drops_in_the_local_device_are_seen_and_counted(void)
+{
+    struct skuad *to = lay_out_network();
+    assert_true(sandbox_run("tc qdisc add dev eth root tbf rate 20mbit burst 16k limit 16k"));
+    struct skuad *from = SKUAD("skua.udp.gso=false");
+    const char *channel = ROUTED_V4 "|mtu=1344|term-length=1m|rcv-wnd=128k|so-sndbuf=200k";
+    struct pair pair = pair_start(from, to, channel, 1);
+    AWAIT(stream_step(pair.writer, pair.reader) && skuad_system(from, SYSTEM_SHORT_SENDS) > 0);
+    assert_flows(pair);
+}
+
 /* The peer reports progress, as it would with a second and faster path, but reads nothing. */
 static void a_datagram_that_waits_while_its_log_is_reused_keeps_its_bytes(void)
 {
@@ -178,6 +190,7 @@ static void a_datagram_that_waits_while_its_log_is_reused_keeps_its_bytes(void)
 }
 
 SYSTEM_MAIN(TEST(a_datagram_that_waits_while_its_log_is_reused_keeps_its_bytes),
+            TEST(drops_in_the_local_device_are_seen_and_counted),
             TEST(a_router_never_fragments_a_batch), TEST(an_ipv6_stream_learns_the_mtu_of_its_path),
             TEST(a_host_that_discovers_no_mtu_sends_no_batches),
             TEST(batches_that_vanish_are_repaired_as_single_datagrams))

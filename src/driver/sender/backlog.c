@@ -19,7 +19,8 @@ void backlog_add(struct backlog *backlog, const struct os_train *train, int32_t 
     ARRAY_PUSH(&backlog->trains, (struct backlog_train){.destination = *train->destination,
                                                         .offset = backlog->bytes.count - length,
                                                         .length = (int32_t)length,
-                                                        .segment_length = train->segment_length});
+                                                        .segment_length = train->segment_length,
+                                                        .reports_drops = train->reports_drops});
 }
 
 /* Returns false if the socket is still full. */
@@ -32,6 +33,7 @@ static bool send_oldest(struct backlog *backlog, struct port *port, int64_t now_
         .spans = &span,
         .span_count = 1,
         .segment_length = oldest->length > oldest->segment_length ? oldest->segment_length : 0,
+        .reports_drops = oldest->reports_drops,
     };
     struct port_sent sent = port_send(port, &train, 1, now_ns);
     oldest->offset += (size_t)sent.partial_length;

@@ -16,6 +16,7 @@ struct backlog_train {
     struct address destination;
     size_t offset; /* Of its unsent part, in the backlog's bytes. */
     int32_t length, segment_length;
+    bool reports_drops;
 };
 
 struct backlog {

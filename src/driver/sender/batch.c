@@ -98,7 +98,7 @@ void send_batch_add_control(struct send_batch *batch, const struct send_destinat
     send_batch_add(batch, NULL, copy, (int32_t)length);
 }
 
-void send_batch_address(struct send_batch *batch, size_t turn)
+void send_batch_address(struct send_batch *batch, size_t turn, bool reports_drops)
 {
     batch->addressed.count = 0;
     batch->originals.count = 0;
@@ -115,6 +115,7 @@ void send_batch_address(struct send_batch *batch, size_t turn)
                 .spans = &batch->spans[train->first_span],
                 .span_count = train->span_count,
                 .segment_length = train->datagram_count > 1 ? train->segment_length : 0,
+                .reports_drops = reports_drops,
             };
             ARRAY_PUSH(&batch->addressed, addressed);
             ARRAY_PUSH(&batch->originals, i);

@@ -101,7 +101,7 @@ static inline void send_batch_mark(struct send_batch *batch, int64_t end_positio
 
 /* Fills `addressed` and `originals`. `turn` picks the target that is listed first, so that a caller
  * can have them take turns. A target whose name does not resolve is left out. */
-void send_batch_address(struct send_batch *batch, size_t turn);
+void send_batch_address(struct send_batch *batch, size_t turn, bool reports_drops);
 
 /* How many datagrams of this length fit in one train. */
 static inline int32_t send_batch_segments(int32_t segment_length)

@@ -11,6 +11,9 @@
 
 struct sender_publication;
 
+/* For this long after a NAK or a drop, an endpoint watches its device for drops. */
+#define DEVICE_WATCH_NS SECOND_NS
+
 /* How far the endpoint's tick has come. Only tick.c writes this. */
 struct send_tick {
     struct deadline deadline;
@@ -32,6 +35,9 @@ struct sender_endpoint {
     struct endpoint_targets targets;
     size_t flush_count; /* Picks the destination that is served first, so that they take turns. */
     struct send_tick tick;
+
+    /* Until these times, a NAK has lately come, and the device has lately dropped a train. */
+    int64_t lossy_until_ns, dropping_until_ns;
 
     /* While the socket is full, the backlog goes first, and then the waiting publications. */
     struct list_node blocked_node;

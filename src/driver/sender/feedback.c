@@ -151,6 +151,7 @@ static void queue_repair(struct sender_publication *publication, const struct wi
         !send_repair_can_reach(&publication->repair, start, publication->pump.position))
         return;
 
+    publication->endpoint->lossy_until_ns = sender->now_ns + DEVICE_WATCH_NS;
     if (targets_on_nak(&publication->targets, source, sender->now_ns))
         welcome_data_target(publication);
     enum retransmit_verdict verdict =

@@ -2,15 +2,29 @@
 
 #include "driver/sender/diagnosis.h"
 
+#include <errno.h>
+
 /* A refused send only reports an ICMP error that an earlier datagram drew. That clears the error,
  * so the send is worth repeating at once. */
 #define REFUSAL_RETRIES 2
+
+/* While data is being lost, one batch in this many looks for drops in the device. */
+#define BATCHES_PER_LOOK 8
 
 /* How far the port has come through the batch's addressed trains. */
 struct transmit_cursor {
     size_t next;
     int32_t partial_length; /* So many bytes of that train have gone out. */
 };
+
+/* A drop that is seen costs no repair, since the train is simply sent again when there is room. But
+ * seeing it takes system calls, so an endpoint looks only when it has a reason to. */
+static bool looks_for_drops(const struct sender_endpoint *endpoint)
+{
+    int64_t now_ns = endpoint->sender->now_ns;
+    return now_ns < endpoint->dropping_until_ns ||
+           (now_ns < endpoint->lossy_until_ns && endpoint->flush_count % BATCHES_PER_LOOK == 0);
+}
 
 static void report_failure(struct sender_endpoint *endpoint, const struct address *destination,
                            int os_errno)
@@ -43,6 +57,8 @@ static enum os_send_stop send_addressed(struct sender_endpoint *endpoint,
             continue;
 
         sender_count_shared(endpoint->sender, SYSTEM_SHORT_SENDS);
+        if (sent.os_errno == ENOBUFS)
+            endpoint->dropping_until_ns = endpoint->sender->now_ns + DEVICE_WATCH_NS;
         if (sent.stop == OS_SEND_WOULD_BLOCK || sent.stop == OS_SEND_BAD_MEMORY)
             return sent.stop;
         if (sent.stop == OS_SEND_FAILED)
@@ -112,7 +128,8 @@ struct transmit_result transmit_flush(struct sender_endpoint *endpoint)
         return (struct transmit_result){0};
 
     struct transmit_cursor at = {0};
-    send_batch_address(batch, endpoint->flush_count++);
+    send_batch_address(batch, endpoint->flush_count, looks_for_drops(endpoint));
+    endpoint->flush_count++;
     enum os_send_stop stop = send_addressed(endpoint, batch, &at);
 
     /* What a full backlog cannot take is sent again by its timer, or asked for by a NAK. */

@@ -54,7 +54,7 @@ static void a_batch_longer_than_one_call_arrives_in_order(void **state)
         numbers[i] = (uint8_t)i;
         spans[i][0] = (struct os_span){"ab", 2};
         spans[i][1] = (struct os_span){&numbers[i], 1};
-        messages[i] = (struct os_train){&to.local, spans[i], 2, 0, NULL};
+        messages[i] = (struct os_train){&to.local, spans[i], 2, 0, NULL, false};
     }
     int64_t before_ns = os_epoch_ns();
     struct os_send_result result = os_socket_send(from.handle, messages, COUNT);
@@ -83,9 +83,9 @@ static void segments_arrive_apart_or_coalesced_as_the_receiver_asked(void **stat
     struct endpoint plain = open_plain();
     struct endpoint gro = open_on("127.0.0.1", (struct os_socket_params){.gro = true});
     struct os_span span = {inbox, 250};
-    struct os_train messages[] = {{&plain.local, &span, 1, 100, NULL},
-                                  {&gro.local, &span, 1, 100, NULL},
-                                  {&gro.local, &span, 1, 1, NULL}};
+    struct os_train messages[] = {{&plain.local, &span, 1, 100, NULL, false},
+                                  {&gro.local, &span, 1, 100, NULL, false},
+                                  {&gro.local, &span, 1, 1, NULL, false}};
 
     struct os_send_result result = os_socket_send(plain.handle, messages, 3);
     assert_int_equal(result.accepted, 2);
@@ -106,9 +106,9 @@ static void a_partial_send_says_why_it_stopped(void **state)
     struct endpoint self = open_plain();
     struct os_span good = {"x", 1};
     struct os_span bad = {mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1};
-    struct os_train messages[] = {{&self.local, &good, 1, 0, NULL},
-                                  {&self.local, &bad, 1, 0, NULL},
-                                  {&self.local, &good, 1, 0, NULL}};
+    struct os_train messages[] = {{&self.local, &good, 1, 0, NULL, false},
+                                  {&self.local, &bad, 1, 0, NULL, false},
+                                  {&self.local, &good, 1, 0, NULL, false}};
     struct os_send_result result = os_socket_send(self.handle, messages, 3);
     assert_int_equal(result.accepted, 1);
     assert_int_equal(result.stop, OS_SEND_BAD_MEMORY);

@@ -14,6 +14,7 @@ static struct wire_extension extension_of(const struct receiver_image *image)
         .present = true,
         .features = image->features,
         .round_trip_ns = image->repair.rtt.smoothed_ns,
+        .pace_bytes_per_second = image->window.congestion.decision.pace_bytes_per_second,
     };
 }
 
