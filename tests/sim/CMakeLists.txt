@@ -1,7 +1,7 @@
 # The simulator links the real core with machine/ in the place of src/os (docs/simulator.md).
 file(GLOB world_sources CONFIGURE_DEPENDS machine/*.c world/*.c)
-add_library(sim_world OBJECT ${world_sources})
-target_include_directories(sim_world PUBLIC .)
+add_library(sim_world OBJECT ${world_sources} ${PROJECT_SOURCE_DIR}/apps/common/histogram.c)
+target_include_directories(sim_world PUBLIC . ${PROJECT_SOURCE_DIR}/apps)
 target_link_libraries(sim_world PUBLIC skua_core Threads::Threads)
 foreach(name malloc calloc realloc aligned_alloc strdup strndup free)
     target_link_options(sim_world INTERFACE LINKER:--wrap=${name})
@@ -43,7 +43,7 @@ if(SKUA_PROGRAMS)
     set(apps ${PROJECT_SOURCE_DIR}/apps)
     file(GLOB why_sources CONFIGURE_DEPENDS incidents/*.c ${apps}/skua/model/*.c ${apps}/skua/why/*.c)
     add_executable(sim_why why_main.c ${why_sources} ${apps}/skua/output.c ${apps}/common/driver_files.c)
-    target_include_directories(sim_why PRIVATE ${apps} ${apps}/skua)
+    target_include_directories(sim_why PRIVATE ${apps}/skua)
     target_link_libraries(sim_why sim_paths sim_world PkgConfig::tool_libraries)
 endif()
 

@@ -33,7 +33,7 @@ static void a_bottleneck_sends_at_its_rate_and_drops_what_its_queue_cannot_hold(
     assert_int_equal(bottleneck_enter(&port, 1000, MS), 4 * MS);
     assert_int_equal(port.overflows, 1);
     assert_int_equal(histogram_percentile(&waits, 25), 0);
-    assert_in_range(histogram_percentile(&waits, 50), 990 * US, MS);
+    assert_in_range(histogram_percentile(&waits, 50), MS, 1010 * US);
     assert_in_range(histogram_percentile(&waits, 100), 1980 * US, 2 * MS);
 }
 

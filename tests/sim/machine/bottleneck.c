@@ -14,7 +14,7 @@ int64_t bottleneck_enter(struct bottleneck *bottleneck, int32_t length, int64_t 
         return NEVER_NS;
     }
     if (bottleneck->waits)
-        histogram_add(bottleneck->waits, wait_ns);
+        histogram_record(bottleneck->waits, wait_ns);
     bottleneck->idle_ns = now_ns + wait_ns + (int64_t)(length * ns_per_byte);
     return bottleneck->idle_ns;
 }

@@ -4,7 +4,7 @@
  * stored. Lengths are those of IP packets. Zeroed memory is no bottleneck at all. */
 #pragma once
 
-#include "histogram.h"
+#include "common/histogram.h"
 
 struct bottleneck {
     double bits_per_second; /* 0 for no limit. */

@@ -106,7 +106,7 @@ static void on_message(void *context, const void *data, size_t length,
     sink->next_number = stamp.number + 1;
     sink->delivery->length += (int64_t)length;
     sink->delivery->framed_length += frame_align((int32_t)length + FRAME_HEADER_LENGTH);
-    histogram_add(&sink->delivery->delays, machine.now_ns - stamp.due_ns);
+    histogram_record(&sink->delivery->delays, machine.now_ns - stamp.due_ns);
 }
 
 static int poll_once(struct client *sink)
