@@ -74,7 +74,7 @@ static inline int32_t align_up_i32(int32_t value, int32_t alignment)
     return (int32_t)align_up(value, alignment);
 }
 
-/* Term ids and session ids wrap, which signed arithmetic may not. */
+/* Term ids and session ids wrap around. Signed overflow is undefined, so these compute unsigned. */
 static inline int32_t wrapping_add(int32_t a, int32_t b)
 {
     return (int32_t)((uint32_t)a + (uint32_t)b);
@@ -85,7 +85,8 @@ static inline int32_t wrapping_sub(int32_t a, int32_t b)
     return (int32_t)((uint32_t)a - (uint32_t)b);
 }
 
-/* For deadlines: a time-out may be set to the largest duration there is. */
+/* Deadlines are computed with this, since a time-out may be set to the largest duration there
+ * is. */
 static inline int64_t saturating_add(int64_t a, int64_t b)
 {
     int64_t sum;

@@ -1,5 +1,5 @@
-/* deadlines.h: timers ordered by when they are due, so that an agent looks only at the first.
- * Zeroed memory is an empty set, and a deadline that is not set.
+/* deadlines.h: timers ordered by when they are due, so that an agent looks only at the first. A
+ * zeroed struct deadlines is empty, and a zeroed struct deadline is not set.
  *
  * Threads:   one.
  * Ownership: each deadline is embedded in its owner, who cancels it before going away. */

@@ -21,7 +21,7 @@ enum error_code {
     ERROR_IMAGE_REJECTED = 13,
 };
 
-/* Room for the longest channel URI and what is said about it. */
+/* This leaves room for the longest channel URI and a message about it. */
 #define ERROR_TEXT_CAPACITY 5120
 
 struct error {

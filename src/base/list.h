@@ -1,5 +1,5 @@
-/* list.h: a doubly linked list whose nodes are embedded in its elements. Zeroed memory is an empty
- * list, and a node that is in none.
+/* list.h: a doubly linked list whose nodes are embedded in its elements. A zeroed list is empty,
+ * and a zeroed node is in no list.
  *
  * Threads:   one.
  * Ownership: allocates nothing. */
@@ -32,7 +32,7 @@ static inline void list_remove(struct list *list, struct list_node *node)
     list->count--;
 }
 
-/* For a node that is in this list or in none. */
+/* Whether the node is in this list. It must not be in any other. */
 static inline bool list_holds(const struct list *list, const struct list_node *node)
 {
     return node->previous || list->first == node;

@@ -1,4 +1,5 @@
-/* sweep.h: polls many streams at the cost of the few that are busy. Zeroed memory is an empty one.
+/* sweep.h: polls many streams at the cost of the few that are busy. Zeroed memory is an empty
+ * sweep.
  *
  * Nothing signals a write to shared memory, so it has to be polled. An item that did work lately is
  * hot, and is visited in every cycle. The others are cold, and are visited in turn, at a rate that
@@ -14,8 +15,8 @@
 #include "base/bits.h"
 
 #define SWEEP_PERIOD_NS (500 * MICROSECOND_NS)
-/* Each cold item beyond this number lengthens the round. Among so many, a visit misses both the
- * cache and the TLB, and takes some 150 ns. */
+/* Each cold item beyond this number lengthens the round. Among so many items, a visit misses both
+ * the cache and the TLB, and takes some 150 ns. */
 #define SWEEP_ITEMS_IN_PERIOD 1000
 #define SWEEP_PACE_NS (2 * MICROSECOND_NS)
 #define SWEEP_COOLING_NS (20 * MILLISECOND_NS)

@@ -13,8 +13,8 @@
 /* An agent counts as absent if it is later than this. Shorter delays are common on a busy host, and
  * are small beside any liveness time-out. */
 #define ABSENCE_LEAST_NS (250 * MILLISECOND_NS)
-/* The longest time for which it listens, which is enough for several status messages or heartbeats.
- */
+/* The longest time for which a late agent listens before it times out a peer. It is enough for
+ * several status messages or heartbeats. */
 #define ABSENCE_GRACE_NS SECOND_NS
 
 struct absence {
@@ -26,8 +26,8 @@ struct absence {
 static inline void absence_on_cycle(struct absence *absence, int64_t now_ns, int64_t deadline_ns)
 {
     int64_t late_ns = now_ns - max_i64(deadline_ns, absence->cycle_ns);
-    /* One grace does not follow another at once, so that an agent which is always late still
-     * notices that a peer has gone. */
+    /* One period of grace does not follow another at once, so that an agent which is always late
+     * still notices that a peer has gone. */
     if (UNLIKELY(late_ns > ABSENCE_LEAST_NS) && absence->cycle_ns >= absence->grace_end_ns)
         absence->grace_end_ns = now_ns + min_i64(late_ns, ABSENCE_GRACE_NS);
     absence->cycle_ns = now_ns;

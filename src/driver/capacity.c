@@ -59,7 +59,8 @@ static int64_t read_number(const char *folder, const char *name, int64_t fallbac
     return number;
 }
 
-/* The page cache is left out, since the kernel drops that before it kills. */
+/* Returns the memory that is charged to the cgroup. The page cache is left out, since the kernel
+ * drops that before it kills a process. */
 static int64_t read_charge(const struct hierarchy *hierarchy, const char *group, int64_t stored)
 {
     char *text = read_text(group, "memory.stat");
@@ -69,8 +70,8 @@ static int64_t read_charge(const struct hierarchy *hierarchy, const char *group,
     return charge;
 }
 
-/* Every ancestor's limit binds too. In a container the lower folders may not be there, because its
- * own group is mounted as the root. */
+/* Finds the lowest memory limit of this process's cgroup and its ancestors, all of which apply. In
+ * a container the deeper folders may be missing, because its own cgroup is mounted as the root. */
 static void read_hierarchy(struct capacity *capacity, const struct hierarchy *hierarchy,
                            const char *membership, const struct os_storage *storage)
 {

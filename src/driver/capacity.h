@@ -8,11 +8,13 @@
 
 #include "os/file.h"
 
-/* What was last read about the cgroup, which takes longer than asking the file system. */
+/* What was last read about the cgroup. It is kept because reading it is slower than asking the file
+ * system. */
 struct capacity {
     bool has_read;
     int64_t read_ns;
-    int64_t memory_limit; /* INT64_MAX unless it is what bounds the capacity. */
+    /* The cgroup's memory limit, or INT64_MAX if the file system is smaller than that. */
+    int64_t memory_limit;
     int64_t other_length; /* The cgroup's memory use outside the file system, when it was read. */
 };
 

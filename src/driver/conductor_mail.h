@@ -1,9 +1,10 @@
 /* conductor_mail.h: how the sender and the receiver keep their mail to the conductor bounded.
  *
- * Remote peers can cause some mail at any rate, and the conductor may be stalled. While its
- * mailbox is full, items of mail that will come again or that only inform are left out. The others
- * are bounded by the resources that exist: each says that one of them has changed state, and
- * meanwhile the sender admits no new receiver and the receiver asks for a limited number of images.
+ * Remote peers can cause some mail at any rate, and the conductor may be stalled. While its mailbox
+ * is full, items of mail that will come again or that only inform are left out. The other items are
+ * bounded by the number of resources, because each says that a resource has changed state. That
+ * number is bounded too: while the mailbox is full the sender admits no new receiver, and the
+ * receiver asks for only a limited number of images.
  *
  * Threads:   the mailbox's producer.
  * Ownership: takes the mail's text. */

@@ -27,11 +27,11 @@ struct mailbox {
     _Atomic int64_t *full_count; /* A system counter: times that it was found full. May be NULL. */
     _Atomic size_t flushed_count;
 
-    /* The producer's. */
+    /* Only the producer uses these. */
     alignas(CACHE_LINE) struct bytes staged;
     struct mailbox_batch *newest;
 
-    /* The consumer's. */
+    /* Only the consumer writes these. */
     alignas(CACHE_LINE) _Atomic size_t taken_count;
     struct mailbox_batch *oldest;
     size_t taken_length; /* Of the oldest batch. */
@@ -64,14 +64,14 @@ static inline size_t mailbox_unread(const struct mailbox *mailbox)
            atomic_load_explicit(&mailbox->taken_count, memory_order_relaxed);
 }
 
-/* The consumer is far behind. A full mailbox still takes every item, so it is the producer that
- * keeps it bounded: while this holds, it posts only what it must. */
+/* Whether the consumer is far behind. A full mailbox still takes every item, so it is the producer
+ * that keeps it bounded: while this holds, it posts only what it must. */
 static inline bool mailbox_is_full(const struct mailbox *mailbox)
 {
     return mailbox_unread(mailbox) >= mailbox->capacity;
 }
 
-/* Adds 1 to `full_count`: for a producer that has left something out. */
+/* Adds 1 to `full_count`. A producer calls it when it leaves an item out. */
 void mailbox_count_full(const struct mailbox *mailbox);
 
 /* False if nothing is unread. */

@@ -7,8 +7,9 @@
 #include "os/thread.h"
 
 /* The conductor keeps the queues and hands a worker one job at a time, so the two share nothing but
- * that worker's state word. There are two queues, called lanes, and each has its own share of the
- * threads. Look-ups that hang can therefore never hold up the making of a file. */
+ * that worker's state word. There are two queues (enum job_lane, which has nothing to do with the
+ * lanes of clients' commands), and each has its own share of the threads. Look-ups that hang can
+ * therefore never hold up the making of a file. */
 enum job_lane { LANE_FILES, LANE_MAY_HANG, LANE_COUNT };
 enum { FILE_THREADS = 8, MAY_HANG_THREADS = 56 };
 #define DRAIN_NAP_NS (20 * MICROSECOND_NS)

@@ -1,8 +1,8 @@
 /* workers.h: runs what may block (files, name look-ups) away from the conductor.
  *
  * Jobs run in no particular order and at the same time, on a pool that grows on demand, so that a
- * hung look-up or a huge file holds up nothing else. Submit a job that depends on another from that
- * one's `finish`.
+ * hung look-up or a huge file holds up nothing else. If one job depends on another, submit it from
+ * the other's `finish`.
  *
  * Threads:   every function is the conductor's; only a job's `run` and `abandon` are not.
  * Ownership: a job is embedded in its owner, who leaves it alone from submitting to `finish`. */
@@ -45,7 +45,8 @@ void workers_submit(struct workers *workers, struct job *job);
  * `withdrawn` in their order. They may be submitted again. It is not for jobs that can hang. */
 void workers_withdraw(struct workers *workers, void (*run)(struct job *), struct list *withdrawn);
 
-/* Finishes the jobs that have run, and returns how many. One load when there are none. */
+/* Finishes the jobs that have run, and returns how many. It costs one atomic load when there are
+ * none. */
 int workers_poll(struct workers *workers);
 
 /* Jobs submitted and not yet finished, leaving out those that can hang. */
@@ -54,7 +55,8 @@ size_t workers_pending(const struct workers *workers);
 /* Waits for and finishes every job that cannot hang, and those that they submit in turn. */
 void workers_drain(struct workers *workers);
 
-/* One short step of that, for a caller that has something to keep up meanwhile. */
+/* Takes one short step of workers_drain, for a caller that must keep its heartbeat going
+ * meanwhile. */
 void workers_drain_step(struct workers *workers);
 
 /* Drains, abandons the rest and frees the pool. */

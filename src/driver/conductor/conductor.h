@@ -13,7 +13,7 @@ struct conductor;
 struct inherited_state;
 
 /* Writes nothing to the directory. Given the state of an earlier process, it binds those of the
- * state's sockets that were not passed on, which is all that can fail. Returns NULL on failure. */
+ * state's sockets that were not passed on. Nothing else in it can fail. Returns NULL on failure. */
 struct conductor *conductor_open(const struct conductor_params *params,
                                  struct inherited_state *inherited, struct error *err);
 
@@ -27,13 +27,14 @@ int conductor_start(struct conductor *conductor, struct inherited_state *inherit
 int conductor_do_work(struct conductor *conductor, int64_t now_ns);
 int64_t conductor_next_deadline(const struct conductor *conductor);
 
-/* True while some stream has a backlog whose consumers will not say when they move. The command
- * ring and idle publications are not counted: whether those need polling depends on the clients. */
+/* Whether the conductor must keep polling, chiefly because a publication waits for consumers, which
+ * do not signal when they advance. The command ring and idle publications are not counted: whether
+ * those need polling depends on the clients. */
 bool conductor_must_poll(const struct conductor *conductor);
 
-/* Call it after the sender and receiver are closed, and before the workers, which it waits for to
- * finish with files. Closes sockets, deletes logs, empties all four mailboxes and sets the
- * heartbeat to -1. */
+/* Call it after the sender and the receiver are closed, and before the workers are, since it waits
+ * for them to finish their work on files. Closes sockets, deletes logs, empties all four mailboxes
+ * and sets the heartbeat to -1. */
 void conductor_close(struct conductor *conductor);
 
 /* ---- Handing over. ---- */

@@ -28,7 +28,7 @@
 #include "driver/names/names.h"
 
 /* After a take-over, a socket that this driver closes keeps its port number until the predecessor
- * has exited too. That is given this long. */
+ * has exited too. The predecessor is expected to exit within this time. */
 #define PREDECESSOR_EXIT_NS (2 * SECOND_NS)
 
 static int bind_send_sockets(struct conductor *c, struct inherited_state *inherited,

@@ -15,8 +15,8 @@ int restore_sockets(struct conductor *c, struct inherited_state *inherited, stru
  * inherited state has passed its checks, so this cannot fail. */
 void restore_resources(struct conductor *c, struct inherited_state *inherited);
 
-/* Starts every timer afresh. Nothing is served during a restore, so however long it has taken must
- * count against nobody. */
+/* Starts every timer afresh. Nothing is served during a restore, so the time that it took must not
+ * count toward any time-out. */
 void restore_start_timers(struct conductor *c, int64_t now_ns);
 
 /* Gathers the journal and the sockets for a successor. The sockets stay the conductor's. */

@@ -33,7 +33,7 @@ struct gossip {
     int64_t announce_due_ns, share_due_ns, bootstrap_due_ns;
     int64_t now_ns;                 /* When the present poll began. */
     struct address_text answer;     /* The latest that `resolve` has given. */
-    uint8_t datagram[WIRE_MTU_MAX]; /* The one that is being put together for sending. */
+    uint8_t datagram[WIRE_MTU_MAX]; /* The datagram that is being put together for sending. */
 };
 
 static void report(const struct gossip *gossip, const struct error *err)

@@ -47,7 +47,8 @@ static void learn_name(struct gossip_cache *cache, const char *name, const struc
     }
 }
 
-/* Sending to any other address would fail every second, or reach more than one driver. */
+/* A neighbour needs a unicast address of this socket's family, with a port number. Sending to any
+ * other address would fail at each announcement, or reach more than one driver. */
 static bool can_be_neighbor(const struct gossip_cache *cache, const struct address *address)
 {
     return address->family == cache->local.family && address->port != 0 &&

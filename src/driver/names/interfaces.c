@@ -10,7 +10,8 @@ static bool has_name(const struct interface_query *query)
     return query->name && query->name[0];
 }
 
-/* The highest rank wins, and among equals the first. Negative for one that will not do. */
+/* The highest rank wins, and among equals the first. The rank is negative for an interface that
+ * cannot be used. */
 static int rank(const struct interface_query *query, const struct os_interface *interface)
 {
     if (has_name(query))
@@ -27,7 +28,8 @@ static int rank(const struct interface_query *query, const struct os_interface *
         return 1;
     if (interface->multicast)
         return 2 + interface->prefix_length;
-    /* A tunnel, say: of no use to a group, but a unicast socket can be bound to it. */
+    /* An interface without multicast, such as a tunnel, is of no use to a group, but a unicast
+     * socket can be bound to it. */
     return query->is_multicast ? -1 : 0;
 }
 

@@ -11,7 +11,7 @@
 
 struct name_lookup {
     struct list_node node;
-    struct list *list; /* The one that holds it. */
+    struct list *list; /* The list that holds it. */
     name_callback *callback;
     void *context;
     char *name;

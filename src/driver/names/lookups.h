@@ -36,8 +36,8 @@ struct lookups {
 
 struct name_lookup;
 
-/* Calls back once, from a later lookups_do_work or workers_poll. The result serves only for
- * lookups_cancel, and only until the call back. */
+/* Calls back once, from a later lookups_do_work or workers_poll. The result is only for passing to
+ * lookups_cancel, and is valid until the callback runs. */
 struct name_lookup *lookups_start(struct lookups *lookups, const char *name,
                                   struct resolution resolution, name_callback *callback,
                                   void *context);

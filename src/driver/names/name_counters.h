@@ -12,8 +12,9 @@ struct name_counters {
     ARRAY(int32_t) owned;
     ARRAY(int32_t) inherited; /* Found in cnc.dat, and not yet claimed. */
 
-    /* A successor is in charge by the time it claims counters, so it does without any that it
-     * cannot get. They get the id NAME_COUNTER_LACKING, and share one value. */
+    /* A successor is in charge by the time it claims counters, so it must not fail for lack of one.
+     * Those that it cannot allocate get the id NAME_COUNTER_LACKING, and all use `stand_in` as
+     * their value. */
     bool may_lack, lacks;
     _Atomic int64_t stand_in;
 };

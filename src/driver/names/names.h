@@ -33,7 +33,8 @@ struct names_params {
 
 struct names;
 
-/* Adds the built-in resolvers that the registry does not have yet. All below needs them. */
+/* Adds the built-in resolvers that the registry does not have yet. Call it before any function
+ * below. */
 int names_register_resolvers(struct registry *registry, struct error *err);
 
 /* Whether the chosen resolver has a socket. If so, names_bind opens one for names_open to adopt,
@@ -41,8 +42,8 @@ int names_register_resolvers(struct registry *registry, struct error *err);
 bool names_need_socket(const struct config *config);
 int names_bind(const struct config *config, struct error *err);
 
-/* Fails if the resolver's socket cannot be opened or counters have run out. Neither can happen
- * if it adopts them. */
+/* Fails if the resolver's socket cannot be opened or counters have run out. Neither is a failure
+ * for a successor that adopts the socket and the counters. */
 int names_open(struct names **names, const struct names_params *params, int64_t now_ns,
                struct error *err);
 
@@ -50,7 +51,7 @@ int names_open(struct names **names, const struct names_params *params, int64_t 
 void names_close(struct names *names);
 
 /* Calls back once, from a later names_do_work or workers_poll. Numeric hosts work too. The result
- * serves only for names_cancel, until the callback. */
+ * is only for passing to names_cancel, and is valid until the callback runs. */
 struct name_lookup *names_resolve(struct names *names, const char *host, name_callback *callback,
                                   void *context);
 

@@ -10,17 +10,20 @@
 #include "driver/names/name_counters.h"
 #include "protocol/strategy.h"
 
-/* They need more of the driver than a program's own are shown. All of it outlives them. */
+/* The built-in resolvers need more of the driver than `shown`, which is all that a program's own
+ * resolver gets. Everything here outlives the resolver. */
 struct resolver_params {
     struct skua_resolver_params shown;
-    struct error *err; /* During `open`, which returns its text if it fails. */
+    /* It is valid during `open`, which records a failure here and returns `err->text`. */
+    struct error *err;
     const struct config *config;
     struct name_counters *counters;
     struct lookups *lookups; /* For names that the resolver itself needs. */
     struct trace *trace;
     void (*on_error)(void *context, const struct error *err); /* It writes to the error log. */
     void *context;
-    int socket; /* The name service's, for gossip; otherwise negative. */
+    /* The gossip socket, which the name service owns. It is negative for other resolvers. */
+    int socket;
 };
 
 static inline const struct resolver_params *

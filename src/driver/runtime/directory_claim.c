@@ -158,8 +158,8 @@ bool directory_is_abandoned(const struct directory *directory)
            look(directory).heartbeat_ms != CNC_HEARTBEAT_CLOSED;
 }
 
-/* Clients look at the heartbeat twice a second, but a publisher looks at its limit in each offer.
- */
+/* Clients look at the driver's heartbeat only twice a second, but a publisher looks at its limit in
+ * each offer. So the limits are zeroed too, which stops publishers at once. */
 void directory_dismiss_clients(const struct directory *directory)
 {
     struct os_mapping file;

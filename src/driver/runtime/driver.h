@@ -12,7 +12,8 @@
 #include "driver/runtime/runner.h"
 
 struct driver_params {
-    struct config *config; /* It is finished, and the driver fills in its automatic fields. */
+    /* config_finish has run on it. The driver fills in its automatic fields. */
+    struct config *config;
     struct hooks hooks;
     bool has_manual_workers; /* Jobs run only in workers_run_one, on the caller's thread. */
     bool conducts_on_caller; /* The conductor gets no thread: the caller runs it. */

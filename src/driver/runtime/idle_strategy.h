@@ -6,7 +6,8 @@
 #include "driver/runtime/agents.h"
 #include "protocol/strategy.h"
 
-/* The built-in strategies need more of the driver than a program's own are shown. */
+/* The built-in strategies need more of the driver than `shown`, which is all that a program's own
+ * strategy gets. */
 struct idle_params {
     struct skua_idle_params shown;
     const struct idle_config *config; /* The arguments that the settings give the strategy. */

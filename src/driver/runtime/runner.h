@@ -15,7 +15,7 @@ struct runner {
     void *strategy_state;
 
     struct skua_idle_cycle cycle; /* The last one. Its `began_ns` is 0 before the first. */
-    int64_t waited_ns;            /* How long the strategy has chosen to sleep since that began. */
+    int64_t waited_ns; /* How long the strategy has chosen to sleep since the last cycle began. */
     _Atomic uint64_t cycle_count; /* Any thread may read it, to see whether this one is stuck. */
 };
 

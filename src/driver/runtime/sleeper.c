@@ -26,8 +26,9 @@
  */
 #define TIMER_SLACK_NS (2 * MICROSECOND_NS)
 
-/* A conductor with a thread of its own delays no message by sleeping. Its naps may therefore grow
- * to this fraction of the time since it was last active, up to so many times the longest nap. */
+/* A conductor with a thread of its own delays no message by sleeping, so it may *doze*: its naps
+ * grow to the time since it was last active divided by DOZE_SILENCE_DIVISOR, up to DOZE_MOST_NAPS
+ * times the longest nap. */
 enum { DOZE_SILENCE_DIVISOR = 64, DOZE_MOST_NAPS = 4 };
 
 /* The places of the handles that a sleeping thread waits on. */
@@ -144,8 +145,8 @@ static bool is_active(struct sleeper *sleeper, const struct skua_idle_cycle *cyc
 
 /* ---- Lying down. ---- */
 
-/* Even a stock client shows itself here: it draws an id when it connects, and one for each command.
- */
+/* Watches the correlation counter in cnc.dat. Even a stock client, which rings no bell, draws an id
+ * from it when it connects and for each command. */
 static void watch_for_newcomers(struct sleeper *sleeper, int64_t now_ns)
 {
     const struct ring_trailer *trailer = sleeper->agents->params.directory->cnc.ring.trailer;

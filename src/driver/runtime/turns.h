@@ -3,7 +3,8 @@
  *
  * As a rule it yields after an empty cycle, which lets a stream form batches. A quick exchange of
  * requests and answers is different. After a delivery a subscriber has work, so the thread yields
- * at once. After a send nobody has, so it keeps the CPU and sees the answer as it arrives.
+ * at once. After a send no client has work, so the thread keeps the CPU and sees the answer as it
+ * arrives.
  *
  * Threads:   the runner's.
  * Ownership: embedded in the runner; zeroed memory has seen no traffic. */
@@ -11,7 +12,8 @@
 
 #include "base/bits.h"
 
-/* A thread is in a quick exchange once this many sends have each been answered within this time. */
+/* A thread is in a quick exchange once TURNS_EXCHANGE_ANSWERS sends have each been answered within
+ * TURNS_ANSWER_NS. */
 #define TURNS_ANSWER_NS (40 * MICROSECOND_NS)
 #define TURNS_EXCHANGE_ANSWERS 4
 

@@ -1,7 +1,8 @@
 /* hand_over.h: the running driver's side of a take-over.
  *
- * Threads:   the one that opened the driver. A thread of its own waits for callers, so that the
- *            agents stop only for a caller that is allowed to take over.
+ * Threads:   the one that opened the driver. A separate thread waits for *callers*, the processes
+ *            that connect to the socket, so that the agents stop only for one that is allowed to
+ *            take over.
  * Ownership: owns the listening socket. */
 #pragma once
 
@@ -11,7 +12,7 @@ struct hand_over {
     struct driver *driver;
     int listener, waker;
     struct os_thread *thread;
-    _Atomic int caller; /* A connection that has been greeted, or negative. */
+    _Atomic int caller; /* A connection whose greeting was accepted, or negative. */
 };
 
 /* Opens the socket. Call it before driver_start, so that whoever sees the ready line can connect. A

@@ -85,7 +85,8 @@ int kept_settings_load(const struct directory *directory, struct config *config,
     struct directory_entry file = directory_entry(directory->path, KEPT_SETTINGS_FILE_NAME);
     char *bytes;
     size_t length;
-    /* A rival writes the file and then its pid, so in this order either file matches. */
+    /* Another successor may be taking over, and it writes the file before it writes its pid. The
+     * pid is read first here, so that it matches both the old file and the new one. */
     int64_t pid = directory->cnc.header->pid;
     if (check_owner(file.path, err) < 0 ||
         read_regular_file(file.path, MAX_FILE_LENGTH, &bytes, &length, err) < 0)
@@ -98,7 +99,7 @@ int kept_settings_load(const struct directory *directory, struct config *config,
 /* ---- From /proc. ---- */
 
 struct lock_search {
-    const char *handles; /* The folder that lists a process's. */
+    const char *handles; /* The folder in /proc that lists a process's descriptors. */
     uint64_t inode;
     bool is_found;
 };
@@ -113,7 +114,8 @@ static void look_for_lock(void *context, const char *name)
         file.kind == OS_FILE_REGULAR && file.inode == search->inode;
 }
 
-/* The pid in cnc.dat means another process here if the driver is in another container. */
+/* Checks that the process has the directory's lock file open. If the driver is in another
+ * container, the pid in cnc.dat names some other process here. */
 static int check_is_driver(const struct directory *directory, const char *process,
                            struct error *err)
 {
@@ -165,7 +167,8 @@ static int read_properties(const char *process, const char *argument, struct con
     return rc;
 }
 
-/* Files beat -D options wherever they stand, so each kind has a pass of its own. */
+/* Properties files override -D options wherever they stand on the command line, so each kind is
+ * read in a pass of its own. */
 static int read_arguments(const char *process, char *const *words, bool wants_files,
                           struct config *config, struct error *err)
 {

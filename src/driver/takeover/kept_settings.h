@@ -5,7 +5,7 @@
  *
  * Threads: the one that opens the driver.
  * Trust:   a successor obeys the file, and clients can write in the directory. So only its owner
- * may write it, and only one of this user's or root's is read. */
+ *          may write the file, and it is read only if it belongs to this user or to root. */
 #pragma once
 
 #include "driver/runtime/directory.h"
@@ -21,13 +21,14 @@ struct kept_settings_header {
     uint32_t length; /* Of the settings. */
     int64_t cnc_start_time_ms;
 
-    /* The file holds only while cnc.dat names one of these, since a release that keeps no settings
-     * may have taken over meanwhile. The second is the pid that it named at the time of writing. */
+    /* The writer's pid, and the pid that cnc.dat named at the time of writing. The file is valid
+     * only while cnc.dat names one of these, since a release that keeps no settings may have taken
+     * over meanwhile. */
     int64_t pids[2];
 };
 _Static_assert(sizeof(struct kept_settings_header) == 40, "stored layout");
 
-/* Before this process puts its pid in cnc.dat. */
+/* Call it before this process puts its pid in cnc.dat. */
 int kept_settings_save(const struct directory *directory, const struct config *config,
                        struct error *err);
 
@@ -35,7 +36,7 @@ int kept_settings_save(const struct directory *directory, const struct config *c
 
 int kept_settings_load(const struct directory *directory, struct config *config, struct error *err);
 
-/* For a running driver that has stored none: from its environment, its command line, and the files
- * named there as they are now. */
+/* This one is for a running driver that has stored no settings. It works them out from that
+ * driver's environment, its command line, and the present contents of the files named there. */
 int kept_settings_reconstruct(const struct directory *directory, struct config *config,
                               struct error *err);

@@ -45,8 +45,8 @@ int successor_learn_settings(struct successor *successor, bool is_running, struc
     }
     if (!keeps || !is_running)
         return 0;
-    /* The code asks for another attempt, because the driver may be dying and can then be recovered.
-     */
+    /* ERROR_TRY_AGAIN makes startup.c try again, because the driver may be dying and can then be
+     * recovered. */
     return error_refuse(
         err, ERROR_TRY_AGAIN,
         "the running driver's settings are not known: %s\n"

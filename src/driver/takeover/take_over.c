@@ -19,7 +19,8 @@ static int check_socket_settings(const struct config *config, const struct socke
 }
 
 /* Maps the logs while the old driver still runs, which shortens the pause. Its journal is changing
- * meanwhile, so a failure here proves nothing, unless the journal is one that we cannot read. */
+ * meanwhile, so a failure here proves nothing, unless the journal needs a later release or a
+ * strategy that this driver lacks. */
 static int prepare(struct successor *successor, struct inherited_state *inherited,
                    struct error *err)
 {

@@ -17,7 +17,8 @@
 
 #include <inttypes.h>
 
-/* Java clients name a shared publication by its original id, and C clients by their own. */
+/* Java clients name a shared publication by the id of the add that created it, and C clients by the
+ * id of their own handle. */
 static int find_manual_sender(const struct conductor *c, int64_t id, struct endpoint **endpoint,
                               struct error *err)
 {

@@ -38,7 +38,8 @@ static int check_id_is_new(const struct conductor *c, const struct command *comm
     return 0;
 }
 
-/* A resource that could not be saved would cost every client its recovery after a crash. */
+/* An add is refused if the journal could not hold it. A failed commit removes the journal, and no
+ * client could then be recovered after a crash. */
 static int check_journal_has_room(struct conductor *c, struct error *err)
 {
     struct error cause;

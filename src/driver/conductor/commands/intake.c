@@ -35,8 +35,8 @@ static bool request_run(struct conductor *c, struct request *request)
     return rc != REQUEST_WAIT;
 }
 
-/* Clients do not repeat a removal, and what it was to remove would hold its stream up for good. So
- * removals have room of their own. */
+/* How many commands may wait in a client's lane. Removals get extra room: a client does not repeat
+ * one that is refused, and the resource that stayed could hold its stream up for good. */
 static size_t lane_capacity(const struct conductor *c, enum command_type type)
 {
     bool removes = type == COMMAND_REMOVE_PUBLICATION || type == COMMAND_REMOVE_SUBSCRIPTION ||

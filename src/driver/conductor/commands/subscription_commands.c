@@ -49,7 +49,7 @@ record_of(const struct config *config, const struct command *command, const stru
         .sparse = optional_or(channel->sparse, config->sparse)};
 }
 
-/* Subscriptions that would share images must want the same of them. */
+/* Subscriptions that would share images must agree on the options of those images. */
 static int check_agreement(const struct topic *topic, const struct subscription_record *wanted,
                            const char *uri, struct error *err)
 {

@@ -3,7 +3,7 @@
  * Every client reads every event, tells nobody how far it has come, and ends itself if an event is
  * overwritten before it has read it. So the queue imagines a slow client, which starts on an event
  * half a second late and takes its time over each, and overwrites only what that client has read.
- * Nothing is held back until a whole buffer of events comes faster than that.
+ * No event is held back unless a whole buffer of them comes faster than that client reads.
  *
  * Threads:   conductor only.
  * Ownership: owns its bytes, and borrows the buffer at each call. Zeroed memory is an empty queue.
@@ -22,14 +22,15 @@ enum { EVENT_QUEUE_SLICES = 64 };
 struct event_queue {
     struct bytes bytes; /* Each event is a struct staged_event and its payload. */
 
-    /* Offsets into those bytes, in rising order. Events before them are in the broadcast buffer,
-     * have been let through for it, and are in the journal. */
+    /* Offsets into those bytes. The events before `sent` are in the broadcast buffer, those before
+     * `admitted` may be written to it now, and those before `saved` are in the journal. */
     size_t sent, admitted, saved;
 
-    int64_t read_ns[2 * EVENT_QUEUE_SLICES]; /* When each slice of the last two laps is read. */
-    int64_t finish_ns;                       /* When all that was admitted is read. */
-    int64_t resume_ns;                       /* When the first held event may go; else 0. */
-    int64_t behind_until_ns;                 /* When all that was ever held is read. */
+    /* When the imagined client has read each part of the buffer, over its last two laps. */
+    int64_t read_ns[2 * EVENT_QUEUE_SLICES];
+    int64_t finish_ns;       /* When all that was admitted is read. */
+    int64_t resume_ns;       /* When the first held event may go; else 0. */
+    int64_t behind_until_ns; /* When all that was ever held is read. */
 };
 
 void event_queue_free(struct event_queue *queue);
@@ -42,7 +43,7 @@ static inline size_t event_queue_length(const struct event_queue *queue)
     return queue->bytes.count - queue->sent;
 }
 
-/* Fills in all that `effects` says about events. */
+/* Fills in the fields of `effects` that concern events. */
 void event_queue_describe(const struct event_queue *queue, const struct broadcast *broadcast,
                           int64_t now_ns, struct journal_effects *effects);
 

@@ -1,7 +1,7 @@
 /* index.h: the maps by which the conductor finds its resources, one for each kind.
  *
- * Only the file that owns a kind of resource touches its map. All other files call that kind's
- * typed finder, such as clients_find, which returns NULL if there is no such resource.
+ * Only the file that owns a kind of resource changes its map. To find a resource, other files call
+ * that kind's typed finder, such as clients_find, which returns NULL if there is no such resource.
  *
  * Threads: conductor only. */
 #pragma once

@@ -3,7 +3,8 @@
 #include "driver/conductor/core/event_queue.h"
 #include "os/clock.h"
 
-/* Two buffers of events take clients about a second. */
+/* Events count as flooding when more than this many broadcast buffers' worth are waiting. Clients
+ * need about a second to read so many. */
 #define FLOOD_BUFFERS 2
 
 bool events_are_flooding(const struct conductor *c)

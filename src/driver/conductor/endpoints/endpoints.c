@@ -7,7 +7,8 @@
 
 #include <inttypes.h>
 
-/* What is asked of the kernel for a buffer that nobody has sized. It grants at most rmem_max. */
+/* What is asked of the kernel for a buffer that nobody has sized. The kernel grants at most
+ * rmem_max or wmem_max. */
 #define AUTOMATIC_BUFFER_LENGTH (4 * MIB)
 
 static enum endpoint_mode mode_of(const struct channel *channel)
@@ -200,8 +201,8 @@ void endpoint_free(struct endpoint *endpoint)
     free(endpoint);
 }
 
-/* Clients take a freed status counter to mean that the port number is free. The socket is closed
- * here and the counter is freed at the commit, so that holds. */
+/* Clients take a freed status counter to mean that the port number is free. That is true, because
+ * the socket is closed here and the counter is freed only at the commit. */
 static void finish_release(struct conductor *c, struct release *release)
 {
     struct endpoint *endpoint = CONTAINER_OF(release, struct endpoint, release);

@@ -29,7 +29,7 @@ static inline struct endpoint *endpoints_find(const struct conductor *c, int64_t
     return index_get(&c->index.endpoints, id);
 }
 
-/* What an add says about the endpoint that it wants. */
+/* What a command that adds a stream says about the endpoint that it wants. */
 struct endpoint_query {
     struct request *request;
     const struct channel *channel;
@@ -63,7 +63,8 @@ int32_t endpoint_create_address(struct conductor *c, const struct endpoint_recor
 struct endpoint *endpoint_attach(struct conductor *c, const struct endpoint_record *record,
                                  const char *uri, const struct channel *channel);
 
-/* Makes the endpoint unknown at once, and frees it when its agent has let go of `link`. */
+/* Takes the endpoint out of the journal and the indexes at once, and frees it when its agent has
+ * let go of `link`. */
 void endpoint_remove(struct conductor *c, struct endpoint *endpoint, const void *link);
 
 /* Closes a send endpoint's sockets, and frees the memory. A receive endpoint's sockets belong to

@@ -3,7 +3,7 @@
 #include "driver/conductor/core/report.h"
 #include "driver/conductor/endpoints/receive_endpoints.h"
 
-/* With this the finding lasts for as long as `skua why` calls a loss recent. */
+/* With this interval, the finding lasts for as long as `skua why` calls a loss recent. */
 #define FINDING_INTERVAL_NS (2 * SECOND_NS)
 
 void overflows_tick(struct conductor *c)

@@ -166,7 +166,7 @@ static int open_for(struct conductor *c, const struct endpoint_record *endpoint,
     return request_await_close(query->request, err);
 }
 
-/* Closes the socket if it fails. */
+/* Makes a transport of the opened socket. After a failure the socket is closed. */
 static int attach_opened(struct conductor *c, const struct endpoint *endpoint,
                          struct opened *opened, const struct request *request, struct error *err)
 {

@@ -16,7 +16,7 @@ struct transport {
     struct list paths; /* The paths of the images that have arrived on it. */
     struct transport_link link;
     struct release release;
-    int64_t drop_count; /* The kernel's, at the last tick; see overflows.h. */
+    int64_t drop_count; /* The kernel's count of drops at the last tick; see overflows.h. */
     bool has_drop_count;
 };
 
@@ -40,7 +40,8 @@ void receive_endpoint_remove_if_unused(struct conductor *c, struct endpoint *end
 int transport_create(struct conductor *c, struct endpoint *endpoint,
                      const struct endpoint_query *query, struct error *err);
 
-/* Opens the socket that a record describes, on its port if it has one. Returns the handle. */
+/* Opens the socket that a record describes, on the record's port number if it has one. Returns the
+ * socket, or a negative value. */
 int transport_bind(struct conductor *c, const struct endpoint_record *endpoint,
                    struct transport_record *record, struct address *bound, struct error *err);
 void transport_attach(struct conductor *c, const struct transport_record *record, const char *uri,

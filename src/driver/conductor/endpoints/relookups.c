@@ -7,7 +7,8 @@
 #include "driver/conductor/endpoints/send_endpoints.h"
 #include "driver/names/names.h"
 
-/* How long the agents let an address be silent before they ask again. */
+/* How long the sender and the receiver let an address be silent before they ask for a new
+ * look-up. */
 #define SILENCE_NS (5 * SECOND_NS)
 
 /* The resource that has the name. Exactly one of the three is set, or none if it is gone. */

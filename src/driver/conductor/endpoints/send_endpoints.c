@@ -114,8 +114,9 @@ int send_endpoint_open(struct conductor *c, struct endpoint_record *record,
                                       .multicast = route_is_multicast(route)};
     if (params.multicast)
         params.bind = route_wildcard(route, 0);
-    /* A new endpoint without a route is refused. One that is restored must outlast an outage, so
-     * the sender connects it when it can. */
+    /* A new endpoint's socket is connected here, so the command fails if the kernel has no route to
+     * the destination. A restored endpoint, which has a port number, must outlast such an outage,
+     * so the sender connects it when it can. */
     if (record->port)
         params.bind.port = record->port;
     else if (record->connected)

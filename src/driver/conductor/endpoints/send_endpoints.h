@@ -31,7 +31,7 @@ int send_endpoint_check(struct conductor *c, const struct endpoint_query *query,
 int send_endpoint_create(struct conductor *c, const struct endpoint_query *query,
                          struct endpoint **created, struct error *err);
 
-/* Opens the sockets that a record describes, on its port if it has one. */
+/* Opens the sockets that a record describes, on the record's port number if it has one. */
 int send_endpoint_open(struct conductor *c, struct endpoint_record *record,
                        struct send_sockets *sockets, struct address *bound, struct error *err);
 struct endpoint *send_endpoint_attach(struct conductor *c, const struct endpoint_record *record,

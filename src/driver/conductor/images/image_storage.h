@@ -6,7 +6,8 @@
 
 #include "driver/conductor/images/image.h"
 
-/* Sets the first storage limit in the image's link, which must be filled in. */
+/* Sets the first storage limit in the image's link. The rest of the link must be filled in
+ * already. */
 void image_attach_storage(struct image *image);
 
 /* Asks for the storage that the stream needs now, and passes on any change of its limit. */

@@ -9,8 +9,8 @@
 
 #include "driver/conductor/images/image.h"
 
-/* Builds an image from its record, and takes over `file`. `text` is what the field of that name
- * holds. */
+/* Builds an image from its record, and takes over `file`. `text` is the record's text: the URI, and
+ * for a rejected image a NUL and the reason. */
 struct image *image_attach(struct conductor *c, const struct image_record *record,
                            struct field text, struct log_file *file);
 

@@ -12,8 +12,8 @@ void publication_start_lingering(struct conductor *c, struct publication *public
 /* Marks the publication and its log as revoked. It is cut off at the next tick. */
 void publication_mark_revoked(struct conductor *c, struct publication *publication);
 
-/* Revokes it and makes it linger at once. Data that has not been read or sent is given up, except
- * that subscribers look at the log once more when they are told. */
+/* Revokes the publication and makes it linger at once. Data that has not been read or sent is given
+ * up, except that subscribers look at the log once more when they are told. */
 void publication_cut_off(struct conductor *c, struct publication *publication);
 
 /* Logs what is wrong with its log and cuts it off, unless it is lingering already. */

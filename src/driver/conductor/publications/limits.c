@@ -69,7 +69,8 @@ static void raise_limit(struct conductor *c, struct publication *publication, in
     bool held_short = limit < wanted || publication->position >= publication->limit;
     if (limit <= publication->limit || (limit <= publication->trip_limit && !held_short))
         return;
-    /* A publisher with room to spare is not waiting for this, so it is no reason to stay awake. */
+    /* A publisher with room to spare is not waiting for the new limit. Raising it then does not
+     * count as work, which would keep the conductor awake. */
     if (publication->limit - publication->position < source->record->window / 2)
         c->work++;
     publication_set_limit(publication, limit);
@@ -118,8 +119,8 @@ static bool is_connected(const struct publication *publication)
            (readers_suffice && readers_spread(&publication->source).count > 0);
 }
 
-/* Publishers are told at once that they are not connected. That they are, they are told only when
- * they also have room; see limits_refresh. */
+/* Publishers are told at once that they are not connected. They are told that they are connected
+ * only when they also have room to write; see limits_refresh. */
 static void check_connection(struct publication *publication)
 {
     const struct log *log = &publication->source.log;
@@ -215,15 +216,15 @@ int limits_do_work(struct conductor *c)
     return c->work;
 }
 
-/* Whether the publication's first room depends on storage that is being reserved. If that is
- * refused, the publisher is told that it is connected, and meets back pressure. */
+/* Whether the publisher has no room to write until a worker has reserved storage. If the worker
+ * fails, the publisher is told that it is connected, and meets back pressure. */
 static bool awaits_storage(const struct publication *publication)
 {
     const struct log_file *file = publication->source.file;
     return publication->limit <= publication->position && file->busy && !file->starving;
 }
 
-/* The order of the steps keeps two promises to publishers: one that finds itself connected also
+/* The order of the steps gives publishers two guarantees: one that finds itself connected also
  * finds room, and one that is disconnected does not take the lack of room for back pressure. */
 void limits_refresh(struct conductor *c, struct publication *publication)
 {

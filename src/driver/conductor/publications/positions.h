@@ -1,12 +1,13 @@
 /* positions.h: reads and sets the positions of a publication. Most of them lie in memory that
- * clients can write, so each is held to what is possible.
+ * clients can write, so each is checked or clamped before it is used.
  *
  * Threads: conductor only. */
 #pragma once
 
 #include "driver/conductor/publications/publication.h"
 
-/* How many bytes behind the slowest consumer must stay in the log, for retransmission or a tap. */
+/* How many bytes behind the slowest consumer must stay in the log, for retransmission or for `skua
+ * tap`. */
 int64_t publication_retention(const struct source_record *record);
 
 /* How far the fastest subscriber has ever read (IPC), or how far the sender has sent (UDP). */
@@ -16,7 +17,7 @@ int64_t publication_front_position(const struct publication *publication);
  * somewhere that no publisher could have put it. */
 bool publication_observe(struct publication *publication);
 
-/* Holds a position that a client has written to the part of the log that has data. */
+/* Clamps a position that a client has written to the part of the log that has data. */
 int64_t publication_plausible(const struct publication *publication, int64_t position);
 
 /* Remembers that an IPC subscriber has read this far, even after it has gone. */

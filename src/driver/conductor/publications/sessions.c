@@ -50,7 +50,8 @@ static int refuse(int32_t stream_id, struct error *err)
 
 int sessions_assign(struct conductor *c, struct source_record *record, struct error *err)
 {
-    /* More clashes than there are publications mean that the sequence has come round. */
+    /* More clashes than there are publications mean that every id outside the reserved range has
+     * been tried. */
     for (size_t clashes = 0; clashes <= c->publications.count; clashes++) {
         record->geometry.session_id = draw(c);
         if (!is_reserved(c, record->geometry.session_id) && !sessions_find(c, record))

@@ -13,6 +13,7 @@ void sessions_drop(struct conductor *c, const struct publication *publication);
 /* Sets the record's session id to the next one that is free on its endpoint and stream. */
 int sessions_assign(struct conductor *c, struct source_record *record, struct error *err);
 
-/* Draws a session id that the stream id has on no channel. Nothing reserves it for the caller. */
+/* Draws a session id that no publication with that stream id uses, on any channel. Nothing reserves
+ * it for the caller. */
 int sessions_next_for_stream(struct conductor *c, int32_t stream_id, int32_t *session_id,
                              struct error *err);

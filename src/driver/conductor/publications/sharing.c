@@ -7,7 +7,8 @@ struct publication *publications_find_tagged(const struct conductor *c, int64_t 
     struct publication *latest = index_get(&c->index.tagged_publications, tag);
     if (latest)
         return latest;
-    /* Tags need not be unique, and the index holds only the last to take each. */
+    /* Tags need not be unique, and the index holds only the newest publication with each tag. That
+     * one may have gone while an older one remains. */
     LIST_EACH (struct publication, publication, &c->publications, node) {
         if (publication->record.has_entity_tag && publication->record.entity_tag == tag)
             return publication;

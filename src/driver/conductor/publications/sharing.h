@@ -19,5 +19,5 @@ void sharing_start(struct conductor *c, struct publication *publication);
 /* Lets no further publisher join it. */
 void sharing_stop(struct conductor *c, const struct publication *publication);
 
-/* Makes its entity tag name it no longer. */
+/* Takes the publication out of the index of entity tags. */
 void sharing_drop_tag(struct conductor *c, const struct publication *publication);

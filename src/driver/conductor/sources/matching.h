@@ -32,7 +32,8 @@ static inline struct subscription *subscriptions_find_by_record_id(const struct 
 /* Finds a subscription by the registration id that its client knows. */
 struct subscription *subscriptions_find(const struct conductor *c, int64_t registration_id);
 
-/* A response subscription takes no session until it is pinned to one. */
+/* Whether the subscription wants that session. A response subscription wants none until
+ * subscription_pin has given it one. */
 bool subscription_takes_session(const struct subscription *subscription, int32_t session_id);
 
 /* Whether the subscription wants that source, which must be of the same topic. */

@@ -13,8 +13,9 @@ struct source {
     bool is_image; /* Otherwise it is part of a publication. */
     /* The common part of the publication's or the image's record. */
     struct source_record *record;
-    struct durable *durable; /* The journal's hold on that whole record. */
-    const char *identity;    /* Where the stream comes from, as subscribers are told. */
+    /* The journal's entry for the publication's or the image's whole record. */
+    struct durable *durable;
+    const char *identity; /* Where the stream comes from, as subscribers are told. */
     struct log log;
     struct log_file *file;
     struct durable_positions *positions;
@@ -37,8 +38,8 @@ void source_attach(struct conductor *c, struct source *source, int64_t scope,
 void source_detach(struct conductor *c, struct source *source);
 void source_enter(struct conductor *c, struct source *source, enum source_state state);
 
-/* Starts the parameters of a source's file. The caller fills in `sparse` and the plan for its
- * storage. */
+/* Returns the parameters of a source's file, as far as its record gives them. The caller fills in
+ * `sparse` and the plan for its storage. */
 static inline struct log_file_params source_file_params(const struct source_record *record,
                                                         bool is_image)
 {

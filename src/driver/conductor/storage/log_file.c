@@ -178,7 +178,7 @@ void log_file_delete(struct conductor *c, struct log_file *file)
         os_guard_remove(file->guard);
         submit(c, file, log_task_delete, finish_delete);
     } else {
-        /* Its creation failed, and whatever has that name is somebody else's. */
+        /* The file was never made, so any file with that name is somebody else's and must stay. */
         storage_release(c, file);
         file_free(file);
     }

@@ -1,7 +1,7 @@
 /* log_file.h: a log buffer's file, which a worker creates, grows and deletes.
  *
  * Threads:   conductor only. While a file is busy, a worker reads its constant fields and its task.
- * Ownership: its owner ends with log_file_retire or log_file_detach; it then frees itself.
+ * Ownership: its owner gives it up with log_file_retire or log_file_detach, and never frees it.
  * Restart:   found again by name; storage.h says how its storage is accounted for. */
 #pragma once
 
@@ -22,7 +22,9 @@ typedef void log_file_callback(struct conductor *c, void *owner, const struct er
 
 struct log_file {
     char *path;
-    char *placed_path; /* Where a log factory has this process make it, or NULL; see log_link.h. */
+    /* The file's real path if a log factory has placed it in another folder, or NULL; see
+     * log_link.h. */
+    char *placed_path;
     struct skua_log_request factory_request;
     int64_t length;
     int32_t term_length;
@@ -37,12 +39,13 @@ struct log_file {
     /* Where `backed` is kept for a later process. NULL until the log has its source. */
     struct durable_positions *positions;
     bool is_image, is_adopted;
-    /* The stream's window, the reach of its longest message, and its working length. */
+    /* The stream's window; the bytes of log that its longest message takes; and the storage with
+     * which the stream can keep running. */
     int64_t window, reach, working_length;
-    int64_t start_position; /* Where this process found the stream. */
-    int64_t due;            /* What it holds, with what it is promised or about to take. */
-    int64_t promised;       /* The part of that which it does not hold yet. */
-    int64_t share;          /* Its part of the reserve that idle logs share. */
+    int64_t start_position; /* The stream's position when this process made or adopted the log. */
+    int64_t due;      /* The storage that it holds, plus what it is promised or is about to take. */
+    int64_t promised; /* The part of that which it does not hold yet. */
+    int64_t share;    /* Its part of the reserve that idle logs share. */
     bool has_promise, is_covered, is_on_credit;
     bool starving; /* It lacks storage, and that has been reported. */
     /* It starves because the account of free space has refused it, and not because a task
@@ -76,7 +79,8 @@ struct log_file_params {
 struct log_file *log_file_create(struct conductor *c, const struct log_file_params *params,
                                  log_file_callback *callback, void *owner, struct error *err);
 
-/* Takes over the mapping of a file that an earlier process made. `first` is what has storage. */
+/* Takes over the mapping of a file that an earlier process made. `params->first` is the extent that
+ * has storage already. */
 struct log_file *log_file_adopt(struct conductor *c, const struct log_file_params *params,
                                 struct os_mapping mapping);
 
@@ -84,9 +88,9 @@ struct log_file *log_file_adopt(struct conductor *c, const struct log_file_param
  * back. */
 void log_file_move_storage(struct conductor *c, struct log_file *file, int64_t to);
 
-/* Keeps back every such task that no worker has begun, and all later ones, so that a hand-over need
- * not wait for thousands of them. The durable positions are then as a crash would leave them, and
- * the successor asks for the storage again. */
+/* Keeps back every task of log_file_move_storage that no worker has begun, and all later ones, so
+ * that a hand-over need not wait for thousands of them. The durable positions are then as a crash
+ * would leave them, and the successor asks for the storage again. */
 void log_files_pause(struct conductor *c);
 
 /* Lets those tasks run after all, since the hand-over has not come about. */

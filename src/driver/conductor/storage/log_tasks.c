@@ -74,8 +74,9 @@ static int make_here(struct log_file *file, struct os_file_plan plan, int64_t *r
     return os_file_make(&plan, &file->mapping, err);
 }
 
-/* Nobody watches the free space of that folder, so the whole log is reserved at once. The link is
- * made first, since after a crash it is the only way to find the file. */
+/* Makes a log in the folder that a log factory has chosen. Nobody watches the free space of that
+ * folder, so the whole log is reserved at once. The link is made first, since after a crash it is
+ * the only way to find the file. */
 static int make_elsewhere(struct log_file *file, struct os_file_plan plan, struct error *err)
 {
     plan.path = file->placed_path;

@@ -1,8 +1,8 @@
 /* space.h: the account of the file system's free space, and who may have how much of it. storage.h
  * says what one log does with its part, and what credit and promises are.
  *
- * As free space runs out, these things happen in order. Logs stop growing, and give back what
- * their streams have passed. Images lose their credit. Publications lose theirs. What is left is
+ * As free space runs out, these things happen in order. Logs stop growing, and give back what their
+ * streams have passed. Then images lose their credit, and after them publications. What is left is
  * then promised to the logs, if it suffices for all of them. Images always leave some space for
  * local clients.
  *
@@ -16,7 +16,8 @@
  * done a moment ago. */
 int64_t space_spare(struct conductor *c);
 
-/* Makes the next question measure again. Call it after anything that has taken or freed storage. */
+/* Makes the next call of space_spare measure the file system again. Call it after anything that has
+ * taken or freed storage. */
 void space_forget_measurement(struct conductor *c);
 
 /* Whether a log may take this much more than it needs to keep running. */

@@ -6,11 +6,12 @@
 
 #include <errno.h>
 
-#define GROWTH_STEP (2 * MIB) /* Reserved beyond what is wanted, so that tasks are few. */
+/* A growing log reserves up to this much more than it wants, so that it needs few tasks. */
+#define GROWTH_STEP (2 * MIB)
 #define PROMISED_RAMP 4 /* A log with a promise reserves this many times what it has carried. */
 /* When space is short, a log without a promise reserves this far ahead. */
 #define SLIDING_STEP (32 * KIB)
-/* The most of one log's window that the shared reserve covers. */
+/* The shared reserve covers at most this much of one log's window. */
 #define MOST_SHARED_WINDOW (4 * MIB)
 #define WATCH_INTERVAL_NS (10 * MILLISECOND_NS)
 #define RETRY_INTERVAL_NS (50 * MILLISECOND_NS)
@@ -116,8 +117,9 @@ int64_t storage_usable_position(const struct log_file *file)
 {
     if (!file->is_on_credit)
         return file->backed.to;
-    /* Three terms on from the start of the run lie the same bytes of the file, which a task may be
-     * giving back. The last of those terms is left for publishers that overshoot their limit. */
+    /* Positions that are three terms apart share the same bytes of the file, and a task may be
+     * giving back those at `punch.from`. So writers must stay within three terms of it, and the
+     * third term is left for publishers that overshoot their limit. */
     return max_i64(file->backed.to, file->punch.from + 2 * (int64_t)file->term_length);
 }
 
@@ -153,8 +155,8 @@ static void write_positions(const struct log_file *file)
 void storage_keep_positions(struct log_file *file, struct durable_positions *positions)
 {
     file->positions = positions;
-    /* A crash may have kept storage from being given back. That would leak, and in an image it
-     * would show data of an earlier lap, so it is given back now. */
+    /* The previous process may have died before its worker gave storage back. That storage would
+     * leak, and in an image it would show data of an earlier lap, so it is given back now. */
     int64_t mark = file->is_adopted ? counter_get(&positions->punched_mark) : 0;
     if (mark > 0 && mark <= file->backed.from && file->backed.to != WHOLE_LOG) {
         file->punch.from =
@@ -211,7 +213,8 @@ int storage_admit(struct conductor *c, struct log_file *file, const struct log_f
         needed = 0;
         file->backed = (struct storage_extent){0, WHOLE_LOG};
         file->has_promise = true;
-        file->is_image = false; /* What it holds is unknown. */
+        /* Its storage is not tracked, so it is left out of the images' total. */
+        file->is_image = false;
     }
 
     if ((needed > 0 && !space_allows_need(c, file->is_image, needed)) ||
@@ -246,7 +249,7 @@ void storage_adopt(struct conductor *c, struct log_file *file, struct storage_ex
 
 void storage_task_ended(struct conductor *c, struct log_file *file, bool has_succeeded)
 {
-    /* After a failure the next task gives back the same again. */
+    /* After a failure `punch` stays as it is, so that the next task gives that storage back. */
     if (has_succeeded)
         file->punch.from = file->punch.to;
     int64_t backed_to = has_succeeded ? file->reserve.to : file->backed.to;
@@ -280,7 +283,7 @@ void storage_release(struct conductor *c, struct log_file *file)
 
 /* ---- Providing. ---- */
 
-/* Where the run starts once what is spent has been given back. */
+/* Where `backed` will start once the storage before `spent` has been given back. */
 static int64_t unspent_position(const struct log_file *file, int64_t spent)
 {
     return clamp_i64(align_down(spent, page_length()), file->backed.from, file->backed.to);
@@ -309,8 +312,9 @@ static void review_promise(struct conductor *c, struct log_file *file,
     if (file->has_promise)
         return;
     int64_t rest = max_i64(working_length(file) - file->due, 0);
-    /* When credit has ended, what is left goes to all or to none. Were some to take it, the others
-     * would wait for good, where giving back what they have spent may bring the credit back. */
+    /* When credit has ended, either every log without a promise gets one or none does. If only some
+     * took the remaining space, the others would wait for good. If none does, the storage that they
+     * give back may free enough for credit to resume. */
     int64_t for_all = rest * c->storage.unpromised_count[file->is_image];
     if (file->is_on_credit ? !has_earned || !space_allows_growth(c, rest)
                            : rest > 0 && !space_allows_need(c, file->is_image, for_all))
@@ -375,8 +379,9 @@ static void slide(struct conductor *c, struct log_file *file, const struct stora
         return;
     }
 
-    /* One frame from a remote sender can claim that a whole term has gone by. A promise is good
-     * for a message beyond the working length, since padding may be that long. */
+    /* One frame from a remote sender can claim that a whole term has gone by. So an image must ask
+     * before it takes more than is due to it. A promise allows the reach of one message beyond the
+     * working length, since padding may be that long. */
     int64_t extra = run.to - run.from - file->due - (file->has_promise ? file->reach : 0);
     if (file->is_image && extra > 0 &&
         !(file->is_on_credit ? space_allows_credit(c, true, extra)

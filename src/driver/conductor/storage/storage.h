@@ -4,10 +4,10 @@
  * A sparse log has storage for one run of stream positions, `backed`, which grows with use until it
  * covers all three terms. Its writers may go further in one of two ways:
  *
- * - A *promise* is of a working length: enough to keep running on, by giving back what lies behind
- *   it as it goes. A log earns one by carrying that much, and the first few idle logs get one from
- *   a reserve that they share. Once such a log has storage for its whole window it is *covered*,
- *   and its limit never again passes its storage.
+ * - A *promise* sets aside the log's *working length*: enough storage to keep its stream running,
+ *   if the log gives back what the stream has passed. A log earns a promise by carrying that many
+ *   bytes. The first few idle logs get one at once, from a reserve that they share. Once such a log
+ *   has storage for its whole window it is *covered*, and its limit never again passes its storage.
  * - Until then a log is on *credit*: its limit passes its storage, and its writers take pages from
  *   the free space. Free space is watched while any log is on credit. Well before it runs out the
  *   limits are pulled back, and each log gets a promise or waits.
@@ -25,7 +25,8 @@ static inline int64_t storage_least_window(int64_t window)
     return min_i64(window, MIB);
 }
 
-/* How far one message of the greatest length reaches, with its frame headers. */
+/* The *reach* of a message: how many bytes of the log the longest one takes, with its frame
+ * headers. */
 int64_t storage_message_reach(const struct log_geometry *geometry);
 
 /* Fills in `first` and `working_length` for a stream that starts at `position`, and keeps
@@ -52,8 +53,9 @@ void storage_provide(struct conductor *c, struct log_file *file,
 /* The position up to which the log may be written, or WHOLE_LOG. It falls when credit ends. */
 int64_t storage_usable_position(const struct log_file *file);
 
-/* Call it from the file's callback after a failed task. It logs the failure once, and calls back
- * again in a while. */
+/* Marks the log as *starving*: its stream is held back for lack of storage. This logs the failure
+ * once, and calls the file's callback again in a while. Call it from that callback after a failed
+ * task. */
 void storage_starve(struct conductor *c, struct log_file *file, const struct error *err);
 
 /* Calls back in a while, for an owner that wants more than it can have yet. */

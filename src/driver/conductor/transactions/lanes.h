@@ -32,5 +32,5 @@ void lane_advance(struct conductor *c, struct request_lane *lane);
 /* Lets every command that waits for a socket to close run again. */
 void lanes_on_socket_closed(struct conductor *c);
 
-/* When the first such command runs out of patience; NEVER_NS if none waits. */
+/* When the first command that waits for a socket to close will time out; NEVER_NS if none waits. */
 int64_t lanes_next_deadline(const struct conductor *c);

@@ -12,7 +12,8 @@
 #include "driver/conductor/storage/log_file.h"
 #include "shm/commands.h"
 
-/* Handlers and their helpers return 0, this, or a negative value with the error for the reply. */
+/* Handlers and their helpers return 0 on success, REQUEST_WAIT if they wait, or a negative value
+ * with the error for the reply in `err`. */
 #define REQUEST_WAIT 1
 
 enum request_name { NAME_ENDPOINT, NAME_CONTROL, NAME_INTERFACE, NAME_COUNT };

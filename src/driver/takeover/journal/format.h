@@ -2,21 +2,21 @@
  *
  * A header is followed by transactions. A transaction is a frame and then entries, of which the
  * last is a RECORD_EFFECTS. An entry is an entry header, the record and its text, padded to 8
- * bytes. The first transaction holds the whole state, and each later one what changed. One that a
- * crash cut short never happened. The file may be longer than its contents, which then end with a
- * frame of JOURNAL_END_LENGTH: that reads as a transaction that is cut short. */
+ * bytes. The first transaction holds the whole state, and each later one what changed. A reader
+ * ignores a transaction that a crash has cut short. The file may be longer than its contents, which
+ * then end with a frame of JOURNAL_END_LENGTH: that reads as a transaction that is cut short. */
 #pragma once
 
 #include "driver/takeover/journal/records.h"
 
 #define JOURNAL_FILE_NAME "skua-state.dat"
-#define JOURNAL_SPARE_FILE_NAME "skua-state.new"   /* Its contents mean nothing. */
+#define JOURNAL_SPARE_FILE_NAME "skua-state.new"   /* The next rewrite fills it. */
 #define JOURNAL_SCRATCH_FILE_NAME "skua-state.tmp" /* A spare that is being made. */
 #define JOURNAL_MAGIC "SKUASTAT"
 #define JOURNAL_END_LENGTH UINT32_MAX
 
 /* A reader ignores the fields of a record that it does not know. Where that would do harm, as it
- * would if a sealed stream carried on in the clear, the record requires a feature, and a reader
+ * would if an encrypted stream carried on unencrypted, the record requires a feature, and a reader
  * that lacks the feature refuses the whole state. The first release knows only the version, so
  * state that requires any feature has version 2, and all other state still has version 1. */
 enum { JOURNAL_PLAIN_VERSION = 1, JOURNAL_VERSION = 2 };

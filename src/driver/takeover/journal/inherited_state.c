@@ -43,7 +43,8 @@ static bool is_position(int64_t value)
     return value >= 0 && value < INT64_MAX / 2 && value % FRAME_ALIGNMENT == 0;
 }
 
-/* The agents start from these, and index logs by them. */
+/* Checks a source's positions, because the agents start from them and use them as indexes into the
+ * log. */
 static bool has_sound_positions(const struct saved_record *record, const struct counters *counters)
 {
     struct saved_counters held = saved_record_counters(record);
@@ -105,7 +106,8 @@ int inherited_check(struct inherited_state *inherited, const struct cnc *cnc, st
     return 0;
 }
 
-/* As opposed to a file that this process lacks the rights or the memory to map. */
+/* Whether the log's file is gone or unusable, as opposed to one that this process lacks the rights
+ * or the memory to map. */
 static bool is_lost(const struct error *err)
 {
     return err->os_errno == ENOENT || err->os_errno == ENODATA || err->os_errno == EINVAL ||
@@ -113,7 +115,8 @@ static bool is_lost(const struct error *err)
 }
 
 /* Any client can truncate or delete a log. The driver then meets that log as it would have if it
- * had been running at the time: the guard trips, and that stream alone is closed. */
+ * had been running at the time: the mapping's guard (os/guard.h) reports the truncation, and that
+ * stream alone is closed. */
 static int map_log(struct inherited_state *inherited, const struct saved_record *record,
                    const char *directory, struct error *err)
 {

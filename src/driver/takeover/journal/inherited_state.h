@@ -43,7 +43,8 @@ struct inherited_state {
 /* Checks the state in itself and against cnc.dat. */
 int inherited_check(struct inherited_state *inherited, const struct cnc *cnc, struct error *err);
 
-/* Maps each log that the state names and that is not mapped yet. A damaged one is no failure. */
+/* Maps each log that the state names and that is not mapped yet. A log that is missing or truncated
+ * is no failure: only its own stream will be closed. */
 int inherited_map_logs(struct inherited_state *inherited, const char *directory, struct error *err);
 struct os_mapping inherited_take_log(struct inherited_state *inherited, int64_t id);
 

@@ -153,8 +153,8 @@ int journal_commit(struct journal *journal, const struct journal_effects *effect
         settle_changes(journal);
         return 0;
     }
-    /* The header must name a feature no later than the file holds a record that requires it, and
-     * only a rewrite changes both at once. */
+    /* The file must never hold a record that requires a feature which its header does not name.
+     * Only a rewrite changes the header and the records at once. */
     if (journal->required_features & ~journal->written_features)
         return journal_rewrite(journal, effects, err);
     struct bytes *out = &journal->buffer;

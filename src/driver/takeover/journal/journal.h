@@ -34,12 +34,12 @@ struct journal {
     ARRAY(int64_t) forgotten;
     struct bytes buffer;
     size_t feature_users[JOURNAL_FEATURE_LIMIT]; /* How many live records require each feature. */
-    uint32_t required_features;                  /* Those that have a user. */
+    uint32_t required_features;                  /* The features that some live record requires. */
     uint32_t written_features;                   /* Those that the header of the file names. */
 };
 
-/* The end of a transaction. `events` are all that have not gone out, of which the journal has had
- * the first `record.carried_length` bytes already. */
+/* The last entry of a transaction. `events` holds every event that has not been broadcast yet. Its
+ * first `record.carried_length` bytes are in the journal already, and are not written again. */
 struct journal_effects {
     struct effects_record record;
     const void *events;

@@ -6,8 +6,9 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-/* In lengths of the snapshot. A file is made WANTED times as long, and serves for as long as it is
- * NEEDED times as long and not SURPLUS times what is wanted. */
+/* A new file is made WANTED times as long as the snapshot, plus the slack. It is used again until
+ * it is less than NEEDED times as long as the snapshot, or more than SURPLUS times as long as a new
+ * one would be. */
 enum { WANTED = 4, NEEDED = 3, SURPLUS = 4 };
 
 static const struct journal_frame end_mark = {.length = JOURNAL_END_LENGTH};
@@ -64,7 +65,8 @@ bool journal_file_append(struct journal_file *file, const struct bytes *transact
     memcpy(&frame, transaction->items, sizeof frame);
     memcpy(at + sizeof frame, transaction->items + sizeof frame, transaction->count - sizeof frame);
     memcpy(at + transaction->count, &end_mark, sizeof end_mark);
-    /* This store is the commit: it replaces the old end mark once all behind it is in place. */
+    /* This store is the commit: it replaces the old end mark once the rest of the transaction is in
+     * place. */
     atomic_store_explicit((_Atomic uint64_t *)at, frame, memory_order_release);
     file->length += transaction->count;
     return !os_guard_tripped(file->guard);
@@ -96,7 +98,8 @@ static int make_spare(struct journal_file *file, size_t length, struct error *er
     return 0;
 }
 
-/* Sees to a spare that suits a snapshot of that length. A failure leaves the one that is there. */
+/* Makes a new spare, unless the present one suits a snapshot of that length. After a failure the
+ * present one is still there. */
 static int provide_spare(struct journal_file *file, size_t snapshot_length, struct error *err)
 {
     size_t wanted = (size_t)align_up((int64_t)(WANTED * snapshot_length + file->slack_length),
@@ -108,7 +111,8 @@ static int provide_spare(struct journal_file *file, size_t snapshot_length, stru
     return make_spare(file, wanted, err);
 }
 
-/* Half of the room is kept for long transactions, and for the time in which rewrites fail. */
+/* Makes the next rewrite due when half of the free room is used. The other half is kept for long
+ * transactions, and for appending while rewrites fail. */
 static void plan_rewrite(struct journal_file *file)
 {
     size_t capacity = file->mapping.length;

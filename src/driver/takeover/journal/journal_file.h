@@ -57,5 +57,5 @@ int journal_file_rewrite(struct journal_file *file, const struct bytes *snapshot
                          struct error *err);
 
 /* Fails if the state must not grow: it has nearly outgrown the files, and longer ones cannot be
- * made. What room is left is needed for changes to the resources that exist. */
+ * made. The room that is left is then kept for changes to the resources that exist. */
 int journal_file_check_room(struct journal_file *file, struct error *err);

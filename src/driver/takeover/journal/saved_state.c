@@ -30,7 +30,9 @@ static struct saved_record *copy_entry(const struct journal_entry_header *header
 struct replay {
     struct map by_serial;
     struct effects_record effects;
-    struct bytes events; /* Of all of them. The last `unsent_length` bytes had not gone out. */
+    /* The events of those transactions. The last `unsent_length` bytes may not have been
+     * broadcast. */
+    struct bytes events;
     size_t unsent_length;
     bool has_transaction;
 };

@@ -46,8 +46,9 @@ struct saved_state {
     ARRAY(struct saved_record *) records; /* By kind, and within a kind in order of creation. */
     struct saved_record *effects;         /* Of the last transaction. */
     struct map by_id;
-    const struct registry
-        *strategies; /* NULL until saved_state_find_strategies: the built-in ones. */
+    /* It is NULL, which stands for the built-in strategies, until saved_state_find_strategies
+     * sets it. */
+    const struct registry *strategies;
 };
 
 enum { SAVED_STATE_NEWER = -2 };
@@ -61,7 +62,8 @@ int saved_state_parse(struct saved_state *state, const void *bytes, size_t lengt
 int saved_state_read(struct saved_state *state, const char *directory, struct error *err);
 void saved_state_free(struct saved_state *state);
 
-/* For the kinds that have an id of their own; else NULL. */
+/* Finds a record by its id. Returns NULL if there is none, as always for a kind that has no id of
+ * its own. */
 const struct saved_record *saved_state_find(const struct saved_state *state, enum record_kind kind,
                                             int64_t id);
 
