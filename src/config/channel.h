@@ -71,7 +71,8 @@ struct channel {
     struct host_port control;
     struct interface_spec interface;
     enum control_mode control_mode;
-    struct optional_int32 ttl; /* Unset if the URI says 0, which asks for the default. */
+    struct optional_bool sealed; /* `ats`, which can only insist on what the driver does anyway. */
+    struct optional_int32 ttl;   /* Unset if the URI says 0, which asks for the default. */
 
     struct optional_int64 channel_tag;
     struct optional_int64 entity_tag;
@@ -131,6 +132,10 @@ int channel_parse(const char *text, size_t length, enum channel_side side,
 /* Checks a publication's term-offset and pub-wnd against the lengths that are in force once
  * defaults and session tags are applied. */
 int channel_check_lengths(const struct channel *channel, int32_t term_length, int32_t mtu_length,
+                          struct error *err);
+
+/* Checks `ats` and `mtu` against the driver's mode of sealing. */
+int channel_check_sealing(const struct channel *channel, enum security_mode mode,
                           struct error *err);
 
 /* Checks the address that a name in `endpoint` resolved to. channel_parse does so for literals. */

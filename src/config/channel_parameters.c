@@ -134,8 +134,7 @@ void parameters_read_udp(struct channel_parser *parser, struct channel *channel)
     channel->ttl = (struct optional_int32){ttl != 0, ttl};
     channel->sndbuf_length = unless_zero(parser_size(parser, KEY_SO_SNDBUF, 0, INT32_MAX));
     channel->rcvbuf_length = unless_zero(parser_size(parser, KEY_SO_RCVBUF, 0, INT32_MAX));
-    if (parser_bool(parser, KEY_ATS).value)
-        parser_blame(parser, KEY_ATS, "Skua has no transport security; encrypt the network itself");
+    channel->sealed = parser_bool(parser, KEY_ATS);
 }
 
 /* Reads the parameters that publications and subscriptions have in common. */

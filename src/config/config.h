@@ -21,6 +21,7 @@
 #define CONFIG_MAX_VALUE_LENGTH 16384          /* One value. */
 #define CONFIG_MAX_SETTINGS 224
 #define CONFIG_MAX_INTERCEPTORS 10
+#define CONFIG_MAX_SEALED_MTU 65472 /* Sealing adds 32 bytes to a datagram. */
 #define CONFIG_NAME_CAPACITY SKUA_STRATEGY_NAME_CAPACITY
 
 enum threading_mode {

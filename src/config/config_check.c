@@ -154,6 +154,10 @@ static int check_security(const struct config *config, struct error *err)
     if (config->security_mode != SECURITY_OFF && !config->security_peers[0])
         return config_refuse(config, &config->security_peers, err,
                              "sealing needs a list of the drivers to trust; name its file here");
+    if (config->security_mode != SECURITY_OFF && config->mtu_length > CONFIG_MAX_SEALED_MTU)
+        return config_refuse(config, &config->mtu_length, err,
+                             "this leaves no room for sealing; the most is %d",
+                             CONFIG_MAX_SEALED_MTU);
     if (config->security_mode != SECURITY_REQUIRE && config->security_key[0])
         warn_of(config, &config->security_mode,
                 "plain text is still accepted, so anyone can forge it; only require is secure");

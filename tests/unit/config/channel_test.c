@@ -203,7 +203,6 @@ static const struct refusal {
     {SUB, 11, GROUP "|interface=10.0.0.0/33", "prefix"},
     {SUB, 11, GROUP "|interface={a-name-that-is-too-long}", "unknown interface a-name-that"},
     {SUB, 11, UDP "|media-rcv-ts-offset=4|channel-snd-ts-offset=0", "overlaps"},
-    {SUB, 11, UDP "|ats=true", "transport security"},
     {PUB, 11, UDP "|mtu=1500", "1472 or 1504"},
     {PUB, 11, UDP "|term-length=100000", "64k or 128k"},
     {PUB, 11, UDP "|term-length=64k|pub-wnd=64k", "half the term"},

@@ -103,6 +103,10 @@ const struct channel *request_channel(struct request *request, enum channel_side
     if (channel_parse(text.data, (size_t)text.length, side, &c->config->strategies, &channel, err) <
         0)
         return NULL;
+    if (channel_check_sealing(&channel, c->config->security_mode, err) < 0) {
+        error_append(err, "\nchannel=%.*s", text.length, text.data);
+        return NULL;
+    }
     request->channel = memory_copy(&channel, sizeof channel);
     request->uri = memory_text(text.data, (size_t)text.length);
     if (channel.hint[0])
