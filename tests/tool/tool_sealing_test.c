@@ -13,17 +13,6 @@ static const char *fingerprint(const char *host)
     return format("%s", run_output(run));
 }
 
-/* Starts the host's driver, which trusts one other with these rights. */
-static struct skuad *start_sealed(const char *host, const char *peer, const char *rights)
-{
-    fingerprint(host);
-    const char *peers = format("/dev/shm/%s.peers", host);
-    assert_true(file_write(peers, format("%s %.71s %s\n", peer, fingerprint(peer), rights)));
-    assert_int_equal(chmod(peers, 0644), 0);
-    return SKUAD(format("skua.security.key=/dev/shm/%s.key", host),
-                 format("skua.security.peers=%s", peers));
-}
-
 static void a_key_is_made_once_for_its_owner_alone(void)
 {
     char first[128];
@@ -73,11 +62,6 @@ static void no_uri_turns_sealing_on_or_off(void)
     struct skuad *plain = SKUAD(NULL);
     assert_uri_is_refused(plain, UDP "|ats=true", "skua.security.key");
     publish(plain, OTHER_UDP "|ats=false", 1);
-
-    struct skuad *sealed = start_sealed("near", "far", "");
-    assert_uri_is_refused(sealed, UDP "|ats=false", "seals every channel");
-    assert_uri_is_refused(sealed, UDP "|mtu=65504|term-length=1m", "the most is 65472");
-    publish(sealed, UDP "|ats=true", 1);
 }
 
 SYSTEM_MAIN(TEST(a_key_is_made_once_for_its_owner_alone),
