@@ -63,6 +63,12 @@ static void write_channels(const struct measurement *run, struct bench_job *job)
         strcpy(job->idle_channel, "aeron:ipc?term-length=64k");
         return;
     }
+    if (run->row->multicast) {
+        snprintf(job->send_channel, JOB_CHANNEL_CAPACITY,
+                 "aeron:udp?endpoint=239.1.1.1:%d|interface=127.0.0.1", run->port);
+        memcpy(job->receive_channels[0], job->send_channel, JOB_CHANNEL_CAPACITY);
+        return;
+    }
     char more[64] = "";
     if (job->plan.receivers > 1) {
         /* The sender waits for the slowest destination, so that every one gets every message. */
@@ -323,9 +329,10 @@ int measure_row(struct rig *rig, const struct row *row, const char *client, stru
                                             .loss_percent =
                                                 row->round_trip_ns > 0 ? 0 : row->loss_percent,
                                             .lossy_port = run.port};
-    if (!rig->isolated && (conditions.no_offload || conditions.loss_percent > 0))
-        return error_set(err, 0,
-                         "this row changes the network, so it needs a namespace of its own");
+    if (!rig->isolated && (conditions.no_offload || conditions.loss_percent > 0 || row->multicast))
+        return error_set(
+            err, 0,
+            "this row changes the network or joins a group, so it needs a namespace of its own");
 
     int rc = prepare_drivers(rig, row, err);
     if (rc == 0)

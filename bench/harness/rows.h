@@ -18,6 +18,7 @@ struct row {
     bool untuned; /* The drivers get no settings but their directory. */
     bool fresh;   /* Needs drivers that have done nothing yet, and leaves them unfit for reuse. */
     bool no_offload;
+    bool multicast;
     int64_t log_length; /* How much of its logs it touches, if that is more than most rows do. */
     int loss_percent;
     /* If this is set, a relay delays the datagrams by so much, and also does the dropping. */

@@ -4,7 +4,6 @@ wire. The bounds are counts, and shares of counts, which a slow machine does not
 import sys
 from pathlib import Path
 
-
 from hosts import RigError, enter_sandbox
 from path_rows import ROWS
 from trial import Cast, run_trial

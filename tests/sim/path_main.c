@@ -29,7 +29,6 @@ static struct {
     const char *name, *list;
     double most;
     const char *help;
-    double value; /* In this trial. */
 } numbers[NUMBER_COUNT] = {
     [MBIT] = {"mbit", "100", 1e6, "the rate of each receiver's port; 0 for no limit"},
     [RTT_MS] = {"rtt-ms", "40", 1e4, "the round trip without a queue"},
@@ -48,6 +47,8 @@ static struct {
     [DURATION_S] = {"duration-s", "8", 1e3, "of the measurement"},
     [SEED] = {"seed", "1", 1e15, "of the losses and the wake-ups"},
 };
+
+static double values[NUMBER_COUNT]; /* Those of the trial that is running. */
 
 static const char *const traffic_names[] = {[TRAFFIC_BULK] = "bulk",
                                             [TRAFFIC_PACED] = "paced",
@@ -123,7 +124,7 @@ static void set_option(const char *name, const char *value)
 
 static int64_t scaled(enum number number, int64_t unit)
 {
-    return (int64_t)(numbers[number].value * (double)unit);
+    return (int64_t)(values[number] * (double)unit);
 }
 
 static void apply_numbers(void)
@@ -132,12 +133,11 @@ static void apply_numbers(void)
     trial.warm_up_ns = scaled(WARM_UP_S, SECONDS);
     trial.duration_ns = max_i64(scaled(DURATION_S, SECONDS), 1);
     trial.round_trip_ns = scaled(RTT_MS, MS);
-    trial.loss = numbers[LOSS].value / 100;
-    trial.port.bits_per_second = numbers[MBIT].value * 1e6;
-    trial.port.queue_length = numbers[QUEUE_KIB].value > 0
-                                  ? scaled(QUEUE_KIB, KIB)
-                                  : scaled(QUEUE_MS, scaled(MBIT, 1000 / 8));
-    trial.device.bits_per_second = numbers[DEVICE_MBIT].value * 1e6;
+    trial.loss = values[LOSS] / 100;
+    trial.port.bits_per_second = values[MBIT] * 1e6;
+    trial.port.queue_length =
+        values[QUEUE_KIB] > 0 ? scaled(QUEUE_KIB, KIB) : scaled(QUEUE_MS, scaled(MBIT, 1000 / 8));
+    trial.device.bits_per_second = values[DEVICE_MBIT] * 1e6;
     trial.device.queue_length = scaled(DEVICE_KIB, KIB);
     trial.longest_datagram = (int32_t)scaled(HOLE, 1);
     trial.receiver_count = max_i32((int32_t)scaled(RECEIVERS, 1), 1);
@@ -185,7 +185,7 @@ static bool run_trial(void)
     bool passed = trial_run(&trial, &result);
     for (int i = 0; i < NUMBER_COUNT; i++) {
         if (strchr(numbers[i].list, ','))
-            printf("%s=%-5g ", numbers[i].name, numbers[i].value);
+            printf("%s=%-5g ", numbers[i].name, values[i]);
     }
     if (passed)
         print_result();
@@ -204,7 +204,7 @@ static bool sweep(int first)
     bool passed = true;
     for (const char *rest = numbers[first].list;;) {
         char *end;
-        double value = numbers[first].value = strtod(rest, &end);
+        double value = values[first] = strtod(rest, &end);
         if (end == rest || (*end != ',' && *end != '\0') ||
             !(value >= 0 && value <= numbers[first].most))
             refuse(numbers[first].name);
