@@ -13,7 +13,7 @@
 /* Delay alone never takes the window below this, since delay also comes from a busy CPU. A stock
  * receiver reports after each quarter of its window, so this is what it always has in flight. */
 #define LEAST_WINDOW (STOCK_WINDOW * 3 / 4)
-#define LEAST_DATAGRAMS 4
+#define LEAST_DATAGRAMS 4.0
 
 /* The queue that a stream aims for lasts QUEUE_LEAST_S + QUEUE_SCALE / sqrt(bytes a second): 4 ms
  * at 100 Mbit/s, and 2 ms at 1 Gbit/s. Of two streams in one queue the slower therefore aims
@@ -33,12 +33,22 @@
 /* A queue that stays too long for this many rounds is somebody else's. */
 #define ROUNDS_BEFORE_COMPETING 4
 
+/* A stream that starts to compete puts this share of its path's length into the queue. */
+#define COMPETING_START 0.55
+/* However long it competes, it puts in no more than this many times that length. */
+#define COMPETING_MOST 1.5
+
 /* Streams empty their queue this often, to measure the round trip without it. They do so at the
  * same instants of the host's clock, since one stream's queue would hide the path from the others.
  */
 #define DRAIN_PERIOD_NS (PATH_BASE_PERIOD_NS / 2)
 #define DRAIN_GAIN 0.85
+#define DRAIN_DATAGRAMS 2.0
 
+/* A stream has calmed down once it has not been busy for this long. */
+#define CALM_NS (150 * MILLISECOND_NS)
+
+/* A busy stream gets a status message for about this much time's worth of data. */
 #define REPORT_PERIOD_S 0.001
 #define LEAST_RTT_INTERVAL_NS MILLISECOND_NS
 #define CALM_RTT_INTERVAL_NS (100 * MILLISECOND_NS)
@@ -52,6 +62,7 @@ struct adaptive {
     int64_t received_length; /* As of the last status message. */
     int64_t measured_length; /* The same, when the round trip was last measured. */
     bool is_busy; /* The last round used so much of the window that it may be the limit. */
+    int64_t calm_ns; /* For how long it has not been busy. */
     bool has_seen_queue;
     bool is_competing;
     int32_t empty_rounds, long_queue_rounds; /* How many in a row showed no queue, or a long one. */
@@ -89,7 +100,7 @@ static double wanted_queue_length(const struct adaptive *adaptive, double rate, 
     double aimed_s = aimed_queue_s(rate, share);
     double length = rate * aimed_s;
     if (adaptive->is_competing) {
-        length = fmax(length, 1.5 * adaptive->best_path_length);
+        length = fmax(length, COMPETING_MOST * adaptive->best_path_length);
     } else if (queue_s < aimed_s / 2) {
         double gain = fmin(1 + GAIN_STEP * adaptive->empty_rounds, FIRST_GAIN);
         if (!adaptive->has_seen_queue)
@@ -117,14 +128,26 @@ static void judge_queue(struct adaptive *adaptive, double rate, double share)
     double aimed_s = aimed_queue_s(rate, share);
     adaptive->has_seen_queue |= queue_s >= aimed_s / 2;
     adaptive->empty_rounds = queue_s < aimed_s / 2 ? min_i32(adaptive->empty_rounds + 1, 1000) : 0;
-    /* A queue that this stream's own bytes explain is not a sign of competition. */
-    bool is_long = queue_s > 2 * aimed_s && rate * base_s > LEAST_WINDOW * share / 4;
+    /* A queue is too long if it is twice the aim, or above the aim with the window at its least. On
+     * a short path the least window explains that by itself. */
+    bool is_at_least = adaptive->target < 1.05 * LEAST_WINDOW * share;
+    bool is_long = queue_s > (is_at_least ? 1 : 2) * aimed_s && rate * base_s > LEAST_WINDOW * share / 4;
     adaptive->long_queue_rounds = is_long ? min_i32(adaptive->long_queue_rounds + 1, 1000) : 0;
     if (adaptive->is_competing || adaptive->long_queue_rounds < ROUNDS_BEFORE_COMPETING)
         return;
     adaptive->is_competing = true;
     adaptive->allowance.is_limited = true;
-    adaptive->allowance.length = fmax(adaptive->best_path_length / 2, LEAST_WINDOW * share);
+    adaptive->allowance.length = fmax(adaptive->best_path_length * COMPETING_START, LEAST_WINDOW * share);
+}
+
+/* What held a busy stream back need not hold any longer once it has calmed down. Its next burst must
+ * not start worse off than on a stock receiver. */
+static void forget_limits(struct adaptive *adaptive, const struct skua_congestion_params *params)
+{
+    adaptive->target = fmax(adaptive->target, fmin(STOCK_WINDOW, params->max_window_length));
+    adaptive->window = adaptive->target;
+    adaptive->allowance.is_limited = adaptive->is_competing = false;
+    adaptive->long_queue_rounds = 0;
 }
 
 static void on_round(struct adaptive *adaptive, const struct skua_congestion_params *params,
@@ -135,9 +158,13 @@ static void on_round(struct adaptive *adaptive, const struct skua_congestion_par
     double base_s = seconds(path_model_base_rtt_ns(&adaptive->path));
     /* A rate that this window could not keep up is out of date, or came from a burst. */
     double rate = fmin(path_model_rate(&adaptive->path), adaptive->target / seconds(round->rtt_ns));
-    double path_length = rate * base_s;
+    /* What the path loses at random takes up room in the window too. */
+    double path_length = rate * base_s * (1 + adaptive->allowance.background_loss);
     double round_s = fmax(seconds(round->rtt_ns), QUEUE_LEAST_S);
-    adaptive->is_busy = round->rate * round_s > adaptive->window / 4;
+    adaptive->is_busy = round->rate * round_s > adaptive->window / 4 || (double)round->lost_length > adaptive->window / 8;
+    adaptive->calm_ns = adaptive->is_busy ? 0 : adaptive->calm_ns + round->duration_ns;
+    if (adaptive->calm_ns > max_i64(CALM_NS, 4 * round->rtt_ns))
+        forget_limits(adaptive, params);
     /* A round that overlaps a drain shows the drain, and not what the window does. */
     if (!adaptive->is_busy || sample->now_ns - round->duration_ns < adaptive->refilled_ns)
         return;
@@ -149,7 +176,8 @@ static void on_round(struct adaptive *adaptive, const struct skua_congestion_par
                                                  .window_length = adaptive->window,
                                                  .mtu_length = params->mtu_length,
                                                  .share = share,
-                                                 .is_competing = adaptive->is_competing});
+                                                 .is_queue_empty = adaptive->empty_rounds > 0,
+ .is_competing = adaptive->is_competing});
     double queue_length =
         fmin(wanted_queue_length(adaptive, rate, share), most_queue_length(params, path_length));
     double allowed_length = queue_allowance_limit(&adaptive->allowance, queue_length);
@@ -167,7 +195,7 @@ static void start_drain(struct adaptive *adaptive, const struct skua_congestion_
     const struct path_model *path = &adaptive->path;
     double rate = fmin(path_model_rate(path), adaptive->target / seconds(path->last.rtt_ns));
     adaptive->drain_window = fmax(DRAIN_GAIN * rate * seconds(path_model_base_rtt_ns(path)),
-                                  LEAST_DATAGRAMS * params->mtu_length);
+                                  DRAIN_DATAGRAMS * params->mtu_length);
     /* The smaller window takes one round trip to have its effect, and another to be measured. */
     adaptive->drain_end_ns = now_ns + 2 * max_i64(path->last.rtt_ns, LEAST_RTT_INTERVAL_NS);
     adaptive->refilled_ns = adaptive->drain_end_ns + path->last.rtt_ns;
@@ -211,11 +239,12 @@ static void decide(const struct adaptive *adaptive, const struct skua_congestion
         (int32_t)(adaptive->is_busy ? fmin(report, adaptive->window) : adaptive->window / 8);
 
     int64_t base_rtt_ns = path_model_base_rtt_ns(path);
+    int64_t rtt_ns = adaptive->is_competing ? path->last.rtt_ns : base_rtt_ns;
     double gain = adaptive->has_seen_queue ? PACE_GAIN : PACE_GAIN * FIRST_GAIN;
     decision->pace_bytes_per_second =
         base_rtt_ns < LEAST_PACED_RTT_NS
             ? 0
-            : (int64_t)(gain * adaptive->target / seconds(base_rtt_ns));
+            : (int64_t)(gain * adaptive->target / seconds(rtt_ns));
 }
 
 static void on_start(void *state, const struct skua_congestion_params *params,

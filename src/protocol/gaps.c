@@ -52,6 +52,9 @@ static void close_range(struct gaps *gaps, int64_t start, int64_t end)
     if (open[first].asked_count == 1)
         gaps->served_serial = max_i64(gaps->served_serial, open[first].serial);
 
+    /* Repairs are getting through, so the time between this gap's NAKs need not stay doubled. */
+    open[first].asked_count = min_i32(open[first].asked_count, 2);
+
     if (open[first].start < start) {
         if (open[first].end > end) {
             split(gaps, first, start, end);

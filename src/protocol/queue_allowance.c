@@ -7,9 +7,12 @@
 #define COMPETING_CUT 0.7
 /* Loss beyond this share is always taken for congestion. */
 #define MOST_BACKGROUND_LOSS 0.1
+/* Loss beyond this, as a share of what arrived, keeps the allowance at its least. */
 #define HEAVY_LOSS 0.2
 /* A competing stream gives way at most once in this many rounds, unless heavy loss persists. */
 #define COMPETING_CUT_ROUNDS 50
+#define COMPETING_HEAVY_LOSS 0.4
+#define COMPETING_HEAVY_ROUNDS 4
 /* The background loss is set this much above what was measured, which is only a sample of it. */
 #define BACKGROUND_MARGIN 1.25
 /* The background loss is measured again over this many datagrams. */
@@ -45,41 +48,59 @@ static void lower_background(struct queue_allowance *allowance, const struct pat
     allowance->sent_length = allowance->lost_length = 0;
 }
 
-static void on_loss(struct queue_allowance *allowance, const struct path_round *round,
-                    const struct queue_use *use)
+static double loss_of(const struct path_round *round)
 {
-    double least = least_length(use);
+    return (double)round->lost_length / fmax((double)round->received_length, 1);
+}
+
+static void cut(struct queue_allowance *allowance, const struct queue_use *use, double factor)
+{
     double queued = queue_allowance_limit(allowance, use->window_length - use->path_length);
-    double loss = (double)round->lost_length / fmax((double)round->received_length, 1);
-    allowance->heavy_rounds = loss > HEAVY_LOSS ? allowance->heavy_rounds + 1 : 0;
-    /* TCP's BBR takes no notice of loss, and would be given the whole path by a stream that gave
-     * way each time. */
-    if (use->is_competing && allowance->calm_rounds < COMPETING_CUT_ROUNDS &&
-        allowance->heavy_rounds < 3) {
-        allowance->calm_rounds++;
-        return;
-    }
-    allowance->calm_rounds = allowance->heavy_rounds = 0;
-    if (allowance->is_limited && allowance->length <= least && !use->is_competing) {
-        double learned = fmin(BACKGROUND_MARGIN * loss, MOST_BACKGROUND_LOSS);
-        allowance->background_loss = fmax(allowance->background_loss, learned);
-        allowance->is_limited = loss > HEAVY_LOSS;
-        return;
-    }
     allowance->is_limited = true;
-    allowance->length = fmax(queued * (use->is_competing ? COMPETING_CUT : CUT), least * 0.99);
+    allowance->length = fmax(queued * factor, least_length(use));
+    allowance->is_least = queued * factor <= least_length(use);
+    allowance->calm_rounds = allowance->heavy_rounds = 0;
     allowance->deaf_rounds = 1;
 }
 
-/* Equal steps make streams that share a queue converge on equal shares. Steps that grow regain a
- * long, fast path soon, but would crowd out a competing TCP flow. */
-static void grow(struct queue_allowance *allowance, const struct queue_use *use)
+static void grow(struct queue_allowance *allowance, const struct queue_use *use, double steps)
 {
-    allowance->heavy_rounds = 0;
-    double patience = allowance->calm_rounds / PATIENT_ROUNDS;
-    double steps = use->is_competing ? 3 : 1 + patience * patience;
     allowance->length += steps * use->mtu_length * use->share;
+    allowance->is_least = false;
     allowance->calm_rounds = min_i32(allowance->calm_rounds + 1, 1000);
+}
+
+static void on_round_alone(struct queue_allowance *allowance, const struct path_round *round,
+                           const struct queue_use *use)
+{
+    if (!exceeds_background(allowance, round, use->mtu_length)) {
+        /* Equal steps make streams that share a queue converge on equal shares. The steps then
+         * grow, so that a long and fast path is soon regained. */
+        double patience = allowance->calm_rounds / PATIENT_ROUNDS;
+        if (allowance->is_limited)
+            grow(allowance, use, 1 + patience * patience);
+        allowance->is_limited &= allowance->length < 2 * use->window_length;
+    } else if (allowance->is_limited && allowance->is_least) {
+        double learned = fmin(BACKGROUND_MARGIN * loss_of(round), MOST_BACKGROUND_LOSS);
+        allowance->background_loss = fmax(allowance->background_loss, learned);
+        allowance->is_limited = loss_of(round) > HEAVY_LOSS;
+    } else {
+        /* Loss without a queue is probably random, and the sooner that is tested the better. */
+        cut(allowance, use, use->is_queue_empty && !allowance->is_limited ? 0 : CUT);
+    }
+}
+
+/* This is TCP's way: a little more in each round, and a cut for loss. But TCP's BBR takes no
+ * notice of loss, and would get the whole path from a stream that gave way to every loss. */
+static void on_round_competing(struct queue_allowance *allowance, const struct path_round *round,
+                               const struct queue_use *use)
+{
+    allowance->heavy_rounds = loss_of(round) > COMPETING_HEAVY_LOSS ? allowance->heavy_rounds + 1 : 0;
+    bool may_cut = allowance->calm_rounds >= COMPETING_CUT_ROUNDS || allowance->heavy_rounds >= COMPETING_HEAVY_ROUNDS;
+    if (may_cut && exceeds_background(allowance, round, use->mtu_length))
+        cut(allowance, use, COMPETING_CUT);
+    else
+        grow(allowance, use, 1.5);
 }
 
 void queue_allowance_on_round(struct queue_allowance *allowance, const struct path_round *round,
@@ -88,8 +109,8 @@ void queue_allowance_on_round(struct queue_allowance *allowance, const struct pa
     lower_background(allowance, round, use->mtu_length);
     if (allowance->deaf_rounds > 0)
         allowance->deaf_rounds--;
-    else if (exceeds_background(allowance, round, use->mtu_length))
-        on_loss(allowance, round, use);
-    else if (allowance->is_limited)
-        grow(allowance, use);
+    else if (use->is_competing)
+        on_round_competing(allowance, round, use);
+    else
+        on_round_alone(allowance, round, use);
 }
