@@ -61,7 +61,7 @@ struct adaptive {
     double window, target; /* The window falls to its target at once, and rises to it gradually. */
     int64_t received_length; /* As of the last status message. */
     int64_t measured_length; /* The same, when the round trip was last measured. */
-    bool is_busy; /* The last round used so much of the window that it may be the limit. */
+    bool is_busy;    /* The last round used so much of the window that it may be the limit. */
     int64_t calm_ns; /* For how long it has not been busy. */
     bool has_seen_queue;
     bool is_competing;
@@ -131,17 +131,19 @@ static void judge_queue(struct adaptive *adaptive, double rate, double share)
     /* A queue is too long if it is twice the aim, or above the aim with the window at its least. On
      * a short path the least window explains that by itself. */
     bool is_at_least = adaptive->target < 1.05 * LEAST_WINDOW * share;
-    bool is_long = queue_s > (is_at_least ? 1 : 2) * aimed_s && rate * base_s > LEAST_WINDOW * share / 4;
+    bool is_long =
+        queue_s > (is_at_least ? 1 : 2) * aimed_s && rate * base_s > LEAST_WINDOW * share / 4;
     adaptive->long_queue_rounds = is_long ? min_i32(adaptive->long_queue_rounds + 1, 1000) : 0;
     if (adaptive->is_competing || adaptive->long_queue_rounds < ROUNDS_BEFORE_COMPETING)
         return;
     adaptive->is_competing = true;
     adaptive->allowance.is_limited = true;
-    adaptive->allowance.length = fmax(adaptive->best_path_length * COMPETING_START, LEAST_WINDOW * share);
+    adaptive->allowance.length =
+        fmax(adaptive->best_path_length * COMPETING_START, LEAST_WINDOW * share);
 }
 
-/* What held a busy stream back need not hold any longer once it has calmed down. Its next burst must
- * not start worse off than on a stock receiver. */
+/* What held a busy stream back need not hold any longer once it has calmed down. Its next burst
+ * must not start worse off than on a stock receiver. */
 static void forget_limits(struct adaptive *adaptive, const struct skua_congestion_params *params)
 {
     adaptive->target = fmax(adaptive->target, fmin(STOCK_WINDOW, params->max_window_length));
@@ -161,7 +163,8 @@ static void on_round(struct adaptive *adaptive, const struct skua_congestion_par
     /* What the path loses at random takes up room in the window too. */
     double path_length = rate * base_s * (1 + adaptive->allowance.background_loss);
     double round_s = fmax(seconds(round->rtt_ns), QUEUE_LEAST_S);
-    adaptive->is_busy = round->rate * round_s > adaptive->window / 4 || (double)round->lost_length > adaptive->window / 8;
+    adaptive->is_busy = round->rate * round_s > adaptive->window / 4 ||
+                        (double)round->lost_length > adaptive->window / 8;
     adaptive->calm_ns = adaptive->is_busy ? 0 : adaptive->calm_ns + round->duration_ns;
     if (adaptive->calm_ns > max_i64(CALM_NS, 4 * round->rtt_ns))
         forget_limits(adaptive, params);
@@ -177,7 +180,7 @@ static void on_round(struct adaptive *adaptive, const struct skua_congestion_par
                                                  .mtu_length = params->mtu_length,
                                                  .share = share,
                                                  .is_queue_empty = adaptive->empty_rounds > 0,
- .is_competing = adaptive->is_competing});
+                                                 .is_competing = adaptive->is_competing});
     double queue_length =
         fmin(wanted_queue_length(adaptive, rate, share), most_queue_length(params, path_length));
     double allowed_length = queue_allowance_limit(&adaptive->allowance, queue_length);
@@ -242,9 +245,7 @@ static void decide(const struct adaptive *adaptive, const struct skua_congestion
     int64_t rtt_ns = adaptive->is_competing ? path->last.rtt_ns : base_rtt_ns;
     double gain = adaptive->has_seen_queue ? PACE_GAIN : PACE_GAIN * FIRST_GAIN;
     decision->pace_bytes_per_second =
-        base_rtt_ns < LEAST_PACED_RTT_NS
-            ? 0
-            : (int64_t)(gain * adaptive->target / seconds(rtt_ns));
+        base_rtt_ns < LEAST_PACED_RTT_NS ? 0 : (int64_t)(gain * adaptive->target / seconds(rtt_ns));
 }
 
 static void on_start(void *state, const struct skua_congestion_params *params,

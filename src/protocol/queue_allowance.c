@@ -95,8 +95,10 @@ static void on_round_alone(struct queue_allowance *allowance, const struct path_
 static void on_round_competing(struct queue_allowance *allowance, const struct path_round *round,
                                const struct queue_use *use)
 {
-    allowance->heavy_rounds = loss_of(round) > COMPETING_HEAVY_LOSS ? allowance->heavy_rounds + 1 : 0;
-    bool may_cut = allowance->calm_rounds >= COMPETING_CUT_ROUNDS || allowance->heavy_rounds >= COMPETING_HEAVY_ROUNDS;
+    allowance->heavy_rounds =
+        loss_of(round) > COMPETING_HEAVY_LOSS ? allowance->heavy_rounds + 1 : 0;
+    bool may_cut = allowance->calm_rounds >= COMPETING_CUT_ROUNDS ||
+                   allowance->heavy_rounds >= COMPETING_HEAVY_ROUNDS;
     if (may_cut && exceeds_background(allowance, round, use->mtu_length))
         cut(allowance, use, COMPETING_CUT);
     else

@@ -13,7 +13,7 @@
 
 struct queue_allowance {
     bool is_limited;
-    bool is_least; /* It has been cut as far as it can be. */
+    bool is_least;                   /* It has been cut as far as it can be. */
     double length;                   /* In bytes; meaningful while it is limited. */
     double background_loss;          /* As a share of the bytes sent. */
     int32_t calm_rounds;             /* Since the last cut. */
@@ -27,9 +27,9 @@ struct queue_use {
     double path_length; /* The rate times the round trip without a queue. */
     double window_length;
     double mtu_length;
-    double share;      /* 1 divided by the number of busy streams from the same host. */
+    double share;        /* 1 divided by the number of busy streams from the same host. */
     bool is_queue_empty; /* The round trip showed no queue. */
-    bool is_competing; /* Other traffic keeps the queue filled. */
+    bool is_competing;   /* Other traffic keeps the queue filled. */
 };
 
 void queue_allowance_on_round(struct queue_allowance *allowance, const struct path_round *round,

@@ -115,7 +115,8 @@ static void small_messages_beside_a_bulk_stream_wait_less_than_on_stock(void **s
         trial.port.queue_length = 4 * MIB;
         trial.warm_up_ns = is_stock ? trial.warm_up_ns : 11 * SECONDS;
         trial.has_stock_senders = trial.is_stock_receiver[0] = is_stock;
-        trial.streams[1] = (struct trial_stream){TRAFFIC_PACED, .length = 64, .interval_ns = 5 * MS};
+        trial.streams[1] =
+            (struct trial_stream){TRAFFIC_PACED, .length = 64, .interval_ns = 5 * MS};
         must(trial_run(&trial, &result));
         delays_ns[is_stock] = histogram_percentile(&result.deliveries[1][0].delays, 50);
     }
@@ -131,7 +132,8 @@ static void four_senders_share_a_port_fairly(void **state)
         for (int sender = 1; sender < 4; sender++)
             trials[i].streams[sender] = (struct trial_stream){TRAFFIC_BULK, .sender = sender};
         must(trial_run(&trials[i], &result));
-        assert_in_range(goodput_mbit(0) + goodput_mbit(1) + goodput_mbit(2) + goodput_mbit(3), 88, 100);
+        assert_in_range(goodput_mbit(0) + goodput_mbit(1) + goodput_mbit(2) + goodput_mbit(3), 88,
+                        100);
         assert_in_range(permille(result.unfairness), 1000, 1500);
         assert_in_range(permille(result.excess), 0, 50);
     }

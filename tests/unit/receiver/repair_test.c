@@ -48,6 +48,33 @@ static void every_gap_is_asked_for_at_once_and_reported_once(void **state)
     assert_int_equal(f->position, 10 * FIXTURE_FRAME);
 }
 
+static void unanswered_naks_back_off_to_ten_a_second(void **state)
+{
+    struct receiver_fixture *f = *state;
+    connect_over_a_long_path(f);
+    fixture_send_frames(f, FIXTURE_FRAME, 2 * FIXTURE_FRAME);
+    fixture_advance(f, SECOND_NS);
+    fixture_replies(f);
+    fixture_advance(f, SECOND_NS);
+    assert_int_equal(fixture_replies(f).naks, 10);
+}
+
+static void gap_that_the_sender_no_longer_has_is_given_up(void **state)
+{
+    struct receiver_fixture *f = *state;
+    f->image.params.group = true;
+    fixture_connect(f);
+    fixture_send_frames(f, FIXTURE_FRAME, 2 * FIXTURE_FRAME);
+    fixture_send_frames(f, 2 * FIXTURE_TERM, 2 * FIXTURE_TERM + FIXTURE_FRAME);
+    fixture_advance(f, SECOND_NS);
+    assert_int_equal(fixture_replies(f).naks, 0);
+
+    /* That frame was a stray one after all. */
+    fixture_send_heartbeat(f, 2 * FIXTURE_FRAME, 0);
+    fixture_advance(f, SECOND_NS);
+    assert_true(fixture_replies(f).naks > 0);
+}
+
 static void gap_across_a_term_end_gets_a_nak_in_each_term(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -211,6 +238,8 @@ static void timestamp_goes_only_where_the_message_has_room(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(unanswered_naks_back_off_to_ten_a_second),
+        FIXTURE_TEST(gap_that_the_sender_no_longer_has_is_given_up),
         FIXTURE_TEST(every_gap_is_asked_for_at_once_and_reported_once),
         FIXTURE_TEST(gap_across_a_term_end_gets_a_nak_in_each_term),
         FIXTURE_TEST(unanswered_naks_come_down_to_one_range),
