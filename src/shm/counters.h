@@ -37,6 +37,7 @@ enum counter_type {
     COUNTER_TYPE_NAKS_RECEIVED = 19,
     COUNTER_TYPE_NAKS_SENT = 20,
     COUNTER_TYPE_BOOTSTRAP_NEIGHBOR = 21,
+    COUNTER_TYPE_SEALING = 980,       /* Skua's own; see driver/runtime/sealing_counters.h. */
     COUNTER_TYPE_DROPPED_LINES = 990, /* Skua's own. Applications' types start at 1000. */
     COUNTER_TYPE_NAME_TABLE_ENTRY = 2001,
 };

@@ -55,7 +55,7 @@ static bool lasts_as_long_as_the_driver(const struct counter_info *info)
            info->type_id == COUNTER_TYPE_RESOLVER_NEIGHBORS ||
            info->type_id == COUNTER_TYPE_RESOLVER_CACHE_ENTRIES ||
            info->type_id == COUNTER_TYPE_BOOTSTRAP_NEIGHBOR ||
-           info->type_id == COUNTER_TYPE_DROPPED_LINES ||
+           info->type_id == COUNTER_TYPE_DROPPED_LINES || info->type_id == COUNTER_TYPE_SEALING ||
            info->type_id == COUNTER_TYPE_NAME_TABLE_ENTRY;
 }
 
