@@ -51,7 +51,8 @@ static void every_gap_is_asked_for_at_once_and_reported_once(void **state)
 static void unanswered_naks_back_off_to_ten_a_second(void **state)
 {
     struct receiver_fixture *f = *state;
-    connect_over_a_long_path(f);
+    f->image.params.group = true;
+    fixture_connect(f);
     fixture_send_frames(f, FIXTURE_FRAME, 2 * FIXTURE_FRAME);
     fixture_advance(f, SECOND_NS);
     fixture_replies(f);
