@@ -8,8 +8,14 @@
 #include <pthread.h>
 #include <stdio.h>
 
+/* Agents go from spinning straight to sleeping. On a busy machine, each yield in between would give
+ * a whole time slice away, and hundreds of lone messages would take too long. */
+#define NO_YIELDS(thread) "aeron." thread ".idle.strategy.init.args=10-0-1us-1ms"
+
 /* The stock values, in place of the short ones that would keep waking the agents. */
-#define SLOW_TIMERS "aeron.timer.interval=1s", "aeron.rcv.status.message.timeout=200ms"
+#define SLOW_TIMERS                                                                           \
+    "aeron.timer.interval=1s", "aeron.rcv.status.message.timeout=200ms", NO_YIELDS("sender"), \
+        NO_YIELDS("sharednetwork"), NO_YIELDS("shared")
 
 #define ALL_ASLEEP (BELL_SEND | BELL_LIMIT | BELL_COMMAND)
 

@@ -20,14 +20,6 @@ static void count(void *context, const void *data, size_t length, const struct s
     ++*(int *)context;
 }
 
-/* As the driver: cleans what has been written, and opens the window beyond it. */
-static void move_window(struct fake *f, int64_t *cleaned, int64_t position)
-{
-    while (*cleaned < position)
-        *cleaned = log_clean(&f->log, *cleaned, position);
-    counter_set(f->limit, position + TERM / 2);
-}
-
 /* Sends the same messages from the same position, and returns a hash of all that the log has held.
  */
 static uint64_t hash_of_log(struct fake *f, unsigned flags, bool batches)
@@ -62,7 +54,7 @@ static uint64_t hash_of_log(struct fake *f, unsigned flags, bool batches)
             assert_int_equal(position, skua_publication_position(publication));
             for (int64_t at = cleaned; at < position; at++)
                 hash = hash * 1099511628211U + *log_at(&f->log, at);
-            move_window(f, &cleaned, position);
+            fake_move_window(f, &cleaned, position);
         }
     }
     assert_true(cleaned > 20 * TERM);
@@ -211,6 +203,7 @@ static void concurrent_batches_lose_and_mix_nothing(void **state)
     struct skua_publication *publication = fake_publish(f, 0);
     struct skua_subscription *subscription = fake_subscribe(f, 0);
     _Atomic int64_t *consumed = fake_add_image(f, subscription, LOG_ID, 0);
+    fake_share_mappings(f, publication);
     struct writer writers[WRITERS];
     for (int32_t i = 0; i < WRITERS; i++) {
         writers[i] = (struct writer){.publication = publication, .index = i};
@@ -220,7 +213,7 @@ static void concurrent_batches_lose_and_mix_nothing(void **state)
     int64_t cleaned = 0;
     for (int total = 0; total < WRITERS * MESSAGES_EACH; sched_yield()) {
         total += skua_subscription_poll(subscription, check_order, next, 1000);
-        move_window(f, &cleaned, *consumed);
+        fake_move_window(f, &cleaned, *consumed);
     }
     for (int i = 0; i < WRITERS; i++)
         pthread_join(writers[i].thread, NULL);

@@ -250,3 +250,19 @@ static inline struct skua_subscription *fake_subscribe(struct fake *f, unsigned 
 
 #define assert_last_error_has(text) assert_non_null(strstr(skua_last_error(), text))
 #define TEST(name) cmocka_unit_test_setup_teardown(name, fake_set_up, fake_tear_down)
+
+/* As the driver: cleans up to a position, and opens the window beyond it. */
+static inline void fake_move_window(struct fake *f, int64_t *cleaned, int64_t position)
+{
+    while (*cleaned < position)
+        *cleaned = log_clean(&f->log, *cleaned, position);
+    counter_set(f->limit, position + TERM / 2);
+}
+
+/* Makes the driver work through the client's own mappings. ThreadSanitizer knows memory by its
+ * address, and would otherwise not see that the limit orders the threads. */
+static inline void fake_share_mappings(struct fake *f, const struct skua_publication *publication)
+{
+    f->limit = counters_value(client_counters(f->client), f->limit_id);
+    f->log = publication->log;
+}

@@ -37,14 +37,6 @@ static enum skua_action keep_and_act(void *context, const void *data, size_t len
     return ((struct inbox *)context)->action;
 }
 
-/* As the driver: cleans what has been read, and opens the window beyond it. */
-static void move_window(struct fake *f, int64_t *cleaned, int64_t position)
-{
-    while (*cleaned < position)
-        *cleaned = log_clean(&f->log, *cleaned, position);
-    counter_set(f->limit, position + TERM / 2);
-}
-
 static int64_t send_somehow(struct skua_publication *publication, struct random *random,
                             uint8_t *data, size_t length)
 {
@@ -89,7 +81,7 @@ static void check_any_messages(struct fake *f, unsigned flags)
         assert_memory_equal(inbox.data, data, length);
         assert_true(inbox.position == position && *consumed == position);
         assert_true(inbox.first && inbox.last);
-        move_window(f, &cleaned, position);
+        fake_move_window(f, &cleaned, position);
     }
     assert_true(cleaned > 50 * TERM);
 }
@@ -268,10 +260,7 @@ static void concurrent_offers_lose_and_mix_nothing(void **state)
     struct skua_publication *publication = fake_publish(f, 0);
     struct skua_subscription *subscription = fake_subscribe(f, 0);
     _Atomic int64_t *consumed = fake_add_image(f, subscription, LOG_ID, 0);
-    /* Through the client's own mapping, so that ThreadSanitizer sees the limit order the threads.
-     */
-    f->limit = counters_value(client_counters(f->client), f->limit_id);
-    f->log = publication->log;
+    fake_share_mappings(f, publication);
 
     struct writer writers[WRITERS];
     for (int32_t i = 0; i < WRITERS; i++) {
@@ -284,7 +273,7 @@ static void concurrent_offers_lose_and_mix_nothing(void **state)
         int count = skua_subscription_poll(subscription, check_sequence, sequences, 50);
         assert_true(count >= 0);
         total += count;
-        move_window(f, &cleaned, *consumed);
+        fake_move_window(f, &cleaned, *consumed);
         if (count == 0)
             sched_yield();
     }
