@@ -6,6 +6,8 @@
 
 #include "base/bits.h"
 #include "base/memory.h"
+#include "client/client.h"
+#include "client/publication.h"
 #include "os/clock.h"
 #include "os/file.h"
 #include "shm/cnc.h"
