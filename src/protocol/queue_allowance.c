@@ -19,6 +19,7 @@
 #define BACKGROUND_DATAGRAMS 2000
 /* After this many calm rounds the allowance grows twice as fast, and then ever faster. */
 #define PATIENT_ROUNDS 8.0
+#define TESTING_ROUNDS 2
 
 static double least_length(const struct queue_use *use)
 {
@@ -66,7 +67,8 @@ static void cut(struct queue_allowance *allowance, const struct queue_use *use, 
 static void grow(struct queue_allowance *allowance, const struct queue_use *use, double steps)
 {
     allowance->length += steps * use->mtu_length * use->share;
-    allowance->is_least = false;
+    /* Light loss misses some rounds, so a few calm ones do not end the test of it. */
+    allowance->is_least &= allowance->calm_rounds < TESTING_ROUNDS;
     allowance->calm_rounds = min_i32(allowance->calm_rounds + 1, 1000);
 }
 

@@ -74,6 +74,18 @@ static void paths_of_other_rates_and_lengths_are_filled_too(void **state)
     }
 }
 
+/* The path holds six times what the socket does, and the log's storage has to keep up with that. */
+static void the_usual_socket_buffer_does_not_limit_a_long_path(void **state)
+{
+    (void)state;
+    struct trial trial = bulk_path(200, 50 * MS, MIB);
+    trial.max_buffer_length = 208 * KIB;
+    trial.loss = 0.01;
+    trial.warm_up_ns = trial.duration_ns = SECONDS;
+    must(trial_run(&trial, &result));
+    assert_in_range(goodput_mbit(0), 180, 200);
+}
+
 static void a_stock_sender_fills_a_long_path_too(void **state)
 {
     (void)state;
@@ -207,6 +219,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_path_is_filled_with_a_short_queue_at_any_loss),
         cmocka_unit_test(paths_of_other_rates_and_lengths_are_filled_too),
+        cmocka_unit_test(the_usual_socket_buffer_does_not_limit_a_long_path),
         cmocka_unit_test(a_stock_sender_fills_a_long_path_too),
         cmocka_unit_test(a_stock_sender_never_has_more_than_a_stock_window_queued),
         cmocka_unit_test(a_slow_port_is_filled_without_overflowing),

@@ -38,6 +38,8 @@ static bool is_sender(const struct trial *trial, const struct node *node)
 
 static void configure(const struct trial *trial, struct node *node)
 {
+    if (trial->max_buffer_length != 0)
+        node->host->max_buffer_length = trial->max_buffer_length;
     node_set(node, "aeron.term.buffer.length", "%s", ""); /* Back to the default. */
     for (int role = 0; role < ROLE_COUNT; role++)
         node->agent_latencies_ns[role] = WAKE_LATENCY_NS;

@@ -42,6 +42,7 @@ struct trial {
     double loss;              /* Of datagrams, each way. */
     struct bottleneck port;   /* In front of each receiver. */
     struct bottleneck device; /* Of each sender. TCP flows pass it by. */
+    int32_t max_buffer_length; /* Every host's rmem_max and wmem_max; 0 for 4 MiB. */
     int32_t longest_datagram; /* Once the warm-up is over, longer ones vanish. 0 for no limit. */
 
     /* With more than one receiver, streams are multicast. */
