@@ -72,6 +72,7 @@ struct adaptive {
     int64_t drain_end_ns;   /* 0 unless it is being drained. */
     int64_t drained_rtt_ns; /* The least round trip in this drain. */
     int64_t refilled_ns;    /* When the queue is as it was before the last drain. */
+    bool has_queue_stayed; /* The last drain did not empty the queue. */
     double drain_window;
 };
 
@@ -128,11 +129,12 @@ static void judge_queue(struct adaptive *adaptive, double rate, double share)
     double aimed_s = aimed_queue_s(rate, share);
     adaptive->has_seen_queue |= queue_s >= aimed_s / 2;
     adaptive->empty_rounds = queue_s < aimed_s / 2 ? min_i32(adaptive->empty_rounds + 1, 1000) : 0;
-    /* A queue is too long if it is twice the aim, or above the aim with the window at its least. On
-     * a short path the least window explains that by itself. */
-    bool is_at_least = adaptive->target < 1.05 * LEAST_WINDOW * share;
-    bool is_long =
-        queue_s > (is_at_least ? 1 : 2) * aimed_s && rate * base_s > LEAST_WINDOW * share / 4;
+    /* A queue is too long if it is twice the aim. With the window at its least, a shorter one is too,
+     * if draining did not remove it. On a path that is shorter than the least window, that window
+     * explains any queue by itself, and holds a fair share of it as it is. */
+    bool is_at_least = fabs(adaptive->target - LEAST_WINDOW * share) < LEAST_WINDOW * share / 20;
+    double too_long_s = is_at_least && adaptive->has_queue_stayed ? aimed_s : 2 * aimed_s;
+    bool is_long = queue_s > too_long_s && adaptive->best_path_length > LEAST_WINDOW * share;
     adaptive->long_queue_rounds = is_long ? min_i32(adaptive->long_queue_rounds + 1, 1000) : 0;
     if (adaptive->is_competing || adaptive->long_queue_rounds < ROUNDS_BEFORE_COMPETING)
         return;
@@ -211,7 +213,8 @@ static void end_drain(struct adaptive *adaptive, double share)
     double queue_s = seconds(adaptive->drained_rtt_ns - path_model_base_rtt_ns(path));
     adaptive->drain_end_ns = 0;
     /* If the queue has gone with this stream's bytes, nobody is left to compete with. */
-    if (adaptive->is_competing && queue_s < aimed_queue_s(path_model_rate(path), share) / 2) {
+    adaptive->has_queue_stayed = queue_s >= aimed_queue_s(path_model_rate(path), share) / 2;
+    if (adaptive->is_competing && !adaptive->has_queue_stayed) {
         adaptive->is_competing = false;
         adaptive->long_queue_rounds = 0;
     }

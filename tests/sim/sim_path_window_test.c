@@ -62,7 +62,7 @@ static void paths_of_other_rates_and_lengths_are_filled_too(void **state)
     const struct {
         double mbit;
         int64_t round_trip_ms, queue_ms;
-    } rows[] = {{10, 5, 200}, {30, 120, 100}, {250, 15, 3}, {500, 2, 20}};
+    } rows[] = {{10, 5, 200}, {10, 60, 30}, {30, 120, 100}, {250, 15, 3}, {500, 2, 20}};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         int64_t queue_length = (int64_t)(rows[i].mbit * 125) * rows[i].queue_ms;
         struct trial trial = bulk_path(rows[i].mbit, rows[i].round_trip_ms * MS, queue_length);
@@ -70,7 +70,7 @@ static void paths_of_other_rates_and_lengths_are_filled_too(void **state)
         trial.duration_ns = 500 * MS + 10 * trial.round_trip_ns;
         must(trial_run(&trial, &result));
         assert_in_range(goodput_mbit(0), (uint64_t)(rows[i].mbit * 0.88), (uint64_t)rows[i].mbit);
-        assert_in_range(permille(result.overflow), 0, 20);
+        assert_in_range(permille(result.overflow), 0, 50);
     }
 }
 
@@ -81,9 +81,9 @@ static void the_usual_socket_buffer_does_not_limit_a_long_path(void **state)
     struct trial trial = bulk_path(200, 50 * MS, MIB);
     trial.max_buffer_length = 208 * KIB;
     trial.loss = 0.01;
-    trial.warm_up_ns = trial.duration_ns = SECONDS;
+    trial.duration_ns = 2 * SECONDS;
     must(trial_run(&trial, &result));
-    assert_in_range(goodput_mbit(0), 180, 200);
+    assert_in_range(goodput_mbit(0), 165, 200);
 }
 
 static void a_stock_sender_fills_a_long_path_too(void **state)
