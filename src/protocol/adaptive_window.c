@@ -72,7 +72,7 @@ struct adaptive {
     int64_t drain_end_ns;   /* 0 unless it is being drained. */
     int64_t drained_rtt_ns; /* The least round trip in this drain. */
     int64_t refilled_ns;    /* When the queue is as it was before the last drain. */
-    bool has_queue_stayed; /* The last drain did not empty the queue. */
+    bool has_queue_stayed;  /* The last drain did not empty the queue. */
     double drain_window;
 };
 
@@ -129,9 +129,9 @@ static void judge_queue(struct adaptive *adaptive, double rate, double share)
     double aimed_s = aimed_queue_s(rate, share);
     adaptive->has_seen_queue |= queue_s >= aimed_s / 2;
     adaptive->empty_rounds = queue_s < aimed_s / 2 ? min_i32(adaptive->empty_rounds + 1, 1000) : 0;
-    /* A queue is too long if it is twice the aim. With the window at its least, a shorter one is too,
-     * if draining did not remove it. On a path that is shorter than the least window, that window
-     * explains any queue by itself, and holds a fair share of it as it is. */
+    /* A queue is too long if it is twice the aim. With the window at its least, a shorter one is
+     * too, if draining did not remove it. On a path that is shorter than the least window, that
+     * window explains any queue by itself, and holds a fair share of it as it is. */
     bool is_at_least = fabs(adaptive->target - LEAST_WINDOW * share) < LEAST_WINDOW * share / 20;
     double too_long_s = is_at_least && adaptive->has_queue_stayed ? aimed_s : 2 * aimed_s;
     bool is_long = queue_s > too_long_s && adaptive->best_path_length > LEAST_WINDOW * share;

@@ -39,11 +39,11 @@ struct trial {
     int64_t warm_up_ns, duration_ns; /* Only the second is measured. */
 
     int64_t round_trip_ns;
-    double loss;              /* Of datagrams, each way. */
-    struct bottleneck port;   /* In front of each receiver. */
-    struct bottleneck device; /* Of each sender. TCP flows pass it by. */
+    double loss;               /* Of datagrams, each way. */
+    struct bottleneck port;    /* In front of each receiver. */
+    struct bottleneck device;  /* Of each sender. TCP flows pass it by. */
     int32_t max_buffer_length; /* Every host's rmem_max and wmem_max; 0 for 4 MiB. */
-    int32_t longest_datagram; /* Once the warm-up is over, longer ones vanish. 0 for no limit. */
+    int32_t longest_datagram;  /* Once the warm-up is over, longer ones vanish. 0 for no limit. */
 
     /* With more than one receiver, streams are multicast. */
     int receiver_count;
