@@ -8,10 +8,11 @@
 #include <string.h>
 
 static const struct cli_command *const commands[] = {
-    &why_command,  &streams_command,   &top_command,   &health_command, &metrics_command,
-    &stat_command, &errors_command,    &loss_command,  &tap_command,    &pub_command,
-    &sub_command,  &ping_command,      &pong_command,  &key_command,    &check_command,
-    &stop_command, &supervise_command, &bench_command, &demo_command,
+    &why_command,       &streams_command, &top_command,   &clients_command, &events_command,
+    &health_command,    &metrics_command, &stat_command,  &errors_command,  &loss_command,
+    &tap_command,       &trace_command,   &evict_command, &pub_command,     &sub_command,
+    &ping_command,      &pong_command,    &key_command,   &check_command,   &stop_command,
+    &supervise_command, &bench_command,   &demo_command,
 };
 
 static void print_usage(FILE *out)

@@ -6,6 +6,8 @@
 
 #include "config/config.h"
 #include "driver/mailbox.h"
+#include "shm/history.h"
+#include "shm/peer_table.h"
 
 struct bell;
 struct findings_file;
@@ -33,6 +35,8 @@ struct driver_context {
     size_t loss_report_length;
 
     struct findings_file *findings; /* Each agent writes its own table. NULL in some unit tests. */
+    struct peer_tables peers;       /* The sender writes one, and the receiver the other. */
+    struct history history;         /* The conductor writes it. */
 
     uint64_t seed; /* For random numbers. Each agent mixes in a number of its own. */
 };

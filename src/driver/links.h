@@ -151,8 +151,9 @@ struct storage_floor {
 struct image_link {
     int64_t id;
     struct receive_endpoint_link *endpoint;
-    const char *uri;    /* For the loss report, as is `source`. */
-    const char *source; /* "address:port" */
+    const char *uri;       /* For the loss report, as is `source`. */
+    const char *source;    /* "address:port" */
+    struct address origin; /* The same, as an address. */
     int32_t session_id, stream_id, mtu;
     struct log log;
     struct receive_params params;
@@ -183,6 +184,9 @@ struct image_link {
      * only if this equals the number of ADD_READER items that it has taken. Either it sees the
      * join coming, or what it read is no later than what the conductor reads. */
     _Atomic int64_t joins_begun;
+
+    /* Bytes that the receiver has given up and padded over. The conductor takes them out again. */
+    _Atomic int64_t padded_length;
     void *agent_state;
 };
 

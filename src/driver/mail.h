@@ -119,6 +119,7 @@ enum image_end {
     IMAGE_END_OF_STREAM, /* Complete. The receiver has set the log's end-of-stream position. */
     IMAGE_END_REVOKED,   /* The same, after the log's revoked flag and the system counter. */
     IMAGE_END_SILENCE,   /* Liveness ran out, or the log is unusable. The session cools down. */
+    IMAGE_END_OVERRUN,   /* The same, although the sender was heard: it was beyond the window. */
 };
 
 enum conductor_mail_kind {
@@ -127,6 +128,7 @@ enum conductor_mail_kind {
     CONDUCTOR_RELEASED, /* link: the agent will not touch it again */
 
     /* From the sender; `id` is the publication's. */
+    /* In these two, other_id is for how many nanoseconds it was silent, if that is the cause. */
     CONDUCTOR_PEER_CHANGED, /* peer: newly live, or its address or `tracked` has changed */
     CONDUCTOR_PEER_GONE,    /* peer */
     /* flag: whether some receiver is live and flow control has its minimum group; sent on change,
@@ -150,6 +152,7 @@ enum conductor_mail_kind {
     CONDUCTOR_IMAGE_ENDED,
     CONDUCTOR_PATH_LEARNED,   /* `id` is the image's; other_id the transport's; address */
     CONDUCTOR_STORAGE_WANTED, /* `id` is the image's */
+    CONDUCTOR_GAPS_PADDED,    /* `id` is the image's, whose padded_length has risen from 0 */
     CONDUCTOR_CONTROL_SILENT, /* `id` is the transport's */
 };
 

@@ -27,6 +27,8 @@ static struct port_sent traced_send(struct port *port, const struct os_train *tr
                                     int64_t now_ns)
 {
     struct port_sent sent = port_send(port->inner, trains, count, now_ns);
+    if (!trace_wants_frames(trace_of(port), TRACE_FRAME_OUT))
+        return sent;
     for (int32_t i = 0; i < sent.count; i++)
         trace_sent(trace_of(port), &trains[i], OS_MAX_SEND_LENGTH);
     if (sent.partial_length > 0)
@@ -49,6 +51,8 @@ static void trace_received(const struct trace *trace, const struct os_slot *slot
 static struct port_received traced_receive(struct port *port, int32_t most_trains)
 {
     struct port_received received = port_receive(port->inner, most_trains);
+    if (!trace_wants_frames(trace_of(port), TRACE_FRAME_IN))
+        return received;
     for (int32_t i = 0; i < received.count; i++)
         trace_received(trace_of(port), &received.slots[i]);
     return received;
@@ -57,7 +61,7 @@ static struct port_received traced_receive(struct port *port, int32_t most_train
 struct port *traced_port_wrap(struct port *inner, const struct trace *trace)
 {
     static const struct port_kind kind = {.send = traced_send, .receive = traced_receive};
-    if (!trace || !(trace_is_on(trace, TRACE_FRAME_IN) || trace_is_on(trace, TRACE_FRAME_OUT)))
+    if (!trace)
         return inner;
     struct traced_port *traced = NEW(struct traced_port);
     traced->port =

@@ -6,5 +6,5 @@
 #include "net/port.h"
 #include "trace/trace.h"
 
-/* Returns `inner` itself if `trace` is NULL or has neither event on. */
+/* Returns `inner` itself if `trace` is NULL. A stream can be singled out at any time. */
 struct port *traced_port_wrap(struct port *inner, const struct trace *trace);

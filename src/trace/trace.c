@@ -126,38 +126,32 @@ static void close_file(void *context)
     free(file);
 }
 
-static int open_file(struct trace_file *file, const struct trace_params *params, struct error *err)
+static int open_file(struct trace_file *file, const struct trace *trace, struct error *err)
 {
     struct os_file_info info;
     file->handle = -1;
-    file->path = memory_text(params->path, strlen(params->path));
+    file->path = memory_text(trace->path, strlen(trace->path));
     if (os_file_describe(file->path, true, &info, err) < 0)
         return -1;
     /* Opening a named pipe waits for its reader, so that is left to the spool's thread. */
     if (info.kind == OS_FILE_OTHER)
         return 0;
     file->length = info.kind == OS_FILE_REGULAR ? info.length : 0;
-    file->max_length = params->max_file_length;
+    file->max_length = trace->max_file_length;
     file->handle = os_file_open_append(file->path, false, err);
     return file->handle < 0 ? -1 : 0;
 }
 
-int trace_open(struct trace *trace, const struct trace_params *params, struct error *err)
+static int open_spool(struct trace *trace, struct error *err)
 {
-    *trace = (struct trace){0};
-    uint64_t mask = parse_list(params->events, params);
-    mask &= ~parse_list(params->disabled_events, params);
-    if (!mask)
-        return 0;
-
     struct trace_file *file = NEW(struct trace_file);
     struct spool_params spool = {.capacity = SPOOL_CAPACITY,
-                                 .cpus = params->cpus,
+                                 .cpus = trace->cpus,
                                  .write = write_line,
                                  .on_end = close_file,
                                  .context = file};
     file->handle = OS_STDOUT;
-    if (params->path && params->path[0] && open_file(file, params, err) < 0)
+    if (trace->path && trace->path[0] && open_file(file, trace, err) < 0)
         error_append(err, "\nCheck aeron.event.log.filename.");
     else
         trace->spool = spool_open(&spool, err);
@@ -165,8 +159,34 @@ int trace_open(struct trace *trace, const struct trace_params *params, struct er
         close_file(file);
         return -1;
     }
+    return 0;
+}
+
+int trace_open(struct trace *trace, const struct trace_params *params, struct error *err)
+{
+    *trace = (struct trace){
+        .path = params->path, .max_file_length = params->max_file_length, .cpus = params->cpus};
+    uint64_t mask = parse_list(params->events, params);
+    mask &= ~parse_list(params->disabled_events, params);
+    if (mask && open_spool(trace, err) < 0)
+        return -1;
     trace->mask = mask;
     return 0;
+}
+
+int trace_start_stream(struct trace *trace, int32_t stream_id, struct error *err)
+{
+    if (!trace->spool && open_spool(trace, err) < 0)
+        return -1;
+    atomic_store_explicit(&trace->stream, trace_stream_word(stream_id), memory_order_release);
+    return 0;
+}
+
+bool trace_stop_stream(struct trace *trace, int32_t *stream_id)
+{
+    uint64_t word = atomic_exchange(&trace->stream, 0);
+    *stream_id = (int32_t)(uint32_t)word;
+    return word != 0;
 }
 
 void trace_close(struct trace *trace)

@@ -13,6 +13,8 @@
 #include "base/bits.h"
 #include "base/error.h"
 
+#include <stdatomic.h>
+
 struct os_cpus;
 
 /* Names and numbers are the ones that aeron.event.log takes: a number is the bit of a mask. */
@@ -71,9 +73,24 @@ struct os_cpus;
 enum trace_event { TRACE_EVENTS(TRACE_ENUMERATOR) };
 
 struct trace {
-    uint64_t mask; /* Constant while the agents run, so they may keep a copy of this struct. */
-    struct spool *spool;
+    uint64_t mask; /* Constant while the agents run. */
+    /* The stream that an operator has singled out, as trace_stream_word gives it, or 0. */
+    _Atomic uint64_t stream;
+    struct spool *spool; /* Opened when it is first needed. */
+    const char *path;    /* These three are as in struct trace_params. */
+    int64_t max_file_length;
+    const struct os_cpus *cpus;
 };
+
+static inline uint64_t trace_stream_word(int32_t stream_id)
+{
+    return UINT64_C(1) << 32 | (uint32_t)stream_id;
+}
+
+static inline uint64_t trace_stream(const struct trace *trace)
+{
+    return atomic_load_explicit(&trace->stream, memory_order_acquire);
+}
 
 static inline bool trace_is_on(const struct trace *trace, enum trace_event event)
 {
@@ -86,6 +103,18 @@ void trace_write(const struct trace *trace, enum trace_event event, const char *
 #define TRACE(trace, event, ...) \
     (trace_is_on(trace, event) ? trace_write(trace, event, __VA_ARGS__) : (void)0)
 
+/* For an event of one stream. It is also written while that stream is singled out. */
+#define TRACE_STREAM(trace, event, stream_id, ...)                                              \
+    (trace_is_on(trace, event) || UNLIKELY(trace_stream(trace) == trace_stream_word(stream_id)) \
+         ? trace_write(trace, event, __VA_ARGS__)                                               \
+         : (void)0)
+
+/* Whether any frame may have to be written as that event. */
+static inline bool trace_wants_frames(const struct trace *trace, enum trace_event event)
+{
+    return trace_is_on(trace, event) || UNLIKELY(trace_stream(trace) != 0);
+}
+
 void trace_write_frame(const struct trace *trace, enum trace_event event,
                        const struct address *peer, const void *bytes, size_t length);
 
@@ -94,7 +123,7 @@ void trace_write_frame(const struct trace *trace, enum trace_event event,
 static inline void trace_frame(const struct trace *trace, enum trace_event event,
                                const struct address *peer, const void *bytes, size_t length)
 {
-    if (trace_is_on(trace, event))
+    if (trace_wants_frames(trace, event))
         trace_write_frame(trace, event, peer, bytes, length);
 }
 
@@ -110,6 +139,7 @@ static inline void trace_client_record(const struct trace *trace, int32_t type, 
         trace_write_client_record(trace, type, bytes, length);
 }
 
+/* `path` and `cpus` must outlive the trace. */
 struct trace_params {
     const char *events, *disabled_events;          /* As in the settings; NULL or empty for none. */
     const char *path;                              /* NULL or empty for stdout. */
@@ -121,3 +151,8 @@ struct trace_params {
 
 int trace_open(struct trace *trace, const struct trace_params *params, struct error *err);
 void trace_close(struct trace *trace);
+
+/* Singles out a stream, in place of any other: its frames and events are written whatever the mask
+ * says. Only one thread may call these two. The second returns false if none was singled out. */
+int trace_start_stream(struct trace *trace, int32_t stream_id, struct error *err);
+bool trace_stop_stream(struct trace *trace, int32_t *stream_id);

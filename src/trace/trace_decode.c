@@ -60,15 +60,34 @@ static void add_frame(struct words *words, const struct frame_shape *shape, cons
     }
 }
 
+static bool is_singled_out(const struct trace *trace, const struct frame_shape *shape,
+                           const uint8_t *bytes, size_t length)
+{
+    for (size_t i = 0; shape && i < COUNT_OF(shape->fields) && shape->fields[i]; i++) {
+        int32_t stream_id;
+        size_t offset = sizeof(struct wire_header) + i * sizeof stream_id;
+        if (strcmp(shape->fields[i], "stream") != 0 || offset + sizeof stream_id > length)
+            continue;
+        memcpy(&stream_id, bytes + offset, sizeof stream_id);
+        return trace_stream(trace) == trace_stream_word(stream_id);
+    }
+    return false;
+}
+
 void trace_write_frame(const struct trace *trace, enum trace_event event,
                        const struct address *peer, const void *bytes, size_t length)
 {
-    struct words words;
-    words.length = 0;
+    const struct frame_shape *shape = NULL;
     int type = wire_type_of(bytes, length);
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
         if (shapes[i].type == type)
-            add_frame(&words, &shapes[i], bytes, length);
+            shape = &shapes[i];
+    if (!trace_is_on(trace, event) && !is_singled_out(trace, shape, bytes, length))
+        return;
+    struct words words;
+    words.length = 0;
+    if (shape)
+        add_frame(&words, shape, bytes, length);
     trace_write(trace, event, "%s%s%zu bytes %s", peer ? address_text(peer).text : "",
                 peer ? " " : "", length, words.length ? words.text : "of no known frame");
 }

@@ -2,6 +2,7 @@
 #include "base/bits.h"
 #include "commands.h"
 #include "model/describe.h"
+#include "model/filter.h"
 #include "report.h"
 #include "why/why.h"
 
@@ -25,14 +26,16 @@ static void print_stream(const struct snapshot *snapshot, const struct stream_en
            describe_amount(stream->naks).text, stream->channel);
     if (stream->publisher_id != ABSENT)
         printf("      publisher   %s\n", describe_client(snapshot, stream->publisher_id).text);
-    ARRAY_EACH (const struct stream_reader, reader, &stream->readers) {
-        int64_t lag_length = reader_lag_length(stream, reader);
-        printf("      %-11s %s", reader->is_spy ? "spy" : "subscriber",
-               describe_client(snapshot, reader->client_id).text);
-        if (lag_length > 0)
-            printf(", %s behind", text_rounded_size(lag_length).text);
-        puts(reader->is_resting ? ", resting" : "");
-    }
+    ARRAY_EACH (const struct stream_peer, peer, &stream->peers)
+        printf("      %-11s %s\n", stream->kind == STREAM_SEND ? "receiver" : "source",
+               describe_peer(stream, peer).text);
+    ARRAY_EACH (const struct stream_reader, reader, &stream->readers)
+        printf("      %-11s %s%s\n", reader->is_spy ? "spy" : "subscriber",
+               describe_client(snapshot, reader->client_id).text,
+               describe_reader(stream, reader).text);
+    if (stream->skipped_length > 0)
+        printf("      skipped     %s that subscribers never got; see skua loss\n",
+               text_rounded_size(stream->skipped_length).text);
     if (stream->diagnosis)
         printf("      why         %s\n", stream->diagnosis->text);
 }
@@ -40,9 +43,11 @@ static void print_stream(const struct snapshot *snapshot, const struct stream_en
 static enum status run(struct invocation *call)
 {
     int64_t interval_ns = 500 * MILLISECOND_NS;
+    struct filter filter = FILTER_NONE;
     const struct cli_option options[] = {
         {"interval", "TIME", "How long to watch for the rates (500ms); 0 gives none.",
          .duration_ns = &interval_ns},
+        FILTER_OPTIONS(&filter),
         {0},
     };
     cli_parse(call, options);
@@ -53,12 +58,17 @@ static enum status run(struct invocation *call)
 
     why_explain(&snapshot, call->dir);
     json_t *items = json_array();
-    if (!call->json && snapshot.streams.count == 0)
-        puts("No streams.");
+    size_t count = 0;
+    ARRAY_EACH (const struct stream_entry, stream, &snapshot.streams)
+        count += filter_matches(&filter, &snapshot, stream);
+    if (!call->json && count == 0)
+        puts(filter_is_set(&filter) ? "No stream matches." : "No streams.");
     else if (!call->json)
         printf(COLUMNS, ' ', "KIND", "STREAM", "SESSION", "STATE", "IN/s", "OUT/s", "BACKLOG",
                "LOST", "NAKS", "CHANNEL");
     ARRAY_EACH (const struct stream_entry, stream, &snapshot.streams) {
+        if (!filter_matches(&filter, &snapshot, stream))
+            continue;
         if (call->json)
             json_array_append_new(items, describe_stream_json(&snapshot, stream));
         else
@@ -71,7 +81,7 @@ static enum status run(struct invocation *call)
 
 const struct cli_command streams_command = {
     .name = "streams",
-    .summary = "List the streams with their clients, state, rates, backlog and loss",
+    .summary = "List the streams with their clients, peers, rates, backlog and loss",
     .description =
         "Lists what this driver sends, receives and passes over IPC. IN is what is\n"
         "published or received, and OUT what the slowest reader or the sender takes, in\n"

@@ -19,14 +19,17 @@ static enum status run(struct invocation *call)
 {
     int64_t interval_ns = SECOND_NS;
     const char *order = column_name(COLUMN_STATE);
+    struct filter filter = FILTER_NONE;
     const struct cli_option options[] = {
         {"interval", "TIME", "Between updates (1s).", .duration_ns = &interval_ns, .min = 1},
         {"sort", "COLUMN", "kind, stream, state (default), in, out, backlog, lost, channel.",
          .text = &order},
+        FILTER_OPTIONS(&filter),
         {0},
     };
     cli_parse(call, options);
-    struct view view = {.directory = call->dir, .order = find_column(call, order)};
+    struct view view = {
+        .directory = call->dir, .filter = filter, .order = find_column(call, order)};
     interrupt_catch_signals();
     if (screen_open(&view.problem) < 0)
         return cli_fail(call, STATUS_FAILED, &view.problem);

@@ -48,6 +48,7 @@ struct stream_entry stream_blank(enum stream_kind kind)
         .naks = ABSENT,
         .lost_length = kind == STREAM_RECEIVE ? 0 : ABSENT,
         .last_loss_ms = ABSENT,
+        .skipped_length = ABSENT,
         .tracked_receivers = ABSENT,
         .in_bytes_per_second = ABSENT,
         .out_bytes_per_second = ABSENT,

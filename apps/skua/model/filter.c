@@ -22,5 +22,8 @@ bool filter_matches(const struct filter *filter, const struct snapshot *snapshot
     ARRAY_EACH (const struct stream_reader, reader, &stream->readers)
         if (filter_matches_client(filter, snapshot, reader->client_id))
             return true;
+    ARRAY_EACH (const int64_t, holder, &stream->holders)
+        if (filter_matches_client(filter, snapshot, *holder))
+            return true;
     return filter_matches_client(filter, snapshot, stream->publisher_id);
 }

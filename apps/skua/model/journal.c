@@ -53,8 +53,23 @@ static void read_reader(struct snapshot *snapshot, const struct saved_state *sta
         if (reader->counter_id != record->counter_id)
             continue;
         reader->is_resting = record->state == READER_RESTING;
+        reader->is_evicted = record->is_evicted;
         reader->is_untethered = subscription && !subscription->subscription.tether;
     }
+}
+
+static void read_handle(struct snapshot *snapshot, const struct handle_record *record)
+{
+    struct stream_entry *stream = snapshot_stream(snapshot, record->publication_id);
+    if (stream)
+        ARRAY_PUSH(&stream->holders, record->client_id);
+}
+
+static void read_counter(struct snapshot *snapshot, const struct user_counter_record *record)
+{
+    const struct client_entry *client = snapshot_client(snapshot, record->client_id);
+    if (client && !record->is_static)
+        snapshot->clients.items[client - snapshot->clients.items].counter_count++;
 }
 
 static void add_waiting(struct snapshot *snapshot, const struct saved_record *record)
@@ -115,6 +130,10 @@ void snapshot_read_journal(struct snapshot *snapshot, const char *path)
             read_transport(snapshot, &record->transport);
         else if (record->kind == RECORD_IMAGE || record->kind == RECORD_PUBLICATION)
             read_source(snapshot, record);
+        else if (record->kind == RECORD_HANDLE)
+            read_handle(snapshot, &record->handle);
+        else if (record->kind == RECORD_COUNTER)
+            read_counter(snapshot, &record->counter);
         else if (record->kind == RECORD_READER)
             read_reader(snapshot, &state, &record->reader);
     }

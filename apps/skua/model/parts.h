@@ -22,3 +22,7 @@ void snapshot_guess_endpoints(struct snapshot *snapshot);
 /* For a Skua: pairs them exactly, and adds waiting subscriptions and which readers rest. A journal
  * that cannot be read, as one of a later release, leaves the guess. */
 void snapshot_read_journal(struct snapshot *snapshot, const char *path);
+
+/* For a Skua, once streams have their endpoints. A file that cannot be read adds nothing. */
+void snapshot_read_peers(struct snapshot *snapshot, const char *path);
+void snapshot_read_history(struct snapshot *snapshot, const char *path);

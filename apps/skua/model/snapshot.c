@@ -5,6 +5,7 @@
 #include "model/parts.h"
 #include "model/trouble.h"
 #include "os/clock.h"
+#include "shm/client_label.h"
 #include "shm/log.h"
 #include "shm/loss_report.h"
 
@@ -21,29 +22,25 @@ int64_t reader_lag_length(const struct stream_entry *stream, const struct stream
     return non_negative(stream->position - reader->position);
 }
 
-static const char *find_last(const char *text, const char *part)
+bool stream_is_published_by(const struct stream_entry *stream, int64_t client_id)
 {
-    const char *last = NULL;
-    for (const char *at = text; (at = strstr(at, part)); at++)
-        last = at;
-    return last;
+    ARRAY_EACH (const int64_t, holder, &stream->holders)
+        if (*holder == client_id)
+            return true;
+    return stream->holders.count == 0 && stream->state != STREAM_CLOSING &&
+           stream->publisher_id == client_id;
 }
 
-/* The label is "client-heartbeat: id=7", to which the client adds " name=N version=V ...". The name
- * may hold anything, those words too. */
 static void add_client(struct snapshot *snapshot, const struct counter_info *info)
 {
-    struct client_entry client = {.id = info->key.client_id, .pid = ABSENT};
-    const char *name = strstr(info->label, " name=");
-    if (name) {
-        name += strlen(" name=");
-        const char *end = find_last(name, " version=");
-        text_sanitize(client.name, sizeof client.name, name,
-                      end ? (size_t)(end - name) : strlen(name));
-        const char *pid = end ? strstr(end, " pid=") : NULL;
-        if (pid)
-            client.pid = strtoll(pid + strlen(" pid="), NULL, 10);
-    }
+    struct client_label label = client_label_parse(info->label);
+    struct client_entry client = {
+        .id = info->key.client_id,
+        .pid = label.pid,
+        .heartbeat_age_ms =
+            info->value > 0 ? non_negative(snapshot->taken_ms - info->value) : ABSENT};
+    memcpy(client.name, label.name, sizeof client.name);
+    memcpy(client.version, label.version, sizeof client.version);
     ARRAY_PUSH(&snapshot->clients, client);
 }
 
@@ -262,6 +259,10 @@ int snapshot_take(struct snapshot *snapshot, const char *path, const struct snap
     else
         snapshot_guess_endpoints(snapshot);
     read_losses(snapshot, path, err);
+    if (snapshot->driver.is_skua) {
+        snapshot_read_peers(snapshot, path);
+        snapshot_read_history(snapshot, path);
+    }
 
     /* A driver that has started cold hands out the same ids again, so the previous snapshot counts
      * only if it is of the same start. */
@@ -297,8 +298,15 @@ int snapshot_take_twice(struct snapshot *snapshot, const char *path, int64_t int
 
 void snapshot_free(struct snapshot *snapshot)
 {
-    ARRAY_EACH (struct stream_entry, stream, &snapshot->streams)
+    ARRAY_EACH (struct stream_entry, stream, &snapshot->streams) {
         ARRAY_FREE(&stream->readers);
+        ARRAY_FREE(&stream->peers);
+        ARRAY_FREE(&stream->holders);
+    }
+    ARRAY_EACH (struct client_entry, client, &snapshot->clients)
+        ARRAY_FREE(&client->candidates);
+    free(snapshot->history.items);
+    free(snapshot->skips.items);
     ARRAY_EACH (struct endpoint_entry, endpoint, &snapshot->endpoints)
         ARRAY_FREE(&endpoint->ports);
     free(snapshot->endpoints.items);

@@ -9,6 +9,7 @@
 #include "base/address.h"
 #include "base/array.h"
 #include "common/driver_files.h"
+#include "shm/history.h"
 
 /* In place of a number that this stream or this driver does not have. */
 #define ABSENT (-1)
@@ -65,8 +66,11 @@ struct endpoint_entry {
 
 struct client_entry {
     int64_t id;
-    int64_t pid; /* ABSENT unless the client says. */
-    char name[104];
+    int64_t pid;               /* ABSENT unless the client says, or processes_find has found it. */
+    ARRAY(int64_t) candidates; /* Otherwise that function leaves the pids that would fit here. */
+    int64_t heartbeat_age_ms;  /* ABSENT once it has closed. */
+    int64_t counter_count;     /* Known only on a Skua. */
+    char name[104], version[32];
 };
 
 /* A subscription's place in one stream. */
@@ -76,6 +80,22 @@ struct stream_reader {
     int32_t counter_id;
     bool is_spy, is_untethered;
     bool is_resting; /* Untethered and left behind, so it holds nothing up. */
+    bool is_evicted; /* An operator has cut it off. It lingers, and then rests for good. */
+};
+
+/* A receiver of a stream that is sent, or a source of one that is received. Only a Skua shows them.
+ */
+struct stream_peer {
+    int64_t id;
+    struct address address;
+    char name[32];         /* Who it has proved to be, or empty. */
+    int64_t silence_ns;    /* Since it was last heard. */
+    int64_t setup_age_ns;  /* Since a source last sent a SETUP to its image, or ABSENT. */
+    int64_t round_trip_ns; /* ABSENT if it has not been measured. */
+    int64_t position;      /* What a receiver has consumed, or what a source has sent. */
+    int64_t window_length;
+    bool is_member;  /* Flow control waits for it. */
+    bool is_overrun; /* The source has gone on beyond this receiver's window. */
 };
 
 struct stream_entry {
@@ -89,6 +109,8 @@ struct stream_entry {
     int64_t publisher_id; /* The client that created it; ABSENT for a received stream. */
     const struct endpoint_entry *endpoint; /* NULL for IPC, or if it is not known. */
     ARRAY(struct stream_reader) readers;
+    ARRAY(struct stream_peer) peers;
+    ARRAY(int64_t) holders; /* The clients that have it as a publication; known only on a Skua. */
     /* The first diagnosis of this stream, once why_explain has run. */
     const struct diagnosis *diagnosis;
 
@@ -98,6 +120,7 @@ struct stream_entry {
     int64_t publisher_limit, sender_position, sender_limit, highest_position;
     int64_t back_pressure_events, naks; /* NAKs received by a sender, sent by a receiver. */
     int64_t lost_length, last_loss_ms;  /* From the loss report, so for received streams only. */
+    int64_t skipped_length; /* What subscribers never got, in earlier images of the session too. */
 
     struct address remote; /* Its sender, or where it is sent if that is one address. */
     int32_t mtu_length;
@@ -123,6 +146,13 @@ struct snapshot {
     ARRAY(struct client_entry) clients; /* By id. */
     ARRAY(struct stream_entry) streams; /* By registration id. */
     ARRAY(struct endpoint_entry) endpoints;
+
+    /* A Skua's, since its last cold start. The totals are by kind and by reason. */
+    bool has_peers, has_history;
+    history_entries history;
+    ARRAY(struct skip_account) skips;
+    int64_t event_counts[HISTORY_KIND_CAPACITY], skipped_lengths[HISTORY_REASON_CAPACITY];
+
     ARRAY(struct diagnosis) diagnoses;
     ARRAY(struct diagnosis) waits; /* Of streams that wait to be found, which is no trouble. */
     int64_t network_pid;           /* The driver's, if /proc shows it; else 0. */
@@ -148,6 +178,11 @@ const struct client_entry *snapshot_client(const struct snapshot *snapshot, int6
 
 /* How far the reader is behind the stream. */
 int64_t reader_lag_length(const struct stream_entry *stream, const struct stream_reader *reader);
+
+/* How far a receiver is behind the publisher, or the slowest reader behind a source. */
+int64_t peer_lag_length(const struct stream_entry *stream, const struct stream_peer *peer);
+
+bool stream_is_published_by(const struct stream_entry *stream, int64_t client_id);
 
 /* Growth per second, rounded up so that any movement shows. */
 int64_t snapshot_rate(int64_t growth, int64_t elapsed_ns);

@@ -160,11 +160,28 @@ static int draw_wrapped(attr_t style, const char *text, int y, int end_y)
     return y;
 }
 
+/* Lists the peers over the lines from `y` up to `end_y`. Returns the next free one. */
+static int draw_peers(const struct stream_entry *stream, int y, int end_y)
+{
+    const char *role = stream->kind == STREAM_SEND ? "receiver" : "source";
+    for (size_t i = 0; i < stream->peers.count && y < end_y; i++, y++) {
+        move(y, 0);
+        if (y + 1 == end_y && i > 0 && i + 1 < stream->peers.count)
+            put(A_NORMAL, "and %zu more %ss; see skua streams", stream->peers.count - i, role);
+        else
+            put(A_NORMAL, "%s: %s", role, describe_peer(stream, &stream->peers.items[i]).text);
+    }
+    return y;
+}
+
 static void draw_clients(const struct snapshot *snapshot, const struct stream_entry *stream, int y)
 {
     move(y, 0);
     put(A_NORMAL, "position %s  NAKs %s", output_grouped(stream->position).text,
         describe_amount(stream->naks).text);
+    if (stream->skipped_length > 0)
+        put(style_of(TROUBLE_LOSING), "  skipped %s", describe_amount(stream->skipped_length).text);
+    y = draw_peers(stream, y + 1, LINES - 2) - 1;
     if (stream->publisher_id != ABSENT) {
         move(++y, 0);
         put(A_NORMAL, "publisher: %s", describe_client(snapshot, stream->publisher_id).text);
@@ -191,7 +208,14 @@ static void draw_details(const struct snapshot *snapshot, const struct stream_en
         return;
     }
     y = draw_wrapped(style_of(stream->trouble), stream->diagnosis->text, y + 2, LINES - 1);
-    draw_wrapped(A_NORMAL, stream->diagnosis->remedy, y, LINES - 1);
+    y = draw_wrapped(A_NORMAL, stream->diagnosis->remedy, y, LINES - 1);
+    draw_peers(stream, y, LINES - 1);
+}
+
+/* A tall terminal has room for more peers and clients. */
+static int detail_lines(void)
+{
+    return max_i32(DETAIL_LINES, LINES / 4);
 }
 
 static bool has_room_for_details(void)
@@ -201,7 +225,8 @@ static bool has_room_for_details(void)
 
 static size_t page_rows(void)
 {
-    return (size_t)max_i32(LINES - HEADING_Y - 2 - (has_room_for_details() ? DETAIL_LINES : 0), 1);
+    return (size_t)max_i32(LINES - HEADING_Y - 2 - (has_room_for_details() ? detail_lines() : 0),
+                           1);
 }
 
 void screen_draw(const struct view *view)
@@ -214,7 +239,7 @@ void screen_draw(const struct view *view)
         if (move(HEADING_Y + 1 + (int)(i - first), 0) == OK)
             draw_row(view->rows.items[i], i == view->selected);
     if (view->rows.count > 0 && has_room_for_details())
-        draw_details(&view->snapshot, view->rows.items[view->selected], LINES - 1 - DETAIL_LINES);
+        draw_details(&view->snapshot, view->rows.items[view->selected], LINES - 1 - detail_lines());
     move(LINES - 1, 0);
     put(A_DIM, "up/down select  left/right sort  r reverse  q quit");
     if (view->rows.count > page_rows())

@@ -48,7 +48,8 @@ void view_sort(struct view *view)
 {
     view->rows.count = 0;
     ARRAY_EACH (const struct stream_entry, stream, &view->snapshot.streams)
-        ARRAY_PUSH(&view->rows, stream);
+        if (filter_matches(&view->filter, &view->snapshot, stream))
+            ARRAY_PUSH(&view->rows, stream);
     if (view->rows.count > 0)
         qsort_r(view->rows.items, view->rows.count, sizeof *view->rows.items, compare_rows, view);
     view->selected = 0;

@@ -5,7 +5,7 @@
  * Ownership: owns its snapshot, into which the rows point. */
 #pragma once
 
-#include "model/snapshot.h"
+#include "model/filter.h"
 
 enum column {
     COLUMN_KIND,
@@ -21,6 +21,7 @@ enum column {
 
 struct view {
     const char *directory;
+    struct filter filter;
     struct snapshot snapshot;
     bool has_driver;
     struct error problem; /* Why there is no snapshot. */

@@ -1,6 +1,7 @@
 #include "driver/conductor/conductor.h"
 
 #include "driver/conductor/commands/intake.h"
+#include "driver/conductor/commands/orders.h"
 #include "driver/conductor/core/event_queue.h"
 #include "driver/conductor/core/report.h"
 #include "driver/conductor/departures.h"
@@ -83,6 +84,7 @@ int conductor_start(struct conductor *c, struct inherited_state *inherited, int6
     }
     transaction_checkpoint(c);
     transaction_commit(c);
+    orders_open(c);
     if (inherited)
         restore_start_timers(c, os_monotonic_ns());
     return 0;
@@ -98,6 +100,8 @@ static void tick(struct conductor *c)
     transaction_commit(c);
     if (!journal_file_is_open(&c->journal.file))
         transaction_checkpoint(c);
+    if (!c->orders.mapping.bytes)
+        orders_open(c);
     c->last_tick_ns = c->now_ns;
     c->tick_ns = saturating_add(c->now_ns, c->config->timer_interval_ns);
 }
@@ -130,10 +134,14 @@ static int carry_on(struct conductor *c, int64_t now_ns)
 
 int conductor_do_work(struct conductor *c, int64_t now_ns)
 {
-    if (UNLIKELY(c->storage.is_paused))
+    if (UNLIKELY(c->storage.is_paused)) {
         log_files_resume(c);
+        /* The successor that gave up may have put a file of its own in the place of ours. */
+        orders_open(c);
+    }
     int work = carry_on(c, now_ns);
     work += intake_do_work(c);
+    work += orders_do_work(c);
     if (now_ns >= c->tick_ns)
         tick(c);
     return work;
@@ -155,6 +163,7 @@ bool conductor_must_poll(const struct conductor *c)
 void conductor_close(struct conductor *c)
 {
     const struct cnc *cnc = c->cnc;
+    report_history(c, (struct history_entry){.kind = HISTORY_STOPPED}, "");
     teardown(c, TEARDOWN_DESTROY);
     cnc_set_heartbeat(cnc, CNC_HEARTBEAT_CLOSED);
 }

@@ -2,6 +2,7 @@
 
 #include "driver/conductor/clients/clients.h"
 #include "driver/conductor/clients/user_counters.h"
+#include "driver/conductor/core/report.h"
 #include "driver/conductor/core/staging.h"
 #include "driver/conductor/publications/handles.h"
 #include "driver/conductor/sources/matching.h"
@@ -22,6 +23,17 @@ static void client_remove(struct conductor *c, struct client *client)
         subscription_remove(c, subscription);
 
     client_detach(c, client);
+}
+
+static void record_departure(const struct conductor *c, const struct client *client)
+{
+    bool has_closed = client->heartbeat_ms == HEARTBEAT_CLOSED;
+    struct history_entry entry = {.kind =
+                                      has_closed ? HISTORY_CLIENT_CLOSED : HISTORY_CLIENT_TIMED_OUT,
+                                  .client_id = client->record.id,
+                                  .duration_ns = has_closed ? 0 : c->now_ns - client->heard_ns};
+    report_name_client(c, &entry, client->record.counter_id);
+    report_history(c, entry, "");
 }
 
 /* A client is alive while its heartbeat changes, whatever time that shows: the wall clock can step.
@@ -58,11 +70,12 @@ void departures_tick(struct conductor *c)
     LIST_EACH (struct client, client, &c->clients, node) {
         client->heard_ns += pause_ns;
         observe(c, client, now_ms);
-        if (client->heartbeat_ms != HEARTBEAT_CLOSED) {
-            if (!has_elapsed(c, client->heard_ns, c->config->client_liveness_timeout_ns))
-                continue;
+        bool has_closed = client->heartbeat_ms == HEARTBEAT_CLOSED;
+        if (!has_closed && !has_elapsed(c, client->heard_ns, c->config->client_liveness_timeout_ns))
+            continue;
+        record_departure(c, client);
+        if (!has_closed)
             time_out(c, client);
-        }
         client_remove(c, client);
     }
 }

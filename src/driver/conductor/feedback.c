@@ -4,6 +4,7 @@
 #include "driver/conductor/core/report.h"
 #include "driver/conductor/endpoints/relookups.h"
 #include "driver/conductor/images/image.h"
+#include "driver/conductor/images/image_history.h"
 #include "driver/conductor/images/image_orders.h"
 #include "driver/conductor/images/image_storage.h"
 #include "driver/conductor/images/images.h"
@@ -17,10 +18,10 @@ static void about_publication(struct conductor *c, struct publication *publicati
 {
     switch (mail->kind) {
     case CONDUCTOR_PEER_CHANGED:
-        peers_set(c, publication, &mail->peer);
+        peers_on_change(c, publication, &mail->peer, mail->other_id);
         break;
     case CONDUCTOR_PEER_GONE:
-        peers_remove(c, publication, mail->peer.receiver_id);
+        peers_on_gone(c, publication, mail->peer.receiver_id, mail->other_id);
         break;
     case CONDUCTOR_CONNECTED:
         peers_on_connected(c, publication, mail->flag);
@@ -57,6 +58,8 @@ static void about_image(struct conductor *c, struct image *image, const struct c
                        true);
     else if (mail->kind == CONDUCTOR_STORAGE_WANTED)
         image_provide_storage(c, image);
+    else if (mail->kind == CONDUCTOR_GAPS_PADDED)
+        image_history_collect_padding(c, image, false);
 }
 
 /* Mail about a stream that has gone meanwhile is dropped. */

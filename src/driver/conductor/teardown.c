@@ -2,6 +2,7 @@
 
 #include "driver/conductor/clients/clients.h"
 #include "driver/conductor/clients/user_counters.h"
+#include "driver/conductor/commands/orders.h"
 #include "driver/conductor/core/release.h"
 #include "driver/conductor/endpoints/endpoints.h"
 #include "driver/conductor/endpoints/paths.h"
@@ -111,6 +112,7 @@ void teardown(struct conductor *c, enum teardown how)
     empty_mailboxes(c->params.context);
     transaction_free(c);
     journal_free(&c->journal);
+    orders_close(c);
     error_log_close(&c->error_log);
     sweep_free(&c->publication_sweep);
     indexes_free(&c->index);

@@ -164,6 +164,8 @@ static void fill_context(struct agents *agents)
         .loss_report = directory->loss_report.bytes,
         .loss_report_length = directory->loss_report.length,
         .findings = (struct findings_file *)directory->findings.bytes,
+        .peers = directory->displays.peers,
+        .history = directory->displays.history,
         .seed = os_random_seed(),
     };
 }

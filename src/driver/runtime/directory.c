@@ -232,6 +232,7 @@ int directory_attach_small_files(struct directory *directory, const struct confi
     directory->guards[0] = os_guard_add(&directory->loss_report);
     directory->guards[1] = os_guard_add(&directory->findings);
     directory->guards[2] = os_guard_add(&directory->bell.mapping);
+    displays_attach(&directory->displays, directory->path, &directory->cnc.lengths);
     return 0;
 }
 
@@ -291,6 +292,7 @@ void directory_detach(struct directory *directory)
         directory->guards[i] = NULL;
     }
     bell_detach(&directory->bell);
+    displays_detach(&directory->displays);
     os_file_unmap(&directory->findings);
     os_file_unmap(&directory->loss_report);
     os_file_unmap(&directory->cnc_file);

@@ -11,6 +11,7 @@
 
 #include "bell/bell.h"
 #include "config/config.h"
+#include "driver/runtime/displays.h"
 #include "driver/runtime/hooks.h"
 #include "os/guard.h"
 #include "shm/cnc.h"
@@ -22,6 +23,7 @@ struct directory {
     int lock;                    /* Negative unless held. */
     struct os_mapping cnc_file, loss_report, findings;
     struct cnc cnc;
+    struct displays displays;
     struct bell bell;
     struct os_guard
         *guards[3]; /* They keep the truncation of a small file from ending the driver. */
@@ -67,7 +69,8 @@ int directory_create(struct directory *directory, const struct config *config, s
 /* Maps the cnc.dat that an earlier process created and published. */
 int directory_attach(struct directory *directory, struct error *err);
 
-/* Follows directory_attach, and maps the small files: the loss report, the findings and the bell.
+/* Follows directory_attach, and maps the small files: the loss report, the findings, the bell
+ * and the displays.
  * No stream depends on what they hold, so one that is damaged or missing is mended or made anew. */
 int directory_attach_small_files(struct directory *directory, const struct config *config,
                                  struct error *err);

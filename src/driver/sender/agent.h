@@ -19,7 +19,7 @@
 
 struct sender {
     struct driver_context context;
-    struct trace trace;
+    const struct trace *trace;
     int64_t now_ns; /* When this cycle began. */
     struct absence absence;
     int64_t last_data_ns; /* When the last cycle that sent new data began. */

@@ -172,10 +172,10 @@ static bool on_nak(struct sender_endpoint *endpoint, const struct feedback_datag
     if (publication && !wire_nak_fits(&nak, publication->log.term_length))
         return false;
     sender_count(endpoint->sender, SYSTEM_NAKS_RECEIVED, 1);
-    TRACE(&endpoint->sender->trace, TRACE_NAK_RECEIVED,
-          "source=%s session=%d stream=%d term=%d offset=%d length=%d channel=%s",
-          address_text(in->source).text, nak.session_id, nak.stream_id, nak.term_id,
-          nak.term_offset, nak.length, endpoint->link->uri);
+    TRACE_STREAM(endpoint->sender->trace, TRACE_NAK_RECEIVED, nak.stream_id,
+                 "source=%s session=%d stream=%d term=%d offset=%d length=%d channel=%s",
+                 address_text(in->source).text, nak.session_id, nak.stream_id, nak.term_id,
+                 nak.term_offset, nak.length, endpoint->link->uri);
     if (publication) {
         counter_add(publication->link->nak_count, 1);
         queue_repair(publication, &nak, in->source);

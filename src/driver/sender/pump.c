@@ -90,11 +90,11 @@ static void count_repair(const struct sender_publication *publication,
 {
     const struct log *log = &publication->log;
     sender_count(publication->sender, SYSTEM_RETRANSMITS_SENT, 1);
-    TRACE(&publication->sender->trace, TRACE_RESEND,
-          "session=%d stream=%d term=%d offset=%d length=%d channel=%s", log->session_id,
-          log->stream_id, log_term_id(log, step->start_position),
-          log_term_offset(log, step->start_position),
-          (int32_t)(step->end_position - step->start_position), publication->link->uri);
+    TRACE_STREAM(publication->sender->trace, TRACE_RESEND, publication->log.stream_id,
+                 "session=%d stream=%d term=%d offset=%d length=%d channel=%s", log->session_id,
+                 log->stream_id, log_term_id(log, step->start_position),
+                 log_term_offset(log, step->start_position),
+                 (int32_t)(step->end_position - step->start_position), publication->link->uri);
 }
 
 static int add_repairs(struct sender_publication *publication, const struct pack_source *source)

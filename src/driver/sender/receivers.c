@@ -1,5 +1,15 @@
 #include "driver/sender/receivers.h"
 
+/* How long the receiver has been silent, if that is long enough to time it out; else 0. */
+static int64_t fatal_silence_ns(const struct sender_publication *publication,
+                                const struct flow_receiver *receiver, bool was_member)
+{
+    const struct flow_options *options = &publication->receivers.flow.options;
+    int64_t silence_ns = publication->sender->now_ns - receiver->heard_ns;
+    int64_t timeout_ns = was_member ? options->member_timeout_ns : options->liveness_timeout_ns;
+    return silence_ns >= timeout_ns ? silence_ns : 0;
+}
+
 /* The conductor journals the receivers, so that a successor knows them from its first cycle. */
 static void on_receiver_change(void *context, const struct flow_receiver *receiver, bool was_member)
 {
@@ -9,16 +19,21 @@ static void on_receiver_change(void *context, const struct flow_receiver *receiv
     sender_tell(sender, (struct conductor_mail){
                             .kind = is_gone ? CONDUCTOR_PEER_GONE : CONDUCTOR_PEER_CHANGED,
                             .id = publication->link->id,
+                            .other_id = fatal_silence_ns(publication, receiver, was_member),
                             .peer = {.receiver_id = receiver->id,
                                      .address = receiver->source,
                                      .tracked = receiver->is_member},
                         });
+    if (is_gone)
+        peer_table_forget(&sender->context.peers.receivers, publication->link->id, receiver->id);
     if (receiver->is_member != was_member)
-        TRACE(&sender->trace,
-              was_member ? TRACE_FLOW_CONTROL_RECEIVER_REMOVED : TRACE_FLOW_CONTROL_RECEIVER_ADDED,
-              "receiver=%lld session=%d stream=%d receivers=%d channel=%s", (long long)receiver->id,
-              publication->log.session_id, publication->log.stream_id,
-              publication->receivers.flow.member_count, publication->link->uri);
+        TRACE_STREAM(
+            sender->trace,
+            was_member ? TRACE_FLOW_CONTROL_RECEIVER_REMOVED : TRACE_FLOW_CONTROL_RECEIVER_ADDED,
+            publication->log.stream_id,
+            "receiver=%lld session=%d stream=%d receivers=%d channel=%s", (long long)receiver->id,
+            publication->log.session_id, publication->log.stream_id,
+            publication->receivers.flow.member_count, publication->link->uri);
 }
 
 void receivers_init(struct sender_publication *publication)
@@ -76,6 +91,22 @@ void receivers_on_status(struct sender_publication *publication, const struct fl
     pacer_set_pace(&publication->pacer, flow_pace_bytes_per_second(&receivers->flow),
                    receivers->round_trip_ns, publication->sender->now_ns);
     receivers_apply(publication);
+}
+
+void receivers_show(const struct sender_publication *publication)
+{
+    const struct sender *sender = publication->sender;
+    ARRAY_EACH (const struct flow_receiver, receiver, &publication->receivers.flow.receivers) {
+        struct peer_status peer = {.subject_id = publication->link->id,
+                                   .peer_id = receiver->id,
+                                   .heard_ns = receiver->heard_ns,
+                                   .round_trip_ns = receiver->round_trip_ns,
+                                   .position = receiver->edge - receiver->window,
+                                   .window_length = receiver->window,
+                                   .flags = receiver->is_member ? PEER_IS_MEMBER : 0,
+                                   .address = receiver->source};
+        peer_table_note(&sender->context.peers.receivers, &peer, sender->now_ns, SEND_TICK_NS);
+    }
 }
 
 void receivers_expire(struct sender_publication *publication)

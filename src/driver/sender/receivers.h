@@ -15,3 +15,6 @@ void receivers_on_status(struct sender_publication *publication, const struct fl
 
 /* Forgets the receivers that have been silent for too long. */
 void receivers_expire(struct sender_publication *publication);
+
+/* Notes each receiver in skua-peers.dat. */
+void receivers_show(const struct sender_publication *publication);

@@ -51,8 +51,8 @@ struct sender *sender_open(const struct driver_context *context, struct error *e
     const struct config *config = context->config;
     struct sender *sender = NEW_ALIGNED(struct sender);
     sender->context = *context;
-    if (context->trace)
-        sender->trace = *context->trace;
+    static const struct trace no_trace;
+    sender->trace = context->trace ? context->trace : &no_trace;
     sender->poller = poller;
     sender->publications.seed = context->seed;
     sender->data_budget.trains = setting_or(config, &config->max_messages_per_send, DATA_TRAINS);

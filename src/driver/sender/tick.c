@@ -64,6 +64,7 @@ void tick_step(struct sender_endpoint *endpoint)
     for (size_t i = first; i < end; i++) {
         tick->unanswered_tally += !publications[i]->announce.is_answered;
         receivers_expire(publications[i]);
+        receivers_show(publications[i]);
         diagnosis_on_tick(publications[i]);
     }
 

@@ -129,6 +129,8 @@ static int recover(struct successor *successor, struct inherited_state *inherite
     struct error ignored;
     struct directory_entry mark = directory_entry(driver->directory.path, RECOVERY_MARK_NAME);
     int64_t old_pid = driver->directory.cnc.header->pid;
+    int64_t now_ms = os_epoch_ms();
+    int64_t died_ms = clamp_i64(cnc_heartbeat_ms(&driver->directory.cnc), 0, now_ms);
     os_file_create(mark.path, 0, &ignored);
     rc = successor_take_charge(successor, inherited, err);
     /* One cycle of each agent shows that the state does not kill this process too. */
@@ -138,6 +140,7 @@ static int recover(struct successor *successor, struct inherited_state *inherite
     if (rc < 0)
         return -1;
     successor->kind = START_RECOVERY;
+    successor->absence_ns = (now_ms - died_ms) * MILLISECOND_NS;
     hooks_log(&driver->params.hooks,
               "recovered the state of the driver that died (pid %" PRId64 ")", old_pid);
     return 0;

@@ -4,8 +4,11 @@
 #include "driver/takeover/recovery.h"
 #include "driver/takeover/take_over.h"
 #include "os/clock.h"
+#include "os/process.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 /* ---- Carrying on from an earlier driver. ---- */
 
@@ -112,9 +115,37 @@ static int occupy_directory(struct successor *successor, struct error *err)
     int rc = carry_on(successor, err);
     if (rc != RECOVERY_NOTHING_USABLE)
         return rc;
-    if (successor->params.takes_over || directory_is_abandoned(&driver->directory))
+    successor->follows_crash = directory_is_abandoned(&driver->directory);
+    if (successor->params.takes_over || successor->follows_crash)
         hooks_log(&driver->params.hooks, "starting cold: %s", err->text);
-    return start_cold(successor, err);
+
+    /* What led up to a crash is most wanted after it, so the history outlasts a cold start too. */
+    history_entries past = {0};
+    if (!driver->params.config->dir_delete_on_start)
+        displays_read_history(driver->directory.path, &past);
+    rc = start_cold(successor, err);
+    if (rc == 0)
+        history_inherit(&driver->directory.displays.history, &past);
+    ARRAY_FREE(&past);
+    return rc;
+}
+
+static void record_start(const struct successor *successor)
+{
+    static const enum history_kind kinds[] = {[START_COLD] = HISTORY_STARTED,
+                                              [START_TAKE_OVER] = HISTORY_TOOK_OVER,
+                                              [START_RECOVERY] = HISTORY_RECOVERED};
+    struct driver *driver = successor->driver;
+    const struct displays *displays = &driver->directory.displays;
+    struct history_entry entry = {.time_ms = os_epoch_ms(),
+                                  .kind = (int32_t)kinds[successor->kind],
+                                  .reason = successor->follows_crash ? REASON_CRASH : REASON_NONE,
+                                  .duration_ns = successor->absence_ns};
+    snprintf(entry.text, sizeof entry.text, "Skua " SKUA_VERSION ", pid %" PRId64, os_pid());
+    history_add(&displays->history, &entry);
+    if (!displays->history.header || displays->peers.sources.count == 0)
+        hooks_log(&driver->params.hooks, "warning: skua will not show all peers and events: %s",
+                  displays->failure.text);
 }
 
 static void print_settings(const struct successor *successor)
@@ -141,6 +172,7 @@ int startup_open(struct successor *successor, const struct driver_params *driver
         return -1;
     int rc = occupy_directory(successor, err);
     if (rc == 0) {
+        record_start(successor);
         print_settings(successor);
         driver_assign_runners(driver);
     } else {

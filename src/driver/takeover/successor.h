@@ -20,6 +20,8 @@ struct successor {
     struct successor_params params;
     struct driver *driver;
     enum start_kind kind; /* How the driver came to be in charge, once it is. */
+    bool follows_crash;   /* It has started cold where a driver had died. */
+    int64_t absence_ns;   /* After a recovery: how long the directory had no driver. */
     struct predecessor
         predecessor; /* It is connected until it has heard how the take-over ended. */
     struct config *previous_config; /* The predecessor's settings, or NULL if they are not known. */

@@ -1,5 +1,6 @@
 #include "driver/conductor/clients/clients.h"
 
+#include "driver/conductor/core/report.h"
 #include "driver/conductor/core/staging.h"
 #include "os/clock.h"
 
@@ -40,6 +41,8 @@ struct client *clients_register(struct conductor *c, int64_t id, struct error *e
         return NULL;
     stage_event(
         c, &(struct event){.type = EVENT_COUNTER_READY, .id = id, .counter_id = record.counter_id});
+    report_history(c, (struct history_entry){.kind = HISTORY_CLIENT_CONNECTED, .client_id = id},
+                   "");
     return client_attach(c, &record);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "os/clock.h"
+#include "shm/client_label.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -126,6 +127,20 @@ void report_ignored_options(struct conductor *c, const struct decided_option *op
                            "one that comes first: %s",
                            options[i].key, earlier_uri);
     }
+}
+
+void report_history(const struct conductor *c, struct history_entry entry, const char *channel)
+{
+    entry.time_ms = os_epoch_ms();
+    text_copy(entry.channel, sizeof entry.channel, channel, strlen(channel));
+    history_add(&c->params.context->history, &entry);
+}
+
+void report_name_client(const struct conductor *c, struct history_entry *entry, int32_t counter_id)
+{
+    struct counter_info heartbeat;
+    if (counters_read(&c->cnc->counters, counter_id, &heartbeat))
+        snprintf(entry->text, sizeof entry->text, "%s", client_label_parse(heartbeat.label).name);
 }
 
 void report_finding(struct conductor *c, struct finding finding, const char *text,

@@ -18,6 +18,7 @@
 #include "driver/mail.h"
 #include "driver/takeover/journal/journal.h"
 #include "driver/takeover/journal/layout.h"
+#include "os/guard.h"
 #include "os/socket.h"
 #include "shm/cnc.h"
 #include "shm/error_log.h"
@@ -95,6 +96,19 @@ struct printed_texts {
     int period_count;
 };
 
+/* How many lines of one kind have been printed in the present period. */
+struct line_quota {
+    int64_t period_ns;
+    int count;
+};
+
+/* The file that an operator's orders come through; see orders.h. */
+struct order_desk {
+    struct os_mapping mapping;
+    struct os_guard *guard;
+    uint64_t serial; /* Of the last order that was answered. */
+};
+
 struct conductor {
     struct conductor_params params;
     const struct config *config;
@@ -115,6 +129,8 @@ struct conductor {
     struct command_intake intake;
     struct storage storage;
     struct printed_texts printed;
+    struct line_quota skip_lines;
+    struct order_desk orders;
 
     struct indexes index;
     struct list clients, publications, images, image_orders, relookups;

@@ -19,6 +19,8 @@ struct image {
     struct list paths;
     /* The id of the response publication whose session is being announced to its sender, or -1. */
     int64_t response_id;
+    /* Padding that has been charged, and when it may next go to the history and the log. */
+    int64_t unreported_length, report_due_ns;
 
     struct image_link link;
     bool lent; /* The receiver may be using the link. */

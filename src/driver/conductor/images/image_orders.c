@@ -6,6 +6,7 @@
 #include "driver/conductor/endpoints/endpoints.h"
 #include "driver/conductor/endpoints/receive_endpoints.h"
 #include "driver/conductor/images/image.h"
+#include "driver/conductor/images/image_history.h"
 #include "driver/conductor/images/image_readers.h"
 #include "driver/conductor/images/image_storage.h"
 #include "driver/conductor/images/images.h"
@@ -168,6 +169,7 @@ static int fulfil(struct conductor *c, struct image_order *order, const struct s
     init_log(c, order, &record, taker);
     struct image *image = image_attach(c, &record, field_of(taker->uri), order->file);
     counter_set(image->link.clean_position, order->position);
+    image_history_on_open(c, image, taker);
     image_set_path(c,
                    &(struct path_record){.image_id = record.source.id,
                                          .transport_id = order->request.transport_id,

@@ -12,11 +12,25 @@ static void hold_window(struct image *image)
     atomic_thread_fence(memory_order_seq_cst);
 }
 
+/* If an image's only reader were simply left out, its window would stay where it is, and hold up
+ * the sender for good. So an evicted reader is replaced by one that keeps up with rcv-pos. */
+static bool has_stand_in(const struct reader *reader)
+{
+    return reader->record.is_evicted && !reader_counts(reader);
+}
+
+static void tell_of_position(struct conductor *c, struct image *image, _Atomic int64_t *position,
+                             enum receiver_mail_kind kind)
+{
+    tell_receiver(
+        c, (struct receiver_mail){.kind = kind, .image = &image->link, .position = position});
+}
+
 static void tell_of_reader(struct conductor *c, struct image *image, const struct reader *reader,
                            enum receiver_mail_kind kind)
 {
-    tell_receiver(c, (struct receiver_mail){
-                         .kind = kind, .image = &image->link, .position = reader->position});
+    tell_of_position(c, image, has_stand_in(reader) ? image->link.position : reader->position,
+                     kind);
 }
 
 /* The image must still be receiving. */
@@ -33,6 +47,15 @@ static void dismiss(struct conductor *c, struct image *image, const struct reade
         tell_of_reader(c, image, reader, RECEIVER_REMOVE_READER);
 }
 
+static void let_rest(struct conductor *c, struct image *image, const struct reader *reader)
+{
+    tell_of_position(c, image, reader->position, RECEIVER_REMOVE_READER);
+    if (has_stand_in(reader)) {
+        hold_window(image);
+        tell_of_reader(c, image, reader, RECEIVER_ADD_READER);
+    }
+}
+
 void image_join(struct conductor *c, struct image *image, const struct subscription *subscription)
 {
     uint8_t state = image->record.source.state;
@@ -47,7 +70,7 @@ void image_restore_reader(struct conductor *c, struct image *image,
                           const struct reader_record *record)
 {
     const struct reader *reader = reader_attach(c, &image->source, record);
-    if (!reader_counts(reader) || !image_is_receiving(image))
+    if ((!reader_counts(reader) && !has_stand_in(reader)) || !image_is_receiving(image))
         return;
     hold_window(image);
     tell_of_reader(c, image, reader, RECEIVER_ADD_READER);
@@ -55,7 +78,7 @@ void image_restore_reader(struct conductor *c, struct image *image,
 
 void image_drop_reader(struct conductor *c, struct image *image, struct reader *reader)
 {
-    if (reader_counts(reader))
+    if (reader_counts(reader) || has_stand_in(reader))
         dismiss(c, image, reader);
     reader_drop(c, reader);
 }
@@ -69,7 +92,7 @@ void image_check_untethered(struct conductor *c, struct image *image)
         case READER_STAYS:
             break;
         case READER_HAS_BEGUN_TO_REST:
-            dismiss(c, image, reader);
+            let_rest(c, image, reader);
             break;
         case READER_MUST_RETURN:
             admit(c, image, reader);

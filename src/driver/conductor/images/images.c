@@ -5,6 +5,7 @@
 #include "driver/conductor/core/staging.h"
 #include "driver/conductor/endpoints/paths.h"
 #include "driver/conductor/endpoints/receive_endpoints.h"
+#include "driver/conductor/images/image_history.h"
 #include "driver/conductor/images/image_readers.h"
 #include "driver/conductor/images/image_storage.h"
 #include "driver/conductor/images/no_rejoin.h"
@@ -65,9 +66,12 @@ static void stop_receiving(struct conductor *c, struct image *image)
 
 static void image_remove(struct conductor *c, struct image *image)
 {
-    TRACE(c->trace, TRACE_REMOVE_IMAGE_CLEANUP,
-          "sessionId=%d streamId=%d id=%" PRId64 " channel=%s", image->link.session_id,
-          image->link.stream_id, image->link.id, image->uri);
+    TRACE_STREAM(c->trace, TRACE_REMOVE_IMAGE_CLEANUP, image->link.stream_id,
+                 "sessionId=%d streamId=%d id=%" PRId64 " channel=%s", image->link.session_id,
+                 image->link.stream_id, image->link.id, image->uri);
+    image_history_collect_padding(c, image, true);
+    if (image->record.source.state == SOURCE_ACTIVE)
+        image_history_on_close(c, image, REASON_UNSUBSCRIBED);
     if (image_is_receiving(image)) {
         image_tell(c, image, RECEIVER_END_IMAGE);
         stop_receiving(c, image);
@@ -103,11 +107,26 @@ static void start_lingering(struct conductor *c, struct image *image)
                                                     .session_id = image->link.session_id});
 }
 
+static void record_end(struct conductor *c, struct image *image, enum image_end end)
+{
+    static const enum history_reason reasons[] = {[IMAGE_END_OF_STREAM] = REASON_END_OF_STREAM,
+                                                  [IMAGE_END_REVOKED] = REASON_REVOKED,
+                                                  [IMAGE_END_SILENCE] = REASON_SILENCE,
+                                                  [IMAGE_END_OVERRUN] = REASON_OVERRUN};
+    image_history_collect_padding(c, image, true);
+    if (image->record.cooling)
+        image_history_on_break(c, image, image->record.rejected ? REASON_REJECTED : reasons[end],
+                               counter_get(image->link.position));
+    else
+        image_history_on_close(c, image, reasons[end]);
+}
+
 void image_on_ended(struct conductor *c, struct image *image, enum image_end end)
 {
     if (image->record.source.state != SOURCE_ACTIVE)
         return;
-    image->record.cooling = end == IMAGE_END_SILENCE;
+    image->record.cooling = end == IMAGE_END_SILENCE || end == IMAGE_END_OVERRUN;
+    record_end(c, image, end);
     image->record.source.revoked = end == IMAGE_END_REVOKED;
     source_enter(c, &image->source, SOURCE_DRAINING);
     if (image->record.source.revoked)
@@ -127,6 +146,7 @@ static bool is_finished(const struct conductor *c, const struct image *image)
 static void image_tick(struct conductor *c, struct image *image)
 {
     struct source *source = &image->source;
+    image_history_collect_padding(c, image, false);
     if (image_is_receiving(image))
         readers_note_findings(c, source, counter_get(image->link.position));
     if (!image_is_receiving(image)) {
@@ -137,6 +157,7 @@ static void image_tick(struct conductor *c, struct image *image)
             c, ERROR_GENERIC,
             "%s has been truncated or has lost its storage, so the image of stream %d is closed",
             source->file->path, source->log.stream_id);
+        image_history_on_break(c, image, REASON_BAD_LOG, image_slowest_position(image));
         image->record.cooling = true;
         image_tell(c, image, RECEIVER_END_IMAGE);
         start_lingering(c, image);
@@ -202,6 +223,7 @@ struct image *image_attach(struct conductor *c, const struct image_record *recor
         .endpoint = &image->source.endpoint->receive,
         .uri = image->uri,
         .source = image->identity.text,
+        .origin = record->origin,
         .session_id = log->session_id,
         .stream_id = log->stream_id,
         .mtu = log->mtu_length,

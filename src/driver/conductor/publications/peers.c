@@ -4,6 +4,7 @@
 #include "driver/conductor/core/staging.h"
 #include "driver/conductor/images/images.h"
 #include "driver/conductor/publications/limits.h"
+#include "driver/conductor/sources/skips.h"
 #include "driver/conductor/transactions/transaction.h"
 
 static struct known_peer *find(const struct publication *publication, int64_t receiver_id)
@@ -15,8 +16,8 @@ static struct known_peer *find(const struct publication *publication, int64_t re
     return NULL;
 }
 
-void peers_set(struct conductor *c, struct publication *publication,
-               const struct peer_identity *peer)
+static void remember(struct conductor *c, struct publication *publication,
+                     const struct peer_identity *peer)
 {
     struct known_peer *known = find(publication, peer->receiver_id);
     if (!known) {
@@ -40,11 +41,41 @@ static void forget(struct conductor *c, struct publication *publication, struct 
     free(known);
 }
 
-void peers_remove(struct conductor *c, struct publication *publication, int64_t receiver_id)
+static void add_to_history(const struct conductor *c, const struct publication *publication,
+                           enum history_kind kind, const struct peer_identity *peer,
+                           int64_t silence_ns)
+{
+    struct history_entry entry = source_entry(&publication->source, kind);
+    entry.address = peer->address;
+    entry.duration_ns = silence_ns;
+    report_history(c, entry, publication->uri);
+}
+
+void peers_on_change(struct conductor *c, struct publication *publication,
+                     const struct peer_identity *peer, int64_t silence_ns)
+{
+    const struct known_peer *known = find(publication, peer->receiver_id);
+    if (!known)
+        add_to_history(c, publication, HISTORY_RECEIVER_JOINED, peer, 0);
+    else if (known->record.peer.tracked && !peer->tracked)
+        add_to_history(c, publication, HISTORY_MEMBER_TIMED_OUT, peer, silence_ns);
+    remember(c, publication, peer);
+}
+
+void peers_on_gone(struct conductor *c, struct publication *publication, int64_t receiver_id,
+                   int64_t silence_ns)
 {
     struct known_peer *known = find(publication, receiver_id);
-    if (known)
-        forget(c, publication, known);
+    if (!known)
+        return;
+    const struct peer_identity *peer = &known->record.peer;
+    enum history_kind time_out =
+        peer->tracked ? HISTORY_MEMBER_TIMED_OUT : HISTORY_RECEIVER_TIMED_OUT;
+    /* A receiver that has the whole of an ended stream owes no further word. */
+    bool has_timed_out = silence_ns > 0 && !publication->record.ended;
+    add_to_history(c, publication, has_timed_out ? time_out : HISTORY_RECEIVER_LEFT, peer,
+                   silence_ns);
+    forget(c, publication, known);
 }
 
 void peers_remove_all(struct conductor *c, struct publication *publication)
@@ -56,7 +87,7 @@ void peers_remove_all(struct conductor *c, struct publication *publication)
 void peer_restore(struct conductor *c, const struct peer_record *record)
 {
     struct publication *publication = publications_find(c, record->publication_id);
-    peers_set(c, publication, &record->peer);
+    remember(c, publication, &record->peer);
     tell_sender(c, (struct sender_mail){.kind = SENDER_RESUME_PEER,
                                         .publication = &publication->link,
                                         .peer = record->peer});

@@ -12,9 +12,11 @@ struct known_peer {
     struct list_node node;
 };
 
-void peers_set(struct conductor *c, struct publication *publication,
-               const struct peer_identity *peer);
-void peers_remove(struct conductor *c, struct publication *publication, int64_t receiver_id);
+/* These two take the sender's mail about a receiver. `silence_ns` is 0 unless it timed out. */
+void peers_on_change(struct conductor *c, struct publication *publication,
+                     const struct peer_identity *peer, int64_t silence_ns);
+void peers_on_gone(struct conductor *c, struct publication *publication, int64_t receiver_id,
+                   int64_t silence_ns);
 void peers_remove_all(struct conductor *c, struct publication *publication);
 void peer_restore(struct conductor *c, const struct peer_record *record);
 

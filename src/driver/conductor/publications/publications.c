@@ -97,8 +97,9 @@ static void destroy(struct conductor *c, struct release *release)
 static void publication_remove(struct conductor *c, struct publication *publication)
 {
     struct endpoint *endpoint = publication->source.endpoint;
-    TRACE(c->trace, TRACE_REMOVE_PUBLICATION_CLEANUP, "sessionId=%d streamId=%d channel=%s",
-          publication->source.log.session_id, publication->source.log.stream_id, publication->uri);
+    TRACE_STREAM(c->trace, TRACE_REMOVE_PUBLICATION_CLEANUP, publication->source.log.stream_id,
+                 "sessionId=%d streamId=%d channel=%s", publication->source.log.session_id,
+                 publication->source.log.stream_id, publication->uri);
     limits_detach(c, publication);
     sessions_drop(c, publication);
     sharing_drop_tag(c, publication);
@@ -138,9 +139,10 @@ void publication_abandon(struct conductor *c, struct publication *publication, c
 
 static void revoke(struct conductor *c, struct publication *publication)
 {
-    TRACE(c->trace, TRACE_PUBLICATION_REVOKE,
-          "revokedPos=%" PRId64 " sessionId=%d streamId=%d channel=%s", publication->position,
-          publication->source.log.session_id, publication->source.log.stream_id, publication->uri);
+    TRACE_STREAM(c->trace, TRACE_PUBLICATION_REVOKE, publication->source.log.stream_id,
+                 "revokedPos=%" PRId64 " sessionId=%d streamId=%d channel=%s",
+                 publication->position, publication->source.log.session_id,
+                 publication->source.log.stream_id, publication->uri);
     publication_cut_off(c, publication);
     limits_refresh(c, publication);
     count_event(c, SYSTEM_PUBLICATIONS_REVOKED);

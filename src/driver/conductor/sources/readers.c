@@ -1,7 +1,9 @@
 #include "driver/conductor/sources/readers.h"
 
+#include "driver/conductor/clients/clients.h"
 #include "driver/conductor/core/report.h"
 #include "driver/conductor/core/staging.h"
+#include "driver/conductor/sources/skips.h"
 #include "driver/conductor/sources/sources.h"
 
 #include <inttypes.h>
@@ -38,9 +40,40 @@ static void label_join_position(const struct conductor *c, const struct reader *
     counters_append_label(&c->cnc->counters, reader->record.counter_id, suffix);
 }
 
+/* The entry's length is how far the reader is behind `position`. */
+static struct history_entry entry_of(const struct conductor *c, const struct reader *reader,
+                                     enum history_kind kind, int64_t position)
+{
+    const struct subscription_record *subscription = &reader->subscription->record;
+    const struct client *client = clients_find(c, subscription->client_id);
+    struct history_entry entry = source_entry(reader->source, kind);
+    entry.client_id = subscription->client_id;
+    entry.subscription_id = subscription->registration_id;
+    position = max_i64(position, 0);
+    entry.length = position - clamp_i64(counter_get(reader->position), 0, position);
+    if (client)
+        report_name_client(c, &entry, client->record.counter_id);
+    return entry;
+}
+
+/* The counter of a reader that has rested still shows where it was cut off. */
+static void charge_rest(struct conductor *c, const struct reader *reader, int64_t position)
+{
+    const char *uri = reader->subscription->uri;
+    struct history_entry entry = entry_of(c, reader, HISTORY_SKIPPED, position);
+    if (entry.length == 0)
+        return;
+    struct skip_account account = skips_account(c, reader->source, REASON_UNTETHERED, NULL, uri);
+    skips_charge(c, &account, entry.length);
+    entry.reason = REASON_UNTETHERED;
+    skips_report(c, entry, uri);
+}
+
 void reader_activate(struct conductor *c, struct reader *reader, int64_t position)
 {
     const struct source *source = reader->source;
+    if (!reader->is_new)
+        charge_rest(c, reader, position);
     counter_set(reader->position, position);
     if (reader->is_new)
         label_join_position(c, reader, position);
@@ -127,10 +160,29 @@ void reader_drop(struct conductor *c, struct reader *reader)
 
 static void trace_change(const struct conductor *c, const struct reader *reader, const char *change)
 {
-    TRACE(c->trace, TRACE_UNTETHERED_SUBSCRIPTION_STATE_CHANGE,
-          "subscriptionId=%" PRId64 " streamId=%d sessionId=%d %s",
-          reader->subscription->record.registration_id, reader->source->log.stream_id,
-          reader->source->log.session_id, change);
+    TRACE_STREAM(c->trace, TRACE_UNTETHERED_SUBSCRIPTION_STATE_CHANGE,
+                 reader->source->log.stream_id,
+                 "subscriptionId=%" PRId64 " streamId=%d sessionId=%d %s",
+                 reader->subscription->record.registration_id, reader->source->log.stream_id,
+                 reader->source->log.session_id, change);
+}
+
+static void cut_off(struct conductor *c, struct reader *reader)
+{
+    trace_change(c, reader, "ACTIVE -> LINGER");
+    reader_announce_loss(c, reader);
+    enter(c, reader, READER_LINGERING);
+}
+
+void reader_evict(struct conductor *c, struct reader *reader, int64_t front)
+{
+    if (reader->record.is_evicted)
+        return;
+    report_history(c, entry_of(c, reader, HISTORY_EVICTED, front), reader->subscription->uri);
+    reader->record.is_evicted = true;
+    journal_touch(&c->journal, &reader->durable);
+    if (reader->record.state == READER_ACTIVE)
+        cut_off(c, reader);
 }
 
 static void check_lag(struct conductor *c, struct reader *reader, int64_t lag_position)
@@ -138,9 +190,10 @@ static void check_lag(struct conductor *c, struct reader *reader, int64_t lag_po
     if (counter_get(reader->position) > lag_position) {
         reader->since_ns = c->now_ns;
     } else if (has_elapsed(c, reader->since_ns, reader->source->record->untether.window_limit_ns)) {
-        trace_change(c, reader, "ACTIVE -> LINGER");
-        reader_announce_loss(c, reader);
-        enter(c, reader, READER_LINGERING);
+        int64_t window = reader->source->record->window;
+        int64_t front = saturating_add(lag_position, window - window / 4);
+        report_history(c, entry_of(c, reader, HISTORY_CUT_OFF, front), reader->subscription->uri);
+        cut_off(c, reader);
     }
 }
 
@@ -148,14 +201,15 @@ enum reader_verdict reader_check_untethered(struct conductor *c, struct reader *
                                             int64_t lag_position)
 {
     const struct source_record *source = reader->source->record;
-    if (reader->subscription->record.tether)
+    bool is_evicted = reader->record.is_evicted;
+    if (reader->subscription->record.tether && !is_evicted)
         return READER_STAYS;
     if (reader->record.state == READER_ACTIVE) {
         check_lag(c, reader, lag_position);
         return READER_STAYS;
     }
     if (reader->record.state == READER_RESTING) {
-        if (source->state != SOURCE_ACTIVE ||
+        if (is_evicted || source->state != SOURCE_ACTIVE ||
             !has_elapsed(c, reader->since_ns, source->untether.resting_ns))
             return READER_STAYS;
         trace_change(c, reader, "RESTING -> ACTIVE");
@@ -163,7 +217,7 @@ enum reader_verdict reader_check_untethered(struct conductor *c, struct reader *
     }
     if (!has_elapsed(c, reader->since_ns, source->untether.linger_ns))
         return READER_STAYS;
-    if (!reader->subscription->record.rejoin) {
+    if (!reader->subscription->record.rejoin && !is_evicted) {
         trace_change(c, reader, "LINGER -> CLOSED");
         return READER_MUST_GO;
     }

@@ -66,6 +66,10 @@ void readers_announce_loss(struct conductor *c, const struct source *source);
 /* Frees the reader and its counter. The owner of the source must have let go of it first. */
 void reader_drop(struct conductor *c, struct reader *reader);
 
+/* Cuts off a reader that counts, tethered or not. It lingers and rests as an untethered one does,
+ * but never joins this source again. `front` is how far the source has come. */
+void reader_evict(struct conductor *c, struct reader *reader, int64_t front);
+
 /* What the owner of the source has to do after reader_check_untethered. */
 enum reader_verdict {
     READER_STAYS,             /* Nothing. */

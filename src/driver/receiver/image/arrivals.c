@@ -70,6 +70,7 @@ static void hear_sender(struct receiver_image *image, const struct origin *origi
 static void note_overrun(struct receiver_image *image, int64_t position)
 {
     receiver_count(image->agent, SYSTEM_FLOW_CONTROL_OVER_RUNS, 1);
+    image->overrun_ns = image->agent->now_ns;
     if (repair_on_overrun(&image->repair, &image->rebuild, position))
         progress_repair_soon(image);
 }
@@ -209,6 +210,7 @@ void arrivals_on_setup(struct receiver_image *image, const struct origin *origin
 {
     if (image->rejection)
         return;
+    image->setup_ns = image->agent->now_ns;
     hear_path(image, origin);
     /* A sender with one receiver repeats its SETUP only because no status message has reached it.
      */

@@ -45,9 +45,10 @@ void feedback_send_naks(const struct feedback *feedback, int64_t start, int64_t 
             .term_offset = offset,
             .length = (int32_t)min_i64(end - start, link->log.term_length - offset),
         };
-        TRACE(feedback->agent->trace, TRACE_NAK_SENT,
-              "session=%d stream=%d term_id=%d term_offset=%d length=%d channel=%s", nak.session_id,
-              nak.stream_id, nak.term_id, nak.term_offset, nak.length, link->uri);
+        TRACE_STREAM(feedback->agent->trace, TRACE_NAK_SENT, feedback->link->stream_id,
+                     "session=%d stream=%d term_id=%d term_offset=%d length=%d channel=%s",
+                     nak.session_id, nak.stream_id, nak.term_id, nak.term_offset, nak.length,
+                     link->uri);
         uint8_t bytes[WIRE_CONTROL_CAPACITY];
         int count = send_on_paths(feedback, bytes, wire_nak_encode(bytes, &nak));
         receiver_count(feedback->agent, SYSTEM_NAKS_SENT, count);

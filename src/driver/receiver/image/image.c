@@ -191,6 +191,34 @@ void image_on_storage(struct receiver_image *image)
         status_send_soon(image);
 }
 
+static bool is_overrun(const struct receiver_image *image)
+{
+    return image->overrun_ns > image->heard_ns;
+}
+
+static void show_sources(const struct receiver_image *image, int64_t period_ns)
+{
+    const struct window *window = &image->window;
+    bool has_one_path = image->paths.all.count == 1;
+    ARRAY_EACH (const struct path, path, &image->paths.all) {
+        struct peer_status peer = {
+            .subject_id = image->link->id,
+            .peer_id = path->transport->link->id,
+            .heard_ns = has_one_path
+                            ? max_i64(path->heard_ns, max_i64(image->heard_ns, image->overrun_ns))
+                            : path->heard_ns,
+            .round_trip_ns = image->repair.rtt.smoothed_ns,
+            .position = image->rebuild.gaps.high_position,
+            .setup_ns = image->setup_ns,
+            .window_length = (int32_t)(window->granted_position - window->reported_position),
+            .flags = is_overrun(image) ? PEER_IS_OVERRUN : 0,
+            /* The replies of a group go to its address, which says nothing of who sends. */
+            .address = has_one_path ? image->link->origin : path->source};
+        peer_table_note(&image->agent->context->peers.sources, &peer, image->agent->now_ns,
+                        period_ns);
+    }
+}
+
 /* Sends what an image repeats for as long as it lives, since any one frame may be lost. */
 static void tick(struct receiver_image *image)
 {
@@ -202,6 +230,7 @@ static void tick(struct receiver_image *image)
         return;
     }
     status_send(image);
+    show_sources(image, period_ns);
     if (image->announces_response)
         feedback_send_response_setup(&image->feedback, image->response_session_id);
 }
@@ -214,7 +243,7 @@ void image_on_timer(struct receiver_image *image)
                 agent->absence.grace_end_ns);
     if (!image->has_ended && agent->now_ns >= expiry_ns) {
         status_publish_source_count(image);
-        progress_end(image, IMAGE_END_SILENCE);
+        progress_end(image, is_overrun(image) ? IMAGE_END_OVERRUN : IMAGE_END_SILENCE);
     }
     if (image->feedback.is_silent)
         return;

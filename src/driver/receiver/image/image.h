@@ -41,6 +41,8 @@ struct receiver_image {
     struct paths paths;
     int64_t published_position; /* What rcv-pos was last set to. */
     int64_t heard_ns;           /* When the sender last showed that it is alive. */
+    int64_t overrun_ns;         /* When it last sent something beyond the window, or 0. */
+    int64_t setup_ns;           /* When it last sent a SETUP, or 0. */
     int64_t storage_asked;      /* The storage_trip at which the conductor was last asked. */
     int64_t outgrown_position;  /* The storage limit that the window was last found to exceed. */
     int64_t received_length;    /* All the bytes that it has stored, repairs and duplicates too. */

@@ -27,7 +27,7 @@ void progress_finish(struct receiver_image *image, bool cools_down)
 
 void progress_end(struct receiver_image *image, enum image_end how)
 {
-    progress_finish(image, how == IMAGE_END_SILENCE);
+    progress_finish(image, how == IMAGE_END_SILENCE || how == IMAGE_END_OVERRUN);
     bell_received(image->agent->context->bell, image->link->stream_id);
     receiver_tell(
         image->agent,
@@ -88,15 +88,22 @@ void progress_check_for_end(struct receiver_image *image)
     if (end.is_revoked) {
         log_set_revoked(&link->log);
         receiver_count(image->agent, SYSTEM_IMAGES_REVOKED, 1);
-        TRACE(image->agent->trace, TRACE_PUBLICATION_IMAGE_REVOKE,
-              "position=%jd session=%d stream=%d channel=%s", (intmax_t)end.position,
-              link->session_id, link->stream_id, link->uri);
+        TRACE_STREAM(image->agent->trace, TRACE_PUBLICATION_IMAGE_REVOKE, link->stream_id,
+                     "position=%jd session=%d stream=%d channel=%s", (intmax_t)end.position,
+                     link->session_id, link->stream_id, link->uri);
     }
     log_set_end_of_stream(&link->log, end.position);
     if (end.is_revoked)
         progress_end(image, IMAGE_END_REVOKED);
     else
         publish(image);
+}
+
+static void tell_of_padding(struct receiver_image *image, int64_t length)
+{
+    if (atomic_fetch_add(&image->link->padded_length, length) == 0)
+        receiver_tell(image->agent, &(struct conductor_mail){.kind = CONDUCTOR_GAPS_PADDED,
+                                                             .id = image->link->id});
 }
 
 static void pursue_gaps(struct receiver_image *image)
@@ -106,8 +113,10 @@ static void pursue_gaps(struct receiver_image *image)
             status_on_loss(image);
         image_wake_by(image, image->repair.nak.due_ns);
     } else {
-        while (repair_skip_gap(&image->repair, &image->rebuild))
+        for (int32_t length; (length = repair_skip_gap(&image->repair, &image->rebuild)) > 0;) {
+            tell_of_padding(image, length);
             status_on_loss(image);
+        }
         publish(image);
     }
 }

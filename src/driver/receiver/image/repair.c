@@ -80,14 +80,14 @@ bool repair_ask_for_gaps(struct repair *repair, struct rebuild *rebuild)
     return is_new_loss;
 }
 
-bool repair_skip_gap(struct repair *repair, struct rebuild *rebuild)
+int32_t repair_skip_gap(struct repair *repair, struct rebuild *rebuild)
 {
     int32_t length = rebuild_skip(rebuild, image_link_storage_limit(repair->feedback->link));
     if (length <= 0)
-        return false;
+        return 0;
     receiver_count(repair->feedback->agent, SYSTEM_LOSS_GAP_FILLS, 1);
     record_loss(repair, length);
-    return true;
+    return length;
 }
 
 bool repair_on_overrun(struct repair *repair, const struct rebuild *rebuild, int64_t position)

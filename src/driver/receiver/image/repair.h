@@ -32,9 +32,9 @@ void repair_init(struct repair *repair, const struct feedback *feedback, struct 
  * when the gaps change, and at nak.due_ns. */
 bool repair_ask_for_gaps(struct repair *repair, struct rebuild *rebuild);
 
-/* Covers the first gap, or part of it, with padding. Returns false if there was nothing to cover.
+/* Covers the first gap, or part of it, with padding. Returns its length, or 0 if it padded nothing.
  */
-bool repair_skip_gap(struct repair *repair, struct rebuild *rebuild);
+int32_t repair_skip_gap(struct repair *repair, struct rebuild *rebuild);
 
 /* A frame at `position` lay beyond the window's bound. Returns true if the image should skip toward
  * it. */

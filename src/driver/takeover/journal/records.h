@@ -243,8 +243,9 @@ enum reader_state { READER_ACTIVE = 0, READER_LINGERING = 1, READER_RESTING = 2 
 struct reader_record {
     int64_t source_id, subscription_id;
     int32_t counter_id;
-    uint8_t state; /* enum reader_state */
-    uint8_t spare[3];
+    uint8_t state;      /* enum reader_state */
+    uint8_t is_evicted; /* An operator has cut it off, so it rests for good. */
+    uint8_t spare[2];
 };
 
 /* A command that is out of the ring and not yet answered. Text: its payload. */
