@@ -1,7 +1,7 @@
 # Unpacks the arm64 libraries that the cross-built tests link into the build folder, so that the
 # host gains no foreign architecture.
 
-set(arm_packages libcmocka0 libcmocka-dev)
+set(arm_packages libcmocka0 libcmocka-dev libisal2 libisal-dev)
 set(arm_root ${CMAKE_BINARY_DIR}/packages)
 if(NOT "${arm_packages}" STREQUAL "${SKUA_ARM_PACKAGES}")
     execute_process(COMMAND ${CMAKE_SOURCE_DIR}/scripts/unpack-debs ${arm_root} arm64 ${arm_packages}

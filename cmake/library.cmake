@@ -8,7 +8,7 @@ list(FILTER core_sources EXCLUDE REGEX "/src/os/")
 include(cmake/optional.cmake)
 
 add_library(skua_core STATIC ${core_sources})
-target_link_libraries(skua_core PUBLIC m)
+target_link_libraries(skua_core PUBLIC m skua_galois)
 target_compile_options(skua_core PRIVATE ${skua_lto_compile})
 
 add_library(skua_os STATIC ${os_sources})

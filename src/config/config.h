@@ -176,6 +176,7 @@ struct config {
     bool udp_gso;
     bool udp_gro;
     bool wire_extensions;
+    bool sends_parity;
 
     /* Clients and housekeeping. */
     int64_t client_liveness_timeout_ns;

@@ -1,6 +1,7 @@
 /* Checks the settings against each other. */
 #include "base/bits.h"
 #include "config/config_private.h"
+#include "protocol/galois.h"
 
 #define MAX_BOOTSTRAP_NEIGHBORS 20
 
@@ -164,11 +165,22 @@ static int check_security(const struct config *config, struct error *err)
     return 0;
 }
 
+static int check_parity(const struct config *config, struct error *err)
+{
+    if (config->sends_parity && !galois_is_available())
+        return config_refuse(config, &config->sends_parity, err,
+                             "this driver was built without ISA-L; use one that has it");
+    if (config->sends_parity && !config->wire_extensions)
+        return config_refuse(config, &config->sends_parity, err, "parity needs %s, which is off",
+                             config_name(config, &config->wire_extensions));
+    return 0;
+}
+
 int config_check(const struct config *config, struct error *err)
 {
     if (check_timeouts(config, err) < 0 || check_cnc_length(config, err) < 0 ||
         check_sockets(config, err) < 0 || check_resolver(config, err) < 0 ||
-        check_security(config, err) < 0)
+        check_parity(config, err) < 0 || check_security(config, err) < 0)
         return -1;
     warn_of_unused_cpus(config);
     if (config->reserved_session_id_low > config->reserved_session_id_high)

@@ -220,6 +220,8 @@ const struct setting settings[] = {
     BOOL("skua.udp.gro", udp_gro, "true", "Receive with UDP GRO, where the kernel has it."),
     BOOL("skua.wire.extensions", wire_extensions, "true",
          "Use Skua's additions to the wire protocol with peers that are Skua too."),
+    BOOL("skua.fec", sends_parity, "false",
+         "Add forward error correction to UDP publications whose channel has no `fec`."),
 
     HEADING("Clients and housekeeping"),
     DURATION("aeron.client.liveness.timeout", client_liveness_timeout_ns, "10s", US,

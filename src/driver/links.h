@@ -59,7 +59,7 @@ struct send_params {
     uint8_t signal_eos;
     uint8_t spies_simulate_connection;
     uint8_t wants_response; /* Its SETUP asks for a response endpoint. */
-    uint8_t spare;
+    uint8_t sends_parity;   /* `fec` is on. */
 };
 
 /* How far behind snd-pos a receiver may still be missing data: the largest window, and the padding

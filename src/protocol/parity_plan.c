@@ -3,10 +3,10 @@
 #include "base/bits.h"
 #include "wire/parity.h"
 
-/* The parities for each datagram. About twice the loss leaves room for the losses that come close
- * together, and for lost parities. The least share protects against a first loss. */
-#define LEAST_SHARE 0.06
-#define SHARE_PER_LOSS 2.2
+/* The bytes of parity, headers included, for each byte of data. About three times the loss leaves
+ * room for losses that come close together, and for lost parities. */
+#define LEAST_SHARE 0.081
+#define SHARE_PER_LOSS 3.0
 #define GREATEST_SHARE 0.4
 
 /* No data waits longer than this for a parity. */
@@ -16,6 +16,9 @@
 #define HEAVY_LOSS 0.02
 
 #define WINDOW_ROWS 64
+
+/* The end of a term gets this many, since no later window will cover it again. */
+#define CLOSING_PARITIES 2
 
 /* After this much silence the earlier data has been repaired or lost, and leaves the window. */
 #define IDLE_NS (200 * MILLISECOND_NS)
@@ -57,6 +60,12 @@ static void fit_rows(struct parity_plan *plan, const struct parity_data *data)
     plan->longest_lately = plan->count_lately = 0;
 }
 
+void parity_plan_before_data(struct parity_plan *plan, const struct parity_data *data)
+{
+    if (data->floor_position >= plan->end_position && plan->timer_count > 0)
+        plan->credit += CLOSING_PARITIES;
+}
+
 void parity_plan_on_data(struct parity_plan *plan, const struct parity_data *data, int64_t now_ns)
 {
     if (data->start_position != plan->end_position || now_ns - plan->data_ns >= IDLE_NS) {
@@ -69,7 +78,9 @@ void parity_plan_on_data(struct parity_plan *plan, const struct parity_data *dat
     fit_rows(plan, data);
 
     double share = LEAST_SHARE + SHARE_PER_LOSS * plan->loss;
-    plan->credit += data->datagram_count * (share < GREATEST_SHARE ? share : GREATEST_SHARE);
+    share = share < GREATEST_SHARE ? share : GREATEST_SHARE;
+    plan->credit += share * data->datagram_count * plan->row_length /
+                    (plan->row_length + (int32_t)sizeof(struct wire_parity));
     plan->timer_count = plan->loss >= HEAVY_LOSS ? 2 : 1;
     plan->timer_ns = min_i64(plan->timer_ns, now_ns + TIMER_NS);
 }

@@ -45,6 +45,10 @@ static inline bool parity_plan_is_wanted(const struct parity_plan *plan, int64_t
     return now_ns < plan->wanted_until_ns;
 }
 
+/* Call it before parity_plan_on_data. If the new data puts the earlier data out of reach of later
+ * windows, as a new term does, it makes the last parities for that due. */
+void parity_plan_before_data(struct parity_plan *plan, const struct parity_data *data);
+
 void parity_plan_on_data(struct parity_plan *plan, const struct parity_data *data, int64_t now_ns);
 
 /* Returns how many parities to send now. If that is not 0, `window` is the first one's, and the

@@ -83,7 +83,7 @@ static bool eliminate(struct parity_system *system, const struct parity_problem 
 
 bool parity_can_solve(const struct parity_problem *problem)
 {
-    struct parity_system system;
+    struct parity_system system = {0};
     for (int32_t column = 0; column < problem->windows[0].row_length; column += system.width)
         if (!set_up(&system, problem, column) || !eliminate(&system, problem, NULL))
             return false;
@@ -94,7 +94,7 @@ void parity_solve(const struct parity_problem *problem, uint8_t *sums, uint8_t *
                   size_t ring_length)
 {
     int32_t row_length = problem->windows[0].row_length;
-    struct parity_system system;
+    struct parity_system system = {0};
     for (int32_t column = 0; column < row_length; column += system.width) {
         if (!set_up(&system, problem, column) || !eliminate(&system, problem, sums))
             return;

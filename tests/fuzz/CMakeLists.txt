@@ -5,7 +5,7 @@ foreach(name commands_fuzz network_fuzz resolver_fuzz)
     endif()
 endforeach()
 if(TARGET fuzz_objects)
-    target_include_directories(fuzz_objects PRIVATE ../sim)
+    target_include_directories(fuzz_objects PRIVATE ../sim ${PROJECT_SOURCE_DIR}/apps)
 endif()
 
 # Tracing the comparisons of the edit distance would take most of the time, and guide nothing.

@@ -1,5 +1,7 @@
 #include "driver/receiver/intake.h"
 
+#include "driver/receiver/image/recovery.h"
+
 /* One read aims to bring this much, so that it is still in the cache when it is copied to a log. */
 #define READ_LENGTH (256 * KIB)
 
@@ -59,6 +61,20 @@ static bool take_rttm(struct intake *intake, const uint8_t *bytes, size_t length
     return true;
 }
 
+/* A real NAK is meant for a sender, and a parity of a later version for a later receiver. Both are
+ * ignored without a count. */
+static bool take_parity(struct intake *intake, const uint8_t *bytes, size_t length)
+{
+    struct wire_parity parity;
+    if (!wire_parity_decode(bytes, length, &parity))
+        return true;
+    struct session_id id = {.stream_id = parity.frame.stream_id,
+                            .session_id = parity.frame.session_id};
+    struct receiver_image *image = find_image(intake, id);
+    return !image || recovery_on_parity(image, &parity, bytes + sizeof(parity),
+                                        (int32_t)(length - sizeof(parity)));
+}
+
 /* Returns false for an invalid datagram. */
 static bool take_datagram(struct intake *intake, uint8_t *bytes, size_t length)
 {
@@ -70,6 +86,8 @@ static bool take_datagram(struct intake *intake, uint8_t *bytes, size_t length)
         return take_setup(intake, bytes, length);
     if (type == WIRE_RTTM)
         return take_rttm(intake, bytes, length);
+    if (type == WIRE_NAK)
+        return take_parity(intake, bytes, length);
     return wire_type_is_known(type);
 }
 

@@ -14,8 +14,13 @@ static struct send_features features_of(const struct sender_endpoint *endpoint,
     bool offers_slices = can_slice && endpoint->sender->context.config->wire_extensions &&
                          link->mtu >= PACK_SLICE_MTU_MIN &&
                          endpoint->link->timestamp_offset == TIMESTAMP_OFF;
+    /* A repair is stamped anew, so its bytes would no longer be those that a parity was made of. */
+    bool offers_parity = link->params.sends_parity && galois_is_available() &&
+                         endpoint->sender->context.config->wire_extensions &&
+                         endpoint->link->timestamp_offset == TIMESTAMP_OFF;
     return (struct send_features){.possible = can_slice ? WIRE_FEATURE_SLICES : 0,
-                                  .offered = offers_slices ? WIRE_FEATURE_SLICES : 0};
+                                  .offered = (offers_slices ? WIRE_FEATURE_SLICES : 0) |
+                                             (offers_parity ? WIRE_FEATURE_PARITY : 0)};
 }
 
 struct sender_publication *life_cycle_open(struct sender_endpoint *endpoint,

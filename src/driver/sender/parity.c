@@ -13,6 +13,9 @@ void parity_on_data_sent(struct sender_publication *publication, int64_t start_p
         .floor_position = max_i64(term_start, publication->sender->batch.padding_end_position),
         .datagram_count = sent->datagram_count,
         .longest_datagram = sent->longest_datagram};
+    parity_plan_before_data(&publication->parity, &data);
+    if (publication->parity.credit >= 1)
+        parity_send_due(publication);
     parity_plan_on_data(&publication->parity, &data, publication->sender->now_ns);
     parity_send_due(publication);
 }
@@ -60,9 +63,10 @@ void parity_send_due(struct sender_publication *publication)
     struct parity_window window;
     int32_t count = parity_plan_take(&publication->parity, publication->log.term_length / 2,
                                      publication->sender->now_ns, &window);
-    /* The spies of a publication can move it on, and the conductor then cleans the window. */
+    /* If the publication has moved on far, the conductor may have cleaned the window. */
     if (count > 0 && publication->phase <= SEND_PHASE_ENDED &&
-        window.end_position == publication->pump.position)
+        send_repair_can_reach(&publication->repair, window.start_position,
+                              publication->pump.position))
         send_parities(publication, window, count);
     sender_publication_set_timer(publication, publication->parity.timer_ns);
 }

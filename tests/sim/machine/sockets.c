@@ -262,7 +262,8 @@ static int32_t gather(const struct os_train *message, uint8_t *bytes)
     return (int32_t)length;
 }
 
-static void transmit(struct socket *socket, const struct os_train *message)
+/* Returns false if the device has dropped every datagram of the train. */
+static bool transmit(struct socket *socket, const struct os_train *message)
 {
     static uint8_t bytes[OS_MAX_SEND_LENGTH];
     int32_t length = gather(message, bytes);
@@ -278,11 +279,13 @@ static void transmit(struct socket *socket, const struct os_train *message)
         machine_fail("sends to \"%s\" from %s", address_text(&datagram.destination).text,
                      address_text(&socket->params.bind).text);
     datagram.source = source_toward(socket, &datagram.destination);
+    int64_t overflows = socket->object.host->device.overflows;
     for (int32_t at = 0; at < length; at += segment_length) {
         datagram.bytes = bytes + at;
         datagram.length = length - at < segment_length ? length - at : segment_length;
         await_departure(socket, datagram.length, network_send(socket->object.host, &datagram));
     }
+    return (socket->object.host->device.overflows - overflows) * segment_length < length;
 }
 
 struct os_send_result os_socket_send(int handle, const struct os_train *messages, int32_t count)
@@ -292,8 +295,13 @@ struct os_send_result os_socket_send(int handle, const struct os_train *messages
     struct os_send_result result = {.stop = OS_SEND_COMPLETE};
     int32_t accepted = 0;
     while (accepted < count &&
-           (result = judge(socket, &messages[accepted])).stop == OS_SEND_COMPLETE)
-        transmit(socket, &messages[accepted++]);
+           (result = judge(socket, &messages[accepted])).stop == OS_SEND_COMPLETE) {
+        if (!transmit(socket, &messages[accepted]) && messages->reports_drops) {
+            result = stopped(OS_SEND_WOULD_BLOCK, ENOBUFS);
+            break;
+        }
+        accepted++;
+    }
     result.accepted = accepted;
     /* The answer may arrive before the sender has noted what it sent. */
     kernel_enter_slowly();

@@ -1,6 +1,8 @@
 /* Chooses each flow's topology and channel parameters, and the scripts of its clients. */
 #include "search/search.h"
 
+#include "protocol/galois.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -20,7 +22,7 @@ struct design {
     bool anchored;        /* Each sink has a reader that stays. */
     const char *strategy; /* Of flow control, or NULL. */
     bool awaits_group;    /* The sender waits for every sink. */
-    bool exclusive, cubic;
+    bool exclusive, cubic, has_parity;
     int32_t term_length, mtu, window;
     int32_t crowd_size;
 };
@@ -92,6 +94,8 @@ static void write_publisher_channel(struct actor *actor, const struct design *de
     else
         append_source(channel, design);
     append(channel, "|term-length=%d|mtu=%d", design->term_length, design->mtu);
+    if (design->topology != IPC && design->has_parity)
+        append(channel, "|fec=true");
     if (design->strategy)
         append(channel, "|fc=%s,g:%s/%d", design->strategy,
                strcmp(design->strategy, "tagged") == 0 ? "7" : "",
@@ -263,6 +267,7 @@ static void choose_route(struct design *design)
 
     /* Flow and congestion control belong to the endpoints. */
     design->cubic = chance(0.15);
+    design->has_parity = chance(0.3) && galois_is_available();
     design->anchored = chance(0.8);
     design->strategy =
         design->topology >= MULTICAST ? ONE_OF(const char *, NULL, "min", "min", "tagged") : NULL;

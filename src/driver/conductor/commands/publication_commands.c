@@ -79,6 +79,8 @@ static int plan_record(const struct conductor *c, struct plan *plan, struct erro
                    .untether = untether_timeouts_of(config, channel)},
         .send = {.max_resend = optional_or(channel->max_resend, (int32_t)config->max_resend),
                  .signal_eos = optional_or(channel->signal_eos, true),
+                 .sends_parity =
+                     !is_ipc(plan) && optional_or(channel->sends_parity, config->sends_parity),
                  .spies_simulate_connection =
                      !is_ipc(plan) && optional_or(channel->spies_simulate_connection,
                                                   config->spies_simulate_connection),
@@ -153,6 +155,7 @@ static void warn_of_ignored(struct conductor *c, const struct plan *plan,
          wanted->source.window != record->source.window},
         {"linger", channel->linger_ns.set, wanted->linger_ns != record->linger_ns},
         {"eos", channel->signal_eos.set, wanted->send.signal_eos != record->send.signal_eos},
+        {"fec", channel->sends_parity.set, wanted->send.sends_parity != record->send.sends_parity},
         {"max-resend", channel->max_resend.set, wanted->send.max_resend != record->send.max_resend},
     };
     report_ignored_options(c, options, COUNT_OF(options), existing->uri);

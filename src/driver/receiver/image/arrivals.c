@@ -191,6 +191,8 @@ bool arrivals_on_data(struct receiver_image *image, const struct origin *origin,
         return false;
     if (UNLIKELY(image->endpoint->has_timestamps))
         stamps_apply(image->endpoint->link, datagram->bytes, datagram->length, datagram->media_ns);
+    if (UNLIKELY(image->parity != NULL))
+        parity_decoder_on_data(image->parity, position, extent.bytes, extent.length, extent.span);
     add_to_run(run, image, position, &extent, kind == WIRE_DATA_FRAMES);
     return true;
 }

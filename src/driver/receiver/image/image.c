@@ -109,6 +109,8 @@ void image_open(struct image_set *set, struct image_link *link)
     repair_init(&image->repair, &image->feedback, &set->losses);
     struct session_id id = {.stream_id = link->stream_id, .session_id = link->session_id};
     image->features = offered_features(image->endpoint, id) & usable_features(image);
+    /* Parity recovers runs of bytes, and so needs all that slices do. */
+    image->can_use_parity = (usable_features(image) & WIRE_FEATURE_SLICES) && galois_is_available();
     take_session(image, id);
     image_wake_by(image, agent->now_ns);
 }
@@ -126,6 +128,7 @@ void image_close(struct receiver_image *image)
     window_free(&image->window);
     paths_free(&image->paths);
     rebuild_free(&image->rebuild);
+    parity_decoder_free(image->parity);
     free(image->rejection);
     free(image);
 }

@@ -19,6 +19,7 @@
 #include "driver/receiver/image/repair.h"
 #include "driver/receiver/image/senders.h"
 #include "driver/receiver/image/window.h"
+#include "protocol/parity_decoder.h"
 
 /* What all of the receiver's images share. Each cycle finds in it those that have work. */
 struct image_set {
@@ -55,6 +56,8 @@ struct receiver_image {
     struct sweep_item watch;
     struct list_node gaps_node;
     struct repair repair;
+    bool can_use_parity;
+    struct parity_decoder *parity; /* NULL until the first parity arrives. */
     struct feedback feedback;
 
     struct deadline timer;

@@ -12,7 +12,8 @@ static struct wire_extension extension_of(const struct receiver_image *image)
         return (struct wire_extension){0};
     return (struct wire_extension){
         .present = true,
-        .features = image->features,
+        .features = image->features | (image->can_use_parity ? WIRE_FEATURE_PARITY : 0),
+        .loss_per_million = image->parity ? parity_decoder_loss_per_million(image->parity) : 0,
         .round_trip_ns = image->repair.rtt.smoothed_ns,
         .pace_bytes_per_second = image->window.congestion.decision.pace_bytes_per_second,
     };

@@ -167,6 +167,7 @@ FIELD(send_params, max_resend, 32);
 FIELD(send_params, signal_eos, 36);
 FIELD(send_params, spies_simulate_connection, 37);
 FIELD(send_params, wants_response, 38);
+FIELD(send_params, sends_parity, 39);
 
 SIZE(publication_record, 208);
 FIELD(publication_record, source, 0);
