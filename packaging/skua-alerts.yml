@@ -9,6 +9,43 @@ groups:
         annotations:
           summary: No media driver is running; see skua health.
 
+      # The job's name is the site's own, so the exporter is known by what it once exported.
+      - alert: SkuaExporterDown
+        expr: up == 0 and on (job, instance) last_over_time(skua_up[1d])
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The exporter does not answer, so no other alert about this driver can fire.
+
+      - alert: SkuaDriverRecovered
+        expr: increase(skua_recoveries_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The driver crashed and was recovered; see skua events.
+
+      - alert: SkuaDataSkipped
+        expr: increase(skua_skipped_bytes_total[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Subscribers have missed data for good ({{ $labels.reason }}); see skua loss.
+
+      - alert: SkuaStreamBackPressured
+        expr: avg_over_time(skua_stream_back_pressured[5m]) > 0.5
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: The publisher of stream {{ $labels.stream_id }} mostly has to wait; see skua why.
+
+      # The lag never fell below what the stream carries in five seconds.
+      - alert: SkuaSubscriberLagging
+        expr: >-
+          min_over_time(skua_subscriber_lag_bytes[2m])
+          > ignoring (subscription_id, client) group_left 5 * rate(skua_stream_bytes_total[2m])
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A subscriber of stream {{ $labels.stream_id }} is over 5 s behind; see skua why.
+
       - alert: SkuaStreamStalled
         expr: >-
           min_over_time(skua_stream_backlog_bytes[1m]) > 0
@@ -19,7 +56,7 @@ groups:
           summary: Stream {{ $labels.stream_id }} has data that is not being taken; see skua why.
 
       - alert: SkuaStreamUnconnected
-        expr: skua_stream_unconnected == 1
+        expr: skua_stream_unconnected == 1 unless skua_stream_waiting == 1
         for: 5m
         labels: {severity: warning}
         annotations:

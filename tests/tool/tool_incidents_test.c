@@ -2,6 +2,7 @@
 #include "why.h"
 
 #include "support/hosts.h"
+#include "support/take_over.h"
 
 #define ACROSS "aeron:udp?endpoint=" FAR_ADDRESS ":4000"
 
@@ -124,6 +125,91 @@ static void an_overflow_of_long_ago_is_not_blamed_for_loss_on_the_network(void)
     assert_string_equal(said(scene.far, "small-buffer"), "");
 }
 
+static void open_firewall(void)
+{
+    assert_status(RUN("nft", "delete table inet wall"), 0);
+}
+
+static void an_outage_in_one_direction_is_told_during_it_and_after_it(void)
+{
+    struct scene scene = scene_open("aeron.image.liveness.timeout=3s");
+    struct pair pair = pair_start(scene.near, scene.far, ACROSS, 1);
+    host_enter(FAR);
+    firewall("input", "udp dport 4000 drop");
+    AWAIT(writer_offer(pair.writer, 1) == 1);
+
+    struct run *sending = TOOL_START(scene.near, NULL, "why");
+    const char *text = await_said(scene.far, "peer-silent", "The sender at " NEAR_ADDRESS ":");
+    assert_contains(text, "nothing has come from there to this host for ");
+    assert_contains(run_output(run_await(sending)), "what this host sends does not reach it");
+
+    await_said(scene.far, "peer-silent", "Its image has timed out");
+    await_said(scene.near, "peer-silent", "The receiver at " FAR_ADDRESS ":4000 is silent");
+    open_firewall();
+    AWAIT(pair.reader->images_gained == 2);
+    assert_contains(await_said(scene.far, "data-skipped", "Subscribers never got "),
+                    " from " NEAR_ADDRESS ":");
+    assert_string_equal(said(scene.far, "peer-silent"), "");
+    struct run *metrics = TOOL(scene.far, "metrics");
+    assert_contains(run_output(metrics), "skua_skipped_bytes_total{reason=\"silence\"} ");
+    assert_null(strstr(run_output(metrics), "skua_skipped_bytes_total{reason=\"silence\"} 0"));
+    await_well(scene.near);
+}
+
+static void status_messages_that_a_firewall_drops_are_told_at_both_ends(void)
+{
+    struct scene scene = scene_open(NULL);
+    pair_start(scene.near, scene.far, ACROSS, 1);
+    host_enter(FAR);
+    firewall("output", "udp sport 4000 drop");
+    scene.far->errors_expected = true;
+
+    await_said(scene.far, "cannot-send", "its own firewall");
+    await_said(scene.near, "peer-silent", "The receiver at " FAR_ADDRESS ":4000 is silent");
+
+    /* Only a sender that has never been answered keeps asking to connect. */
+    subscribe(scene.far, ACROSS, 2);
+    publish(scene.near, ACROSS, 2);
+    await_said(scene.far, "feedback-lost", "status messages from this host do not reach it");
+    open_firewall();
+    await_well(scene.near);
+}
+
+#define MEMBER "aeron:udp?control=" NEAR_ADDRESS ":4020|endpoint="
+
+static void a_member_that_dies_is_called_silent_and_is_remembered(void)
+{
+    struct scene scene = scene_open(NULL);
+    struct writer *writer = publish(
+        scene.near, "aeron:udp?control=" NEAR_ADDRESS ":4020|control-mode=dynamic|fc=min,t:3s", 1);
+    struct reader *lives = subscribe(scene.near, MEMBER NEAR_ADDRESS ":4021", 1);
+    TRANSFER(writer, 1, lives, subscribe(scene.far, MEMBER FAR_ADDRESS ":4022", 1));
+    skuad_kill(scene.far, SIGKILL);
+
+    AWAIT(stream_step(writer, lives) &&
+          strstr(said(scene.near, "peer-silent"), FAR_ADDRESS ":4022"));
+    assert_string_equal(said(scene.near, "slow-receiver"), "");
+    TRANSFER(writer, MANY, lives);
+    await_said(scene.near, "peer-silent", "the stream no longer waits for it");
+}
+
+static void a_crash_is_reported_and_the_network_not_blamed_for_it(void)
+{
+    struct scene scene = scene_open(NULL);
+    struct pair pair = pair_start(scene.near, scene.far, ACROSS, 1);
+    skuad_kill(scene.far, SIGKILL);
+    AWAIT(writer_offer(pair.writer, 5) > 0);
+    AWAIT(skuad_sum(scene.near, COUNTER_TYPE_SENDER_POSITION) ==
+          skua_publication_position(pair.writer->publication));
+    host_enter(FAR);
+    skuad_replace(scene.far, KILLED, TAKE_OVER(scene.far, NULL));
+    AWAIT(reader_has_all(pair.reader, pair.writer) && skuad_bytes_lost(scene.far) > 0);
+
+    await_said(scene.far, "driver-crashed", "was recovered");
+    assert_string_equal(said(scene.far, "network-loss"), "");
+    assert_contains(run_output(TOOL(scene.far, "metrics")), "\nskua_recoveries_total 1\n");
+}
+
 /* These are the streams of an Archive that nobody uses. */
 static void a_server_that_waits_for_its_first_client_is_no_trouble(void)
 {
@@ -158,7 +244,11 @@ static void a_filter_narrows_the_answer_and_makes_waiting_count(void)
     assert_string_equal(run_output(ASK("--stream=4")), "This driver has no such stream.\n");
 }
 
-SYSTEM_MAIN(TEST(a_slow_subscriber_that_throttles_another_host_is_named_on_every_look),
+SYSTEM_MAIN(TEST(an_outage_in_one_direction_is_told_during_it_and_after_it),
+            TEST(status_messages_that_a_firewall_drops_are_told_at_both_ends),
+            TEST(a_member_that_dies_is_called_silent_and_is_remembered),
+            TEST(a_crash_is_reported_and_the_network_not_blamed_for_it),
+            TEST(a_slow_subscriber_that_throttles_another_host_is_named_on_every_look),
             TEST(a_link_that_is_narrower_than_the_channel_is_named_with_both_sizes),
             TEST(a_group_that_is_joined_on_the_wrong_interface_names_them_all),
             TEST(an_overflow_of_long_ago_is_not_blamed_for_loss_on_the_network),

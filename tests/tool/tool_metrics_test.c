@@ -129,7 +129,83 @@ static void the_server_keeps_to_loopback_unless_told(void)
     assert_contains(run_output(run_stop(serve("[::1]:9464"), SIGTERM)), "http://[::1]:9464/");
 }
 
-SYSTEM_MAIN(TEST(promtool_accepts_the_text_whatever_clients_are_called),
+static void add_counter(struct skuad *driver, int32_t type_id, int64_t key, int64_t value)
+{
+    struct skua_counter *counter;
+    assert_ok(skua_counter_add(driver->client, type_id, &key, sizeof key, "", 0, &counter));
+    skua_counter_set(counter, value);
+}
+
+static void counters_of_archive_and_cluster_become_metrics(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    add_counter(driver, 100, 42, 4096);
+    add_counter(driver, 107, INT64_C(1) << 40, 1500 * MILLISECOND_NS);
+    add_counter(driver, 215, INT64_C(1) << 32 | 7, 3);
+    const char *text = run_output(TOOL(driver, "metrics"));
+    assert_int_equal(sample(text, "skua_archive_recorded_bytes_total{recording_id=\"42\""), 4096);
+    assert_true(sample(text, "skua_archive_write_seconds_total{archive_id=\"1099511627776\"") ==
+                1.5);
+    assert_int_equal(sample(text, "skua_cluster_service_errors_total{cluster_id=\"7\""), 3);
+}
+
+static bool returns_data(const char *query)
+{
+    struct run *run = RUN("promtool", "query", "instant", "http://127.0.0.1:9090", query);
+    return run->status == 0 && strstr(run_output(run), "=>");
+}
+
+/* Fills in the dashboard's one variable, as Grafana does for "All". */
+static void await_data(const char *expression, struct pair pair)
+{
+    char query[1024] = "";
+    for (const char *variable; (variable = strstr(expression, "$instance"));) {
+        snprintf(query + strlen(query), sizeof query - strlen(query), "%.*s.*",
+                 (int)(variable - expression), expression);
+        expression = variable + strlen("$instance");
+    }
+    snprintf(query + strlen(query), sizeof query - strlen(query), "%s", expression);
+    for (int64_t deadline_ns = monotonic_ns() + 4 * AWAIT_NS; !returns_data(query);) {
+        stream_step(pair.writer, pair.reader);
+        await_pause(deadline_ns, query, __FILE__, __LINE__);
+    }
+}
+
+static void every_query_of_the_dashboard_returns_data_from_prometheus(void)
+{
+    struct skuad *driver =
+        skuad_start(&(struct skuad_options){.dir = "/dev/shm/shown", .settings = {TENTH_LOST}});
+    struct pair pair = pair_start(driver, driver, UDP, 1);
+    static const int32_t component_types[] = {106, 109, 201, 203};
+    for (size_t i = 0; i < COUNT_OF(component_types); i++)
+        add_counter(driver, component_types[i], 0, 1);
+    struct run *exporter = TOOL_START(driver, NULL, "metrics", "--listen=9464");
+    assert_true(file_write("/dev/shm/prometheus.yml",
+                           "scrape_configs: [{job_name: skua, scrape_interval: 250ms, "
+                           "static_configs: [{targets: ['127.0.0.1:9464']}]}]\n"));
+    struct run *server =
+        run_start(NULL, (const char *[]){"prometheus", "--config.file=/dev/shm/prometheus.yml",
+                                         "--storage.tsdb.path=/dev/shm/prometheus",
+                                         "--web.listen-address=127.0.0.1:9090", NULL});
+
+    json_t *dashboard = json_load_file(SKUA_SOURCE_DIR "/packaging/skua-dashboard.json", 0, NULL);
+    const json_t *panels = json_object_get(dashboard, "panels");
+    int count = 0;
+    for (size_t i = 0; i < json_array_size(panels); i++) {
+        const json_t *targets = json_object_get(json_array_get(panels, i), "targets");
+        for (size_t j = 0; j < json_array_size(targets); j++, count++)
+            await_data(json_string_value(json_object_get(json_array_get(targets, j), "expr")),
+                       pair);
+    }
+    json_decref(dashboard);
+    assert_true(count > 20);
+    run_stop(server, SIGKILL);
+    run_stop(exporter, SIGTERM);
+}
+
+SYSTEM_MAIN(TEST(counters_of_archive_and_cluster_become_metrics),
+            TEST(every_query_of_the_dashboard_returns_data_from_prometheus),
+            TEST(promtool_accepts_the_text_whatever_clients_are_called),
             TEST(the_manual_and_the_rules_use_the_real_names),
             TEST(the_alerts_fire_when_they_should), TEST(the_server_outlives_drivers),
             TEST(the_server_keeps_to_loopback_unless_told))

@@ -1,6 +1,7 @@
 /* skua why: each test stages the real situation, and most then mend it and see the report clear. */
 #include "why.h"
 
+#include "base/text.h"
 #include "os/socket.h"
 
 #include <unistd.h>
@@ -142,14 +143,31 @@ static void a_spy_stops_polling(void)
     assert_contains(await_said(driver, "slow-subscriber", "recorder"), "Spy subscription ");
 }
 
-static void an_untethered_subscriber_at_rest_is_not_blamed(void)
+static void an_untethered_subscriber_is_reported_as_cut_off_with_what_it_missed(void)
 {
-    struct skuad *driver = SKUAD("aeron.untethered.window.limit.timeout=20ms",
-                                 "aeron.untethered.resting.timeout=1000s");
+    struct skuad *driver =
+        SKUAD("aeron.untethered.window.limit.timeout=200ms", "aeron.untethered.linger.timeout=20ms",
+              "aeron.untethered.resting.timeout=1000s");
+    struct reader *idle = reader_add(connect_as(driver, "idle"), IPC "?tether=false", 1);
+    struct pair pair = {publish(driver, IPC, 1), subscribe(driver, IPC, 1)};
+    AWAIT(stream_step(pair.writer, pair.reader) && idle->images_lost == 1);
+    assert_flows(pair);
+
+    int64_t missed = skua_publication_position(pair.writer->publication);
+    const char *text = await_said(driver, "subscriber-cut-off",
+                                  format("It has missed %s.", text_rounded_size(missed).text));
+    assert_contains(text, " of idle (client ");
+    assert_string_equal(said(driver, "slow-subscriber"), "");
+}
+
+static void an_untethered_subscriber_is_not_advised_to_become_one(void)
+{
+    struct skuad *driver = SKUAD("aeron.untethered.window.limit.timeout=1000s");
     struct reader *idle = subscribe(driver, IPC "?tether=false", 1);
-    pair_start(driver, driver, IPC, 1);
-    AWAIT(idle->images_lost == 1);
-    await_well(driver);
+    struct writer *writer = publish(driver, IPC, 1);
+    TRANSFER(writer, 1, idle);
+    AWAIT(writer_offer(writer, MANY) == 0);
+    assert_null(strstr(await_said(driver, "slow-subscriber", "will cut it off"), "tether=false"));
 }
 
 static void a_remote_receiver_is_the_slow_one(void)
@@ -275,7 +293,8 @@ SYSTEM_MAIN(TEST(it_says_nothing_of_healthy_streams),
             TEST(an_mtu_above_the_window_is_told_at_both_ends), TEST(nobody_is_at_the_other_end),
             TEST(a_name_does_not_resolve), TEST(a_group_is_below_its_minimum),
             TEST(one_of_several_subscribers_stops_polling), TEST(a_spy_stops_polling),
-            TEST(an_untethered_subscriber_at_rest_is_not_blamed),
+            TEST(an_untethered_subscriber_is_reported_as_cut_off_with_what_it_missed),
+            TEST(an_untethered_subscriber_is_not_advised_to_become_one),
             TEST(a_remote_receiver_is_the_slow_one), TEST(a_publisher_leaves_a_claim_unfinished),
             TEST(the_driver_does_not_raise_a_limit), TEST(storage_is_full),
             TEST(the_window_is_larger_than_the_kernel_allows), TEST(the_kernel_drops_datagrams),

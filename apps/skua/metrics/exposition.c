@@ -1,10 +1,11 @@
 #include "metrics/exposition.h"
 
 #include "base/bits.h"
-#include "model/describe.h"
+#include "metrics/components.h"
+#include "metrics/samples.h"
+#include "metrics/sealing.h"
+#include "why/why.h"
 
-/* A metric's name says how it is written. One that ends in _total is a counter, and the value of
- * one that ends in _seconds is converted from nanoseconds. */
 static const struct system_metric {
     enum system_counter id;
     const char *name, *help;
@@ -52,47 +53,6 @@ static const struct system_metric {
     {SYSTEM_RESOLVER_MAX_TIME, "longest_lookup_seconds", "The longest name look-up."},
     {SYSTEM_RESOLVER_OVER_THRESHOLD, "slow_lookups_total", "Name look-ups over their threshold."},
 };
-
-static bool ends_with(const char *text, const char *suffix)
-{
-    size_t length = strlen(text), suffix_length = strlen(suffix);
-    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
-}
-
-static void write_family(FILE *out, const char *name, const char *help)
-{
-    fprintf(out, "# HELP skua_%s %s\n# TYPE skua_%s %s\n", name, help, name,
-            ends_with(name, "_total") ? "counter" : "gauge");
-}
-
-static void write_value(FILE *out, const char *name, int64_t value)
-{
-    if (ends_with(name, "_seconds"))
-        fprintf(out, " %.9f\n", (double)value / 1e9);
-    else
-        fprintf(out, " %jd\n", (intmax_t)value);
-}
-
-static void write_single(FILE *out, const char *name, const char *help, int64_t value)
-{
-    if (value == ABSENT)
-        return;
-    write_family(out, name, help);
-    fprintf(out, "skua_%s", name);
-    write_value(out, name, value);
-}
-
-/* The snapshot's texts are valid UTF-8 with no line breaks, which leaves two things to escape. */
-static void write_quoted(FILE *out, const char *text)
-{
-    fputc('"', out);
-    for (; *text; text++) {
-        if (*text == '"' || *text == '\\')
-            fputc('\\', out);
-        fputc(*text, out);
-    }
-    fputc('"', out);
-}
 
 static void write_agents(FILE *out, const struct snapshot *snapshot, const char *name,
                          const char *help, const enum system_counter ids[3])
@@ -155,16 +115,6 @@ static void write_storage(FILE *out, const char *directory)
                  storage.free_length);
 }
 
-/* Leaves the braces open for more labels. */
-static void begin_sample(FILE *out, const char *name, const struct stream_entry *stream)
-{
-    fprintf(out, "skua_%s{kind=\"%s\",stream_id=\"%d\",session_id=\"%d\",registration_id=\"%jd\"",
-            name, describe_kind(stream->kind), stream->stream_id, stream->session_id,
-            (intmax_t)stream->registration_id);
-    fputs(",channel=", out);
-    write_quoted(out, stream->channel);
-}
-
 struct stream_metric {
     const char *name, *help;
     int64_t value;
@@ -181,11 +131,15 @@ static struct stream_metric stream_metric(const struct stream_entry *stream, siz
         {"stream_unconnected",
          "1 if a publication has no receiver, or a subscription no publisher.",
          stream->state == STREAM_UNCONNECTED},
+        {"stream_waiting", "1 if it is unconnected only because no peer has come to it yet.",
+         stream->state == STREAM_UNCONNECTED && stream->trouble == TROUBLE_NONE},
         {"stream_back_pressured", "1 if the publisher is at its limit.",
          stream->state == STREAM_BACK_PRESSURED},
         {"stream_subscribers", "Subscriptions and spies on this driver.",
          (int64_t)stream->readers.count},
         {"stream_lost_bytes_total", "Bytes found missing, repaired or not.", stream->lost_length},
+        {"stream_skipped_bytes_total", "Bytes of the session that subscribers never got.",
+         stream->skipped_length},
         {"stream_naks_total", "NAKs received by a sender, or sent by a receiver.", stream->naks},
         {"stream_flow_control_limits_total", "Times that the sender ran into its limit.",
          stream->back_pressure_events},
@@ -205,7 +159,7 @@ static void write_streams(FILE *out, const struct snapshot *snapshot)
             int64_t value = stream_metric(stream, i).value;
             if (value == ABSENT)
                 continue;
-            begin_sample(out, family.name, stream);
+            begin_stream_sample(out, family.name, stream);
             fprintf(out, "} %jd\n", (intmax_t)value);
         }
     }
@@ -218,11 +172,80 @@ static void write_readers(FILE *out, const struct snapshot *snapshot)
     ARRAY_EACH (const struct stream_entry, stream, &snapshot->streams) {
         ARRAY_EACH (const struct stream_reader, reader, &stream->readers) {
             const struct client_entry *client = snapshot_client(snapshot, reader->client_id);
-            begin_sample(out, name, stream);
+            begin_stream_sample(out, name, stream);
             fprintf(out, ",subscription_id=\"%jd\",client=", (intmax_t)reader->subscription_id);
             write_quoted(out, client ? client->name : "");
             fprintf(out, "} %jd\n", (intmax_t)reader_lag_length(stream, reader));
         }
+    }
+}
+
+static struct stream_metric peer_metric(const struct stream_entry *stream,
+                                        const struct stream_peer *peer, size_t index)
+{
+    const struct stream_metric metrics[] = {
+        {"peer_round_trip_seconds", "The round trip to a receiver or source.", peer->round_trip_ns},
+        {"peer_silence_seconds", "Time since it was last heard.", peer->silence_ns},
+        {"peer_lag_bytes", "How far the receiving end is behind the sending end.",
+         peer_lag_length(stream, peer)},
+        {"peer_window_bytes", "The receiving end's window.", peer->window_length},
+        {0},
+    };
+    return metrics[index];
+}
+
+/* Two receivers on one host can have the same address, so a peer's id is a label too. */
+static void write_peers(FILE *out, const struct snapshot *snapshot)
+{
+    struct stream_metric family;
+    for (size_t i = 0;
+         (family = peer_metric(&(struct stream_entry){0}, &(struct stream_peer){0}, i)).name; i++) {
+        write_family(out, family.name, family.help);
+        ARRAY_EACH (const struct stream_entry, stream, &snapshot->streams) {
+            ARRAY_EACH (const struct stream_peer, peer, &stream->peers) {
+                int64_t value = peer_metric(stream, peer, i).value;
+                if (value == ABSENT)
+                    continue;
+                begin_stream_sample(out, family.name, stream);
+                fprintf(out, ",peer=\"%s\",peer_id=\"%jd\"}", address_text(&peer->address).text,
+                        (intmax_t)peer->id);
+                write_value(out, family.name, value);
+            }
+        }
+    }
+}
+
+static void write_drops(FILE *out, const struct snapshot *snapshot)
+{
+    const char *name = "socket_drops_total";
+    write_family(out, name, "Datagrams that the kernel dropped at an endpoint's full sockets.");
+    ARRAY_EACH (const struct endpoint_entry, endpoint, &snapshot->endpoints) {
+        fprintf(out, "skua_%s{side=\"%s\",endpoint_id=\"%jd\",channel=", name,
+                endpoint->receives ? "receive" : "send", (intmax_t)endpoint->id);
+        write_quoted(out, endpoint->channel);
+        fputc('}', out);
+        write_value(out, name, endpoint->drop_count);
+    }
+}
+
+static void write_history(FILE *out, const struct snapshot *snapshot)
+{
+    const int64_t *counts = snapshot->event_counts;
+    write_single(out, "take_overs_total", "Live take-overs.", counts[HISTORY_TOOK_OVER]);
+    write_single(out, "recoveries_total", "Crashes that were recovered from.",
+                 counts[HISTORY_RECOVERED]);
+    write_single(out, "cut_offs_total", "Untethered subscribers that were cut off.",
+                 counts[HISTORY_CUT_OFF]);
+    write_single(out, "evictions_total", "Subscribers that were evicted.", counts[HISTORY_EVICTED]);
+    write_single(out, "peer_timeouts_total", "Receivers and images that timed out.",
+                 saturating_add(counts[HISTORY_IMAGE_TIMED_OUT],
+                                saturating_add(counts[HISTORY_RECEIVER_TIMED_OUT],
+                                               counts[HISTORY_MEMBER_TIMED_OUT])));
+    const char *name = "skipped_bytes_total";
+    write_family(out, name, "Bytes that subscribers never got.");
+    for (int32_t reason = REASON_SILENCE; reason <= LAST_REASON_TO_SKIP; reason++) {
+        fprintf(out, "skua_%s{reason=\"%s\"}", name, history_reason_name(reason));
+        write_value(out, name, snapshot->skipped_lengths[reason]);
     }
 }
 
@@ -235,8 +258,15 @@ int exposition_write(const struct exposition *exposition, FILE *out, struct erro
     if (up) {
         write_driver(out, &snapshot);
         write_storage(out, exposition->directory);
+        write_sealing_metrics(out, exposition->directory);
+        write_components(out, exposition->directory);
     }
+    if (up && snapshot.has_history)
+        write_history(out, &snapshot);
     if (up && !exposition->without_streams) {
+        why_explain(&snapshot, exposition->directory);
+        write_drops(out, &snapshot);
+        write_peers(out, &snapshot);
         write_streams(out, &snapshot);
         write_readers(out, &snapshot);
     }

@@ -23,6 +23,7 @@ const char *describe_state(enum stream_state state)
 const char *describe_trouble(enum trouble trouble)
 {
     static const char *const names[] = {[TROUBLE_AT_RISK] = "at-risk",
+                                        [TROUBLE_SILENT] = "silent",
                                         [TROUBLE_LAGGING] = "lagging",
                                         [TROUBLE_BACK_PRESSURED] = "back-pressured",
                                         [TROUBLE_UNCONNECTED] = "unconnected",

@@ -35,6 +35,8 @@ static void read_source(struct snapshot *snapshot, const struct saved_record *re
         return;
     bool received = record->kind == RECORD_IMAGE;
     stream->endpoint = snapshot_endpoint(snapshot, record->source.endpoint_id, received);
+    if (received && record->source.state == SOURCE_LINGERING)
+        stream->state = STREAM_CLOSING;
     if (received)
         stream->remote = record->image.origin;
     else if (stream->endpoint)

@@ -192,7 +192,7 @@ static void read_state(struct stream_entry *stream, const char *path, struct err
     bool connected =
         stream->readers.count > 0 || stream->sender_limit > stream->sender_position ||
         (stream->sender_position != ABSENT && stream->publisher_limit > stream->sender_position);
-    bool ended = received && stream->readers.count == 0;
+    bool ended = stream->state == STREAM_CLOSING || (received && stream->readers.count == 0);
     find_backlog(stream);
 
     char name[64];
@@ -276,6 +276,8 @@ int snapshot_take(struct snapshot *snapshot, const char *path, const struct snap
             read_state(stream, path, err);
         if (before && stream->kind != STREAM_WAITING)
             find_rates(stream, before, snapshot->interval_ns);
+        if (before)
+            compare_peers(stream, before, snapshot->interval_ns);
         stream->is_held_back = trouble_of_backlog(stream, before) != TROUBLE_NONE;
         stream->trouble = trouble_of(stream, before, snapshot->taken_ms);
     }

@@ -36,6 +36,7 @@ enum trouble {
     TROUBLE_LAGGING, /* It moves, but has not got through what waited in the previous snapshot. */
     TROUBLE_BACK_PRESSURED, /* It moves, but was at its limit in the previous snapshot too. */
     TROUBLE_LOSING,         /* Datagrams were lost in the last seconds, repaired or not. */
+    TROUBLE_SILENT,  /* A peer is not heard, does not hear this host, or has gone on without it. */
     TROUBLE_STALLED, /* Data has waited since the previous snapshot, and none of it was taken. */
 };
 
@@ -96,6 +97,7 @@ struct stream_peer {
     int64_t window_length;
     bool is_member;  /* Flow control waits for it. */
     bool is_overrun; /* The source has gone on beyond this receiver's window. */
+    bool is_stuck;   /* A receiver is heard, but has taken nothing since the previous snapshot. */
 };
 
 struct stream_entry {
@@ -110,6 +112,8 @@ struct stream_entry {
     const struct endpoint_entry *endpoint; /* NULL for IPC, or if it is not known. */
     ARRAY(struct stream_reader) readers;
     ARRAY(struct stream_peer) peers;
+    bool has_stuck_receiver;
+    bool is_unheard;        /* Its source has kept sending SETUPs since the previous snapshot. */
     ARRAY(int64_t) holders; /* The clients that have it as a publication; known only on a Skua. */
     /* The first diagnosis of this stream, once why_explain has run. */
     const struct diagnosis *diagnosis;

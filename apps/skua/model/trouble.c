@@ -3,6 +3,61 @@
 /* A loss keeps its stream marked for this long, so that a person has time to see it. */
 #define RECENT_LOSS_MS 5000
 
+/* Drivers send a status message or a heartbeat at least five times a second. */
+#define SILENCE_NS (1500 * MILLISECOND_NS)
+
+/* A sender that is not connected sends a SETUP every 100 ms. */
+#define SETUP_PERIOD_NS (400 * MILLISECOND_NS)
+
+/* In a shorter look, a receiver may simply have sent no status message. */
+#define LEAST_STUCK_NS (450 * MILLISECOND_NS)
+
+bool peer_is_silent(const struct stream_entry *stream, const struct stream_peer *peer)
+{
+    return stream->state != STREAM_CLOSING && peer->silence_ns > SILENCE_NS;
+}
+
+bool peer_asks_for_setup(const struct stream_peer *peer)
+{
+    return peer->setup_age_ns != ABSENT && peer->setup_age_ns < SETUP_PERIOD_NS;
+}
+
+static const struct stream_peer *find_peer(const struct stream_entry *stream, int64_t id)
+{
+    ARRAY_EACH (const struct stream_peer, peer, &stream->peers)
+        if (peer->id == id)
+            return peer;
+    return NULL;
+}
+
+void compare_peers(struct stream_entry *stream, const struct stream_entry *before,
+                   int64_t interval_ns)
+{
+    /* In a group, SETUPs are also sent for other members. */
+    bool is_unicast = stream->endpoint && !stream->endpoint->is_group;
+    ARRAY_EACH (struct stream_peer, peer, &stream->peers) {
+        const struct stream_peer *earlier = find_peer(before, peer->id);
+        if (!earlier || stream->state == STREAM_CLOSING)
+            continue;
+        stream->is_unheard |= is_unicast && peer_asks_for_setup(peer) &&
+                              peer_asks_for_setup(earlier) &&
+                              peer->setup_age_ns < earlier->setup_age_ns + interval_ns / 2;
+        peer->is_stuck = stream->kind == STREAM_SEND && interval_ns >= LEAST_STUCK_NS &&
+                         (peer->is_member || stream->peers.count == 1) &&
+                         earlier->position < before->sender_position &&
+                         peer->position == earlier->position && peer->silence_ns < interval_ns / 2;
+        stream->has_stuck_receiver |= peer->is_stuck;
+    }
+}
+
+static bool has_peer_out_of_touch(const struct stream_entry *stream)
+{
+    ARRAY_EACH (const struct stream_peer, peer, &stream->peers)
+        if (peer_is_silent(stream, peer) || peer->is_overrun)
+            return true;
+    return stream->is_unheard;
+}
+
 bool reader_is_slowest(const struct stream_entry *stream, const struct stream_reader *reader)
 {
     /* A publisher may be a message ahead of what can be sent. So a spy that has read all that was
@@ -46,11 +101,15 @@ enum trouble trouble_of(const struct stream_entry *stream, const struct stream_e
         stream->position == before->position &&
         stream->consumed_position == before->consumed_position)
         return TROUBLE_STALLED;
+    if (has_peer_out_of_touch(stream))
+        return TROUBLE_SILENT;
     if (stream->new_naks > 0 ||
         (stream->last_loss_ms != ABSENT && now_ms - stream->last_loss_ms < RECENT_LOSS_MS))
         return TROUBLE_LOSING;
     if (stream->is_held_back)
         return trouble_of_backlog(stream, before);
+    if (stream->has_stuck_receiver)
+        return TROUBLE_LAGGING;
     if (stream->state == STREAM_CONNECTED && stream->buffer_limit > 0 &&
         stream->window_length > stream->buffer_limit)
         return TROUBLE_AT_RISK;

@@ -16,3 +16,12 @@ bool reader_is_slowest(const struct stream_entry *stream, const struct stream_re
 
 /* Whether the stream's publisher, here or on another host, has to wait for this driver. */
 bool stream_is_at_its_limit(const struct stream_entry *stream);
+
+bool peer_is_silent(const struct stream_entry *stream, const struct stream_peer *peer);
+
+/* Whether a source has just sent a SETUP, although it has an image. */
+bool peer_asks_for_setup(const struct stream_peer *peer);
+
+/* Fills in what takes two looks to see of a stream's peers. Call it before trouble_of. */
+void compare_peers(struct stream_entry *stream, const struct stream_entry *before,
+                   int64_t interval_ns);

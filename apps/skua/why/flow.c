@@ -83,8 +83,24 @@ static void blame_receiver(struct inquiry *inquiry, const struct stream_entry *s
             : diagnose(inquiry, stream, "slow-receiver",
                        "%s, or the path to it, takes only %s a second, and %s waits to be sent.",
                        who, text_rounded_size(stream->out_bytes_per_second).text, backlog.text);
-    prescribe(diagnosis, "Run skua why on that host, to see which subscriber is slow. On a long "
+    prescribe(diagnosis, "Run skua why on that host, to see whether a subscriber is slow or "
+                         "nothing arrives. On a long "
                          "path, a larger rcv-wnd there allows more.");
+}
+
+/* A status message says only how far the receiver's subscribers have come, not why no further. */
+void explain_stuck_receiver(struct inquiry *inquiry, const struct stream_entry *stream)
+{
+    ARRAY_EACH (const struct stream_peer, peer, &stream->peers) {
+        if (peer->is_stuck)
+            prescribe(diagnose(inquiry, stream, "slow-receiver",
+                               "The receiver at %s is heard, but has taken none of the last %s: "
+                               "its subscribers have stopped, or what this host sends does not "
+                               "reach it.",
+                               address_text(&peer->address).text,
+                               text_rounded_size(peer_lag_length(stream, peer)).text),
+                      "Run skua why on that host, which can tell the two apart.");
+    }
 }
 
 static void blame_gap(struct inquiry *inquiry, const struct stream_entry *stream)
@@ -105,7 +121,8 @@ static void blame_gap(struct inquiry *inquiry, const struct stream_entry *stream
               stream->mtu_length);
 }
 
-void explain_held_up(struct inquiry *inquiry, const struct stream_entry *stream, bool is_too_long)
+void explain_held_up(struct inquiry *inquiry, const struct stream_entry *stream,
+                     bool is_path_blamed)
 {
     if (explain_storage(inquiry, stream))
         return;
@@ -116,8 +133,7 @@ void explain_held_up(struct inquiry *inquiry, const struct stream_entry *stream,
                            output_grouped(stream->consumed_position).text),
                   "Commit or abort every claim. If the publisher has died, the driver skips the "
                   "claim after aeron.publication.unblock.timeout.");
-    } else if (blame_readers(inquiry, stream) ||
-               (is_too_long && (stream->trouble == TROUBLE_STALLED || stream->new_naks > 0)) ||
+    } else if (blame_readers(inquiry, stream) || is_path_blamed ||
                stream->trouble == TROUBLE_LOSING) {
         return;
     } else if (stream->kind == STREAM_RECEIVE ||

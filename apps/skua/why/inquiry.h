@@ -4,6 +4,7 @@
  * Scripts rely on the words that name causes, so those never change. The sentences may. */
 #pragma once
 
+#include "base/map.h"
 #include "base/text.h"
 #include "machine.h"
 #include "model/snapshot.h"
@@ -21,6 +22,8 @@ struct inquiry {
     int shares_network;            /* With the driver: 1, 0, or ABSENT until it is needed. */
     struct address routed_address; /* The last one whose route was looked up. */
     struct machine_route route;
+    struct map silent_streams;   /* By registration id: those that have a peer-silent diagnosis. */
+    int64_t crash_loss_until_ms; /* Loss that was found before this is put down to a crash. */
 };
 
 /* The result is valid until the next diagnosis is made. `stream` may be NULL. */
@@ -43,8 +46,10 @@ struct short_text inquiry_age(const struct inquiry *inquiry, const struct clue *
 void explain_unconnected(struct inquiry *inquiry, const struct stream_entry *stream);
 void explain_endpoints(struct inquiry *inquiry); /* After all streams. */
 
-/* flow.c. With `is_too_long`, explain_path_mtu has already said why data does not arrive. */
-void explain_held_up(struct inquiry *inquiry, const struct stream_entry *stream, bool is_too_long);
+/* flow.c. With `is_path_blamed`, another diagnosis has already said why data does not arrive. */
+void explain_held_up(struct inquiry *inquiry, const struct stream_entry *stream,
+                     bool is_path_blamed);
+void explain_stuck_receiver(struct inquiry *inquiry, const struct stream_entry *stream);
 void explain_loss(struct inquiry *inquiry, const struct stream_entry *stream);
 
 /* refusals.c */
@@ -61,3 +66,14 @@ struct interfaces_text {
  * there are. Empty for any other endpoint, or NULL. */
 struct interfaces_text describe_group_interface(struct inquiry *inquiry,
                                                 const struct endpoint_entry *endpoint);
+
+/* silence.c. Returns true if what it has found is also why the stream is held up. */
+bool explain_silence(struct inquiry *inquiry, const struct stream_entry *stream);
+
+/* `stream` may be NULL. `consequence` is a sentence after a blank, or empty. */
+struct diagnosis *diagnose_silence(struct inquiry *inquiry, const struct stream_entry *stream,
+                                   bool is_sender, const struct address *address,
+                                   int64_t silence_ns, const char *consequence);
+
+/* incidents.c. Before any stream is explained. */
+void explain_incidents(struct inquiry *inquiry);

@@ -62,11 +62,17 @@ static void prescribe_for_silence(struct diagnosis *diagnosis)
                          "through; skua why on its host may say more.");
 }
 
+static bool has_silent_peer(const struct inquiry *inquiry, const struct stream_entry *stream)
+{
+    return map_get(&inquiry->silent_streams, map_key(stream->registration_id, 0)) != NULL;
+}
+
 static void explain_subscription(struct inquiry *inquiry, const struct stream_entry *stream)
 {
     if (tell_of_endpoint(inquiry, stream, FINDING_IMAGE_REFUSED) ||
         tell_of_endpoint(inquiry, stream, FINDING_UNRESOLVED) ||
-        tell_of_endpoint(inquiry, stream, FINDING_UNWANTED_STREAM))
+        tell_of_endpoint(inquiry, stream, FINDING_UNWANTED_STREAM) ||
+        has_silent_peer(inquiry, stream))
         return;
     struct interfaces_text interfaces = describe_group_interface(inquiry, stream->endpoint);
     if (interfaces.text[0])
@@ -131,6 +137,8 @@ static void explain_publication(struct inquiry *inquiry, const struct stream_ent
         return;
     clue = stream->endpoint ? inquiry_clue(inquiry, FINDING_NOBODY_LISTENS, stream->endpoint->id)
                             : NULL;
+    if (!clue && has_silent_peer(inquiry, stream))
+        return;
     if (clue)
         prescribe(diagnose(inquiry, stream, "nobody-listens",
                            "Nothing listens at %s: its host answers that the port is closed.",
