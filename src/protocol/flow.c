@@ -205,6 +205,41 @@ static int32_t window_to_follow(const struct flow *flow, const struct flow_repor
     return widest_stock > 0 ? min_i32(report->window, widest_stock) : report->window;
 }
 
+/* Returns INT64_MIN if no stock receiver is live. */
+static int64_t fastest_stock_edge(const struct flow *flow)
+{
+    int64_t edge = INT64_MIN;
+    ARRAY_EACH (struct flow_receiver, receiver, &flow->receivers)
+        if (receiver->is_live && receiver->round_trip_ns < 0)
+            edge = max_i64(edge, receiver->edge);
+    return edge;
+}
+
+static void follow_fastest(struct flow *flow, int64_t now_ns)
+{
+    int64_t edge = flow->fastest_edge;
+    int64_t stock_edge = fastest_stock_edge(flow);
+    if (stock_hold_applies(&flow->stock_hold, flow->limit, stock_edge, now_ns))
+        edge = min_i64(edge, stock_edge);
+    if (edge <= flow->limit)
+        return;
+    stock_hold_on_advance(&flow->stock_hold, edge - flow->limit, now_ns);
+    flow->limit = edge;
+}
+
+static bool follows_fastest(const struct flow *flow)
+{
+    return flow->member_count == 0 && flow_has_quorum(flow) && flow->awaited_count == 0;
+}
+
+int64_t flow_end_stock_hold(struct flow *flow, int64_t now_ns)
+{
+    if (flow->limit >= flow->fastest_edge || !follows_fastest(flow))
+        return NEVER_NS;
+    follow_fastest(flow, now_ns);
+    return flow->limit < flow->fastest_edge ? flow->stock_hold.until_ns : NEVER_NS;
+}
+
 void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t now_ns)
 {
     if (report->is_leaving)
@@ -212,10 +247,15 @@ void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t
     else
         remember(flow, report, now_ns);
 
-    if (flow->member_count > 0)
+    if (flow->member_count > 0) {
+        /* Members may pull the limit back, and an old edge must not undo that when they leave. */
+        flow->fastest_edge = 0;
         follow_members(flow);
-    else if (flow_has_quorum(flow) && flow->awaited_count == 0)
-        flow->limit = max_i64(flow->limit, report->position + window_to_follow(flow, report));
+    } else if (follows_fastest(flow)) {
+        flow->fastest_edge =
+            max_i64(flow->fastest_edge, report->position + window_to_follow(flow, report));
+        follow_fastest(flow, now_ns);
+    }
 }
 
 void flow_on_setup_request(struct flow *flow, const struct flow_report *report)

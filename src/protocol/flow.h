@@ -12,6 +12,7 @@
 #include "base/array.h"
 #include "base/bits.h"
 #include "protocol/flow_strategy.h"
+#include "protocol/stock_hold.h"
 
 /* Anyone can invent receiver ids, so those beyond this many are not remembered. */
 #define FLOW_RECEIVERS_MAX 4096
@@ -79,9 +80,17 @@ struct flow {
 
     /* The limit does not rise while there are fewer members than this; see flow_await_members. */
     int64_t awaited_count, awaited_until_ns;
+
+    /* Without members, this is the furthest edge that any receiver has granted. The limit is short
+     * of it only while the hold applies. */
+    int64_t fastest_edge;
+    struct stock_hold stock_hold;
 };
 
 void flow_init(struct flow *flow, const struct flow_options *options, int64_t limit);
+/* Raises the limit if a hold for stock receivers has run out. Returns when to call it again. */
+int64_t flow_end_stock_hold(struct flow *flow, int64_t now_ns);
+
 void flow_free(struct flow *flow);
 
 /* Brings back a receiver that another process knew, by its id, source and membership. Its edge is

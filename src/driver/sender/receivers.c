@@ -58,8 +58,10 @@ void receivers_init(struct sender_publication *publication)
 void receivers_apply(struct sender_publication *publication)
 {
     struct send_receivers *receivers = &publication->receivers;
-    const struct flow *flow = &receivers->flow;
+    struct flow *flow = &receivers->flow;
     const struct publication_link *link = publication->link;
+    sender_publication_set_timer(publication,
+                                 flow_end_stock_hold(flow, publication->sender->now_ns));
     counter_set(link->limit, flow->limit);
     if (link->tracked_count)
         counter_set(link->tracked_count, flow->member_count);

@@ -182,9 +182,49 @@ static void invented_receiver_ids_cannot_grow_the_table_without_bound(void **sta
     flow_free(&flow);
 }
 
+static void report_from(struct flow *flow, bool is_stock, int64_t position, int64_t now_ns)
+{
+    struct flow_report message = {.receiver_id = is_stock ? 1 : 2,
+                                  .position = position,
+                                  .window = 128 * KIB,
+                                  .round_trip_ns = is_stock ? -1 : 0};
+    flow_on_report(flow, &message, now_ns);
+}
+
+static void a_fast_stream_waits_for_its_stock_receiver_but_not_for_long(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(&max_flow_strategy, 0);
+    report_from(&flow, true, MIB, 0);
+    report_from(&flow, false, MIB + 128 * KIB, 1);
+    assert_int_equal(flow.limit, MIB + 128 * KIB);
+    report_from(&flow, true, MIB + 32 * KIB, 2);
+    assert_int_equal(flow.limit, MIB + 160 * KIB);
+
+    int64_t due_ns = flow_end_stock_hold(&flow, 2);
+    assert_int_equal(due_ns, 2 + STOCK_HOLD_LONGEST_NS);
+    assert_int_equal(flow_end_stock_hold(&flow, due_ns), NEVER_NS);
+    assert_int_equal(flow.limit, MIB + 256 * KIB);
+    flow_free(&flow);
+}
+
+static void a_slow_stream_never_waits_for_a_stock_receiver(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(&max_flow_strategy, 0);
+    report_from(&flow, true, 0, 0);
+    for (int64_t i = 1; i < 100; i++) {
+        report_from(&flow, false, i * 32 * KIB, i * 10 * MILLISECOND_NS);
+        assert_int_equal(flow.limit, i * 32 * KIB + 128 * KIB);
+    }
+    flow_free(&flow);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_fast_stream_waits_for_its_stock_receiver_but_not_for_long),
+        cmocka_unit_test(a_slow_stream_never_waits_for_a_stock_receiver),
         cmocka_unit_test(the_fastest_receiver_sets_a_limit_that_never_falls),
         cmocka_unit_test(the_slowest_member_holds_the_limit_until_it_times_out_or_leaves),
         cmocka_unit_test(a_receiver_far_behind_the_group_is_live_but_no_member),

@@ -52,8 +52,9 @@ static inline int64_t repair_dropped_position(const struct repair *repair, int64
  */
 static inline bool repair_is_hopeless(const struct repair *repair, const struct gaps *gaps)
 {
+    const struct image_link *link = repair->feedback->link;
     return repair->distant_position - gaps_complete_position(gaps) >
-           repair->feedback->link->log.term_length;
+           send_retention(link->log.term_length, link->mtu);
 }
 
 /* Asks the sender for a measurement if one is due, and returns when the next will be. */
