@@ -33,13 +33,13 @@ static bool is_only_a_driver(int64_t pid)
     return found;
 }
 
-struct target {
+struct stop_target {
     const struct driver_files *files;
     int64_t pid;
     bool signalled;
 };
 
-static int ask(struct target *target, const char *token, struct error *err)
+static int ask(struct stop_target *target, const char *token, struct error *err)
 {
     const char *dir = target->files->path;
     target->signalled =
@@ -51,7 +51,7 @@ static int ask(struct target *target, const char *token, struct error *err)
     return 0;
 }
 
-static bool has_gone(const struct target *target)
+static bool has_gone(const struct stop_target *target)
 {
     if (target->signalled)
         return !driver_files_are_mapped_by(target->files->path, target->pid);
@@ -59,7 +59,7 @@ static bool has_gone(const struct target *target)
            !driver_files_is_locked(target->files->path);
 }
 
-static int explain_delay(const struct target *target, int64_t timeout_ns, struct error *err)
+static int explain_delay(const struct stop_target *target, int64_t timeout_ns, struct error *err)
 {
     error_record(err, ERROR_GENERIC, 0, "the driver (pid %jd) has not stopped after %s",
                  (intmax_t)target->pid, text_duration(timeout_ns).text);
@@ -72,7 +72,7 @@ static int explain_delay(const struct target *target, int64_t timeout_ns, struct
     return -1;
 }
 
-static int await_end(const struct target *target, int64_t timeout_ns, struct error *err)
+static int await_end(const struct stop_target *target, int64_t timeout_ns, struct error *err)
 {
     int64_t deadline_ns = timing_now_ns() + timeout_ns;
     while (!has_gone(target)) {
@@ -101,7 +101,7 @@ static enum status run(struct invocation *call)
         return cli_fail(call, STATUS_NO_DRIVER, &err);
 
     struct driver_status driver = driver_files_status(&files, DEFAULT_DRIVER_TIMEOUT_MS);
-    struct target target = {.files = &files, .pid = driver.pid};
+    struct stop_target target = {.files = &files, .pid = driver.pid};
     enum status status = STATUS_OK;
     if (driver.state != DRIVER_UNRESPONSIVE && driver_status_check(&driver, call->dir, &err) < 0)
         status = cli_fail(call, STATUS_NO_DRIVER, &err);

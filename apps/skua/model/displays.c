@@ -49,13 +49,6 @@ void snapshot_read_peers(struct snapshot *snapshot, const char *path)
     viewed_file_close(&file);
 }
 
-int64_t peer_lag_length(const struct stream_entry *stream, const struct stream_peer *peer)
-{
-    return max_i64(stream->kind == STREAM_SEND ? stream->position - peer->position
-                                               : peer->position - stream->consumed_position,
-                   0);
-}
-
 static int compare_accounts(const void *left, const void *right)
 {
     const struct skip_account *a = left, *b = right;

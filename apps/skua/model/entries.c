@@ -1,4 +1,4 @@
-/* Keeps a snapshot's streams and clients in order of their ids, and finds them by id. */
+/* Keeps a snapshot's streams and clients in order of their ids, and answers questions on them. */
 #include "model/parts.h"
 
 static int compare_ids(int64_t a, int64_t b)
@@ -68,4 +68,16 @@ void snapshot_sort_clients(struct snapshot *snapshot)
     if (snapshot->clients.count > 0)
         qsort(snapshot->clients.items, snapshot->clients.count, sizeof(struct client_entry),
               compare_clients);
+}
+
+int64_t reader_lag_length(const struct stream_entry *stream, const struct stream_reader *reader)
+{
+    return max_i64(stream->position - reader->position, 0);
+}
+
+int64_t peer_lag_length(const struct stream_entry *stream, const struct stream_peer *peer)
+{
+    return max_i64(stream->kind == STREAM_SEND ? stream->position - peer->position
+                                               : peer->position - stream->consumed_position,
+                   0);
 }

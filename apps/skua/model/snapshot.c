@@ -17,11 +17,6 @@ static int64_t non_negative(int64_t value)
     return max_i64(value, 0);
 }
 
-int64_t reader_lag_length(const struct stream_entry *stream, const struct stream_reader *reader)
-{
-    return non_negative(stream->position - reader->position);
-}
-
 bool stream_is_published_by(const struct stream_entry *stream, int64_t client_id)
 {
     ARRAY_EACH (const int64_t, holder, &stream->holders)
