@@ -74,15 +74,7 @@ struct short_text output_grouped(int64_t value)
 
 struct short_text output_time(int64_t epoch_ms)
 {
-    const int64_t year_10000_ms = INT64_C(253402300800000);
-    struct short_text stamp = {"?"};
-    time_t seconds = epoch_ms / 1000;
-    struct tm fields;
-    if (epoch_ms < 0 || epoch_ms >= year_10000_ms || !gmtime_r(&seconds, &fields))
-        return stamp;
-    size_t length = strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S", &fields);
-    snprintf(stamp.text + length, sizeof stamp.text - length, ".%03dZ", (int)(epoch_ms % 1000));
-    return stamp;
+    return text_time(epoch_ms);
 }
 
 struct short_text output_exact_time(int64_t epoch_ns)

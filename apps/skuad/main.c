@@ -1,6 +1,7 @@
 /* main.c: the daemon. Everything goes to stdout, except the reason why it cannot start. */
 #include "commit.h"
 #include "crash_loop.h"
+#include "line_times.h"
 #include "notify.h"
 #include "options.h"
 #include "parent.h"
@@ -160,6 +161,8 @@ int main(int argc, char **argv)
         print_failure(&err);
         return 1;
     }
+    struct hook untimed;
+    line_times_add(&hooks, &untimed);
     config_init(&config, hooks_warn, &hooks);
 
     int rc = options_parse(&options, &config, argc, argv, &err);

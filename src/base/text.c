@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 size_t text_copy(char *out, size_t capacity, const char *text, size_t length)
 {
@@ -85,4 +86,17 @@ struct short_text text_rounded_size(int64_t length)
     int decimals = value == (double)(int64_t)value ? 0 : 1;
     snprintf(out.text, sizeof out.text, "%.*f %s", decimals, value, units[unit]);
     return out;
+}
+
+struct short_text text_time(int64_t epoch_ms)
+{
+    const int64_t year_10000_ms = INT64_C(253402300800000);
+    struct short_text stamp = {"?"};
+    time_t seconds = epoch_ms / 1000;
+    struct tm fields;
+    if (epoch_ms < 0 || epoch_ms >= year_10000_ms || !gmtime_r(&seconds, &fields))
+        return stamp;
+    size_t length = strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S", &fields);
+    snprintf(stamp.text + length, sizeof stamp.text - length, ".%03dZ", (int)(epoch_ms % 1000));
+    return stamp;
 }

@@ -28,3 +28,6 @@ struct short_text text_rounded_size(int64_t length);
 
 /* As a setting is written, in the largest unit that divides it: "100ms", "321us". */
 struct short_text text_duration(int64_t duration_ns);
+
+/* In UTC: "2026-01-31T12:00:00.000Z". */
+struct short_text text_time(int64_t epoch_ms);

@@ -239,7 +239,7 @@ static void foreign_text_puts_no_control_character_in_the_output(void)
 
     skuad_stop(driver, SIGTERM);
     assert_null(strpbrk(skuad_output(driver), "\x1b\r\a\x9b"));
-    assert_false(skuad_said(driver, "\nFORGED"));
+    assert_false(skuad_said(driver, "Z FORGED"));
 }
 
 SYSTEM_MAIN(TEST(a_counter_is_seen_by_others_until_it_is_closed),

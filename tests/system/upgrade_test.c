@@ -4,6 +4,8 @@
 #include "support/system.h"
 #include "support/take_over.h"
 
+#include <unistd.h>
+
 #define GROUP "aeron:udp?endpoint=239.1.1.1:4030|interface=127.0.0.1|fc=min"
 #define REPLIES "aeron:udp?control=127.0.0.1:4020|control-mode=response"
 
@@ -90,6 +92,9 @@ static void upgrade_both(enum how how, bool is_sender_first)
     struct streams streams = start_every_shape(a, b);
     upgrade(is_sender_first ? a : b, how, &streams);
     upgrade(is_sender_first ? b : a, how, &streams);
+    const char *const new_files[] = {"skua-peers.dat", "skua-history.dat", "skua-orders.dat"};
+    for (size_t i = 0; i < COUNT_OF(new_files); i++)
+        assert_int_equal(access(format("%s/%s", a->dir, new_files[i]), W_OK), 0);
     /* What the current build made of the release's state must last through its own crash too. */
     upgrade(a, KILLED, &streams);
     upgrade(b, KILLED, &streams);

@@ -150,7 +150,26 @@ static void damage_to_the_files_harms_no_stream_and_a_take_over_mends_it(void)
     AWAIT(strstr(run_output(streams(driver)), "\"address\":\"127.0.0.1:4000\""));
 }
 
-SYSTEM_MAIN(TEST(both_ends_show_their_peers),
+static void the_drivers_lines_carry_the_time_except_under_journald(void)
+{
+    struct skuad *driver =
+        skuad_start(&(struct skuad_options){.environment = {"JOURNAL_STREAM=1:2"}});
+    AWAIT(skuad_said(driver, "is ready"));
+    assert_status(RUN("grep", "-Eq", "^[0-9]{4}-[0-9-]{5}T[0-9:.]{12}Z Skua ", driver->output_path),
+                  0);
+
+    struct run *run = run_start(
+        NULL,
+        (const char *[]){"sh", "-c",
+                         "export JOURNAL_STREAM=$(stat -Lc %d:%i /proc/$$/fd/1); exec "
+                         "\"$0\" -Daeron.dir=/dev/shm/journald -Daeron.counters.buffer.length=1m",
+                         SKUA_BINARY_DIR "/skuad", NULL});
+    AWAIT(strstr(run_output(run), "is ready"));
+    assert_null(strstr(run_output(run_stop(run, SIGTERM)), "Z Skua "));
+}
+
+SYSTEM_MAIN(TEST(the_drivers_lines_carry_the_time_except_under_journald),
+            TEST(both_ends_show_their_peers),
             TEST(a_member_that_dies_is_shown_silent_and_its_leaving_is_recorded),
             TEST(streams_and_clients_are_filtered),
             TEST(the_history_outlasts_take_overs_and_crashes_and_can_be_followed),

@@ -16,7 +16,7 @@ import java.util.regex.Pattern;
  */
 final class Daemon {
     private static final long PATIENCE_SECONDS = 60;
-    private static final Pattern READY = Pattern.compile("Skua \\S+ is ready in .*");
+    private static final Pattern READY = Pattern.compile("(\\S+Z )?Skua \\S+ is ready in .*");
 
     /** Aeron's Java driver reads no AERON_ variable, and the child must not speak to systemd for the JVM. */
     private static final Pattern FOREIGN_VARIABLE =
