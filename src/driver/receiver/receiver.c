@@ -54,8 +54,9 @@ static int watch_readers(void *unused, struct sweep_item *item, int64_t now_ns)
     struct receiver_image *image = CONTAINER_OF(item, struct receiver_image, watch);
     if (!status_watch(image))
         return 0;
-    /* The readers have made room, which an unreliable image may be waiting for to skip ahead. */
-    if (image->repair.overrun_position != 0)
+    /* The readers have made room, which an image may be waiting for, to skip ahead or to ask for
+     * repairs. */
+    if (image->repair.overrun_position != 0 || gaps_any(&image->rebuild.gaps))
         progress_repair_soon(image);
     return 1;
 }

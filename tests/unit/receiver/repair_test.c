@@ -76,6 +76,21 @@ static void gap_that_the_sender_no_longer_has_is_given_up(void **state)
     assert_true(fixture_replies(f).naks > 0);
 }
 
+static void member_of_a_group_asks_only_for_what_it_has_room_for(void **state)
+{
+    struct receiver_fixture *f = *state;
+    f->image.params.group = true;
+    fixture_connect(f);
+    fixture_send_frames(f, 0, FIXTURE_TERM / 2);
+    fixture_send_heartbeat(f, FIXTURE_TERM / 2 + 2 * FIXTURE_FRAME, 0);
+    fixture_advance(f, SECOND_NS);
+    assert_int_equal(fixture_replies(f).naks, 0);
+
+    f->subscriber_position = FIXTURE_TERM / 2;
+    fixture_advance(f, 300 * MILLISECOND_NS);
+    assert_true(fixture_replies(f).naks > 0);
+}
+
 static void gap_across_a_term_end_gets_a_nak_in_each_term(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -239,6 +254,7 @@ static void timestamp_goes_only_where_the_message_has_room(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(member_of_a_group_asks_only_for_what_it_has_room_for),
         FIXTURE_TEST(unanswered_naks_back_off_to_ten_a_second),
         FIXTURE_TEST(gap_that_the_sender_no_longer_has_is_given_up),
         FIXTURE_TEST(every_gap_is_asked_for_at_once_and_reported_once),

@@ -121,6 +121,15 @@ static void pursue_gaps(struct receiver_image *image)
     }
 }
 
+/* A group's sender may go on while this image's readers stand still. The image has no room for what
+ * it then misses, and would only drop the repairs as well. */
+static bool has_room_for_repair(const struct receiver_image *image)
+{
+    int64_t start = gaps_complete_position(&image->rebuild.gaps);
+    return !image->link->params.group || !image->link->params.reliable ||
+           start + image->link->mtu <= window_bound(&image->window);
+}
+
 void progress_repair(struct receiver_image *image)
 {
     if (image->has_ended || image->rejection || !image->window.is_settled)
@@ -132,7 +141,7 @@ void progress_repair(struct receiver_image *image)
         gaps_hear(gaps, position);
         publish(image);
     }
-    if (gaps_any(gaps) && !repair_is_hopeless(&image->repair, gaps))
+    if (gaps_any(gaps) && has_room_for_repair(image) && !repair_is_hopeless(&image->repair, gaps))
         pursue_gaps(image);
     image_wake_by(image,
                   repair_measure_round_trip(&image->repair, gaps, &image->window.congestion));
