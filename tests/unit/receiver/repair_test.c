@@ -192,7 +192,7 @@ static void frame_in_slices_appears_only_when_it_is_whole(void **state)
     f->image.params.wire_version = 1;
     connect_over_a_long_path(f);
     struct wire_extension accepted = fixture_replies(f).status.extension;
-    assert_int_equal(accepted.features, WIRE_FEATURE_SLICES);
+    assert_true(accepted.features & WIRE_FEATURE_SLICES);
     assert_int_equal(accepted.round_trip_ns, RTT_NS);
 
     send_slice(f, 0, 256);
