@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/bits.h"
-#include "skua/strategy.h"
+#include <skua/strategy.h>
 
 #define PATH_RATE_ROUNDS 6
 /* The least round trip is kept for two such periods, and then has to be seen again. */

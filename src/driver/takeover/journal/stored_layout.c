@@ -82,6 +82,7 @@ FIELD(endpoint_record, nak_delay_ns, 192);
 FIELD(endpoint_record, untether, 200);
 FIELD(endpoint_record, window, 224);
 FIELD(endpoint_record, window_is_automatic, 228);
+FIELD(endpoint_record, congestion_is_automatic, 229);
 FIELD(endpoint_record, strategy_name, 232);
 
 SIZE(transport_record, 112);
