@@ -1,0 +1,37 @@
+/* associations.h: a sealed port's remotes and associations, and the datagrams that the port sends on
+ * its own account. */
+#pragma once
+
+#include "net/sealed/state.h"
+
+/* Returns NULL if there is none. */
+struct remote *remote_find(const struct sealed_port *port, const struct address *address);
+struct remote *remote_find_or_add(struct sealed_port *port, const struct address *address);
+void remote_drop_held(struct sealed_port *port, struct remote *remote);
+void remote_remove(struct sealed_port *port, struct remote *remote);
+
+/* `secrets` are those of the sending and then of the receiving direction. Returns NULL if the sealer
+ * has too many associations. */
+struct association *association_add(struct sealed_port *port, const struct trusted_peer *peer,
+                                    struct sealed_route route, const struct sealed_secret *const secrets[2]);
+
+static inline struct association *association_find(const struct sealed_port *port, uint64_t key_id)
+{
+    return map_get(&port->associations, map_key((int64_t)key_id, 0));
+}
+
+/* Makes it the one on which the port sends to its address. */
+void association_confirm(struct sealed_port *port, struct association *association);
+void association_remove(struct sealed_port *port, struct association *association);
+
+/* Seals and sends a notice. */
+void association_tell(struct sealed_port *port, struct association *association,
+                      const struct sealed_notice *notice);
+
+/* Sends one datagram as it is. On a multicast channel it travels through the group, whoever it is for.
+ * A failure is ignored, since whatever matters is sent again. */
+void sealed_port_emit(struct sealed_port *port, struct sealed_route route, const void *bytes, size_t length);
+
+/* Notes one of the FINDING_SEALING kinds for `skua why`. `text` may be NULL. */
+void sealed_port_note(struct sealed_port *port, enum finding_kind kind, const struct address *address,
+                      int32_t stream_id, const char *text);

@@ -1,0 +1,48 @@
+/* sealed_port.h: the port that encrypts and authenticates. docs/sealing.md describes the protocol,
+ * and state.h says how the files of this folder share the work.
+ *
+ * The agent above it sends and receives plain datagrams, and sees only those that a listed peer has
+ * the right to send. The port needs no timer, because whoever wants an association keeps sending.
+ *
+ * Threads:   the one that owns the net.
+ * Ownership: a sealer is what all the sealed ports of one net share. Close them before it.
+ * Restart:   no secret outlives the process, so a successor shakes hands again. */
+#pragma once
+
+#include "net/port.h"
+#include "security/security.h"
+
+struct finding_table;
+struct sealer;
+
+struct sealer_params {
+    struct security *security;
+    struct finding_table *findings; /* The agent's. May be NULL. */
+    int64_t claim_timeout_ns; /* A stream or receiver that is silent for this long may change hands. */
+    uint32_t epoch_datagrams; /* Each key seals so many; 0 stands for the limit of RFC 9001. */
+};
+
+enum channel_role { CHANNEL_GOSSIP, CHANNEL_SENDER, CHANNEL_RECEIVER };
+
+/* What a port is for, which decides what its peers may do. Zeroed memory stands for gossip. */
+struct port_channel {
+    enum channel_role role;
+    int64_t endpoint_id; /* For findings. */
+    uint16_t port_number; /* As rights name it. With 0, it is that of each destination. */
+    bool is_response;     /* A sender each of whose streams belongs to one peer. */
+    struct address group; /* On multicast, the group to which this end sends; else ADDRESS_NONE. */
+};
+
+/* One read of the port below brings at most `read_length` bytes. */
+struct sealer *sealer_open(const struct sealer_params *params, size_t read_length);
+
+/* NULL is ignored. */
+void sealer_close(struct sealer *sealer);
+
+/* Returns `inner` itself if `sealer` is NULL. */
+struct port *sealed_port_wrap(struct port *inner, struct sealer *sealer, const struct port_channel *channel);
+
+/* The name of the peer that sends a stream to this port, or that a receiver id belongs to. It is ""
+ * without sealing, and while that is not known. `port` may be one that wraps the sealed one. */
+const char *sealed_port_stream_peer(struct port *port, int32_t session_id, int32_t stream_id);
+const char *sealed_port_receiver_peer(struct port *port, int64_t receiver_id);
