@@ -149,6 +149,19 @@ int os_file_create(const char *path, int64_t length, struct error *err)
     return 0;
 }
 
+void file_put(const char *path, const void *bytes, size_t length)
+{
+    struct error err;
+    struct file *file = file_find(machine.running->process->host, path);
+    while (!file)
+        file = file_new(path, FILE_REGULAR, &err);
+    if (file->capacity == 0)
+        set_capacity(file, PAGE_LENGTH);
+    memcpy(file->bytes, bytes, length);
+    file->length = (int64_t)length;
+    file->is_private = true;
+}
+
 static struct file *open_range(const char *path, int64_t offset, int64_t length, struct error *err)
 {
     struct file *file = open_regular(path, false, err);

@@ -113,7 +113,8 @@ struct file {
     uint8_t *backed; /* For each page, whether it has storage. */
     int64_t backed_pages;
 
-    bool locked;
+    bool is_private; /* Only its owner may read it. */
+ bool locked;
     bool resisted_removal;
     struct object *object; /* The doorbell or listener behind a special file, while it is open. */
 };

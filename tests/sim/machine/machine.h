@@ -221,3 +221,6 @@ bool file_has_storage(const struct file *file, int64_t offset, int64_t length);
 /* The path of some file on the host whose name has that ending, or NULL. Files whose removal
  * was made to fail are left out. */
 const char *file_with_suffix(const struct computer *host, const char *suffix);
+
+/* Makes or replaces a private file of at most a page on the running task's host, as an operator would. */
+void file_put(const char *path, const void *bytes, size_t length);

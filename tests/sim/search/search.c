@@ -1,5 +1,7 @@
 #include "search/search.h"
 
+#include "world/sealing.h"
+
 #define PROBE_INTERVAL_NS (200 * MS)
 
 static int64_t probe_start_ns;
@@ -153,6 +155,8 @@ bool search_run(uint64_t seed)
     if (!plan.harsh && chance(0.02))
         plan.crowd_size = (int32_t)between(100, MAX_CROWD);
     plan_nodes(&plan);
+ if (seed % 5 == 0)
+ sealing_start(ONE_OF(double, 0, 0.02, 0.3));
     if (!world_start_drivers())
         return false;
 

@@ -41,6 +41,12 @@ const uint8_t *session_payload(const struct session *session, int32_t index)
     return (const uint8_t *)noise + place;
 }
 
+const uint8_t *session_payload_source(size_t *length)
+{
+ *length = sizeof noise;
+ return (const uint8_t *)noise;
+}
+
 static void set_small_lengths(struct node *node)
 {
     node_set(node, "aeron.dir", DRIVER_DIRECTORY);

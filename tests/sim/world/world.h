@@ -175,6 +175,9 @@ struct session *session_of(const struct flow *flow, int32_t id);
 /* The bytes of a session's message number `index`. */
 const uint8_t *session_payload(const struct session *session, int32_t index);
 
+/* The bytes from which all payloads are cut. */
+const uint8_t *session_payload_source(size_t *length);
+
 /* ---- Clients ---- */
 
 enum departure {
