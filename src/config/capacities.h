@@ -11,8 +11,9 @@
 #include <stdint.h>
 
 struct capacities {
-    int32_t mailbox_slots; /* Unread mail at which a mailbox is full; see conductor_mail.h. */
-    int32_t ready_sockets; /* Sockets read in one cycle of the sender or the receiver. */
+    int32_t mailbox_slots;   /* Unread mail at which a mailbox is full; see conductor_mail.h. */
+    int32_t ready_sockets;   /* Sockets read in one cycle of the sender or the receiver. */
+    int32_t epoch_datagrams; /* The datagrams that one key seals before the next is derived. */
 
     /* The conductor. */
     int32_t client_commands;  /* New commands in one cycle, and as many again that had waited. */

@@ -11,12 +11,14 @@
 
 struct bell;
 struct findings_file;
+struct security;
 struct trace;
 
 struct driver_context {
     const struct config *config; /* With the automatic lengths filled in. */
     struct trace *trace;
-    struct bell *bell; /* Wakes subscribers that wait. May be NULL. */
+    struct security *security; /* NULL unless datagrams are sealed. */
+    struct bell *bell;         /* Wakes subscribers that wait. May be NULL. */
 
     /* Indexed by enum system_counter. Several agents add to some of them. */
     _Atomic int64_t *const *system_counters;

@@ -12,6 +12,7 @@
 struct net {
     bool may_segment;
     const struct trace *trace;
+    struct sealer *sealer; /* NULL without sealing. */
     struct port_losses losses;
     int32_t slot_count;
     struct os_slot slots[OS_BATCH_CAPACITY];
@@ -38,6 +39,9 @@ struct net *net_open(const struct net_params *params)
     net->trace = params->trace;
     net->slot_count = (int32_t)clamp_i64(params->slot_count, 1, OS_BATCH_CAPACITY);
     make_slots(net, params->slot_length);
+    if (params->sealing.security)
+        net->sealer =
+            sealer_open(&params->sealing, (size_t)net->slot_count * (size_t)params->slot_length);
     if (params->interceptors)
         interceptors_init(&net->losses.interceptors, params->interceptors);
     if (params->outgoing_loss)
@@ -52,18 +56,30 @@ void net_close(struct net *net)
     if (!net)
         return;
     interceptors_free(&net->losses.interceptors);
+    sealer_close(net->sealer);
     free(net->buffers);
     free(net);
 }
 
 /* The trace is outermost, so that it shows deliberate loss as it would show the network's: such a
- * datagram is sent, and never received. */
-struct port *net_open_port(struct net *net, int send_socket, int receive_socket)
+ * datagram is sent, and never received. Sealing is innermost, since both of the others read
+ * frames, and so that no secret reaches the trace. */
+struct port *net_open_port(struct net *net, int send_socket, int receive_socket,
+                           const struct port_channel *channel)
 {
     struct port *udp = udp_port_open(&(struct udp_port_params){.send_socket = send_socket,
                                                                .receive_socket = receive_socket,
                                                                .may_segment = net->may_segment,
                                                                .slots = net->slots,
                                                                .slot_count = net->slot_count});
-    return traced_port_wrap(lossy_port_wrap(udp, &net->losses), net->trace);
+    struct port *sealed = sealed_port_wrap(udp, net->sealer, channel);
+    return traced_port_wrap(lossy_port_wrap(sealed, &net->losses), net->trace);
+}
+
+uint16_t net_bound_port_number(int socket)
+{
+    struct os_socket_info info;
+    struct error ignored;
+    /* Zero would let a peer choose which of its rights apply, by the port that it sends from. */
+    return os_socket_describe(socket, &info, &ignored) == 0 ? info.local.port : UINT16_MAX;
 }

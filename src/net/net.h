@@ -8,6 +8,7 @@
 
 #include "config/config.h"
 #include "net/port.h"
+#include "net/sealed/sealed_port.h"
 
 struct net;
 struct trace;
@@ -17,6 +18,8 @@ struct net_params {
     int32_t slot_length;       /* A longer train is truncated; OS_GRO_LENGTH takes any. */
     bool may_segment;          /* Trains may be handed to the kernel's segmentation offload. */
     const struct trace *trace; /* May be NULL. */
+
+    struct sealer_params sealing; /* Its ports are sealed if this has a `security`. */
 
     /* Loss on purpose. Each may be NULL for none, and need not outlive the call. */
     const struct config *interceptors; /* The settings that name them. */
@@ -30,4 +33,8 @@ struct net *net_open(const struct net_params *params);
 void net_close(struct net *net);
 
 /* The two sockets are the same one, except where a multicast sender hears its control group. */
-struct port *net_open_port(struct net *net, int send_socket, int receive_socket);
+struct port *net_open_port(struct net *net, int send_socket, int receive_socket,
+                           const struct port_channel *channel);
+
+/* The number for a port_channel whose peers come to this socket. */
+uint16_t net_bound_port_number(int socket);

@@ -6,6 +6,8 @@ void port_close(struct port *port)
 {
     while (port) {
         struct port *inner = port->inner;
+        if (port->kind->close)
+            port->kind->close(port);
         free(port);
         port = inner;
     }

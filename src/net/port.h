@@ -1,9 +1,9 @@
 /* port.h: the one way to the network. Whatever the driver sends or receives passes through a port.
  *
  * The `udp` port is the only one that touches a socket. Every other kind wraps a port, and adds one
- * thing to it: `lossy` drops datagrams on purpose, and `traced` writes them to the frame trace.
- * net.h stacks them as the settings ask. A port works on batches, so it costs one indirect call
- * for each batch and none for a datagram.
+ * thing to it: `sealed` encrypts datagrams, `lossy` drops them on purpose, and `traced` writes them
+ * to the frame trace. net.h stacks them as the settings ask. A port works on batches, so it costs
+ * one indirect call for each batch and none for a datagram.
  *
  * Threads:   the one that owns its `struct net`.
  * Ownership: it borrows its sockets, which the conductor opens and closes.
@@ -34,9 +34,11 @@ struct port_kind {
     struct port_sent (*send)(struct port *port, const struct os_train *trains, int32_t count,
                              int64_t now_ns);
     struct port_received (*receive)(struct port *port, int32_t most_trains);
+    void (*close)(struct port *port); /* Frees what the port owns beside itself. */
     void (*set_target)(struct port *port, const struct address *target);
     int (*tend)(struct port *port, int64_t now_ns, struct error *err);
     void (*on_black_hole)(struct port *port, int64_t now_ns);
+    int32_t overhead; /* The bytes that it adds to each datagram. */
 };
 
 /* Each kind's own state begins with this, and is one allocation. */
@@ -54,6 +56,16 @@ void port_close(struct port *port);
 static inline int32_t port_longest_segment(const struct port *port)
 {
     return *port->longest_segment;
+}
+
+/* The bytes that are added to each datagram on its way. A train that leaves room for them stays
+ * one. */
+static inline int32_t port_overhead(const struct port *port)
+{
+    int32_t overhead = 0;
+    for (; port; port = port->inner)
+        overhead += port->kind->overhead;
+    return overhead;
 }
 
 /* Sends trains in order, until one fails or has to wait. Each names its destination. None of their

@@ -1,6 +1,6 @@
 /* Datagrams into a driver that seals, which the fuzzer cannot open but can greet. Bit 2 of a step's
- * action ends the datagram with a listed key's pass, and bit 3 also puts in the driver's last cookie,
- * so that the framing of handshakes is reached. */
+ * action ends the datagram with a listed key's pass, and bit 3 also puts in the driver's last
+ * cookie, so that the framing of handshakes is reached. */
 #include "live_driver.h"
 
 #include "net/sealed/format.h"
@@ -13,7 +13,8 @@ static struct sealed_token cookie;
 static bool catch_cookie(const struct datagram *datagram)
 {
     struct sealed_greeting greeting;
-    if (datagram->length == sizeof greeting && datagram->bytes[offsetof(struct sealed_header, kind)] == SEALED_COOKIE) {
+    if (datagram->length == sizeof greeting &&
+        datagram->bytes[offsetof(struct sealed_header, kind)] == SEALED_COOKIE) {
         memcpy(&greeting, datagram->bytes, sizeof greeting);
         cookie = greeting.cookie;
     }
@@ -48,7 +49,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (int i = 0; i < MAX_STEPS && live_next_step(&data, &size, &step); i++) {
         uint8_t bytes[LONGEST];
         size_t length = (size_t)step.length;
-        if ((step.action & WITH_PASS) && length > sizeof(struct sealed_piece) + SEALED_TOKEN_LENGTH && length <= LONGEST) {
+        if ((step.action & WITH_PASS) &&
+            length > sizeof(struct sealed_piece) + SEALED_TOKEN_LENGTH && length <= LONGEST) {
             step.bytes = memcpy(bytes, step.bytes, length);
             vouch(bytes, length, step.action & WITH_COOKIE);
         }

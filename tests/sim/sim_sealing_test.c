@@ -63,7 +63,8 @@ static void a_revoked_member_gets_nothing_more_and_the_others_everything(void **
         prepare(seed);
         must(world_start_drivers());
         struct flow *flow = world_add_flow();
-        const struct actor *kept = add_actor(1, flow, false, channel), *revoked = add_actor(2, flow, false, channel);
+        const struct actor *kept = add_actor(1, flow, false, channel),
+                           *revoked = add_actor(2, flow, false, channel);
         struct actor *publisher = add_actor(0, flow, true, channel);
         run_for(2 * SECONDS);
         offer(publisher, 200, 10 * MS);

@@ -30,7 +30,8 @@ static struct fingerprint_text make_key(const char *path)
 
 static void make_keys(void)
 {
-    assert_true(file_write("/dev/shm/peers", format("a %s\nb %s\n", make_key("/dev/shm/a.key").text, make_key("/dev/shm/b.key").text)));
+    assert_true(file_write("/dev/shm/peers", format("a %s\nb %s\n", make_key("/dev/shm/a.key").text,
+                                                    make_key("/dev/shm/b.key").text)));
     assert_int_equal(chmod("/dev/shm/peers", 0644), 0);
 }
 
@@ -46,22 +47,26 @@ static void each_shape_survives_take_overs_and_kills_of_either_end(void)
 {
     make_keys();
     struct skuad *a = SKUAD(A), *b = SKUAD(B);
-    struct pair pairs[] = {pair_start(a, b, UDP, 1), pair_start(a, b, GROUP, 2), pair_start(b, a, DYNAMIC, 3),
+    struct pair pairs[] = {pair_start(a, b, UDP, 1), pair_start(a, b, GROUP, 2),
+                           pair_start(b, a, DYNAMIC, 3),
                            pair_start(a, a, "aeron:udp?endpoint=[::1]:4002", 4)};
     for (int round = 0; round < 4; round++) {
         for (size_t i = 0; i < COUNT_OF(pairs); i++)
             writer_offer(pairs[i].writer, 20);
-        skuad_replace(round % 2 ? b : a, round < 2 ? LIVE : KILLED, round % 2 ? TAKE_OVER(b, B) : TAKE_OVER(a, A));
+        skuad_replace(round % 2 ? b : a, round < 2 ? LIVE : KILLED,
+                      round % 2 ? TAKE_OVER(b, B) : TAKE_OVER(a, A));
         assert_all_flow(pairs, COUNT_OF(pairs));
     }
 }
 
 static void a_live_site_moves_to_sealing_one_driver_at_a_time(void)
 {
-    static const char *const modes[] = {"skua.security.mode=accept", "skua.security.mode=send", "skua.security.mode=require"};
+    static const char *const modes[] = {"skua.security.mode=accept", "skua.security.mode=send",
+                                        "skua.security.mode=require"};
     make_keys();
     struct skuad *a = SKUAD(NULL), *b = SKUAD(NULL);
-    struct pair pairs[] = {pair_start(a, b, UDP, 1), pair_start(b, a, OTHER_UDP, 2), pair_start(a, b, GROUP, 3), pair_start(b, a, GROUP, 4)};
+    struct pair pairs[] = {pair_start(a, b, UDP, 1), pair_start(b, a, OTHER_UDP, 2),
+                           pair_start(a, b, GROUP, 3), pair_start(b, a, GROUP, 4)};
     for (size_t step = 0; step < COUNT_OF(modes); step++) {
         skuad_replace(a, LIVE, TAKE_OVER(a, A, modes[step]));
         assert_all_flow(pairs, COUNT_OF(pairs));
@@ -77,7 +82,8 @@ static void a_successor_goes_back_to_plain_text_only_if_told_to(void)
     struct pair pair = pair_start(driver, driver, UDP, 1);
     assert_contains(skuad_fail_to_start(TAKE_OVER(driver, NULL)), "in plain text");
     skuad_kill(driver, SIGKILL);
-    assert_contains(skuad_fail_to_start(&(struct skuad_options){.dir = driver->dir}), "in plain text");
+    assert_contains(skuad_fail_to_start(&(struct skuad_options){.dir = driver->dir}),
+                    "in plain text");
 
     /* The first release refuses every version above 1. */
     struct journal_header header;
@@ -91,9 +97,13 @@ static void a_successor_goes_back_to_plain_text_only_if_told_to(void)
 static void names_spread_by_sealed_gossip(void)
 {
     make_keys();
-    struct skuad *a = SKUAD(A, "aeron.driver.resolver.name=a", "aeron.driver.resolver.interface=127.0.0.1:8050");
-    struct skuad *b = SKUAD(B, "aeron.driver.resolver.name=b", "aeron.driver.resolver.interface=127.0.0.1:8051", "aeron.driver.resolver.bootstrap.neighbor=127.0.0.1:8050");
-    AWAIT(skuad_sum(a, COUNTER_TYPE_RESOLVER_CACHE_ENTRIES) == 1 && skuad_sum(b, COUNTER_TYPE_RESOLVER_CACHE_ENTRIES) == 1);
+    struct skuad *a =
+        SKUAD(A, "aeron.driver.resolver.name=a", "aeron.driver.resolver.interface=127.0.0.1:8050");
+    struct skuad *b =
+        SKUAD(B, "aeron.driver.resolver.name=b", "aeron.driver.resolver.interface=127.0.0.1:8051",
+              "aeron.driver.resolver.bootstrap.neighbor=127.0.0.1:8050");
+    AWAIT(skuad_sum(a, COUNTER_TYPE_RESOLVER_CACHE_ENTRIES) == 1 &&
+          skuad_sum(b, COUNTER_TYPE_RESOLVER_CACHE_ENTRIES) == 1);
 }
 
 static void a_stranger_in_plain_text_gets_no_image_and_no_answer(void)
@@ -127,6 +137,7 @@ static void files_that_others_can_get_at_stop_the_start(void)
 
 SYSTEM_MAIN(TEST(each_shape_survives_take_overs_and_kills_of_either_end),
             TEST(a_live_site_moves_to_sealing_one_driver_at_a_time),
-            TEST(a_successor_goes_back_to_plain_text_only_if_told_to), TEST(names_spread_by_sealed_gossip),
+            TEST(a_successor_goes_back_to_plain_text_only_if_told_to),
+            TEST(names_spread_by_sealed_gossip),
             TEST(a_stranger_in_plain_text_gets_no_image_and_no_answer),
             TEST(files_that_others_can_get_at_stop_the_start))

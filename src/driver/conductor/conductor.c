@@ -17,6 +17,7 @@
 #include "driver/conductor/transactions/transaction.h"
 #include "driver/names/names.h"
 #include "os/clock.h"
+#include "shm/findings.h"
 
 /* Clients compare the driver's heartbeat with the wall clock. It is refreshed this often so that a
  * step of that clock does not make the driver look dead until the next tick. */
@@ -45,6 +46,10 @@ static struct conductor *conductor_new(const struct conductor_params *params)
                                        .slack_length =
                                            (size_t)c->config->capacities.journal_slack_length};
     journal_init(&c->journal, &file, c->cnc->header->start_time_ms);
+    if (c->config->security_mode >= SECURITY_SEND)
+        journal_require_always(&c->journal, JOURNAL_FEATURE_SENDS_SEALED);
+    if (c->config->security_mode >= SECURITY_REQUIRE)
+        journal_require_always(&c->journal, JOURNAL_FEATURE_REQUIRES_SEALED);
     return c;
 }
 
@@ -68,6 +73,8 @@ int conductor_start(struct conductor *c, struct inherited_state *inherited, int6
         .counters = c->params.counters,
         .workers = c->params.workers,
         .trace = c->params.context->trace,
+        .security = c->params.context->security,
+        .findings = c->params.context->findings ? &c->params.context->findings->conductor : NULL,
         .on_error = on_names_error,
         .context = c,
         .adopts_counters = inherited != NULL,

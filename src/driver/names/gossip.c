@@ -141,9 +141,9 @@ static int receive(struct gossip *gossip, int64_t now_ns)
     int count = 0;
     for (; count < MAX_DATAGRAMS_PER_POLL; count++) {
         struct port_received received = port_receive(gossip->port, 1);
-        if (received.count == 0)
+        if (received.count == 0 && !received.is_full)
             break;
-        if (!read_datagram(gossip, received.slots, now_ns))
+        if (received.count > 0 && !read_datagram(gossip, received.slots, now_ns))
             counter_add_shared(name_counter(gossip->counters, SYSTEM_INVALID_PACKETS), 1);
     }
     return count;
@@ -323,9 +323,12 @@ static const char *open_gossip(void *state, const struct skua_resolver_params *s
                               .local = info.local,
                               .timeout_ns = params->config->resolver_neighbor_timeout_ns,
                               .trace = params->trace};
-    gossip->net = net_open(
-        &(struct net_params){.slot_count = 1, .slot_length = WIRE_MTU_MAX, .trace = params->trace});
-    gossip->port = net_open_port(gossip->net, params->socket, params->socket);
+    gossip->net = net_open(&(struct net_params){.slot_count = 1,
+                                                .slot_length = WIRE_MTU_MAX,
+                                                .trace = params->trace,
+                                                .sealing = params->sealing});
+    gossip->port = net_open_port(gossip->net, params->socket, params->socket,
+                                 &(struct port_channel){.role = CHANNEL_GOSSIP});
     return claim_counters(gossip, err) < 0 ? err->text : NULL;
 }
 

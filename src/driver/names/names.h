@@ -21,6 +21,8 @@ struct names_params {
     struct counter_pool *counters; /* With the system counters in place. */
     struct workers *workers;
     struct trace *trace;
+    struct security *security;                                /* NULL unless gossip is sealed. */
+    struct finding_table *findings;                           /* May be NULL. */
     void (*on_error)(void *context, const struct error *err); /* For the error log. */
     void *context;
 

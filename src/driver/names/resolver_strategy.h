@@ -8,6 +8,7 @@
 
 #include "driver/names/lookups.h"
 #include "driver/names/name_counters.h"
+#include "net/sealed/sealed_port.h"
 #include "protocol/strategy.h"
 
 /* The built-in resolvers need more of the driver than `shown`, which is all that a program's own
@@ -20,6 +21,7 @@ struct resolver_params {
     struct name_counters *counters;
     struct lookups *lookups; /* For names that the resolver itself needs. */
     struct trace *trace;
+    struct sealer_params sealing;
     void (*on_error)(void *context, const struct error *err); /* It writes to the error log. */
     void *context;
     /* The gossip socket, which the name service owns. It is negative for other resolvers. */

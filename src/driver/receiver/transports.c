@@ -2,6 +2,7 @@
 
 #include "os/poller.h"
 #include "os/process.h"
+#include "shm/findings.h"
 
 /* Makes the receiver's deliberate loss differ from the sender's. */
 #define LOSS_SALT 13
@@ -23,6 +24,10 @@ static struct net *open_net(const struct driver_context *context)
         .slot_length = OS_GRO_LENGTH,
         .may_segment = context->segmentation_offload,
         .trace = context->trace,
+        .sealing = {.security = context->security,
+                    .findings = context->findings ? &context->findings->receiver : NULL,
+                    .claim_timeout_ns = config->image_liveness_timeout_ns,
+                    .epoch_datagrams = (uint32_t)config->capacities.epoch_datagrams},
         .interceptors = config,
         .incoming_loss = &config->debug_receive.data,
         .outgoing_loss = &config->debug_receive.control,
@@ -118,12 +123,25 @@ void transports_move_control(struct transports *transports, struct receiver_tran
     solicit(transports, transport, (struct session_id){0});
 }
 
+static struct port *open_port(const struct transports *transports,
+                              const struct transport_link *link)
+{
+    struct port_channel channel = {.role = CHANNEL_RECEIVER,
+                                   .endpoint_id = link->endpoint->id,
+                                   .port_number = link->control.port};
+    if (link->multicast)
+        channel.group = link->control;
+    else if (!link->solicit && transports->agent->context->security)
+        channel.port_number = net_bound_port_number(link->socket);
+    return net_open_port(transports->net, link->socket, link->socket, &channel);
+}
+
 void transports_add(struct transports *transports, struct transport_link *link)
 {
     struct receiver_transport *transport = NEW(struct receiver_transport);
     transport->link = link;
     transport->endpoint = link->endpoint->agent_state;
-    transport->port = net_open_port(transports->net, link->socket, link->socket);
+    transport->port = open_port(transports, link);
     transport->control = link->control;
     transport->heard_ns = transports->agent->now_ns;
     transport->looked_up_ns = transports->agent->now_ns;

@@ -9,6 +9,7 @@
 #include "os/poller.h"
 #include "os/process.h"
 #include "os/socket.h"
+#include "security/security.h"
 
 #define DROPPED_LINES_LABEL "Lines of output dropped"
 
@@ -153,6 +154,7 @@ static void fill_context(struct agents *agents)
     agents->context = (struct driver_context){
         .config = config,
         .trace = &agents->trace,
+        .security = agents->security,
         .bell = &directory->bell,
         .system_counters = agents->system_counters,
         .segmentation_offload = config->udp_gso && offloads.segmentation,
@@ -204,7 +206,8 @@ int agents_open(struct agents *agents, const struct agents_params *params,
     for (enum role role = 0; role < ROLE_COUNT; role++)
         agents->own_wakeups[role].waker = -1;
     open_counters(agents);
-    if (open_trace(agents, err) < 0 || open_mailboxes(agents, err) < 0)
+    if (security_open(&agents->security, params->config, params->directory->path, err) < 0 ||
+        open_trace(agents, err) < 0 || open_mailboxes(agents, err) < 0)
         return -1;
     fill_context(agents);
     agents->sender = sender_open(&agents->context, err);
@@ -244,6 +247,7 @@ void agents_close(struct agents *agents)
         os_close(agents->own_wakeups[role].waker);
     counter_pool_close(&agents->counters);
     trace_close(&agents->trace);
+    security_close(agents->security);
     ARRAY_FREE(&agents->stock_client_ids);
     memset(agents, 0, sizeof *agents);
 }

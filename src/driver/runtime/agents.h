@@ -36,6 +36,7 @@ struct agents {
     struct workers *workers;
     bool is_in_charge; /* If so, agents_close deletes the logs and tells the clients. */
     struct trace trace;
+    struct security *security; /* NULL unless datagrams are sealed. */
     struct counter_pool counters;
     _Atomic int64_t *system_counters[SYSTEM_COUNTER_COUNT];
     _Atomic int64_t

@@ -40,8 +40,6 @@ int driver_fit_settings(struct driver *driver, struct error *err)
 {
     if (affinity_choose(&driver->affinity, driver->params.config, err) < 0)
         return -1;
-    if (driver->params.config->security_mode != SECURITY_OFF)
-        return error_set(err, 0, "this driver cannot seal");
     struct os_storage storage;
     if (capacity_measure(&(struct capacity){0}, driver->directory.path, 0, &storage, err) < 0 ||
         sizing_fit_pages(driver->params.config, storage.huge_page_length, err) < 0)

@@ -8,9 +8,10 @@ void send_batch_free(struct send_batch *batch)
     ARRAY_FREE(&batch->originals);
 }
 
-void send_batch_begin(struct send_batch *batch, int32_t longest_segment)
+void send_batch_begin(struct send_batch *batch, int32_t longest_segment, int32_t overhead)
 {
     batch->longest_segment = longest_segment;
+    batch->overhead = overhead;
     batch->is_open = false;
     batch->padding_end_position = 0;
     batch->length = 0;
@@ -37,7 +38,8 @@ static struct send_train *train_for(struct send_batch *batch, int32_t length)
     if (batch->is_open) {
         struct send_train *last = &batch->trains[batch->train_count - 1];
         if (length <= last->segment_length && last->datagram_count < BATCH_SEGMENTS &&
-            last->length + length <= OS_MAX_SEND_LENGTH)
+            last->length + length + (last->datagram_count + 1) * batch->overhead <=
+                OS_MAX_SEND_LENGTH)
             return last;
     }
     if (!send_batch_has_room(batch))

@@ -40,6 +40,7 @@ struct send_train {
 
 struct send_batch {
     int32_t longest_segment; /* Longer datagrams travel alone. */
+    int32_t overhead;        /* What the port adds to each datagram. */
 
     /* These describe the datagrams that are being added. */
     const struct send_destinations *targets;
@@ -64,7 +65,7 @@ struct send_batch {
 void send_batch_free(struct send_batch *batch);
 
 /* Empties the batch. */
-void send_batch_begin(struct send_batch *batch, int32_t longest_segment);
+void send_batch_begin(struct send_batch *batch, int32_t longest_segment, int32_t overhead);
 
 /* Says who gets the datagrams that follow, of what kind they are, and how many there may be. */
 void send_batch_aim(struct send_batch *batch, const struct send_destinations *targets,

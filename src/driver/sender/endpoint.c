@@ -40,13 +40,31 @@ static void ready_sockets(struct sender_endpoint *endpoint)
     }
 }
 
+static struct port *open_port(const struct sender *sender, const struct send_endpoint_link *link)
+{
+    struct port_channel channel = {.role = CHANNEL_SENDER,
+                                   .endpoint_id = link->id,
+                                   .is_response = link->mode == SEND_RESPONSE};
+    if (link->mode == SEND_MULTICAST)
+        channel.group = link->destination;
+    if (link->mode == SEND_UNICAST || link->mode == SEND_MULTICAST) {
+        channel.port_number = link->destination.port;
+    } else if (link->mode != SEND_MANUAL && sender->context.security) {
+        /* Receivers come to this socket, and know their associations by the address that they use.
+         */
+        channel.port_number = net_bound_port_number(link->data_socket);
+        os_socket_report_local_address(link->data_socket);
+    }
+    return net_open_port(sender->net, link->data_socket, link->control_socket, &channel);
+}
+
 struct sender_endpoint *sender_endpoint_open(struct sender *sender, struct send_endpoint_link *link)
 {
     struct sender_endpoint *endpoint = NEW(struct sender_endpoint);
     endpoint->sender = sender;
     endpoint->link = link;
     endpoint->error_due_ns = sender->now_ns;
-    endpoint->port = net_open_port(sender->net, link->data_socket, link->control_socket);
+    endpoint->port = open_port(sender, link);
     targets_init(&endpoint->targets, link, sender->context.config->limit_destinations,
                  sender->now_ns);
     list_append(&sender->endpoints, &endpoint->node);

@@ -68,7 +68,7 @@ static enum scan_stop pack_some(struct send_batch *batch, const struct pack_sour
                                 struct scan_params *params, struct scan *scan)
 {
     const struct log *log = source->log;
-    int32_t segments = send_batch_segments(log->mtu_length);
+    int32_t segments = send_batch_segments(log->mtu_length + batch->overhead);
     bool slices_help =
         source->may_slice && segments > 1 && log->mtu_length <= batch->longest_segment;
     params->longest = segments * (slices_help ? slice_capacity(log) : log->mtu_length);

@@ -10,6 +10,7 @@
 #include "driver/sender/tick.h"
 #include "os/poller.h"
 #include "os/process.h"
+#include "shm/findings.h"
 
 /* The most new data that one visit to a publication sends, unless the settings say otherwise. */
 #define DATA_TRAINS 64
@@ -32,14 +33,19 @@ static struct net *open_net(const struct driver_context *context)
 {
     const struct config *config = context->config;
     int32_t slot_count = setting_or(config, &config->sender_io_vector_capacity, CONTROL_SLOTS);
-    return net_open(&(struct net_params){.slot_count = min_i32(slot_count, CONTROL_SLOTS),
-                                         .slot_length = CONTROL_SLOT_LENGTH,
-                                         .may_segment = context->segmentation_offload,
-                                         .trace = context->trace,
-                                         .interceptors = config,
-                                         .incoming_loss = &config->debug_send.control,
-                                         .outgoing_loss = &config->debug_send.data,
-                                         .seed = context->seed + 11});
+    return net_open(&(struct net_params){
+        .slot_count = min_i32(slot_count, CONTROL_SLOTS),
+        .slot_length = CONTROL_SLOT_LENGTH,
+        .may_segment = context->segmentation_offload,
+        .trace = context->trace,
+        .sealing = {.security = context->security,
+                    .findings = context->findings ? &context->findings->sender : NULL,
+                    .claim_timeout_ns = config->publication_connection_timeout_ns,
+                    .epoch_datagrams = (uint32_t)config->capacities.epoch_datagrams},
+        .interceptors = config,
+        .incoming_loss = &config->debug_send.control,
+        .outgoing_loss = &config->debug_send.data,
+        .seed = context->seed + 11});
 }
 
 struct sender *sender_open(const struct driver_context *context, struct error *err)

@@ -16,7 +16,8 @@ struct transmit_result {
 /* Empties the agent's batch, to be filled for this endpoint. */
 static inline void transmit_begin(struct sender_endpoint *endpoint)
 {
-    send_batch_begin(&endpoint->sender->batch, port_longest_segment(endpoint->port));
+    send_batch_begin(&endpoint->sender->batch, port_longest_segment(endpoint->port),
+                     port_overhead(endpoint->port));
 }
 
 /* A train that has no destination counts as sent. So does one that fails for some of several

@@ -106,11 +106,26 @@ int successor_check_files(const struct successor *successor, struct error *err)
     return 0;
 }
 
+static int check_no_downgrade(const struct config *config, uint32_t features, struct error *err)
+{
+    enum security_mode before = features >> JOURNAL_FEATURE_REQUIRES_SEALED & 1 ? SECURITY_REQUIRE
+                                : features >> JOURNAL_FEATURE_SENDS_SEALED & 1  ? SECURITY_SEND
+                                                                        : SECURITY_OFF;
+    if (config->security_mode >= before || config_is_set(config, &config->security_mode))
+        return 0;
+    return error_set(
+        err, 0,
+        "the previous driver seals its streams, and this one would carry them on in plain text\n"
+        "Set skua.security.key and skua.security.peers, or lower skua.security.mode explicitly.");
+}
+
 int successor_open_agents(const struct successor *successor, struct inherited_state *inherited,
                           struct error *err)
 {
     struct driver *driver = successor->driver;
     const struct config *config = driver->params.config;
+    if (check_no_downgrade(config, inherited->state.required_features, err) < 0)
+        return -1;
     if (names_need_socket(config) && !inherited_has_socket(inherited, SOCKET_GOSSIP, 0)) {
         int socket = names_bind(config, err);
         if (socket < 0)

@@ -48,10 +48,12 @@ void remote_remove(struct sealed_port *port, struct remote *remote)
 }
 
 struct association *association_add(struct sealed_port *port, const struct trusted_peer *peer,
-                                    struct sealed_route route, const struct sealed_secret *const secrets[2])
+                                    struct sealed_route route,
+                                    const struct sealed_secret *const secrets[2])
 {
     struct sealer *sealer = port->sealer;
-    if (sealer->association_count >= MOST_ASSOCIATIONS || association_find(port, secrets[1]->key_id))
+    if (sealer->association_count >= MOST_ASSOCIATIONS ||
+        association_find(port, secrets[1]->key_id))
         return NULL;
     struct association *association = NEW(struct association);
     association->peer = peer;
@@ -98,11 +100,14 @@ void association_tell(struct sealed_port *port, struct association *association,
         return;
     if (notice->type == NOTICE_PING || notice->type == NOTICE_KEY_REQUEST)
         association->asked_ns = min_i64(association->asked_ns, port->sealer->now_ns);
-    sealing_key_seal(&association->sealing, SEALED_NOTICE, &(struct os_span){(void *)notice, sizeof *notice}, 1, datagram);
-    sealed_port_emit(port, (struct sealed_route){&association->address, &association->local}, datagram, sizeof datagram);
+    sealing_key_seal(&association->sealing, SEALED_NOTICE,
+                     &(struct os_span){(void *)notice, sizeof *notice}, 1, datagram);
+    sealed_port_emit(port, (struct sealed_route){&association->address, &association->local},
+                     datagram, sizeof datagram);
 }
 
-void sealed_port_emit(struct sealed_port *port, struct sealed_route route, const void *bytes, size_t length)
+void sealed_port_emit(struct sealed_port *port, struct sealed_route route, const void *bytes,
+                      size_t length)
 {
     bool is_multicast = sealed_port_is_multicast(port);
     bool has_local = !is_multicast && route.local && route.local->family != ADDRESS_NONE;
@@ -116,14 +121,17 @@ void sealed_port_emit(struct sealed_port *port, struct sealed_route route, const
         port_send(port->port.inner, &train, 1, port->sealer->now_ns);
 }
 
-void sealed_port_note(struct sealed_port *port, enum finding_kind kind, const struct address *address,
-                      int32_t stream_id, const char *text)
+void sealed_port_note(struct sealed_port *port, enum finding_kind kind,
+                      const struct address *address, int32_t stream_id, const char *text)
 {
     int64_t now_ns = port->sealer->now_ns;
     int64_t *due_ns = &port->finding_due_ns[kind - FINDING_SEALING_UNKNOWN_KEY];
     if (now_ns < *due_ns)
         return;
     *due_ns = now_ns + FINDING_INTERVAL_NS;
-    struct finding finding = {.kind = (int32_t)kind, .subject_id = port->channel.endpoint_id, .stream_id = stream_id, .address = *address};
+    struct finding finding = {.kind = (int32_t)kind,
+                              .subject_id = port->channel.endpoint_id,
+                              .stream_id = stream_id,
+                              .address = *address};
     findings_note(port->sealer->params.findings, finding, text, now_ns, FINDING_REFRESH_NS);
 }

@@ -1,5 +1,5 @@
-/* associations.h: a sealed port's remotes and associations, and the datagrams that the port sends on
- * its own account. */
+/* associations.h: a sealed port's remotes and associations, and the datagrams that the port sends
+ * on its own account. */
 #pragma once
 
 #include "net/sealed/state.h"
@@ -10,10 +10,11 @@ struct remote *remote_find_or_add(struct sealed_port *port, const struct address
 void remote_drop_held(struct sealed_port *port, struct remote *remote);
 void remote_remove(struct sealed_port *port, struct remote *remote);
 
-/* `secrets` are those of the sending and then of the receiving direction. Returns NULL if the sealer
- * has too many associations. */
+/* `secrets` are those of the sending and then of the receiving direction. Returns NULL if the
+ * sealer has too many associations. */
 struct association *association_add(struct sealed_port *port, const struct trusted_peer *peer,
-                                    struct sealed_route route, const struct sealed_secret *const secrets[2]);
+                                    struct sealed_route route,
+                                    const struct sealed_secret *const secrets[2]);
 
 static inline struct association *association_find(const struct sealed_port *port, uint64_t key_id)
 {
@@ -28,10 +29,11 @@ void association_remove(struct sealed_port *port, struct association *associatio
 void association_tell(struct sealed_port *port, struct association *association,
                       const struct sealed_notice *notice);
 
-/* Sends one datagram as it is. On a multicast channel it travels through the group, whoever it is for.
- * A failure is ignored, since whatever matters is sent again. */
-void sealed_port_emit(struct sealed_port *port, struct sealed_route route, const void *bytes, size_t length);
+/* Sends one datagram as it is. On a multicast channel it travels through the group, whoever it is
+ * for. A failure is ignored, since whatever matters is sent again. */
+void sealed_port_emit(struct sealed_port *port, struct sealed_route route, const void *bytes,
+                      size_t length);
 
 /* Notes one of the FINDING_SEALING kinds for `skua why`. `text` may be NULL. */
-void sealed_port_note(struct sealed_port *port, enum finding_kind kind, const struct address *address,
-                      int32_t stream_id, const char *text);
+void sealed_port_note(struct sealed_port *port, enum finding_kind kind,
+                      const struct address *address, int32_t stream_id, const char *text);

@@ -40,7 +40,8 @@ struct sealing_key *group_sealing_key(struct sealed_port *port, struct stream_id
 {
     struct sealer *sealer = port->sealer;
     struct group_key *group = map_get(&port->groups, stream_key(ids));
-    if (UNLIKELY(!group || sealing_key_is_worn(&group->sealing) || sealer->now_ns - group->born_ns > RENEWAL_NS)) {
+    if (UNLIKELY(!group || sealing_key_is_worn(&group->sealing) ||
+                 sealer->now_ns - group->born_ns > RENEWAL_NS)) {
         if (group)
             drop(port, group);
         struct sealed_secret secret;
@@ -54,7 +55,8 @@ struct sealing_key *group_sealing_key(struct sealed_port *port, struct stream_id
     return &group->sealing;
 }
 
-void group_on_request(struct sealed_port *port, struct association *member, const struct sealed_notice *request)
+void group_on_request(struct sealed_port *port, struct association *member,
+                      const struct sealed_notice *request)
 {
     const struct group_key *group = group_find(port, request->key_id);
     struct sealed_notice answer = {.type = NOTICE_PONG};
@@ -81,18 +83,24 @@ void group_ask(struct sealed_port *port, struct sealed_route route, uint64_t key
     /* A sender that has restarted knows nothing of our association, and so leaves us unanswered. */
     if (!association || sealer->now_ns - association->patience_ns > association->asked_ns)
         knock_in_reply(port, route);
-    if (association && throttle_allows(&sealer->request_throttle, key_id + association->opening.next_secret.key_id, sealer->now_ns))
-        association_tell(port, association, &(struct sealed_notice){.type = NOTICE_KEY_REQUEST, .key_id = key_id});
+    if (association &&
+        throttle_allows(&sealer->request_throttle, key_id + association->opening.next_secret.key_id,
+                        sealer->now_ns))
+        association_tell(port, association,
+                         &(struct sealed_notice){.type = NOTICE_KEY_REQUEST, .key_id = key_id});
 }
 
-void group_on_grant(struct sealed_port *port, const struct association *sender, const struct sealed_notice *grant)
+void group_on_grant(struct sealed_port *port, const struct association *sender,
+                    const struct sealed_notice *grant)
 {
     struct stream_ids ids = {grant->session_id, grant->stream_id};
     struct group_key *known = group_find(port, grant->key_id);
-    /* A key that we hold is replaced only once we have fallen behind it. Any other grant would empty
-     * its replay window. */
-    bool is_stale = known && (known->peer != sender->peer || grant->epoch <= known->opening.epoch + 1);
-    if (is_stale || grant->counter >= EPOCH_DATAGRAMS || !rights_allow(port, sender->peer, &sender->address, ids))
+    /* A key that we hold is replaced only once we have fallen behind it. Any other grant would
+     * empty its replay window. */
+    bool is_stale =
+        known && (known->peer != sender->peer || grant->epoch <= known->opening.epoch + 1);
+    if (is_stale || grant->counter >= EPOCH_DATAGRAMS ||
+        !rights_allow(port, sender->peer, &sender->address, ids))
         return;
     if (known)
         drop(port, known);

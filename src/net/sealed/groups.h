@@ -25,11 +25,13 @@ static inline struct group_key *group_find(const struct sealed_port *port, uint6
 
 /* At a sender: the key of a stream, which is made at its first use and again when it is old. */
 struct sealing_key *group_sealing_key(struct sealed_port *port, struct stream_ids ids);
-void group_on_request(struct sealed_port *port, struct association *member, const struct sealed_notice *request);
+void group_on_request(struct sealed_port *port, struct association *member,
+                      const struct sealed_notice *request);
 
 /* At a member: asks for a key, by way of a handshake if there is no association that answers. */
 void group_ask(struct sealed_port *port, struct sealed_route route, uint64_t key_id);
-void group_on_grant(struct sealed_port *port, const struct association *sender, const struct sealed_notice *grant);
+void group_on_grant(struct sealed_port *port, const struct association *sender,
+                    const struct sealed_notice *grant);
 
 /* Forgets the keys that have not been used since that time. */
 void groups_expire(struct sealed_port *port, int64_t oldest_ns);

@@ -49,11 +49,14 @@ static void send_flight(struct handshake *handshake)
         struct {
             struct sealed_piece start;
             uint8_t rest[SEALED_PIECE_LENGTH + SEALED_TOKEN_LENGTH];
-        } piece = {.start = {.header = {.counter = (uint32_t)flight->length << 16 | offset, .kind = SEALED_PIECE, .epoch = flight->number},
+        } piece = {.start = {.header = {.counter = (uint32_t)flight->length << 16 | offset,
+                                        .kind = SEALED_PIECE,
+                                        .epoch = flight->number},
                              .cookie = handshake->cookie,
                              .handshake_id = handshake->id}};
         memcpy(piece.rest, flight->bytes + offset, length);
-        pass_send(handshake->port, route_of(handshake), &piece, sizeof piece.start + length + SEALED_TOKEN_LENGTH);
+        pass_send(handshake->port, route_of(handshake), &piece,
+                  sizeof piece.start + length + SEALED_TOKEN_LENGTH);
     }
 }
 
@@ -74,7 +77,8 @@ static void end(struct handshake *handshake)
 
 static bool is_confirmed(const struct handshake *handshake)
 {
-    const struct association *association = handshake->has_keys ? association_find(handshake->port, handshake->key_id) : NULL;
+    const struct association *association =
+        handshake->has_keys ? association_find(handshake->port, handshake->key_id) : NULL;
     return association && association->is_confirmed;
 }
 
@@ -112,7 +116,8 @@ static struct handshake *begin(struct sealed_port *port, struct sealed_route rou
     return handshake;
 }
 
-/* Judges the key that the other end has proved. This, and not the pass, is what authenticates it. */
+/* Judges the key that the other end has proved. This, and not the pass, is what authenticates it.
+ */
 static struct association *conclude(struct handshake *handshake)
 {
     struct sealed_port *port = handshake->port;
@@ -120,13 +125,16 @@ static struct association *conclude(struct handshake *handshake)
     struct sealed_secret secrets[2];
     struct association *association = NULL;
     if (os_tls_conclude(handshake->tls, fingerprint.bytes, secrets, sizeof secrets)) {
-        const struct peer_key *key = peer_list_find(&port->sealer->params.security->peers, fingerprint_hint(&fingerprint));
-        const struct sealed_secret *const directions[2] = {&secrets[!handshake->is_initiator], &secrets[handshake->is_initiator]};
+        const struct peer_key *key =
+            peer_list_find(&port->sealer->params.security->peers, fingerprint_hint(&fingerprint));
+        const struct sealed_secret *const directions[2] = {&secrets[!handshake->is_initiator],
+                                                           &secrets[handshake->is_initiator]};
         if (key && memcmp(&key->fingerprint, &fingerprint, sizeof fingerprint) == 0)
             association = association_add(port, key->peer, route_of(handshake), directions);
     }
     if (association) {
-        association->patience_ns = max_i64(2 * (port->sealer->now_ns - handshake->began_ns), LEAST_PATIENCE_NS);
+        association->patience_ns =
+            max_i64(2 * (port->sealer->now_ns - handshake->began_ns), LEAST_PATIENCE_NS);
         handshake->has_keys = true;
         handshake->key_id = secrets[handshake->is_initiator].key_id;
     }
@@ -134,11 +142,14 @@ static struct association *conclude(struct handshake *handshake)
     return association;
 }
 
-/* Gives TLS the flight that has come, and sends its answer. Returns the association, if that makes one. */
+/* Gives TLS the flight that has come, and sends its answer. Returns the association, if that makes
+ * one. */
 static struct association *step(struct handshake *handshake, uint16_t answer_number)
 {
     struct os_span answer = {handshake->sent.bytes, sizeof handshake->sent.bytes};
-    enum os_tls_state state = os_tls_step(handshake->tls, (struct os_span){handshake->awaited.bytes, handshake->awaited.length}, &answer);
+    enum os_tls_state state =
+        os_tls_step(handshake->tls,
+                    (struct os_span){handshake->awaited.bytes, handshake->awaited.length}, &answer);
     bool is_last = answer_number >= LAST_FLIGHT;
     struct association *association = is_last && state == OS_TLS_DONE ? conclude(handshake) : NULL;
     bool has_failed = is_last ? !association : state != OS_TLS_GOING_ON;
@@ -146,7 +157,8 @@ static struct association *step(struct handshake *handshake, uint16_t answer_num
         os_tls_free(handshake->tls);
         handshake->tls = NULL;
     }
-    /* After a failure nothing is sent, so a responder that is not listed never sees our certificate. */
+    /* After a failure nothing is sent, so a responder that is not listed never sees our
+     * certificate. */
     handshake->sent.number = answer_number;
     handshake->sent.length = has_failed ? 0 : (uint16_t)answer.length;
     handshake->awaited.number = (uint16_t)(answer_number + 1);
@@ -156,11 +168,14 @@ static struct association *step(struct handshake *handshake, uint16_t answer_num
     return association;
 }
 
-static void on_cookie(struct sealed_port *port, struct sealed_route route, const struct sealed_greeting *answer)
+static void on_cookie(struct sealed_port *port, struct sealed_route route,
+                      const struct sealed_greeting *answer)
 {
     int64_t now_ns = port->sealer->now_ns;
     const struct remote *known = remote_find(port, route.remote);
-    bool is_needless = known && (now_ns < known->busy_until_ns || (known->association && now_ns - known->association->born_ns < known->association->patience_ns / 2));
+    bool is_needless = known && (now_ns < known->busy_until_ns ||
+                                 (known->association && now_ns - known->association->born_ns <
+                                                            known->association->patience_ns / 2));
     if (is_needless || !token_is_ours(port, SEALED_KNOCK, route.remote, &answer->challenge))
         return;
     struct handshake *handshake = begin(port, route, &answer->cookie, true);
@@ -171,25 +186,30 @@ static void on_cookie(struct sealed_port *port, struct sealed_route route, const
     step(handshake, HELLO_FLIGHT);
 }
 
-static struct handshake *find(const struct sealed_port *port, const struct address *source, const struct sealed_piece *piece)
+static struct handshake *find(const struct sealed_port *port, const struct address *source,
+                              const struct sealed_piece *piece)
 {
     bool is_for_initiator = piece->header.epoch == RESPONDER_FLIGHT;
     LIST_EACH (struct handshake, handshake, &port->sealer->handshakes, node) {
         if (handshake->id == piece->handshake_id && handshake->port == port &&
-            handshake->is_initiator == is_for_initiator && address_equal(&handshake->address, source))
+            handshake->is_initiator == is_for_initiator &&
+            address_equal(&handshake->address, source))
             return handshake;
     }
     return NULL;
 }
 
-/* Returns true if the flight is now complete. The piece's place has been checked against its flight. */
-static bool assemble(struct handshake *handshake, uint32_t place, const uint8_t *bytes, size_t length)
+/* Returns true if the flight is now complete. The piece's place has been checked against its
+ * flight. */
+static bool assemble(struct handshake *handshake, uint32_t place, const uint8_t *bytes,
+                     size_t length)
 {
     struct flight *flight = &handshake->awaited;
     uint16_t flight_length = (uint16_t)(place >> 16), offset = (uint16_t)place;
     if (flight->length == 0) {
         flight->length = flight_length;
-        handshake->missing_pieces = (1U << (flight_length + SEALED_PIECE_LENGTH - 1) / SEALED_PIECE_LENGTH) - 1;
+        handshake->missing_pieces =
+            (1U << (flight_length + SEALED_PIECE_LENGTH - 1) / SEALED_PIECE_LENGTH) - 1;
     }
     if (flight_length != flight->length)
         return false;
@@ -198,25 +218,30 @@ static bool assemble(struct handshake *handshake, uint32_t place, const uint8_t 
     return handshake->missing_pieces == 0;
 }
 
-static struct association *on_piece(struct sealed_port *port, struct sealed_route route, const uint8_t *datagram, size_t length)
+static struct association *on_piece(struct sealed_port *port, struct sealed_route route,
+                                    const uint8_t *datagram, size_t length)
 {
     struct sealed_piece piece;
     memcpy(&piece, datagram, sizeof piece);
     length -= sizeof piece + SEALED_TOKEN_LENGTH;
     uint32_t flight_length = piece.header.counter >> 16, offset = piece.header.counter & 0xFFFF;
-    if (flight_length > SEALED_FLIGHT_LENGTH || offset >= flight_length || offset % SEALED_PIECE_LENGTH != 0 ||
+    if (flight_length > SEALED_FLIGHT_LENGTH || offset >= flight_length ||
+        offset % SEALED_PIECE_LENGTH != 0 ||
         length != min_size(flight_length - offset, SEALED_PIECE_LENGTH))
         return NULL;
 
     struct handshake *handshake = find(port, route.remote, &piece);
-    if (!handshake && piece.header.epoch == HELLO_FLIGHT && token_is_ours(port, SEALED_COOKIE, route.remote, &piece.cookie) &&
+    if (!handshake && piece.header.epoch == HELLO_FLIGHT &&
+        token_is_ours(port, SEALED_COOKIE, route.remote, &piece.cookie) &&
         (handshake = begin(port, route, &piece.cookie, false)))
         handshake->id = piece.handshake_id;
     if (!handshake || !handshake->tls)
         return NULL;
     if (piece.header.epoch != handshake->awaited.number) {
-        /* A repeated hello means that our answer was lost. The timer bounds what replays can draw. */
-        if (piece.header.epoch == HELLO_FLIGHT && offset == 0 && port->sealer->now_ns >= handshake->repeat_ns) {
+        /* A repeated hello means that our answer was lost. The timer bounds what replays can draw.
+         */
+        if (piece.header.epoch == HELLO_FLIGHT && offset == 0 &&
+            port->sealer->now_ns >= handshake->repeat_ns) {
             send_flight(handshake);
             schedule_repeat(handshake, FIRST_REPEAT_NS / 2);
         }
@@ -238,7 +263,8 @@ struct association *handshake_receive(struct sealed_port *port, struct sealed_ro
 {
     struct sealed_greeting greeting;
     bool is_piece = datagram[offsetof(struct sealed_header, kind)] == SEALED_PIECE;
-    if (is_piece ? length <= sizeof(struct sealed_piece) + SEALED_TOKEN_LENGTH : length != sizeof greeting) {
+    if (is_piece ? length <= sizeof(struct sealed_piece) + SEALED_TOKEN_LENGTH
+                 : length != sizeof greeting) {
         sealed_port_count(port, SECURITY_BAD_DATAGRAMS);
         return NULL;
     }
@@ -258,9 +284,11 @@ static void repeat(struct handshake *handshake)
 {
     send_flight(handshake);
     /* A responder that has finished ignores the last flight, but it answers a ping. */
-    struct association *association = handshake->has_keys ? association_find(handshake->port, handshake->key_id) : NULL;
+    struct association *association =
+        handshake->has_keys ? association_find(handshake->port, handshake->key_id) : NULL;
     if (association)
-        association_tell(handshake->port, association, &(struct sealed_notice){.type = NOTICE_PING});
+        association_tell(handshake->port, association,
+                         &(struct sealed_notice){.type = NOTICE_PING});
     schedule_repeat(handshake, 2 * handshake->interval_ns);
 }
 
@@ -277,7 +305,9 @@ void handshakes_tend(struct sealer *sealer)
         } else {
             if (handshake->is_initiator && sealer->now_ns >= handshake->repeat_ns)
                 repeat(handshake);
-            sealer->handshakes_due_ns = min_i64(sealer->handshakes_due_ns, handshake->is_initiator ? handshake->repeat_ns : timeout_ns);
+            sealer->handshakes_due_ns =
+                min_i64(sealer->handshakes_due_ns,
+                        handshake->is_initiator ? handshake->repeat_ns : timeout_ns);
         }
     }
 }

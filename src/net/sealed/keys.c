@@ -10,7 +10,8 @@
 enum { WINDOW_WORDS = REPLAY_WINDOW_BITS / 64 };
 
 /* HKDF-Expand for one block is an HMAC of the label and the byte 1. `out` may be the secret. */
-static void expand(const uint8_t secret[OS_SECRET_LENGTH], const char *label, uint8_t *out, size_t length)
+static void expand(const uint8_t secret[OS_SECRET_LENGTH], const char *label, uint8_t *out,
+                   size_t length)
 {
     uint8_t input[16], block[OS_SECRET_LENGTH];
     size_t label_length = strlen(label);
@@ -35,7 +36,8 @@ static void advance(struct sealed_secret *secret)
     expand(secret->bytes, "skua next", secret->bytes, sizeof secret->bytes);
 }
 
-static void make_nonce(const struct epoch_key *key, uint32_t counter, uint8_t nonce[OS_NONCE_LENGTH])
+static void make_nonce(const struct epoch_key *key, uint32_t counter,
+                       uint8_t nonce[OS_NONCE_LENGTH])
 {
     uint32_t last;
     memcpy(nonce, key->iv, OS_NONCE_LENGTH);
@@ -46,7 +48,8 @@ static void make_nonce(const struct epoch_key *key, uint32_t counter, uint8_t no
 
 /* ---- Sealing. ---- */
 
-void sealing_key_init(struct sealing_key *key, const struct sealed_secret *secret, uint32_t epoch_datagrams)
+void sealing_key_init(struct sealing_key *key, const struct sealed_secret *secret,
+                      uint32_t epoch_datagrams)
 {
     *key = (struct sealing_key){.secret = *secret, .epoch_datagrams = epoch_datagrams};
     derive(&key->key, secret, true);
@@ -62,11 +65,13 @@ void sealing_key_seal(struct sealing_key *key, enum sealed_kind kind, const stru
                       int32_t span_count, uint8_t *datagram)
 {
     assert(!sealing_key_is_spent(key));
-    struct sealed_header header = {key->counter, SEALED_VERSION, (uint8_t)kind, key->epoch, key->secret.key_id};
+    struct sealed_header header = {key->counter, SEALED_VERSION, (uint8_t)kind, key->epoch,
+                                   key->secret.key_id};
     uint8_t nonce[OS_NONCE_LENGTH];
     make_nonce(&key->key, header.counter, nonce);
     memcpy(datagram, &header, sizeof header);
-    os_aead_seal(key->key.aead, &(struct os_aead_header){nonce, &header, sizeof header}, spans, span_count, datagram + sizeof header);
+    os_aead_seal(key->key.aead, &(struct os_aead_header){nonce, &header, sizeof header}, spans,
+                 span_count, datagram + sizeof header);
     if (LIKELY(++key->counter < key->epoch_datagrams))
         return;
     os_aead_free(key->key.aead);
@@ -90,7 +95,8 @@ static void mark_seen(struct replay_window *window, uint32_t counter)
 {
     if (counter >= window->end) {
         uint32_t first_new = (window->end + 63) / 64;
-        for (uint32_t word = first_new; word <= counter / 64 && word - first_new < WINDOW_WORDS; word++)
+        for (uint32_t word = first_new; word <= counter / 64 && word - first_new < WINDOW_WORDS;
+             word++)
             window->seen[word % WINDOW_WORDS] = 0;
         window->end = counter + 1;
     }
@@ -99,14 +105,16 @@ static void mark_seen(struct replay_window *window, uint32_t counter)
 
 /* ---- Opening. ---- */
 
-/* The next key is made ahead, so that the time which a forgery takes says nothing about its epoch. */
+/* The next key is made ahead, so that the time which a forgery takes says nothing about its epoch.
+ */
 static void prepare_next(struct opening_key *key)
 {
     advance(&key->next_secret);
     derive(&key->next, &key->next_secret, false);
 }
 
-void opening_key_init(struct opening_key *key, const struct sealed_secret *secret, uint16_t epoch, uint32_t counter)
+void opening_key_init(struct opening_key *key, const struct sealed_secret *secret, uint16_t epoch,
+                      uint32_t counter)
 {
     *key = (struct opening_key){.next_secret = *secret, .epoch = epoch};
     key->windows[epoch & 1].floor = key->windows[epoch & 1].end = counter;
@@ -139,14 +147,17 @@ enum open_result opening_key_open(struct opening_key *key, const struct sealed_h
         return OPEN_NO_KEY;
     if (UNLIKELY(header->counter >= EPOCH_DATAGRAMS))
         return OPEN_FORGED;
-    const struct epoch_key *chosen = ahead == 0 ? &key->present : ahead > 0 ? &key->next : &key->previous;
+    const struct epoch_key *chosen = ahead == 0  ? &key->present
+                                     : ahead > 0 ? &key->next
+                                                 : &key->previous;
     struct replay_window *window = &key->windows[header->epoch & 1];
     if (ahead < -1 || !chosen->aead || (ahead <= 0 && is_replay(window, header->counter)))
         return OPEN_REPLAYED;
 
     uint8_t nonce[OS_NONCE_LENGTH];
     make_nonce(chosen, header->counter, nonce);
-    if (UNLIKELY(!os_aead_open(chosen->aead, &(struct os_aead_header){nonce, header, sizeof *header},
+    if (UNLIKELY(!os_aead_open(chosen->aead,
+                               &(struct os_aead_header){nonce, header, sizeof *header},
                                datagram + sizeof *header, length - SEALED_OVERHEAD, plain))) {
         key->failure_count++;
         return OPEN_FORGED;

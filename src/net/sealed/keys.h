@@ -1,8 +1,8 @@
 /* keys.h: the protection of single datagrams, after RFC 9001: nonces, rotation and replay.
  *
- * A secret gives the key and the IV of one epoch, and the secret of the next. Every datagram takes a
- * new counter, and its nonce is the IV with that counter mixed in. No key outlives its process or is
- * used by two threads, so no nonce can recur.
+ * A secret gives the key and the IV of one epoch, and the secret of the next. Every datagram takes
+ * a new counter, and its nonce is the IV with that counter mixed in. No key outlives its process or
+ * is used by two threads, so no nonce can recur.
  *
  * Threads:   one.
  * Ownership: each key owns its ciphers. Its `free` wipes it. */
@@ -28,7 +28,8 @@ struct sealing_key {
     uint32_t epoch_datagrams;
 };
 
-void sealing_key_init(struct sealing_key *key, const struct sealed_secret *secret, uint32_t epoch_datagrams);
+void sealing_key_init(struct sealing_key *key, const struct sealed_secret *secret,
+                      uint32_t epoch_datagrams);
 void sealing_key_free(struct sealing_key *key);
 
 /* The last epoch seals nothing, and long before it a key asks to be replaced. */
@@ -52,7 +53,8 @@ struct replay_window {
     uint64_t seen[REPLAY_WINDOW_BITS / 64];
 };
 
-/* It holds the keys of three epochs, and moves on when a datagram of the next one passes its tag. */
+/* It holds the keys of three epochs, and moves on when a datagram of the next one passes its tag.
+ */
 struct opening_key {
     struct sealed_secret next_secret;
     uint16_t epoch;
@@ -62,7 +64,8 @@ struct opening_key {
 };
 
 /* `secret` is that of `epoch`, and no datagram before `counter` is accepted. */
-void opening_key_init(struct opening_key *key, const struct sealed_secret *secret, uint16_t epoch, uint32_t counter);
+void opening_key_init(struct opening_key *key, const struct sealed_secret *secret, uint16_t epoch,
+                      uint32_t counter);
 void opening_key_free(struct opening_key *key);
 
 enum open_result {
@@ -72,7 +75,7 @@ enum open_result {
     OPEN_NO_KEY, /* Its epoch is beyond the next, or the key has seen too many forgeries. */
 };
 
-/* `datagram` is at least SEALED_OVERHEAD long, and `header` is a copy of its start. `plain` must not be
- * used unless the result is OPENED. */
+/* `datagram` is at least SEALED_OVERHEAD long, and `header` is a copy of its start. `plain` must
+ * not be used unless the result is OPENED. */
 enum open_result opening_key_open(struct opening_key *key, const struct sealed_header *header,
                                   const uint8_t *datagram, size_t length, uint8_t *plain);

@@ -36,7 +36,8 @@ static bool tokens_equal(const uint8_t *a, const uint8_t *b)
 static struct sealed_token make_token(const struct sealed_port *port, enum sealed_kind kind,
                                       const struct address *address, int64_t time_ns)
 {
-    uint64_t input[6] = {kind, port->serial, (uint64_t)(time_ns / TOKEN_PERIOD_NS), (uint64_t)address->family << 16 | address->port};
+    uint64_t input[6] = {kind, port->serial, (uint64_t)(time_ns / TOKEN_PERIOD_NS),
+                         (uint64_t)address->family << 16 | address->port};
     memcpy(&input[4], address->bytes, sizeof address->bytes);
     uint8_t digest[OS_SECRET_LENGTH];
     os_hmac(port->sealer->token_secret, input, sizeof input, digest);
@@ -45,8 +46,8 @@ static struct sealed_token make_token(const struct sealed_port *port, enum seale
     return token;
 }
 
-bool token_is_ours(const struct sealed_port *port, enum sealed_kind kind, const struct address *address,
-                   const struct sealed_token *token)
+bool token_is_ours(const struct sealed_port *port, enum sealed_kind kind,
+                   const struct address *address, const struct sealed_token *token)
 {
     for (int64_t age_ns = 0; age_ns <= TOKEN_PERIOD_NS; age_ns += TOKEN_PERIOD_NS) {
         struct sealed_token ours = make_token(port, kind, address, port->sealer->now_ns - age_ns);
@@ -68,14 +69,17 @@ void pass_send(struct sealed_port *port, struct sealed_route route, void *datagr
     sealed_port_emit(port, route, datagram, length);
 }
 
-bool pass_is_valid(struct sealed_port *port, const struct address *source, const uint8_t *datagram, size_t length)
+bool pass_is_valid(struct sealed_port *port, const struct address *source, const uint8_t *datagram,
+                   size_t length)
 {
     struct sealed_header header;
     memcpy(&header, datagram, sizeof header);
-    const struct peer_key *key = peer_list_find(&port->sealer->params.security->peers, header.key_id);
+    const struct peer_key *key =
+        peer_list_find(&port->sealer->params.security->peers, header.key_id);
     if (!key) {
         char start[32];
-        snprintf(start, sizeof start, "sha256:%016llx", (unsigned long long)__builtin_bswap64(header.key_id));
+        snprintf(start, sizeof start, "sha256:%016llx",
+                 (unsigned long long)__builtin_bswap64(header.key_id));
         sealed_port_count(port, SECURITY_UNKNOWN_KEYS);
         sealed_port_note(port, FINDING_SEALING_UNKNOWN_KEY, source, 0, start);
         return false;
@@ -90,8 +94,9 @@ bool pass_is_valid(struct sealed_port *port, const struct address *source, const
 
 static void send_knock(struct sealed_port *port, struct sealed_route route)
 {
-    struct sealed_greeting knock = {.header.kind = SEALED_KNOCK,
-                                    .challenge = make_token(port, SEALED_KNOCK, route.remote, port->sealer->now_ns)};
+    struct sealed_greeting knock = {
+        .header.kind = SEALED_KNOCK,
+        .challenge = make_token(port, SEALED_KNOCK, route.remote, port->sealer->now_ns)};
     pass_send(port, route, &knock, sizeof knock);
 }
 
@@ -106,21 +111,25 @@ void knock_on_remote(struct sealed_port *port, struct remote *remote, const stru
 
 void knock_in_reply(struct sealed_port *port, struct sealed_route route)
 {
-    /* The knocks of a known remote have a timer of their own, so that no flood can crowd them out. */
+    /* The knocks of a known remote have a timer of their own, so that no flood can crowd them out.
+     */
     struct remote *remote = remote_find(port, route.remote);
     if (remote) {
         knock_on_remote(port, remote, route.local);
         return;
     }
     struct map_key digest = map_key_of_bytes(route.remote, sizeof *route.remote);
-    if (throttle_allows(&port->sealer->knock_throttle, (uint64_t)digest.a + port->serial, port->sealer->now_ns))
+    if (throttle_allows(&port->sealer->knock_throttle, (uint64_t)digest.a + port->serial,
+                        port->sealer->now_ns))
         send_knock(port, route);
 }
 
-void knock_answer(struct sealed_port *port, struct sealed_route route, const struct sealed_greeting *knock)
+void knock_answer(struct sealed_port *port, struct sealed_route route,
+                  const struct sealed_greeting *knock)
 {
-    struct sealed_greeting answer = {.header.kind = SEALED_COOKIE,
-                                     .challenge = knock->challenge,
-                                     .cookie = make_token(port, SEALED_COOKIE, route.remote, port->sealer->now_ns)};
+    struct sealed_greeting answer = {
+        .header.kind = SEALED_COOKIE,
+        .challenge = knock->challenge,
+        .cookie = make_token(port, SEALED_COOKIE, route.remote, port->sealer->now_ns)};
     pass_send(port, route, &answer, sizeof answer);
 }

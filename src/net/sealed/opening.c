@@ -31,7 +31,8 @@ static int32_t take_plain(struct sealed_port *port, const struct sealed_arrival 
     return (int32_t)in->length;
 }
 
-static enum open_result open_with(const struct sealed_port *port, struct opening_key *key, const struct sealed_arrival *in)
+static enum open_result open_with(const struct sealed_port *port, struct opening_key *key,
+                                  const struct sealed_arrival *in)
 {
     enum open_result result = opening_key_open(key, &in->header, in->bytes, in->length, in->plain);
     if (UNLIKELY(result == OPEN_FORGED || result == OPEN_REPLAYED))
@@ -59,16 +60,21 @@ static int32_t take_group(struct sealed_port *port, const struct sealed_arrival 
     if (UNLIKELY(result != OPENED))
         return NOT_FOR_AGENT;
 
-    /* Every member has the key, so it opens the one stream for which it was granted and no other. */
+    /* Every member has the key, so it opens the one stream for which it was granted and no other.
+     */
     size_t length = in->length - SEALED_OVERHEAD;
     struct stream_ids ids;
     group->used_ns = port->sealer->now_ns;
-    bool is_own = stream_ids_of(in->plain, length, &ids) && memcmp(&ids, &group->ids, sizeof ids) == 0;
-    return is_own && rights_admit(port, group->peer, &group->source, in->plain, length) ? (int32_t)length : NOT_FOR_AGENT;
+    bool is_own =
+        stream_ids_of(in->plain, length, &ids) && memcmp(&ids, &group->ids, sizeof ids) == 0;
+    return is_own && rights_admit(port, group->peer, &group->source, in->plain, length)
+               ? (int32_t)length
+               : NOT_FOR_AGENT;
 }
 
 /* A notice may be longer than we know, and one of an unknown type is ignored. */
-static void take_notice(struct sealed_port *port, struct association *association, const struct sealed_arrival *in)
+static void take_notice(struct sealed_port *port, struct association *association,
+                        const struct sealed_arrival *in)
 {
     struct sealed_notice notice = {0};
     if (in->length - SEALED_OVERHEAD >= sizeof notice)
@@ -77,9 +83,11 @@ static void take_notice(struct sealed_port *port, struct association *associatio
     bool is_multicast = sealed_port_is_multicast(port);
     if (notice.type == NOTICE_PING)
         association_tell(port, association, &(struct sealed_notice){.type = NOTICE_PONG});
-    else if (notice.type == NOTICE_KEY_REQUEST && is_multicast && port->channel.role == CHANNEL_SENDER)
+    else if (notice.type == NOTICE_KEY_REQUEST && is_multicast &&
+             port->channel.role == CHANNEL_SENDER)
         group_on_request(port, association, &notice);
-    else if (notice.type == NOTICE_KEY_GRANT && is_multicast && port->channel.role == CHANNEL_RECEIVER)
+    else if (notice.type == NOTICE_KEY_GRANT && is_multicast &&
+             port->channel.role == CHANNEL_RECEIVER)
         group_on_grant(port, association, &notice);
     explicit_bzero(&notice, sizeof notice);
 }
@@ -107,12 +115,15 @@ static int32_t take_associated(struct sealed_port *port, const struct sealed_arr
         return NOT_FOR_AGENT;
     }
     size_t length = in->length - SEALED_OVERHEAD;
-    return rights_admit(port, association->peer, &association->address, in->plain, length) ? (int32_t)length : NOT_FOR_AGENT;
+    return rights_admit(port, association->peer, &association->address, in->plain, length)
+               ? (int32_t)length
+               : NOT_FOR_AGENT;
 }
 
 static int32_t take(struct sealed_port *port, struct sealed_arrival *in)
 {
-    if (UNLIKELY(in->length < sizeof in->header || in->bytes[offsetof(struct sealed_header, version)] != SEALED_VERSION))
+    if (UNLIKELY(in->length < sizeof in->header ||
+                 in->bytes[offsetof(struct sealed_header, version)] != SEALED_VERSION))
         return take_plain(port, in);
     memcpy(&in->header, in->bytes, sizeof in->header);
     uint8_t kind = in->length > SEALED_OVERHEAD ? in->header.kind : 0;

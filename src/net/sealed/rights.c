@@ -1,6 +1,7 @@
 #include "net/sealed/rights.h"
 
 #include "net/sealed/associations.h"
+#include "wire/control.h"
 #include "wire/data.h"
 
 enum { MOST_CLAIMS = 65536 };
@@ -8,7 +9,9 @@ enum { MOST_CLAIMS = 65536 };
 bool stream_ids_of(const void *bytes, size_t length, struct stream_ids *ids)
 {
     int type = wire_type_of(bytes, length);
-    size_t offset = wire_type_is_data(type) || type == WIRE_SETUP ? offsetof(struct wire_data, session_id) : offsetof(struct wire_nak, session_id);
+    size_t offset = wire_type_is_data(type) || type == WIRE_SETUP
+                        ? offsetof(struct wire_data, session_id)
+                        : offsetof(struct wire_nak, session_id);
     if (!wire_type_is_known(type) || type == WIRE_RES || length < offset + sizeof *ids)
         return false;
     memcpy(ids, (const uint8_t *)bytes + offset, sizeof *ids);
@@ -19,9 +22,10 @@ bool stream_ids_of(const void *bytes, size_t length, struct stream_ids *ids)
 static bool receiver_id_of(const uint8_t *bytes, size_t length, int64_t *receiver_id)
 {
     int type = wire_type_of(bytes, length);
-    size_t offset = type == WIRE_SM    ? offsetof(struct wire_sm, receiver_id)
-                    : type == WIRE_ERR ? offsetof(struct wire_err, receiver_id)
-                    : type == WIRE_RTTM ? offsetof(struct wire_rttm, receiver_id) : 0;
+    size_t offset = type == WIRE_SM     ? offsetof(struct wire_sm, receiver_id)
+                    : type == WIRE_ERR  ? offsetof(struct wire_err, receiver_id)
+                    : type == WIRE_RTTM ? offsetof(struct wire_rttm, receiver_id)
+                                        : 0;
     if (offset == 0 || length < offset + sizeof *receiver_id)
         return false;
     memcpy(receiver_id, bytes + offset, sizeof *receiver_id);
@@ -29,28 +33,33 @@ static bool receiver_id_of(const uint8_t *bytes, size_t length, int64_t *receive
     return type != WIRE_RTTM || *receiver_id != 0;
 }
 
-static bool deny(struct sealed_port *port, const struct trusted_peer *peer, const struct address *address, int32_t stream_id)
+static bool deny(struct sealed_port *port, const struct trusted_peer *peer,
+                 const struct address *address, int32_t stream_id)
 {
     sealed_port_count(port, SECURITY_DENIALS);
     sealed_port_note(port, FINDING_SEALING_NO_RIGHT, address, stream_id, peer->name);
     return false;
 }
 
-static bool may(const struct sealed_port *port, const struct trusted_peer *peer, const struct address *address, int32_t stream_id, bool on_any_stream)
+static bool may(const struct sealed_port *port, const struct trusted_peer *peer,
+                const struct address *address, int32_t stream_id, bool on_any_stream)
 {
     enum peer_action action = port->channel.role == CHANNEL_SENDER ? PEER_SUBSCRIBE : PEER_PUBLISH;
     uint16_t port_number = port->channel.port_number ? port->channel.port_number : address->port;
-    return on_any_stream ? peer_may_any(peer, action, port_number) : peer_may(peer, action, stream_id, port_number);
+    return on_any_stream ? peer_may_any(peer, action, port_number)
+                         : peer_may(peer, action, stream_id, port_number);
 }
 
-bool rights_allow(struct sealed_port *port, const struct trusted_peer *peer, const struct address *address,
-                  struct stream_ids ids)
+bool rights_allow(struct sealed_port *port, const struct trusted_peer *peer,
+                  const struct address *address, struct stream_ids ids)
 {
-    return may(port, peer, address, ids.stream_id, false) || deny(port, peer, address, ids.stream_id);
+    return may(port, peer, address, ids.stream_id, false) ||
+           deny(port, peer, address, ids.stream_id);
 }
 
 /* Makes or renews a claim. Returns false if another peer has it. */
-static bool claim(struct sealed_port *port, struct map_key key, const struct trusted_peer *peer, const struct address *source)
+static bool claim(struct sealed_port *port, struct map_key key, const struct trusted_peer *peer,
+                  const struct address *source)
 {
     struct claim *held = map_get(&port->claims, key);
     if (UNLIKELY(!held)) {
@@ -69,19 +78,22 @@ static bool claim(struct sealed_port *port, struct map_key key, const struct tru
     return true;
 }
 
-static bool has_claims(struct sealed_port *port, const struct trusted_peer *peer, const struct address *source,
-                       struct stream_ids ids, const uint8_t *bytes, size_t length)
+static bool has_claims(struct sealed_port *port, const struct trusted_peer *peer,
+                       const struct address *source, struct stream_ids ids, const uint8_t *bytes,
+                       size_t length)
 {
     if (port->channel.role == CHANNEL_RECEIVER)
         return claim(port, stream_key(ids), peer, source);
     int64_t receiver_id;
     bool names_stream = ids.session_id != 0 || ids.stream_id != 0;
-    return (!receiver_id_of(bytes, length, &receiver_id) || claim(port, receiver_key(receiver_id), peer, source)) &&
-           (!port->channel.is_response || !names_stream || claim(port, stream_key(ids), peer, source));
+    return (!receiver_id_of(bytes, length, &receiver_id) ||
+            claim(port, receiver_key(receiver_id), peer, source)) &&
+           (!port->channel.is_response || !names_stream ||
+            claim(port, stream_key(ids), peer, source));
 }
 
-bool rights_admit(struct sealed_port *port, const struct trusted_peer *peer, const struct address *source,
-                  const uint8_t *bytes, size_t length)
+bool rights_admit(struct sealed_port *port, const struct trusted_peer *peer,
+                  const struct address *source, const uint8_t *bytes, size_t length)
 {
     struct stream_ids ids;
     if (port->channel.role == CHANNEL_GOSSIP)
@@ -90,14 +102,18 @@ bool rights_admit(struct sealed_port *port, const struct trusted_peer *peer, con
         sealed_port_count(port, SECURITY_BAD_DATAGRAMS);
         return false;
     }
-    /* A status message without ids only enrols a destination, which then gets what it has a right to. */
-    bool only_enrols = ids.session_id == 0 && ids.stream_id == 0 && wire_type_of(bytes, length) == WIRE_SM &&
+    /* A status message without ids only enrols a destination, which then gets what it has a right
+     * to. */
+    bool only_enrols = ids.session_id == 0 && ids.stream_id == 0 &&
+                       wire_type_of(bytes, length) == WIRE_SM &&
                        (bytes[offsetof(struct wire_header, flags)] & WIRE_SM_SEND_SETUP);
-    return (may(port, peer, source, ids.stream_id, only_enrols) && has_claims(port, peer, source, ids, bytes, length)) ||
+    return (may(port, peer, source, ids.stream_id, only_enrols) &&
+            has_claims(port, peer, source, ids, bytes, length)) ||
            deny(port, peer, source, ids.stream_id);
 }
 
-void claims_note_plain(struct sealed_port *port, const struct address *source, const uint8_t *bytes, size_t length)
+void claims_note_plain(struct sealed_port *port, const struct address *source, const uint8_t *bytes,
+                       size_t length)
 {
     struct stream_ids ids;
     if (stream_ids_of(bytes, length, &ids))

@@ -33,15 +33,17 @@ static inline struct map_key receiver_key(int64_t receiver_id)
 }
 
 /* Whether the peer at that address may take part in the stream. A refusal is counted and noted. */
-bool rights_allow(struct sealed_port *port, const struct trusted_peer *peer, const struct address *address,
-                  struct stream_ids ids);
+bool rights_allow(struct sealed_port *port, const struct trusted_peer *peer,
+                  const struct address *address, struct stream_ids ids);
 
 /* Whether a datagram that the peer has sealed may go to the agent. */
-bool rights_admit(struct sealed_port *port, const struct trusted_peer *peer, const struct address *source,
-                  const uint8_t *bytes, size_t length);
+bool rights_admit(struct sealed_port *port, const struct trusted_peer *peer,
+                  const struct address *source, const uint8_t *bytes, size_t length);
 
-/* Remembers where a multicast stream in plain text comes from, so that its feedback can be sealed. */
-void claims_note_plain(struct sealed_port *port, const struct address *source, const uint8_t *bytes, size_t length);
+/* Remembers where a multicast stream in plain text comes from, so that its feedback can be sealed.
+ */
+void claims_note_plain(struct sealed_port *port, const struct address *source, const uint8_t *bytes,
+                       size_t length);
 
 /* Forgets the claims that have not been renewed since that time. */
 void claims_expire(struct sealed_port *port, int64_t oldest_ns);

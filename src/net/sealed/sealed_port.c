@@ -27,10 +27,12 @@ static void tend_association(struct sealed_port *port, struct association *assoc
         return;
     }
     struct remote *remote = remote_find(port, &association->address);
-    if (!remote || remote->association != association || now_ns - association->used_ns > PING_SILENCE_NS)
+    if (!remote || remote->association != association ||
+        now_ns - association->used_ns > PING_SILENCE_NS)
         return;
     bool is_unanswered = now_ns - association->patience_ns > association->asked_ns;
-    if (is_unanswered || now_ns - association->born_ns > RENEWAL_NS || sealing_key_is_worn(&association->sealing))
+    if (is_unanswered || now_ns - association->born_ns > RENEWAL_NS ||
+        sealing_key_is_worn(&association->sealing))
         knock_on_remote(port, remote, &association->local);
     if (now_ns - association->heard_ns > PING_SILENCE_NS)
         association_tell(port, association, &(struct sealed_notice){.type = NOTICE_PING});
@@ -49,8 +51,8 @@ static void tend_port(struct sealed_port *port)
     claims_expire(port, now_ns - port->sealer->params.claim_timeout_ns);
 }
 
-/* Each send and each receive of any port begins with this. The agent's time for a send is that of the
- * start of its cycle, and may be a little behind. */
+/* Each send and each receive of any port begins with this. The agent's time for a send is that of
+ * the start of its cycle, and may be a little behind. */
 static void begin_call(struct sealer *sealer, int64_t now_ns)
 {
     sealer->now_ns = now_ns = max_i64(now_ns, sealer->now_ns);
@@ -70,7 +72,8 @@ static struct sealed_port *sealed_of(struct port *port)
     return CONTAINER_OF(port, struct sealed_port, port);
 }
 
-static struct port_sent sealed_send(struct port *port, const struct os_train *trains, int32_t count, int64_t now_ns)
+static struct port_sent sealed_send(struct port *port, const struct os_train *trains, int32_t count,
+                                    int64_t now_ns)
 {
     struct sealed_port *sealed = sealed_of(port);
     begin_call(sealed->sealer, now_ns);
@@ -106,18 +109,24 @@ static void sealed_close(struct port *port)
     list_remove(&sealed->sealer->ports, &sealed->node);
 }
 
-static const struct port_kind sealed_kind = {.send = sealed_send, .receive = sealed_receive, .close = sealed_close, .overhead = SEALED_OVERHEAD};
+static const struct port_kind sealed_kind = {.send = sealed_send,
+                                             .receive = sealed_receive,
+                                             .close = sealed_close,
+                                             .overhead = SEALED_OVERHEAD};
 
-struct port *sealed_port_wrap(struct port *inner, struct sealer *sealer, const struct port_channel *channel)
+struct port *sealed_port_wrap(struct port *inner, struct sealer *sealer,
+                              const struct port_channel *channel)
 {
     if (!sealer)
         return inner;
     struct sealed_port *sealed = NEW(struct sealed_port);
-    sealed->port = (struct port){.kind = &sealed_kind, .inner = inner, .longest_segment = inner->longest_segment};
+    sealed->port = (struct port){
+        .kind = &sealed_kind, .inner = inner, .longest_segment = inner->longest_segment};
     sealed->sealer = sealer;
     sealed->channel = *channel;
     sealed->serial = ++sealer->port_count;
-    sealed->remotes.seed = sealed->associations.seed = sealed->groups.seed = sealed->claims.seed = sealer->map_seed;
+    sealed->remotes.seed = sealed->associations.seed = sealed->groups.seed = sealed->claims.seed =
+        sealer->map_seed;
     list_append(&sealer->ports, &sealed->node);
     return &sealed->port;
 }
@@ -150,10 +159,11 @@ struct sealer *sealer_open(const struct sealer_params *params, size_t read_lengt
         sealer->params.epoch_datagrams = EPOCH_DATAGRAMS;
     os_secret_random(sealer->token_secret, sizeof sealer->token_secret);
     os_secret_random(&sealer->map_seed, sizeof sealer->map_seed);
-    /* The buffers are not zeroed, so pages that no datagram reaches never become resident. Each train
-     * of a read starts on a new cache line. */
+    /* The buffers are not zeroed, so pages that no datagram reaches never become resident. Each
+     * train of a read starts on a new cache line. */
     sealer->sealed_buffer = memory_resize(NULL, SEALING_BUFFER_LENGTH);
-    sealer->plain_buffer = memory_resize(NULL, read_length + (OS_BATCH_CAPACITY + 1) * (size_t)CACHE_LINE);
+    sealer->plain_buffer =
+        memory_resize(NULL, read_length + (OS_BATCH_CAPACITY + 1) * (size_t)CACHE_LINE);
     return sealer;
 }
 

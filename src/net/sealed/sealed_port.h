@@ -18,7 +18,8 @@ struct sealer;
 struct sealer_params {
     struct security *security;
     struct finding_table *findings; /* The agent's. May be NULL. */
-    int64_t claim_timeout_ns; /* A stream or receiver that is silent for this long may change hands. */
+    int64_t
+        claim_timeout_ns; /* A stream or receiver that is silent for this long may change hands. */
     uint32_t epoch_datagrams; /* Each key seals so many; 0 stands for the limit of RFC 9001. */
 };
 
@@ -27,7 +28,7 @@ enum channel_role { CHANNEL_GOSSIP, CHANNEL_SENDER, CHANNEL_RECEIVER };
 /* What a port is for, which decides what its peers may do. Zeroed memory stands for gossip. */
 struct port_channel {
     enum channel_role role;
-    int64_t endpoint_id; /* For findings. */
+    int64_t endpoint_id;  /* For findings. */
     uint16_t port_number; /* As rights name it. With 0, it is that of each destination. */
     bool is_response;     /* A sender each of whose streams belongs to one peer. */
     struct address group; /* On multicast, the group to which this end sends; else ADDRESS_NONE. */
@@ -40,7 +41,8 @@ struct sealer *sealer_open(const struct sealer_params *params, size_t read_lengt
 void sealer_close(struct sealer *sealer);
 
 /* Returns `inner` itself if `sealer` is NULL. */
-struct port *sealed_port_wrap(struct port *inner, struct sealer *sealer, const struct port_channel *channel);
+struct port *sealed_port_wrap(struct port *inner, struct sealer *sealer,
+                              const struct port_channel *channel);
 
 /* The name of the peer that sends a stream to this port, or that a receiver id belongs to. It is ""
  * without sealing, and while that is not known. `port` may be one that wraps the sealed one. */

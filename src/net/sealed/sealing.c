@@ -6,7 +6,8 @@
 #include "net/train.h"
 
 /* Datagrams wait for a handshake for this long, and up to these lengths for one remote and for all.
- * That saves a new stream the wait for its next SETUP, and a successor's streams a round of NAKs. */
+ * That saves a new stream the wait for its next SETUP, and a successor's streams a round of NAKs.
+ */
 #define HOLD_NS (200 * MILLISECOND_NS)
 enum { MOST_HELD = 4 * MIB, MOST_HELD_IN_ALL = 32 * MIB };
 
@@ -32,7 +33,8 @@ static bool flush(struct sealed_batch *batch, struct port_sent *sent)
     batch->length = 0;
     if (count == 0)
         return true;
-    struct port_sent below = port_send(batch->port->port.inner, batch->trains, count, batch->port->sealer->now_ns);
+    struct port_sent below =
+        port_send(batch->port->port.inner, batch->trains, count, batch->port->sealer->now_ns);
     if (below.count == count)
         return true;
     /* The rest is sealed again if the caller retries, and so takes new counters. */
@@ -40,11 +42,14 @@ static bool flush(struct sealed_batch *batch, struct port_sent *sent)
     sent->stop = below.stop;
     sent->os_errno = below.os_errno;
     if (below.partial_length > 0)
-        sent->partial_length += below.partial_length - below.partial_length / batch->trains[below.count].segment_length * SEALED_OVERHEAD;
+        sent->partial_length +=
+            below.partial_length -
+            below.partial_length / batch->trains[below.count].segment_length * SEALED_OVERHEAD;
     return false;
 }
 
-static void hold(struct sealed_port *port, struct remote *remote, const struct train_cursor *datagram)
+static void hold(struct sealed_port *port, struct remote *remote,
+                 const struct train_cursor *datagram)
 {
     struct sealer *sealer = port->sealer;
     if (sealer->now_ns - remote->held_ns > HOLD_NS) {
@@ -60,7 +65,8 @@ static void hold(struct sealed_port *port, struct remote *remote, const struct t
 }
 
 /* Holds the datagram, and asks for a handshake. */
-static void await_association(struct sealed_port *port, struct remote *remote, const struct train_cursor *datagram)
+static void await_association(struct sealed_port *port, struct remote *remote,
+                              const struct train_cursor *datagram)
 {
     int64_t now_ns = port->sealer->now_ns;
     remote->wanted_ns = min_i64(remote->wanted_ns, now_ns);
@@ -71,13 +77,15 @@ static void await_association(struct sealed_port *port, struct remote *remote, c
 }
 
 /* Returns the association on which a datagram may be sent now, or NULL. */
-static struct association *choose_association(struct sealed_port *port, const struct train_cursor *datagram)
+static struct association *choose_association(struct sealed_port *port,
+                                              const struct train_cursor *datagram)
 {
     const struct address *address = datagram->train->destination;
     struct stream_ids ids = {0};
     bool has_ids = stream_ids_of(datagram->spans[0].base, datagram->spans[0].length, &ids);
     if (sealed_port_is_multicast(port)) {
-        /* A member's control frame travels through the group, and is for the stream's sender alone. */
+        /* A member's control frame travels through the group, and is for the stream's sender alone.
+         */
         const struct claim *claim = has_ids ? map_get(&port->claims, stream_key(ids)) : NULL;
         if (!claim)
             return NULL;
@@ -90,7 +98,8 @@ static struct association *choose_association(struct sealed_port *port, const st
         return NULL;
     }
     association->used_ns = port->sealer->now_ns;
-    bool only_enrols = port->channel.role == CHANNEL_RECEIVER && ids.session_id == 0 && ids.stream_id == 0;
+    bool only_enrols =
+        port->channel.role == CHANNEL_RECEIVER && ids.session_id == 0 && ids.stream_id == 0;
     if (port->channel.role == CHANNEL_GOSSIP || only_enrols)
         return association;
     return has_ids && rights_allow(port, association->peer, address, ids) ? association : NULL;
@@ -109,24 +118,30 @@ static struct seal_choice choose(struct sealed_port *port, const struct train_cu
     if (is_multicast && port->channel.role == CHANNEL_SENDER) {
         struct stream_ids ids;
         bool has_ids = stream_ids_of(datagram->spans[0].base, datagram->spans[0].length, &ids);
-        return (struct seal_choice){has_ids ? group_sealing_key(port, ids) : NULL, SEALED_GROUP, NULL};
+        return (struct seal_choice){has_ids ? group_sealing_key(port, ids) : NULL, SEALED_GROUP,
+                                    NULL};
     }
     struct association *association = choose_association(port, datagram);
     if (!association)
         return (struct seal_choice){0};
-    /* The peer knows the association by the address that it spoke to, so we must answer from there. */
+    /* The peer knows the association by the address that it spoke to, so we must answer from there.
+     */
     bool has_local = !is_multicast && association->local.family != ADDRESS_NONE;
-    return (struct seal_choice){&association->sealing, SEALED_FRAME, has_local ? &association->local : datagram->train->local};
+    return (struct seal_choice){&association->sealing, SEALED_FRAME,
+                                has_local ? &association->local : datagram->train->local};
 }
 
-/* `position` says how much of the caller's trains comes before the datagram. It returns as flush does. */
-static bool add_datagram(struct sealed_batch *batch, const struct train_cursor *datagram, struct port_sent *position)
+/* `position` says how much of the caller's trains comes before the datagram. It returns as flush
+ * does. */
+static bool add_datagram(struct sealed_batch *batch, const struct train_cursor *datagram,
+                         struct port_sent *position)
 {
     size_t length = (size_t)datagram->length + SEALED_OVERHEAD;
     if (batch->is_open && batch->spans[batch->count - 1].length + length > OS_MAX_SEND_LENGTH)
         batch->is_open = false;
     /* A train begins only where the longest one would fit, so that the buffer cuts none short. */
-    bool is_full = batch->count == OS_BATCH_CAPACITY || batch->length + OS_GRO_LENGTH + SEALED_OVERHEAD > SEALING_BUFFER_LENGTH;
+    bool is_full = batch->count == OS_BATCH_CAPACITY ||
+                   batch->length + OS_GRO_LENGTH + SEALED_OVERHEAD > SEALING_BUFFER_LENGTH;
     if (!batch->is_open && is_full && !flush(batch, position))
         return false;
 
@@ -139,19 +154,24 @@ static bool add_datagram(struct sealed_batch *batch, const struct train_cursor *
     sealing_key_seal(choice.key, choice.kind, datagram->spans, datagram->span_count, bytes);
     batch->length += length;
     if (batch->is_open) {
-        batch->trains[batch->count - 1].segment_length = datagram->train->segment_length + SEALED_OVERHEAD;
+        batch->trains[batch->count - 1].segment_length =
+            datagram->train->segment_length + SEALED_OVERHEAD;
         batch->spans[batch->count - 1].length += length;
         return true;
     }
     int32_t index = batch->count++;
     batch->spans[index] = (struct os_span){bytes, length};
-    batch->trains[index] = (struct os_train){.destination = datagram->train->destination, .spans = &batch->spans[index], .span_count = 1, .local = choice.local};
+    batch->trains[index] = (struct os_train){.destination = datagram->train->destination,
+                                             .spans = &batch->spans[index],
+                                             .span_count = 1,
+                                             .local = choice.local};
     batch->starts[index] = *position;
     batch->is_open = true;
     return true;
 }
 
-struct port_sent sealing_send(struct sealed_port *port, const struct os_train *trains, int32_t count)
+struct port_sent sealing_send(struct sealed_port *port, const struct os_train *trains,
+                              int32_t count)
 {
     /* Its arrays are left as they are, since zeroing them would cost a lone datagram dearly. */
     struct sealed_batch batch;
@@ -185,7 +205,10 @@ void sealing_release_held(struct sealed_port *port, const struct address *addres
     for (size_t at = 0; is_fresh && at < held.count; at += sizeof length + (size_t)length) {
         memcpy(&length, held.items + at, sizeof length);
         struct os_span span = {held.items + at + sizeof length, (size_t)length};
-        struct os_train train = {.destination = sealed_port_is_multicast(port) ? &port->channel.group : address, .spans = &span, .span_count = 1};
+        struct os_train train = {
+            .destination = sealed_port_is_multicast(port) ? &port->channel.group : address,
+            .spans = &span,
+            .span_count = 1};
         sealing_send(port, &train, 1);
     }
     ARRAY_FREE(&held);

@@ -21,7 +21,8 @@
 
 enum { THROTTLE_SLOTS = 1024, SEALING_BUFFER_LENGTH = 256 * KIB, SEALING_FINDING_KINDS = 4 };
 
-/* Bounds the datagrams that unproven ones can draw: each cause waits its turn, and all share a rate. */
+/* Bounds the datagrams that unproven ones can draw: each cause waits its turn, and all share a
+ * rate. */
 struct throttle {
     int64_t due_ns[THROTTLE_SLOTS];
     int64_t spent_until_ns;
@@ -78,8 +79,8 @@ struct remote {
     struct address address;
     struct association *association; /* The newest confirmed one, on which we send; or NULL. */
     int64_t used_ns;
-    int64_t wanted_ns;    /* Since when the agent has been sending in vain; else NEVER_NS. */
-    int64_t knock_due_ns; /* No knock leaves before this. */
+    int64_t wanted_ns;     /* Since when the agent has been sending in vain; else NEVER_NS. */
+    int64_t knock_due_ns;  /* No knock leaves before this. */
     int64_t busy_until_ns; /* Our handshake with it is under way, so no second one begins. */
 
     /* What the agent has sent while there was no association; see sealing.c. */

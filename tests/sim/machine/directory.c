@@ -109,8 +109,9 @@ int os_file_describe(const char *path, bool follow_link, struct os_file_info *in
         info->length = file->length;
         info->allocated_length = file->backed_pages * PAGE_LENGTH;
         info->inode = file->inode;
- info->mode = file->is_private ? 0600 : info->mode;
- } return 0;
+        info->mode = file->is_private ? 0600 : info->mode;
+    }
+    return 0;
 }
 
 int os_path_absolute(const char *path, char absolute[OS_PATH_CAPACITY], struct error *err)

@@ -114,7 +114,7 @@ struct file {
     int64_t backed_pages;
 
     bool is_private; /* Only its owner may read it. */
- bool locked;
+    bool locked;
     bool resisted_removal;
     struct object *object; /* The doorbell or listener behind a special file, while it is open. */
 };

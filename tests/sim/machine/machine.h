@@ -222,5 +222,6 @@ bool file_has_storage(const struct file *file, int64_t offset, int64_t length);
  * was made to fail are left out. */
 const char *file_with_suffix(const struct computer *host, const char *suffix);
 
-/* Makes or replaces a private file of at most a page on the running task's host, as an operator would. */
+/* Makes or replaces a private file of at most a page on the running task's host, as an operator
+ * would. */
 void file_put(const char *path, const void *bytes, size_t length);

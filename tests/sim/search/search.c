@@ -155,8 +155,8 @@ bool search_run(uint64_t seed)
     if (!plan.harsh && chance(0.02))
         plan.crowd_size = (int32_t)between(100, MAX_CROWD);
     plan_nodes(&plan);
- if (seed % 5 == 0)
- sealing_start(ONE_OF(double, 0, 0.02, 0.3));
+    if (seed % 5 == 0)
+        sealing_start(ONE_OF(double, 0, 0.02, 0.3));
     if (!world_start_drivers())
         return false;
 

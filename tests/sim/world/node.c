@@ -4,8 +4,8 @@
 
 #include "driver/takeover/hand_over.h"
 #include "driver/takeover/startup.h"
-#include "world/sealing.h"
 #include "os/process.h"
+#include "world/sealing.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -57,7 +57,7 @@ static void configure(struct daemon *daemon)
     const struct node *node = daemon->node;
     struct error err;
     sealing_write_files(node);
- config_init(&daemon->config, on_error, daemon);
+    config_init(&daemon->config, on_error, daemon);
     daemon->config.capacities = node->capacities;
     for (int i = 0; i < node->setting_count; i++) {
         const char *name = node->settings[i].name;

@@ -21,7 +21,8 @@ static struct {
     } recordings[RECORDINGS];
 } sealing;
 
-/* The runs of eight bytes that payloads can hold, by their hash. Of two that collide, one is kept. */
+/* The runs of eight bytes that payloads can hold, by their hash. Of two that collide, one is kept.
+ */
 static uint64_t payload_words[SAMPLED_WORDS];
 
 static void learn_payloads(void)
@@ -39,7 +40,8 @@ static void learn_payloads(void)
 
 static void check_exposure(const struct datagram *datagram)
 {
-    if (datagram->length <= SEALED_OVERHEAD || datagram->bytes[offsetof(struct sealed_header, version)] != SEALED_VERSION)
+    if (datagram->length <= SEALED_OVERHEAD ||
+        datagram->bytes[offsetof(struct sealed_header, version)] != SEALED_VERSION)
         machine_fail("sends a datagram that is not sealed");
     for (int32_t at = 0; at + (int32_t)sizeof(uint64_t) <= datagram->length; at += 24) {
         uint64_t word;
@@ -52,10 +54,17 @@ static void check_exposure(const struct datagram *datagram)
 /* A status message that ends a stream, or a frame of data, for whichever session it may hit. */
 static int32_t forge_plain(uint8_t *bytes)
 {
-    const struct session *session = &world.sessions[between(0, max_i32(world.session_count, 1) - 1)];
+    const struct session *session =
+        &world.sessions[between(0, max_i32(world.session_count, 1) - 1)];
     int32_t stream_id = (int32_t)between(1, max_i32(world.flow_count, 1));
-    struct wire_setup setup = {{sizeof setup, WIRE_VERSION, 0, WIRE_SETUP}, .session_id = session->id + 1000, .stream_id = stream_id, .term_length = 64 * KIB, .mtu = 1408};
-    struct wire_data end = {{0, WIRE_VERSION, WIRE_DATA_EOS | WIRE_DATA_REVOKED, WIRE_DATA}, .session_id = session->id, .stream_id = stream_id};
+    struct wire_setup setup = {{sizeof setup, WIRE_VERSION, 0, WIRE_SETUP},
+                               .session_id = session->id + 1000,
+                               .stream_id = stream_id,
+                               .term_length = 64 * KIB,
+                               .mtu = 1408};
+    struct wire_data end = {{0, WIRE_VERSION, WIRE_DATA_EOS | WIRE_DATA_REVOKED, WIRE_DATA},
+                            .session_id = session->id,
+                            .stream_id = stream_id};
     bool ends = chance(0.5);
     memcpy(bytes, ends ? (void *)&end : (void *)&setup, ends ? sizeof end : sizeof setup);
     return ends ? sizeof end : sizeof setup;
@@ -95,7 +104,8 @@ static bool tap(const struct datagram *datagram)
     if (sealing.is_attacking)
         return true;
     check_exposure(datagram);
-    if (datagram->length <= LONGEST_COPY && network_host_of(&datagram->source) && chance(sealing.attack_rate)) {
+    if (datagram->length <= LONGEST_COPY && !address_is_loopback(&datagram->source) &&
+        chance(sealing.attack_rate)) {
         sealing.is_attacking = true;
         attack(datagram);
         sealing.is_attacking = false;
@@ -142,7 +152,8 @@ void sealing_write_files(const struct node *node)
         struct fingerprint fingerprint = sealing_fingerprint(peer);
         size_t length = strlen(peers);
         if (rights)
-            snprintf(peers + length, sizeof peers - length, "host%d %s %s\n", peer, fingerprint_text(&fingerprint).text, rights);
+            snprintf(peers + length, sizeof peers - length, "host%d %s %s\n", peer,
+                     fingerprint_text(&fingerprint).text, rights);
     }
     struct fingerprint own = sealing_fingerprint(node->host->index);
     file_put(KEY_PATH, &own, sizeof own);

@@ -43,8 +43,8 @@ const uint8_t *session_payload(const struct session *session, int32_t index)
 
 const uint8_t *session_payload_source(size_t *length)
 {
- *length = sizeof noise;
- return (const uint8_t *)noise;
+    *length = sizeof noise;
+    return (const uint8_t *)noise;
 }
 
 static void set_small_lengths(struct node *node)

@@ -77,7 +77,7 @@ static void open_port(double incoming_rate, double outgoing_rate)
         .may_segment = true,
         .incoming_loss = &(struct loss_config){.rate = incoming_rate, .seed = 1},
         .outgoing_loss = &(struct loss_config){.rate = outgoing_rate, .seed = 2}});
-    port = net_open_port(net, -1, -1);
+    port = net_open_port(net, -1, -1, &(struct port_channel){0});
 }
 
 static int close_port(void **state)

@@ -44,7 +44,7 @@ static void refused_train_goes_singly_and_the_offload_comes_back(void **state)
     int peer = os_socket_open(&params, NULL, &err);
     struct outbox outbox = {.context = &f->context};
     struct net *net = net_open(&(struct net_params){.may_segment = true});
-    struct port *port = net_open_port(net, f->sender, f->sender);
+    struct port *port = net_open_port(net, f->sender, f->sender, &(struct port_channel){0});
 
     /* The kernel segments nothing for a socket that sends no checksums. */
     assert_int_equal(setsockopt(f->sender, SOL_SOCKET, SO_NO_CHECK, &(int){1}, sizeof(int)), 0);

@@ -21,12 +21,16 @@
  * state that requires any feature has version 2, and all other state still has version 1. */
 enum { JOURNAL_PLAIN_VERSION = 1, JOURNAL_VERSION = 2 };
 
-/* Features are numbered from 0, and a number is never used for a second one. */
-enum {
+/* A feature's number is never used for a second one. The two for sealing record the driver's
+ * skua.security.mode, so that no successor lowers it unasked. */
+enum journal_feature {
+    JOURNAL_FEATURE_SENDS_SEALED = 0,
     JOURNAL_FEATURE_ADDED_STRATEGY = 1, /* An endpoint names a strategy that is not built in. */
-    JOURNAL_FEATURE_LIMIT = 32,
+    JOURNAL_FEATURE_REQUIRES_SEALED = 2,
+    JOURNAL_FEATURE_COUNT,
+    JOURNAL_FEATURE_LIMIT = 32
 };
-#define JOURNAL_KNOWN_FEATURES (UINT32_C(1) << JOURNAL_FEATURE_ADDED_STRATEGY)
+#define JOURNAL_KNOWN_FEATURES ((UINT32_C(1) << JOURNAL_FEATURE_COUNT) - 1)
 
 struct journal_header {
     char magic[8];

@@ -38,6 +38,12 @@ void journal_require(struct journal *journal, struct durable *durable, int featu
     journal_touch(journal, durable);
 }
 
+void journal_require_always(struct journal *journal, int feature)
+{
+    journal->feature_users[feature]++;
+    journal->required_features |= UINT32_C(1) << feature;
+}
+
 static void drop_features(struct journal *journal, const struct durable *durable)
 {
     for (uint32_t rest = durable->required_features; rest; rest &= rest - 1) {

@@ -69,6 +69,9 @@ void journal_add(struct journal *journal, struct durable *durable, struct durabl
  * state. Call it again when the resource is restored. */
 void journal_require(struct journal *journal, struct durable *durable, int feature);
 
+/* The same for the state as a whole, for as long as this journal is written. */
+void journal_require_always(struct journal *journal, int feature);
+
 /* Says that the record has changed. It is written at the next commit, as it is by then. */
 void journal_touch(struct journal *journal, struct durable *durable);
 void journal_forget(struct journal *journal, struct durable *durable);

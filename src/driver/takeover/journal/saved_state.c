@@ -155,6 +155,7 @@ int saved_state_parse(struct saved_state *state, const void *bytes, size_t lengt
                      JOURNAL_KNOWN_FEATURES);
         return SAVED_STATE_NEWER;
     }
+    state->required_features = header.required_features;
     state->cnc_start_time_ms = header.cnc_start_time_ms;
 
     struct replay replay = {0};

@@ -43,6 +43,7 @@ struct saved_record {
 
 struct saved_state {
     int64_t cnc_start_time_ms;
+    uint32_t required_features;           /* Bits of enum journal_feature. */
     ARRAY(struct saved_record *) records; /* By kind, and within a kind in order of creation. */
     struct saved_record *effects;         /* Of the last transaction. */
     struct map by_id;
