@@ -2,10 +2,14 @@
 #include "support/system.h"
 #include "support/take_over.h"
 
+#include "base/random.h"
 #include "driver/takeover/journal/format.h"
+#include "net/sealed/format.h"
 #include "security/peers.h"
 
+#include <netinet/in.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -120,6 +124,56 @@ static void a_stranger_in_plain_text_gets_no_image_and_no_answer(void)
     assert_undisturbed(pair.reader);
 }
 
+static long resident_pages(const struct skuad *driver)
+{
+    const char *sizes = file_read(format("/proc/%d/statm", driver->pid));
+    return strtol(strchr(sizes, ' '), NULL, 10);
+}
+
+/* Sends datagrams of every kind from a new port, and returns how many more bytes came back than
+ * went. */
+static int64_t pester(struct random *random)
+{
+    struct sockaddr_in target = {AF_INET, htons(UDP_PORT), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    uint64_t words[16];
+    ssize_t length = 0;
+    int64_t excess = 0;
+    assert_int_equal(connect(fd, (struct sockaddr *)&target, sizeof target), 0);
+    for (uint8_t kind = 0; kind <= SEALED_PIECE; kind++) {
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            words[i] = random_next(random);
+        struct sealed_header header = {.version = SEALED_VERSION, .kind = kind, .key_id = words[1]};
+        memcpy(words, &header, sizeof header);
+        excess -= send(fd, words,
+                       kind == SEALED_PIECE ? sizeof words : sizeof(struct sealed_greeting), 0);
+    }
+    while ((length = recv(fd, words, sizeof words, MSG_DONTWAIT)) > 0) {
+        assert_int_equal(length, sizeof(struct sealed_greeting));
+        excess += length;
+    }
+    close(fd);
+    return excess;
+}
+
+static void a_strangers_flood_takes_no_memory_and_stops_no_stream(void)
+{
+    struct random random = {1};
+    make_keys();
+    struct skuad *driver = SKUAD(A);
+    struct pair pair = pair_start(driver, driver, UDP, 1);
+    long warm_pages = 0;
+    for (int round = 0; round < 40; round++) {
+        for (int i = 0; i < 100; i++)
+            assert_true(pester(&random) < 0);
+        TRANSFER(pair.writer, 100, pair.reader);
+        warm_pages = round < 10 ? resident_pages(driver) : warm_pages;
+    }
+    assert_undisturbed(pair.reader);
+    /* The margin is for receive buffers and for a sanitizer. 3,000 handshakes would take 200 MB. */
+    assert_true(resident_pages(driver) - warm_pages < 16 * MIB / 4096);
+}
+
 static void files_that_others_can_get_at_stop_the_start(void)
 {
     make_keys();
@@ -140,4 +194,5 @@ SYSTEM_MAIN(TEST(each_shape_survives_take_overs_and_kills_of_either_end),
             TEST(a_successor_goes_back_to_plain_text_only_if_told_to),
             TEST(names_spread_by_sealed_gossip),
             TEST(a_stranger_in_plain_text_gets_no_image_and_no_answer),
+            TEST(a_strangers_flood_takes_no_memory_and_stops_no_stream),
             TEST(files_that_others_can_get_at_stop_the_start))

@@ -110,7 +110,7 @@ static int check_no_downgrade(const struct config *config, uint32_t features, st
 {
     enum security_mode before = features >> JOURNAL_FEATURE_REQUIRES_SEALED & 1 ? SECURITY_REQUIRE
                                 : features >> JOURNAL_FEATURE_SENDS_SEALED & 1  ? SECURITY_SEND
-                                                                        : SECURITY_OFF;
+                                                                                : SECURITY_OFF;
     if (config->security_mode >= before || config_is_set(config, &config->security_mode))
         return 0;
     return error_set(

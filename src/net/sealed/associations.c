@@ -75,7 +75,7 @@ void association_confirm(struct sealed_port *port, struct association *associati
     association->is_confirmed = true;
     remote->association = association;
     remote->wanted_ns = NEVER_NS;
-    remote->busy_until_ns = 0;
+    remote->busy_until_ns = remote->knock_due_ns = 0;
     sealed_port_count(port, SECURITY_HANDSHAKES);
 }
 

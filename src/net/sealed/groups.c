@@ -78,11 +78,13 @@ void group_on_request(struct sealed_port *port, struct association *member,
 void group_ask(struct sealed_port *port, struct sealed_route route, uint64_t key_id)
 {
     struct sealer *sealer = port->sealer;
-    const struct remote *remote = remote_find(port, route.remote);
+    struct remote *remote = remote_find(port, route.remote);
     struct association *association = remote ? remote->association : NULL;
-    /* A sender that has restarted knows nothing of our association, and so leaves us unanswered. */
-    if (!association || sealer->now_ns - association->patience_ns > association->asked_ns)
+    if (!association)
         knock_in_reply(port, route);
+    /* A sender that has restarted knows nothing of our association, and so leaves us unanswered. */
+    if (association && sealer->now_ns - association->patience_ns > association->asked_ns)
+        knock_on_remote(port, remote, route.local);
     if (association &&
         throttle_allows(&sealer->request_throttle, key_id + association->opening.next_secret.key_id,
                         sealer->now_ns))

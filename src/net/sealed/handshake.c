@@ -173,9 +173,9 @@ static void on_cookie(struct sealed_port *port, struct sealed_route route,
 {
     int64_t now_ns = port->sealer->now_ns;
     const struct remote *known = remote_find(port, route.remote);
+    /* A cookie is late or replayed if we have not knocked since our association was made. */
     bool is_needless = known && (now_ns < known->busy_until_ns ||
-                                 (known->association && now_ns - known->association->born_ns <
-                                                            known->association->patience_ns / 2));
+                                 (known->association && known->knock_due_ns == 0));
     if (is_needless || !token_is_ours(port, SEALED_KNOCK, route.remote, &answer->challenge))
         return;
     struct handshake *handshake = begin(port, route, &answer->cookie, true);

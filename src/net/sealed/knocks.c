@@ -10,6 +10,9 @@
 
 #define KNOCK_INTERVAL_NS (20 * MILLISECOND_NS)
 
+/* An association that has been heard from within this time is taken to work. */
+#define WORKING_NS SECOND_NS
+
 /* A throttle lets through 2,000 datagrams a second, and a burst of a second's worth. */
 #define THROTTLE_COST_NS (500 * MICROSECOND_NS)
 #define THROTTLE_BURST_NS SECOND_NS
@@ -115,7 +118,11 @@ void knock_in_reply(struct sealed_port *port, struct sealed_route route)
      */
     struct remote *remote = remote_find(port, route.remote);
     if (remote) {
-        knock_on_remote(port, remote, route.local);
+        /* While an association works, such a datagram is late or forged, and is worth no handshake.
+         */
+        if (!remote->association ||
+            port->sealer->now_ns - remote->association->heard_ns > WORKING_NS)
+            knock_on_remote(port, remote, route.local);
         return;
     }
     struct map_key digest = map_key_of_bytes(route.remote, sizeof *route.remote);

@@ -80,7 +80,8 @@ struct remote {
     struct association *association; /* The newest confirmed one, on which we send; or NULL. */
     int64_t used_ns;
     int64_t wanted_ns;     /* Since when the agent has been sending in vain; else NEVER_NS. */
-    int64_t knock_due_ns;  /* No knock leaves before this. */
+    int64_t knock_due_ns;  /* No knock leaves before this. It is 0 if none has left since the last
+                              handshake. */
     int64_t busy_until_ns; /* Our handshake with it is under way, so no second one begins. */
 
     /* What the agent has sent while there was no association; see sealing.c. */
