@@ -75,11 +75,3 @@ struct port *net_open_port(struct net *net, int send_socket, int receive_socket,
     struct port *sealed = sealed_port_wrap(udp, net->sealer, channel);
     return traced_port_wrap(lossy_port_wrap(sealed, &net->losses), net->trace);
 }
-
-uint16_t net_bound_port_number(int socket)
-{
-    struct os_socket_info info;
-    struct error ignored;
-    /* Zero would let a peer choose which of its rights apply, by the port that it sends from. */
-    return os_socket_describe(socket, &info, &ignored) == 0 ? info.local.port : UINT16_MAX;
-}

@@ -37,4 +37,10 @@ struct port *net_open_port(struct net *net, int send_socket, int receive_socket,
                            const struct port_channel *channel);
 
 /* The number for a port_channel whose peers come to this socket. */
-uint16_t net_bound_port_number(int socket);
+static inline uint16_t net_bound_port_number(int socket)
+{
+    struct os_socket_info info;
+    struct error ignored;
+    /* Zero would let a peer choose which of its rights apply, by the port that it sends from. */
+    return os_socket_describe(socket, &info, &ignored) == 0 ? info.local.port : UINT16_MAX;
+}

@@ -2,7 +2,6 @@
 #include "os/crypto.h"
 
 #include "base/memory.h"
-#include "os/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -129,14 +128,12 @@ static bool configure(SSL_CTX *context, EVP_PKEY *key)
     return is_done;
 }
 
-/* Returns NULL unless the text holds a P-256 key. The empty password keeps OpenSSL from prompting.
+/* Returns NULL unless the file holds a P-256 key. The empty password keeps OpenSSL from prompting.
  */
-static EVP_PKEY *parse_key(const char *text, size_t length)
+static EVP_PKEY *read_key(BIO *source)
 {
     char curve[32] = "";
-    BIO *source = BIO_new_mem_buf(text, (int)length);
-    EVP_PKEY *key = source ? PEM_read_bio_PrivateKey(source, NULL, NULL, "") : NULL;
-    BIO_free(source);
+    EVP_PKEY *key = PEM_read_bio_PrivateKey(source, NULL, NULL, "");
     if (key && EVP_PKEY_get_group_name(key, curve, sizeof curve, NULL) == 1 &&
         strcmp(curve, SN_X9_62_prime256v1) == 0)
         return key;
@@ -146,13 +143,14 @@ static EVP_PKEY *parse_key(const char *text, size_t length)
 
 struct os_identity *os_identity_load(const char *path, struct error *err)
 {
-    char *text;
-    size_t length;
-    if (os_file_read(path, 65536, &text, &length, err) < 0)
+    BIO *file = BIO_new_file(path, "re");
+    if (!file) {
+        error_record(err, ERROR_GENERIC, errno, "cannot open %s", path);
+        ERR_clear_error();
         return NULL;
-    EVP_PKEY *key = parse_key(text, length);
-    explicit_bzero(text, length);
-    free(text);
+    }
+    EVP_PKEY *key = read_key(file);
+    BIO_free(file);
 
     struct os_identity *identity = NEW(struct os_identity);
     identity->context = SSL_CTX_new(TLS_method());
