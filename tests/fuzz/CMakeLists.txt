@@ -1,5 +1,5 @@
 # The fuzzers of a whole driver run on the simulated machine in the place of src/os.
-foreach(name commands_fuzz network_fuzz resolver_fuzz)
+foreach(name commands_fuzz network_fuzz resolver_fuzz sealed_fuzz)
     if(TARGET ${name})
         set_property(TARGET ${name} PROPERTY LINK_LIBRARIES sim_world -fsanitize=fuzzer)
     endif()

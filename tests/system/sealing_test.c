@@ -130,33 +130,25 @@ static long resident_pages(const struct skuad *driver)
     return strtol(strchr(sizes, ' '), NULL, 10);
 }
 
-/* Sends datagrams of every kind from a new port, and returns how many more bytes came back than
- * went. */
-static int64_t pester(struct random *random)
+/* Sends datagrams of every kind from a new port, and returns that socket. */
+static int pester(struct random *random)
 {
     struct sockaddr_in target = {AF_INET, htons(UDP_PORT), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     uint64_t words[16];
-    ssize_t length = 0;
-    int64_t excess = 0;
     assert_int_equal(connect(fd, (struct sockaddr *)&target, sizeof target), 0);
-    for (uint8_t kind = 0; kind <= SEALED_PIECE; kind++) {
+    for (int kind = 0; kind <= SEALED_PIECE; kind++) {
         for (size_t i = 0; i < COUNT_OF(words); i++)
             words[i] = random_next(random);
-        struct sealed_header header = {.version = SEALED_VERSION, .kind = kind, .key_id = words[1]};
+        struct sealed_header header = {
+            .version = SEALED_VERSION, .kind = (uint8_t)kind, .key_id = words[1]};
         memcpy(words, &header, sizeof header);
-        excess -= send(fd, words,
-                       kind == SEALED_PIECE ? sizeof words : sizeof(struct sealed_greeting), 0);
+        send(fd, words, kind == SEALED_PIECE ? sizeof words : sizeof(struct sealed_greeting), 0);
     }
-    while ((length = recv(fd, words, sizeof words, MSG_DONTWAIT)) > 0) {
-        assert_int_equal(length, sizeof(struct sealed_greeting));
-        excess += length;
-    }
-    close(fd);
-    return excess;
+    return fd;
 }
 
-static void a_strangers_flood_takes_no_memory_and_stops_no_stream(void)
+static void a_strangers_flood_draws_no_reply_and_stops_no_stream(void)
 {
     struct random random = {1};
     make_keys();
@@ -164,9 +156,16 @@ static void a_strangers_flood_takes_no_memory_and_stops_no_stream(void)
     struct pair pair = pair_start(driver, driver, UDP, 1);
     long warm_pages = 0;
     for (int round = 0; round < 40; round++) {
-        for (int i = 0; i < 100; i++)
-            assert_true(pester(&random) < 0);
+        int sockets[100];
+        for (size_t i = 0; i < COUNT_OF(sockets); i++)
+            sockets[i] = pester(&random);
+        /* These messages come behind the flood, so the driver has read all of it by the time they
+         * arrive. */
         TRANSFER(pair.writer, 100, pair.reader);
+        for (size_t i = 0; i < COUNT_OF(sockets); i++) {
+            assert_true(recv(sockets[i], &(char){0}, 1, MSG_DONTWAIT) < 0);
+            close(sockets[i]);
+        }
         warm_pages = round < 10 ? resident_pages(driver) : warm_pages;
     }
     assert_undisturbed(pair.reader);
@@ -194,5 +193,5 @@ SYSTEM_MAIN(TEST(each_shape_survives_take_overs_and_kills_of_either_end),
             TEST(a_successor_goes_back_to_plain_text_only_if_told_to),
             TEST(names_spread_by_sealed_gossip),
             TEST(a_stranger_in_plain_text_gets_no_image_and_no_answer),
-            TEST(a_strangers_flood_takes_no_memory_and_stops_no_stream),
+            TEST(a_strangers_flood_draws_no_reply_and_stops_no_stream),
             TEST(files_that_others_can_get_at_stop_the_start))

@@ -5,20 +5,33 @@
 
 enum { MOST_GROUP_KEYS = 32768 };
 
-static struct group_key *add(struct sealed_port *port, uint64_t key_id, struct stream_ids ids)
+static struct map_key key_of(uint64_t key_id, const struct address *source)
+{
+    return map_key((int64_t)key_id, source ? map_key_of_bytes(source, sizeof *source).a : 0);
+}
+
+struct group_key *group_find(const struct sealed_port *port, uint64_t key_id,
+                             const struct address *source)
+{
+    return map_get(&port->groups, key_of(key_id, source));
+}
+
+static struct group_key *add(struct sealed_port *port, uint64_t key_id,
+                             const struct address *source, struct stream_ids ids)
 {
     struct group_key *group = NEW(struct group_key);
     group->key_id = key_id;
     group->ids = ids;
-    group->born_ns = group->used_ns = port->sealer->now_ns;
-    map_put(&port->groups, map_key((int64_t)key_id, 0), group);
+    group->used_ns = port->sealer->now_ns;
+    group->key = key_of(key_id, source);
+    map_put(&port->groups, group->key, group);
     list_append(&port->group_list, &group->node);
     return group;
 }
 
 static void drop(struct sealed_port *port, struct group_key *group)
 {
-    map_remove(&port->groups, map_key((int64_t)group->key_id, 0));
+    map_remove(&port->groups, group->key);
     map_remove(&port->groups, stream_key(group->ids));
     list_remove(&port->group_list, &group->node);
     sealing_key_free(&group->sealing);
@@ -40,13 +53,12 @@ struct sealing_key *group_sealing_key(struct sealed_port *port, struct stream_id
 {
     struct sealer *sealer = port->sealer;
     struct group_key *group = map_get(&port->groups, stream_key(ids));
-    if (UNLIKELY(!group || sealing_key_is_worn(&group->sealing) ||
-                 sealer->now_ns - group->born_ns > RENEWAL_NS)) {
+    if (UNLIKELY(!group || sealing_key_is_worn(&group->sealing))) {
         if (group)
             drop(port, group);
         struct sealed_secret secret;
         os_secret_random(&secret, sizeof secret);
-        group = add(port, secret.key_id, ids);
+        group = add(port, secret.key_id, NULL, ids);
         map_put(&port->groups, stream_key(ids), group);
         sealing_key_init(&group->sealing, &secret, sealer->params.epoch_datagrams);
         explicit_bzero(&secret, sizeof secret);
@@ -58,7 +70,7 @@ struct sealing_key *group_sealing_key(struct sealed_port *port, struct stream_id
 void group_on_request(struct sealed_port *port, struct association *member,
                       const struct sealed_notice *request)
 {
-    const struct group_key *group = group_find(port, request->key_id);
+    const struct group_key *group = group_find(port, request->key_id, NULL);
     struct sealed_notice answer = {.type = NOTICE_PONG};
     if (group && rights_allow(port, member->peer, &member->address, group->ids)) {
         answer = (struct sealed_notice){.type = NOTICE_KEY_GRANT,
@@ -96,7 +108,7 @@ void group_on_grant(struct sealed_port *port, const struct association *sender,
                     const struct sealed_notice *grant)
 {
     struct stream_ids ids = {grant->session_id, grant->stream_id};
-    struct group_key *known = group_find(port, grant->key_id);
+    struct group_key *known = group_find(port, grant->key_id, &sender->address);
     /* A key that we hold is replaced only once we have fallen behind it. Any other grant would
      * empty its replay window. */
     bool is_stale =
@@ -110,7 +122,7 @@ void group_on_grant(struct sealed_port *port, const struct association *sender,
         return;
     struct sealed_secret secret = {.key_id = grant->key_id};
     memcpy(secret.bytes, grant->secret, sizeof secret.bytes);
-    struct group_key *group = add(port, grant->key_id, ids);
+    struct group_key *group = add(port, grant->key_id, &sender->address, ids);
     group->peer = sender->peer;
     group->source = sender->address;
     opening_key_init(&group->opening, &secret, grant->epoch, grant->counter);

@@ -6,9 +6,10 @@
 
 struct group_key {
     struct list_node node;
+    struct map_key key;
     uint64_t key_id;
     struct stream_ids ids;
-    int64_t born_ns, used_ns;
+    int64_t used_ns;
 
     struct sealing_key sealing; /* At the sender. */
 
@@ -18,12 +19,12 @@ struct group_key {
     struct address source; /* The sender's, as its association has it. */
 };
 
-static inline struct group_key *group_find(const struct sealed_port *port, uint64_t key_id)
-{
-    return map_get(&port->groups, map_key((int64_t)key_id, 0));
-}
+/* A member names the `source` too, so that no sender can take the place of another's key. A sender
+ * gives NULL. */
+struct group_key *group_find(const struct sealed_port *port, uint64_t key_id,
+                             const struct address *source);
 
-/* At a sender: the key of a stream, which is made at its first use and again when it is old. */
+/* At a sender: the key of a stream, which is made at its first use and again when it is worn. */
 struct sealing_key *group_sealing_key(struct sealed_port *port, struct stream_ids ids);
 void group_on_request(struct sealed_port *port, struct association *member,
                       const struct sealed_notice *request);

@@ -2,10 +2,12 @@
 
 #include "net/sealed/associations.h"
 #include "net/sealed/knocks.h"
+#include "os/names.h"
 
 /* Each of an agent's two roles has so many handshakes at a time, and half of them with one host. A
  * failed one keeps its place until its time is up, which bounds the CPU that failures can take. */
 enum { MOST_HANDSHAKES = 256 };
+enum { MOST_INTERFACES = 256 };
 
 #define FIRST_REPEAT_NS (20 * MILLISECOND_NS)
 #define LONGEST_REPEAT_NS (200 * MILLISECOND_NS)
@@ -116,6 +118,22 @@ static struct handshake *begin(struct sealed_port *port, struct sealed_route rou
     return handshake;
 }
 
+/* A driver trusts its own key unlisted, but only at its own addresses. Otherwise the network could
+ * turn a stream that it sends to another host back into its own subscriptions. */
+static bool may_be_at(const struct trusted_peer *peer, const struct address *address)
+{
+    if (peer->line != 0 || address_is_loopback(address))
+        return true;
+    struct os_interface interfaces[MOST_INTERFACES];
+    struct error ignored;
+    int32_t count = os_interfaces(interfaces, MOST_INTERFACES, &ignored);
+    for (int32_t i = 0; i < count; i++) {
+        if (address_same_host(&interfaces[i].address, address))
+            return true;
+    }
+    return false;
+}
+
 /* Judges the key that the other end has proved. This, and not the pass, is what authenticates it.
  */
 static struct association *conclude(struct handshake *handshake)
@@ -129,7 +147,8 @@ static struct association *conclude(struct handshake *handshake)
             peer_list_find(&port->sealer->params.security->peers, fingerprint_hint(&fingerprint));
         const struct sealed_secret *const directions[2] = {&secrets[!handshake->is_initiator],
                                                            &secrets[handshake->is_initiator]};
-        if (key && memcmp(&key->fingerprint, &fingerprint, sizeof fingerprint) == 0)
+        if (key && memcmp(&key->fingerprint, &fingerprint, sizeof fingerprint) == 0 &&
+            may_be_at(key->peer, &handshake->address))
             association = association_add(port, key->peer, route_of(handshake), directions);
     }
     if (association) {

@@ -125,6 +125,10 @@ void knock_in_reply(struct sealed_port *port, struct sealed_route route)
             knock_on_remote(port, remote, route.local);
         return;
     }
+    /* A stranger must get no knock, since by echoing it back he could have us shake hands with
+     * ourselves. Only a group's members have no other way to find its senders. */
+    if (!sealed_port_is_multicast(port))
+        return;
     struct map_key digest = map_key_of_bytes(route.remote, sizeof *route.remote);
     if (throttle_allows(&port->sealer->knock_throttle, (uint64_t)digest.a + port->serial,
                         port->sealer->now_ns))

@@ -12,8 +12,8 @@
 /* Knocks for the agent's sake, unless it has just done so or a handshake is under way. */
 void knock_on_remote(struct sealed_port *port, struct remote *remote, const struct address *local);
 
-/* Knocks because of a datagram that cannot be opened, as far as the throttle allows. That datagram
- * must be at least as long as a knock. */
+/* Knocks because of a datagram that cannot be opened, if it comes from a known remote or from a
+ * group. That datagram must be at least as long as a knock. */
 void knock_in_reply(struct sealed_port *port, struct sealed_route route);
 
 /* Answers a knock with a cookie. */

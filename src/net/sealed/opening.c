@@ -50,7 +50,7 @@ static int32_t take_group(struct sealed_port *port, const struct sealed_arrival 
 {
     if (!sealed_port_is_multicast(port) || port->channel.role != CHANNEL_RECEIVER)
         return NOT_FOR_AGENT;
-    struct group_key *group = group_find(port, in->header.key_id);
+    struct group_key *group = group_find(port, in->header.key_id, in->route.remote);
     /* A copy from another address would steer the agent's idea of the stream's source. */
     if (group && !address_equal(&group->source, in->route.remote))
         return NOT_FOR_AGENT;

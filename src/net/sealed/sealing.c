@@ -164,7 +164,8 @@ static bool add_datagram(struct sealed_batch *batch, const struct train_cursor *
     batch->trains[index] = (struct os_train){.destination = datagram->train->destination,
                                              .spans = &batch->spans[index],
                                              .span_count = 1,
-                                             .local = choice.local};
+                                             .local = choice.local,
+                                             .reports_drops = datagram->train->reports_drops};
     batch->starts[index] = *position;
     batch->is_open = true;
     return true;

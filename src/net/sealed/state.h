@@ -16,7 +16,7 @@
 /* A handshake that has not ended by then is given up. */
 #define HANDSHAKE_TIMEOUT_NS (2 * SECOND_NS)
 
-/* Associations and group keys are replaced at this age. */
+/* Associations are replaced at this age. */
 #define RENEWAL_NS (3600 * SECOND_NS)
 
 enum { THROTTLE_SLOTS = 1024, SEALING_BUFFER_LENGTH = 256 * KIB, SEALING_FINDING_KINDS = 4 };
