@@ -45,6 +45,8 @@ if(SKUA_PROGRAMS)
     add_executable(sim_why why_main.c ${why_sources} ${apps}/skua/output.c ${apps}/common/driver_files.c)
     target_include_directories(sim_why PRIVATE ${apps}/skua)
     target_link_libraries(sim_why sim_paths sim_world PkgConfig::tool_libraries)
+    skua_check(sim.why LABELS sim ONE_CASE BACKGROUND TIMEOUT 900 BUILDS sim_why
+        COMMAND $<TARGET_FILE:sim_why>)
 endif()
 
 foreach(name sim_search_test sim_sealing_test sim_scenario_test sim_stall_test sim_take_over_test)
