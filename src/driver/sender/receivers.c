@@ -1,5 +1,8 @@
 #include "driver/sender/receivers.h"
 
+#include "base/text.h"
+#include "net/sealed/sealed_port.h"
+
 /* How long the receiver has been silent, if that is long enough to time it out; else 0. */
 static int64_t fatal_silence_ns(const struct sender_publication *publication,
                                 const struct flow_receiver *receiver, bool was_member)
@@ -107,6 +110,8 @@ void receivers_show(const struct sender_publication *publication)
                                    .window_length = receiver->window,
                                    .flags = receiver->is_member ? PEER_IS_MEMBER : 0,
                                    .address = receiver->source};
+        const char *name = sealed_port_receiver_peer(publication->endpoint->port, receiver->id);
+        text_copy(peer.name, sizeof peer.name, name, strlen(name));
         peer_table_note(&sender->context.peers.receivers, &peer, sender->now_ns, SEND_TICK_NS);
     }
 }

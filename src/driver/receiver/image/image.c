@@ -1,7 +1,9 @@
 #include "driver/receiver/image/image.h"
 
+#include "base/text.h"
 #include "driver/receiver/image/progress.h"
 #include "driver/receiver/image/status.h"
+#include "net/sealed/sealed_port.h"
 
 /* Periodic status messages fall on a few instants of their period, so that idle streams share
  * system calls. The instants double whenever an endpoint has more images than this for each, since
@@ -217,6 +219,9 @@ static void show_sources(const struct receiver_image *image, int64_t period_ns)
             .flags = is_overrun(image) ? PEER_IS_OVERRUN : 0,
             /* The replies of a group go to its address, which says nothing of who sends. */
             .address = has_one_path ? image->link->origin : path->source};
+        const char *name = sealed_port_stream_peer(path->transport->port, image->link->session_id,
+                                                   image->link->stream_id);
+        text_copy(peer.name, sizeof peer.name, name, strlen(name));
         peer_table_note(&image->agent->context->peers.sources, &peer, image->agent->now_ns,
                         period_ns);
     }
