@@ -12,13 +12,29 @@
 #define LEAST_CLEANING (64 * KIB)
 #define IPC_TRIP_DIVISOR 8 /* An IPC limit moves in steps of this share of the window. */
 
+/* A tap that keeps up has copied a message long before this. */
+#define TAP_GRACE_NS (10 * MILLISECOND_NS)
+
+/* What IPC logs keep for a tap can fill the file system, and then no stream would ever move again.
+ * So while any log lacks storage, one that stands still keeps nothing. */
+static int64_t kept_length(const struct conductor *c, struct publication *publication, int64_t base)
+{
+    if (base != publication->still_position) {
+        publication->still_position = base;
+        publication->still_ns = c->now_ns;
+    }
+    bool gives_up = publication_is_ipc(publication) && c->storage.starved.count > 0 &&
+                    has_elapsed(c, publication->still_ns, TAP_GRACE_NS);
+    return gives_up ? 0 : publication_retention(publication->source.record);
+}
+
 /* Zeroes a part of what lies behind `base`, the slowest consumer. Returns true if more is left to
  * zero. */
 static bool clean(struct conductor *c, struct publication *publication, int64_t base)
 {
     const struct source *source = &publication->source;
     int64_t position = counter_get(&source->positions->clean_position);
-    int64_t target = align_down(base - publication_retention(source->record), FRAME_ALIGNMENT);
+    int64_t target = align_down(base - kept_length(c, publication, base), FRAME_ALIGNMENT);
     /* In a log that is on credit, padding can skip pages that have no storage. Zeroing them would
      * take storage for them. */
     target = min_i64(target, source->file->backed.to);

@@ -25,6 +25,8 @@ struct publication {
     struct list_node node;
     size_t handle_count;
     int64_t blocked_position, blocked_ns;
+    /* Where the slowest consumer was last seen, and since when it has stood there. */
+    int64_t still_position, still_ns;
     int64_t rejected_ns;
 
     /* Only a network publication uses these. */
