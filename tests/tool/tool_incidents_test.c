@@ -1,6 +1,8 @@
 /* Incidents between two hosts, and what `skua why` says of them on each. */
 #include "why.h"
 
+#include "os/file.h"
+#include "shm/history.h"
 #include "support/hosts.h"
 #include "support/take_over.h"
 
@@ -193,6 +195,70 @@ static void a_member_that_dies_is_called_silent_and_is_remembered(void)
     await_said(scene.near, "peer-silent", "the stream no longer waits for it");
 }
 
+static void a_receiver_that_its_group_leaves_behind_is_told_so_and_what_it_skipped(void)
+{
+    struct scene scene = scene_open("aeron.image.liveness.timeout=2s");
+    struct writer *writer = publish(
+        scene.near, "aeron:udp?control=" NEAR_ADDRESS ":4020|control-mode=dynamic|fc=max", 1);
+    struct reader *keen = subscribe(scene.near, MEMBER NEAR_ADDRESS ":4021", 1);
+    struct reader *stopped = subscribe(scene.far, MEMBER FAR_ADDRESS ":4022", 1);
+    TRANSFER(writer, 1, keen, stopped);
+    struct skua_image *first = reader_image(stopped);
+    TRANSFER(writer, MANY, keen);
+
+    await_said(scene.far, "overrun", "The sender at " NEAR_ADDRESS ":4020 has gone on without");
+    AWAIT(reader_poll(stopped) >= 0 && stopped->images_gained == 2);
+    int64_t skipped = skua_publication_position(writer->publication) - skua_image_position(first);
+    assert_true(skipped > 64 * KIB);
+    AWAIT(strstr(run_output(TOOL(scene.far, "metrics")),
+                 format("skua_skipped_bytes_total{reason=\"overrun\"} %jd\n", (intmax_t)skipped)));
+    await_said(scene.far, "data-skipped", " from " NEAR_ADDRESS ":4020");
+    AWAIT(*said(scene.far, "overrun") == '\0');
+}
+
+/* Records the latest time-out of an image once more, as if it had been that much earlier. */
+static void backdate_time_out(const struct skuad *driver, int64_t age_ms)
+{
+    struct os_mapping file;
+    struct history history;
+    struct error err;
+    history_entries entries = {0};
+    assert_int_equal(
+        os_file_map(format("%s/" HISTORY_FILE_NAME, driver->dir), OS_READ_WRITE, &file, &err), 0);
+    assert_true(history_attach(&history, file.bytes, file.length));
+    history_read(&history, 0, &entries);
+    struct history_entry latest = {0};
+    ARRAY_EACH (const struct history_entry, entry, &entries)
+        if (entry->kind == HISTORY_IMAGE_TIMED_OUT)
+            latest = *entry;
+    latest.time_ms -= age_ms;
+    history_add(&history, &latest);
+    ARRAY_FREE(&entries);
+    os_file_unmap(&file);
+}
+
+static bool is_exported_as_waiting(struct skuad *driver)
+{
+    const char *sample = strstr(run_output(TOOL(driver, "metrics")), "\nskua_stream_waiting{");
+    assert_non_null(sample);
+    return strchr(sample + 1, '\n')[-1] == '1';
+}
+
+static void a_server_whose_only_client_died_goes_back_to_waiting(void)
+{
+    struct scene scene = scene_open("aeron.image.liveness.timeout=1s");
+    pair_start(scene.near, scene.far, ACROSS, 10);
+    skuad_kill(scene.near, SIGKILL);
+    AWAIT(skuad_count(scene.far, COUNTER_TYPE_RECEIVER_HWM) == 0);
+
+    backdate_time_out(scene.far, 14 * INT64_C(60000));
+    assert_contains(said(scene.far, "peer-silent"), "Its image has timed out");
+    assert_false(is_exported_as_waiting(scene.far));
+    backdate_time_out(scene.far, 2 * INT64_C(60000));
+    assert_status(WHY(scene.far), 0);
+    assert_true(is_exported_as_waiting(scene.far));
+}
+
 static void a_crash_is_reported_and_the_network_not_blamed_for_it(void)
 {
     struct scene scene = scene_open(NULL);
@@ -244,7 +310,9 @@ static void a_filter_narrows_the_answer_and_makes_waiting_count(void)
     assert_string_equal(run_output(ASK("--stream=4")), "This driver has no such stream.\n");
 }
 
-SYSTEM_MAIN(TEST(an_outage_in_one_direction_is_told_during_it_and_after_it),
+SYSTEM_MAIN(TEST(a_receiver_that_its_group_leaves_behind_is_told_so_and_what_it_skipped),
+            TEST(a_server_whose_only_client_died_goes_back_to_waiting),
+            TEST(an_outage_in_one_direction_is_told_during_it_and_after_it),
             TEST(status_messages_that_a_firewall_drops_are_told_at_both_ends),
             TEST(a_member_that_dies_is_called_silent_and_is_remembered),
             TEST(a_crash_is_reported_and_the_network_not_blamed_for_it),

@@ -8,6 +8,10 @@
 /* An incident that is over is still reported for this long. */
 #define RECENT_MS 60000
 
+/* A server whose last client died looks just like a subscriber whose feed did. So a stream that
+ * others come to is in trouble for this long, in which an alert fires, and then waits again. */
+#define DESERTED_MS (15 * INT64_C(60000))
+
 /* What was sent to a dead driver's sockets is found missing within this time of its recovery. */
 #define CRASH_LOSS_MS 2000
 
@@ -55,6 +59,10 @@ static void explain_time_out(struct inquiry *inquiry, const struct history_entry
     struct stream_entry *stream = is_sender ? find_deserted(inquiry, entry)
                                             : snapshot_stream(inquiry->snapshot, entry->subject_id);
     bool is_alone = stream && stream->state == STREAM_UNCONNECTED;
+    bool is_passive = is_alone && stream->endpoint &&
+                      (is_sender ? !stream->endpoint->is_group : stream->endpoint->is_dynamic);
+    if (is_passive && age_ms(inquiry, entry->time_ms) > DESERTED_MS)
+        return;
     /* A publication that goes on for others has only lost something if it waited for this one. */
     bool matters = is_sender || (stream && entry->kind == HISTORY_MEMBER_TIMED_OUT);
     if (!is_alone && !(matters && is_recent(inquiry, entry->time_ms)))
