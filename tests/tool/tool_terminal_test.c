@@ -61,6 +61,17 @@ static void the_stream_in_trouble_is_marked_and_comes_first(void)
     quit_top();
 }
 
+static void a_filtered_stream_is_shown_with_its_receiver(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    pair_start(driver, driver, IPC, 111);
+    pair_start(driver, SKUAD(NULL), UDP, 222);
+    open_terminal(format("top --interval 50ms --stream 222 --dir %s", driver->dir));
+    AWAIT(shows_in_order("receiver: 127.0.0.1:4000, lag 0, rtt ", " ago"));
+    assert_null(strstr(screen(), "111 connected"));
+    quit_top();
+}
+
 static void keys_sort_select_and_scroll(void)
 {
     struct skuad *driver = SKUAD(NULL);
@@ -112,5 +123,6 @@ static void a_message_cannot_steer_the_terminal(void)
 }
 
 SYSTEM_MAIN(TEST(the_stream_in_trouble_is_marked_and_comes_first),
-            TEST(keys_sort_select_and_scroll), TEST(top_follows_the_driver_through_a_restart),
-            TEST(top_refuses_a_pipe), TEST(a_message_cannot_steer_the_terminal))
+            TEST(a_filtered_stream_is_shown_with_its_receiver), TEST(keys_sort_select_and_scroll),
+            TEST(top_follows_the_driver_through_a_restart), TEST(top_refuses_a_pipe),
+            TEST(a_message_cannot_steer_the_terminal))
