@@ -14,6 +14,7 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from enum import IntEnum
@@ -23,8 +24,8 @@ from typing import Any
 
 import chart
 import report
-from lines import KERNEL_LINES, LIBSKUA, LINES, STOCK
-from results import SKUA, Cell, Results
+from lines import KERNEL_LINES, LIBSKUA, LINES, SEALED, SEALED_BY_OPENSSL, SKUA, STOCK
+from results import Cell, Results
 
 ROOT = Path(__file__).resolve().parent.parent
 JAVA = "Java"
@@ -76,6 +77,21 @@ def find_drivers(build: Path) -> dict[str, str]:
             f"-cp {shlex.quote(jar)} io.aeron.driver.MediaDriver"
         )
     return drivers
+
+
+def sealed_drivers(build: Path, folder: Path) -> dict[str, str]:
+    """Both ends get the same key, which costs them no less than two keys would."""
+    key, peers = folder / "host.key", folder / "peers"
+    made = subprocess.run([build / "skua", "key", key], stdout=subprocess.PIPE, check=False)
+    if made.returncode != 0:
+        sys.exit("cannot make a key for the sealed rows; the message above says why")
+    peers.write_bytes(b"bench " + made.stdout)
+    peers.chmod(0o600)
+    words = [str(build / "skuad"), f"-Dskua.security.key={key}", f"-Dskua.security.peers={peers}"]
+    return {
+        SEALED: shlex.join(words),
+        SEALED_BY_OPENSSL: shlex.join([*words, "-Dskua.security.openssl.only=true"]),
+    }
 
 
 def find_clients(build: Path) -> dict[str, str]:
@@ -192,7 +208,9 @@ def measure(options: argparse.Namespace) -> Results:
     if len(drivers) == 1:
         sys.exit("there is no stock driver to compare with; set AERON_JAR or AERONMD")
     results = Results(peers=list(drivers)[1:])
-    Runner(options, drivers, find_clients(options.build), results).take_turns()
+    with tempfile.TemporaryDirectory() as keys:
+        drivers |= sealed_drivers(options.build, Path(keys))
+        Runner(options, drivers, find_clients(options.build), results).take_turns()
     if not results.host:
         sys.exit("skua bench reported nothing; its own messages above say why")
     return results

@@ -18,7 +18,7 @@ from compare import find_drivers
 from hosts import RigError, enter_sandbox
 from path_rows import ROWS, Measure, Row, Stock
 from report import number, table
-from results import SKUA
+from lines import SKUA
 from trial import Cast, Figures, Trial, run_trial
 
 TCP = "TCP BBR"

@@ -6,6 +6,10 @@ from enum import Enum
 LIBSKUA = "libskua"
 STOCK = "stock"
 
+SKUA = "skua"
+SEALED = "skua, sealed"  # With ipsec-mb, if the build has it.
+SEALED_BY_OPENSSL = "skua, sealed by OpenSSL"
+
 
 class Ends(Enum):
     """Where Skua runs; a stock driver is at the other end."""
@@ -42,8 +46,10 @@ class Line:
     target: float | None = None  # A ratio to the better peer, unless `own` or `absolute`.
     client: str = LIBSKUA
     ends: Ends = Ends.BOTH
+    driver: str = SKUA  # How Skua is run. The stock drivers always run in plain text.
     peer_row: str | None = None  # If the peers are measured on another row than Skua.
     own: tuple[str, Figure] | None = None  # Skua is compared with itself on this row.
+    added: bool = False  # With `own`: the figure is by how much Skua exceeds itself there.
     absolute: bool = False  # The target is the figure itself.
     peerless: bool = False  # No stock driver can run the row.
 
@@ -53,6 +59,8 @@ THROUGHPUT = [
     Line("UDP 288 B", "udp-288", MESSAGES, 5),
     Line("UDP 32 B", "udp-32", MESSAGES, 3),
     Line("UDP mixed, 32 to 1200 B", "udp-mixed", BYTES, 3),
+    Line("Multicast 1376 B", "multicast-1376", BYTES, 5),
+    Line("Multicast mixed, 32 to 1200 B", "multicast-mixed", BYTES, 5),
     Line("UDP 1376 B, offload off", "udp-no-offload", BYTES, 2),
     Line("UDP 1376 B, Skua untuned", "udp-defaults", BYTES, 2, peer_row="udp-1376"),
     Line("5% loss", "udp-loss", BYTES, 2),
@@ -82,13 +90,30 @@ OTHERS = [
     Line("Take-over pause, worst", "take-over", WORST_PAUSE, 20, absolute=True, peerless=True),
 ]
 
+SEALING = [
+    Line("Sealed, 1376 B", "udp-1376", BYTES, 3, driver=SEALED),
+    Line("Sealed by OpenSSL alone, 1376 B", "udp-1376", BYTES, 1.8, driver=SEALED_BY_OPENSSL),
+    *(
+        Line(label, "rtt", P50, 3, driver=driver, own=("rtt", P50), added=True, absolute=True)
+        for label, driver in [
+            ("Added to the round trip by sealing", SEALED),
+            ("Added by OpenSSL alone", SEALED_BY_OPENSSL),
+        ]
+    ),
+]
+
 WITH_STOCK_CLIENT = [
     *THROUGHPUT,
     Line("Round trip every 5 ms, untuned, p50", "rtt-sparse", P50, 1 / 4),
     Line("Idle, untuned, one stream", "idle-1", CPU, 1),
 ]
 
-LINES = [*THROUGHPUT, *OTHERS, *(replace(line, client=STOCK) for line in WITH_STOCK_CLIENT)]
+LINES = [
+    *THROUGHPUT,
+    *OTHERS,
+    *SEALING,
+    *(replace(line, client=STOCK) for line in WITH_STOCK_CLIENT),
+]
 
 KERNEL_LINES = [
     Line("1408 B datagrams, both offloads", "kernel-udp", BYTES),

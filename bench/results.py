@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lines import Ends, Figure, Line
-
-SKUA = "skua"
+from lines import SKUA, Ends, Figure, Line
 
 Series = list[float | None]  # A figure turn by turn; None where the row failed.
 
@@ -68,8 +66,8 @@ class Results:
         return Results(**json.loads(path.read_text()))
 
     def skua_cell(self, line: Line) -> Cell:
-        near = self.peers[0] if line.ends is Ends.RECEIVING else SKUA
-        far = self.peers[0] if line.ends is Ends.SENDING else SKUA
+        near = self.peers[0] if line.ends is Ends.RECEIVING else line.driver
+        far = self.peers[0] if line.ends is Ends.SENDING else line.driver
         return Cell(near, far, line.row, line.client)
 
     def baseline_cells(self, line: Line) -> list[Cell]:
@@ -93,6 +91,9 @@ class Results:
         skua = self.series(self.skua_cell(line), line.figure)
         figure = line.own[1] if line.own else line.figure
         baselines = {cell.near: self.series(cell, figure) for cell in self.baseline_cells(line)}
+        if line.added:
+            pairs = zip(skua, baselines[SKUA], strict=False)
+            skua = [None if ours is None or own is None else ours - own for ours, own in pairs]
         ratios = [ratio_of(skua, series) for series in baselines.values() if not line.absolute]
         worst = min if line.figure.higher_is_better else max
         ratio = worst((each for each in ratios if each is not None), default=None)

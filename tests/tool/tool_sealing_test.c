@@ -13,6 +13,17 @@ static const char *fingerprint(const char *host)
     return format("%s", run_output(run));
 }
 
+/* Starts the host's driver, which trusts one other with these rights. */
+static struct skuad *start_sealed(const char *host, const char *peer, const char *rights)
+{
+    fingerprint(host);
+    const char *peers = format("/dev/shm/%s.peers", host);
+    assert_true(file_write(peers, format("%s %.71s %s\n", peer, fingerprint(peer), rights)));
+    assert_int_equal(chmod(peers, 0644), 0);
+    return SKUAD(format("skua.security.key=/dev/shm/%s.key", host),
+                 format("skua.security.peers=%s", peers));
+}
+
 static void a_key_is_made_once_for_its_owner_alone(void)
 {
     char first[128];
@@ -62,7 +73,68 @@ static void no_uri_turns_sealing_on_or_off(void)
     struct skuad *plain = SKUAD(NULL);
     assert_uri_is_refused(plain, UDP "|ats=true", "skua.security.key");
     publish(plain, OTHER_UDP "|ats=false", 1);
+
+    struct skuad *sealed = start_sealed("near", "far", "");
+    assert_uri_is_refused(sealed, UDP "|ats=false", "seals every channel");
+    assert_uri_is_refused(sealed, UDP "|mtu=65504|term-length=1m", "the most is 65472");
+    publish(sealed, UDP "|ats=true", 1);
+}
+
+/* ---- Faults. ---- */
+
+static void await_cause(struct skuad *driver, const char *cause, const char *part)
+{
+    driver->errors_expected = true;
+    AWAIT(strstr(run_output(TOOL(driver, "why", "--json")), format("\"%s\"", cause)));
+    assert_contains(run_output(TOOL(driver, "why")), part);
+}
+
+static int64_t metric(const struct skuad *driver, const char *name)
+{
+    const char *line = format("\nskua_sealing_%s_total ", name);
+    const char *found = strstr(run_output(TOOL(driver, "metrics")), line);
+    return found ? strtoll(found + strlen(line), NULL, 10) : -1;
+}
+
+static void an_unknown_key_is_explained_at_both_ends(void)
+{
+    struct skuad *near = start_sealed("near", "other", "");
+    struct skuad *far = start_sealed("far", "near", "");
+    struct reader *reader = subscribe(near, UDP, 1);
+    publish(far, UDP, 1);
+    await_cause(near, "unknown-key", format("%.15s", fingerprint("far")));
+    await_cause(far, "no-handshake", "127.0.0.1:4000");
+    AWAIT(metric(near, "unknown_keys") > 0);
+    assert_int_equal(reader->images_gained, 0);
+}
+
+static void peers_are_named_and_a_missing_right_is_explained(void)
+{
+    struct skuad *near = start_sealed("near", "far", "publish=1");
+    struct skuad *far = start_sealed("far", "near", "");
+    struct pair allowed = pair_start(far, near, UDP, 1);
+    AWAIT(strstr(run_output(TOOL(near, "streams", "--json")), "\"far\""));
+    AWAIT(strstr(run_output(TOOL(far, "streams", "--json")), "\"near\""));
+    struct reader *reader = subscribe(near, UDP, 2);
+    publish(far, UDP, 2);
+    await_cause(near, "no-right", "no right to stream 2");
+    AWAIT(metric(near, "denials") > 0);
+    assert_int_equal(reader->images_gained, 0);
+    assert_flows(allowed);
+}
+
+static void a_peer_in_plain_text_is_explained(void)
+{
+    struct skuad *near = start_sealed("near", "far", "");
+    struct reader *reader = subscribe(near, UDP, 1);
+    publish(SKUAD(NULL), UDP, 1);
+    await_cause(near, "plain-peer", "plain text");
+    AWAIT(metric(near, "plain_datagrams") > 0);
+    assert_int_equal(reader->images_gained, 0);
 }
 
 SYSTEM_MAIN(TEST(a_key_is_made_once_for_its_owner_alone),
-            TEST(check_reads_the_key_and_the_peers_file), TEST(no_uri_turns_sealing_on_or_off))
+            TEST(check_reads_the_key_and_the_peers_file), TEST(no_uri_turns_sealing_on_or_off),
+            TEST(an_unknown_key_is_explained_at_both_ends),
+            TEST(peers_are_named_and_a_missing_right_is_explained),
+            TEST(a_peer_in_plain_text_is_explained))

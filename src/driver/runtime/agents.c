@@ -283,6 +283,9 @@ int agent_do_work(struct agents *agents, enum role role, int64_t now_ns)
     if (role == ROLE_RECEIVER)
         return receiver_do_work(agents->receiver, now_ns);
     show_dropped_lines(agents);
+    if (agents->security)
+        sealing_counters_show(&agents->sealing_counters, agents->security, &agents->counters,
+                              now_ns);
     return conductor_do_work(agents->conductor, now_ns);
 }
 

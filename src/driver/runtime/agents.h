@@ -8,6 +8,7 @@
 
 #include "driver/context.h"
 #include "driver/runtime/directory.h"
+#include "driver/runtime/sealing_counters.h"
 #include "shm/system_counters.h"
 #include "trace/trace.h"
 
@@ -37,6 +38,7 @@ struct agents {
     bool is_in_charge; /* If so, agents_close deletes the logs and tells the clients. */
     struct trace trace;
     struct security *security; /* NULL unless datagrams are sealed. */
+    struct sealing_counters sealing_counters;
     struct counter_pool counters;
     _Atomic int64_t *system_counters[SYSTEM_COUNTER_COUNT];
     _Atomic int64_t

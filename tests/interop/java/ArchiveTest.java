@@ -13,7 +13,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** Aeron's Archive on one skuad and its user on another, both with default lengths and windows. */
-final class ArchiveTest extends Suite {
+class ArchiveTest extends Suite {
     /** More than a default term. */
     private static final int RECORDED = 40 * Messages.ROUND;
 

@@ -13,7 +13,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** A three-node Aeron Cluster and its client, each on a skuad with default lengths and windows. */
-final class ClusterTest extends Suite {
+class ClusterTest extends Suite {
     private final List<ClusterNode> nodes = new ArrayList<>();
     private AeronCluster client;
     private long sum;

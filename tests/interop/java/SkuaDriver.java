@@ -11,8 +11,13 @@ final class SkuaDriver extends Driver {
 
     /** Each setting is "name=value". */
     SkuaDriver(List<String> settings) {
-        this.settings = settings;
+        this.settings = new ArrayList<>(settings);
         launch();
+    }
+
+    /** For the next process, in which they override earlier ones. */
+    void addSettings(String... more) {
+        settings.addAll(List.of(more));
     }
 
     /** Replaces the live process. */

@@ -30,8 +30,8 @@ abstract class Suite {
     @RegisterExtension
     final AfterEachCallback finish = this::finish;
 
-    SkuaDriver skuaWithDefaults() {
-        return keep(new SkuaDriver(List.of()));
+    SkuaDriver skuaWithDefaults(String... settings) {
+        return keep(new SkuaDriver(List.of(settings)));
     }
 
     SkuaDriver skua(String... settings) {
