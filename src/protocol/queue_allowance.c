@@ -82,7 +82,8 @@ static void on_round_alone(struct queue_allowance *allowance, const struct path_
         if (allowance->is_limited)
             grow(allowance, use, 1 + patience * patience);
         allowance->is_limited &= allowance->length < 2 * use->window_length;
-    } else if (allowance->is_limited && allowance->is_least) {
+    } else if (allowance->is_limited && allowance->is_least && use->is_queue_empty) {
+        /* With a queue, the loss would more likely be the doing of other streams. */
         double learned = fmin(BACKGROUND_MARGIN * loss_of(round), MOST_BACKGROUND_LOSS);
         allowance->background_loss = fmax(allowance->background_loss, learned);
         allowance->is_limited = loss_of(round) > HEAVY_LOSS;
