@@ -42,6 +42,9 @@
  * same instants of the host's clock, since one stream's queue would hide the path from the others.
  */
 #define DRAIN_PERIOD_NS (PATH_BASE_PERIOD_NS / 2)
+#define SHORT_DRAINS 4
+#define SHORT_DRAIN_PERIOD_NS (DRAIN_PERIOD_NS / SHORT_DRAINS)
+#define SHORT_PATH_NS (15 * MILLISECOND_NS)
 #define DRAIN_GAIN 0.85
 #define DRAIN_DATAGRAMS 2.0
 
@@ -134,7 +137,7 @@ static void judge_queue(struct adaptive *adaptive, double rate, double share)
      * window explains any queue by itself, and holds a fair share of it as it is. */
     bool is_at_least = fabs(adaptive->target - LEAST_WINDOW * share) < LEAST_WINDOW * share / 20;
     double too_long_s = is_at_least && adaptive->has_queue_stayed ? aimed_s : 2 * aimed_s;
-    bool is_long = queue_s > too_long_s && adaptive->best_path_length > LEAST_WINDOW * share;
+    bool is_long = queue_s > too_long_s && adaptive->best_path_length > 0.85 * LEAST_WINDOW * share;
     adaptive->long_queue_rounds = is_long ? min_i32(adaptive->long_queue_rounds + 1, 1000) : 0;
     if (adaptive->is_competing || adaptive->long_queue_rounds < ROUNDS_BEFORE_COMPETING)
         return;
@@ -194,12 +197,23 @@ static void on_round(struct adaptive *adaptive, const struct skua_congestion_par
         fmin(fmax(target, LEAST_DATAGRAMS * params->mtu_length), params->max_window_length);
 }
 
+/* A stream that starts behind other streams' queue takes it for part of the path, and so gets more
+ * than its share. On a short path that overflows, a drain is cheap: it is made deep, and frequent.
+ */
+static bool is_short_and_crowded(const struct adaptive *adaptive)
+{
+    int64_t base_ns = path_model_base_rtt_ns(&adaptive->path);
+    return adaptive->allowance.is_limited && base_ns < SHORT_PATH_NS &&
+           path_model_rate(&adaptive->path) * seconds(base_ns) < STOCK_WINDOW;
+}
+
 static void start_drain(struct adaptive *adaptive, const struct skua_congestion_params *params,
                         int64_t now_ns)
 {
     const struct path_model *path = &adaptive->path;
     double rate = fmin(path_model_rate(path), adaptive->target / seconds(path->last.rtt_ns));
-    adaptive->drain_window = fmax(DRAIN_GAIN * rate * seconds(path_model_base_rtt_ns(path)),
+    double gain = is_short_and_crowded(adaptive) ? 0 : DRAIN_GAIN;
+    adaptive->drain_window = fmax(gain * rate * seconds(path_model_base_rtt_ns(path)),
                                   DRAIN_DATAGRAMS * params->mtu_length);
     /* The smaller window takes one round trip to have its effect, and another to be measured. */
     adaptive->drain_end_ns = now_ns + 2 * max_i64(path->last.rtt_ns, LEAST_RTT_INTERVAL_NS);
@@ -223,10 +237,12 @@ static void end_drain(struct adaptive *adaptive, double share)
 static void drain_if_due(struct adaptive *adaptive, const struct skua_congestion_params *params,
                          const struct skua_congestion_sample *sample)
 {
-    int64_t number = sample->now_ns / DRAIN_PERIOD_NS;
+    int64_t number = sample->now_ns / SHORT_DRAIN_PERIOD_NS;
+    bool is_due = number / SHORT_DRAINS != adaptive->drain_number / SHORT_DRAINS ||
+                  (number != adaptive->drain_number && is_short_and_crowded(adaptive));
     if (adaptive->drain_end_ns != 0 && sample->now_ns >= adaptive->drain_end_ns)
         end_drain(adaptive, share_of(sample));
-    else if (number != adaptive->drain_number && adaptive->is_busy && adaptive->has_seen_queue)
+    else if (is_due && adaptive->is_busy && adaptive->has_seen_queue)
         start_drain(adaptive, params, sample->now_ns);
     adaptive->drain_number = number;
 }
@@ -288,6 +304,13 @@ static void on_round_trip(void *state, const struct skua_congestion_params *para
     (void)params;
     (void)decision;
     struct adaptive *adaptive = state;
+    /* What was concluded from a least round trip that has proved much too long was wrong too. */
+    int64_t base_ns = path_model_base_rtt_ns(&adaptive->path);
+    if (sample->latest_rtt_ns < base_ns * 2 / 3 &&
+        base_ns - sample->latest_rtt_ns > MILLISECOND_NS) {
+        adaptive->best_path_length *= (double)sample->latest_rtt_ns / (double)base_ns;
+        adaptive->allowance.background_loss = 0;
+    }
     path_model_on_round_trip(&adaptive->path, sample->latest_rtt_ns, sample->now_ns);
     adaptive->measured_length = sample->received_length;
     adaptive->drained_rtt_ns = min_i64(adaptive->drained_rtt_ns, sample->latest_rtt_ns);
