@@ -16,9 +16,9 @@ from pathlib import Path
 
 from compare import find_drivers
 from hosts import RigError, enter_sandbox
+from lines import SKUA
 from path_rows import ROWS, Measure, Row, Stock
 from report import number, table
-from lines import SKUA
 from trial import Cast, Figures, Trial, run_trial
 
 TCP = "TCP BBR"

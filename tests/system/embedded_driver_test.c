@@ -120,6 +120,7 @@ static void a_fault_in_the_applications_own_mapping_reaches_its_handler(void)
     void (*before)(int) = signal(SIGBUS, leave_fault);
     struct skua_driver *driver = new_driver();
     start(driver);
+    assert_string_equal(skua_driver_error(driver), "");
 
     int empty = memfd_create("empty", MFD_CLOEXEC);
     char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED, empty, 0);

@@ -151,10 +151,13 @@ int skua_driver_start(struct skua_driver *driver)
     if (driver->config.threading_mode != THREADING_INVOKER &&
         hooks_spool(&driver->spooled_hooks, &driver->err) < 0)
         return -1;
+    struct error earlier = driver->err;
     if (start_core(driver) < 0) {
         hooks_close(&driver->spooled_hooks, NEVER_NS);
         return -1;
     }
+    /* A cold start leaves the reason why it could not recover, which is no failure. */
+    driver->err = earlier;
     spool_flush(driver->spooled_hooks.spool);
     return 0;
 }
