@@ -4,9 +4,9 @@
  * column `position % row_length`. A *parity* covers a *window* of the stream. For each column, it
  * holds the sum of the window's bytes in that column, each weighted by its row, in GF(256).
  *
- * A row is as long as the longest datagram, so a lost datagram leaves at most one byte unknown in
- * each column, wherever it begins. Any n parities that cover n lost datagrams therefore bring them
- * back, and no parity has to list the datagrams in its window.
+ * A row is as long as a typical datagram. Losing one of that length leaves at most one byte unknown
+ * in each column, wherever it begins. Any n parities that cover n lost datagrams therefore bring
+ * them back, and no parity has to list the datagrams in its window.
  *
  * Threads: any; these are pure functions. */
 #pragma once

@@ -1,7 +1,7 @@
 /* parity_plan.h: decides when a publication sends parity, and which window each parity covers.
  *
- * Each datagram earns a share of a parity, which rises with the loss that receivers report. A timer
- * covers data that would otherwise wait too long for its parity, as on a sparse stream.
+ * Each byte of data earns a share of a parity, which rises with the loss that receivers report. A
+ * timer covers data that would otherwise wait too long for its parity, as on a sparse stream.
  *
  * Threads:   sender only.
  * Ownership: embedded in its publication; allocates nothing.
@@ -20,7 +20,9 @@ struct parity_plan {
     int64_t end_position;     /* Where the data that has been sent ends. */
     int64_t data_ns;
     int32_t row_length;
-    int32_t longest_lately, count_lately; /* Of the datagrams since the row was last shortened. */
+    /* These describe the datagrams since the length of a row was last considered. */
+    int32_t longest_lately, count_lately;
+    int64_t length_lately;
 
     double credit;       /* Parities that have been earned and not sent. */
     int32_t timer_count; /* Parities that the timer will send if no more data comes. */

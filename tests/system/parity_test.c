@@ -3,10 +3,12 @@
 #include "support/take_over.h"
 
 /* NAKs are so slow that parity is always there first, however loaded the machine is. */
-#define LOSSY TENTH_LOST, "aeron.nak.unicast.delay=300ms", "aeron.nak.multicast.max.backoff=600ms"
+#define LOSSY                                                                             \
+    TENTH_LOST, "aeron.nak.unicast.delay=300ms", "aeron.nak.unicast.retry.delay.ratio=1", \
+        "aeron.nak.multicast.max.backoff=600ms"
 #define FEC "|fec=true|term-length=1m"
 
-enum { MESSAGES = 300, MOST_NAKS = 8 };
+enum { MESSAGES = 300, MOST_NAKS = 15 };
 
 /* Some 40 datagrams are lost. A few may need a NAK, as while a new process has no earlier bytes. */
 static void assert_parity_mends(const struct skuad *to, struct writer *writer,

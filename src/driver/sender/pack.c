@@ -92,10 +92,13 @@ enum scan_stop pack_frames(struct send_batch *batch, const struct pack_source *s
         if (stop != SCAN_PADDING)
             continue;
         stop = SCAN_MORE;
-        if (send_batch_add(batch, NULL, log_at(source->log, params.position),
-                           FRAME_HEADER_LENGTH)) {
+        const uint8_t *header = log_at(source->log, params.position);
+        if (send_batch_add(batch, NULL, header, FRAME_HEADER_LENGTH)) {
             params.position += scan.padding_span;
             batch->padding_end_position = params.position;
+            send_batch_mark(batch, params.position);
+            if (source->repeats_padding)
+                send_batch_add(batch, NULL, header, FRAME_HEADER_LENGTH);
             send_batch_mark(batch, params.position);
             send_batch_break(batch);
         }

@@ -81,6 +81,7 @@ static struct pack_source source_of(const struct sender_publication *publication
         .log = &publication->log,
         .timestamp_offset = publication->endpoint->link->timestamp_offset,
         .may_slice = (features_agreed(&publication->features) & WIRE_FEATURE_SLICES) != 0,
+        .repeats_padding = parity_is_sent(publication),
         .is_slice_receiver = (publication->features.accepted & WIRE_FEATURE_SLICES) != 0,
     };
 }

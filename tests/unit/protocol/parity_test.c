@@ -44,6 +44,19 @@ static void uneven_datagrams_under_random_loss_are_recovered_and_the_loss_is_mea
     parity_stream_close(&stream);
 }
 
+static void messages_that_now_and_then_share_a_datagram_cost_no_more_parity(void **state)
+{
+    (void)state;
+    struct parity_stream stream = parity_stream_open(10000);
+    int64_t parity_length = 0;
+    for (int i = 0; parity_stream_send(&stream, i % 20 == 19 ? 4 * 288 : 288, false); i++) {
+        int32_t count = parity_stream_send_due(&stream, false, 0);
+        parity_length += (int64_t)count * (stream.plan.row_length + 32);
+    }
+    assert_in_range(1000 * parity_length / PARITY_STREAM_LENGTH, 100, 120);
+    parity_stream_close(&stream);
+}
+
 static void a_lone_datagram_gets_its_parity_from_the_timer_and_only_one(void **state)
 {
     (void)state;
@@ -76,6 +89,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(as_many_parities_as_lost_datagrams_bring_them_all_back),
         cmocka_unit_test(uneven_datagrams_under_random_loss_are_recovered_and_the_loss_is_measured),
+        cmocka_unit_test(messages_that_now_and_then_share_a_datagram_cost_no_more_parity),
         cmocka_unit_test(a_lone_datagram_gets_its_parity_from_the_timer_and_only_one),
         cmocka_unit_test(a_damaged_parity_recovers_nothing),
     };
