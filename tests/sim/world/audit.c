@@ -1,6 +1,8 @@
 /* What must hold of a driver, as seen from its cnc.dat and from the machine. */
 #include "world/world.h"
 
+#include "driver/runtime/sealing_counters.h"
+
 #include <stdio.h>
 
 #define EACH_COUNTER(id, counters) /* NOLINT(bugprone-macro-parentheses) */                 \
@@ -8,10 +10,14 @@
          (id)++)                                                                            \
         if (counters_state(counters, id) == COUNTER_ALLOCATED)
 
+/* A driver that seals makes one set of counters for that after its start, and keeps it. */
 static int64_t count_counters(const struct node *node, int32_t *last_id)
 {
-    int64_t count = 0;
+    int64_t count = 0, sealing_count = 0;
     EACH_COUNTER (id, &node->cnc.counters) {
+        if (node->cnc.counters.metadata[id].type_id == COUNTER_TYPE_SEALING &&
+            ++sealing_count <= SECURITY_COUNT_LIMIT)
+            continue;
         *last_id = id;
         count++;
     }
