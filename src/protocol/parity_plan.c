@@ -64,7 +64,7 @@ static void fit_rows(struct parity_plan *plan, const struct parity_data *data)
     int32_t mean = (int32_t)(plan->length_lately / plan->count_lately);
     bool is_even = 4 * mean >= 3 * plan->longest_lately;
     int32_t wanted = is_even ? plan->longest_lately : (int32_t)align_down(mean, WIRE_ALIGNMENT);
-    if (is_even || 4 * abs(wanted - plan->row_length) > plan->row_length)
+    if (plan->row_length == 0 || is_even || 4 * abs(wanted - plan->row_length) > plan->row_length)
         plan->row_length = (int32_t)clamp_i64(wanted, WIRE_ALIGNMENT, WIRE_PARITY_ROW_MAX);
     plan->length_lately = plan->longest_lately = plan->count_lately = 0;
 }
