@@ -141,6 +141,9 @@ static bool recover(const struct plan *plan)
 
     if (!catch_up(repair_ns) || !reach_everybody(repair_ns + (all_are_lossless() ? 0 : rejoin_ns)))
         return false;
+    /* A driver whose calls have failed may be unable to hand over. */
+    if (plan->seals && world.node_count > 1 && !world.calls_may_fail && chance(0.4))
+        return plan_revoke_peer() && world_shut_down();
     if (chance(0.15))
         return world_shut_down();
     return (chance(0.3) || end_streams(release_ns)) && world_wind_down(release_ns);
@@ -150,12 +153,12 @@ bool search_run(uint64_t seed)
 {
     static const int node_counts[] = {1, 2, 2, 2, 3, 3, 3};
     world_reset(seed, node_counts[random_mix(~seed) % 7]);
-    struct plan plan = {.harsh = chance(0.25)};
+    struct plan plan = {.harsh = chance(0.25), .seals = seed % 5 == 0};
     world.clients_may_time_out = world.errors_expected = plan.harsh;
     if (!plan.harsh && chance(0.02))
         plan.crowd_size = (int32_t)between(100, MAX_CROWD);
     plan_nodes(&plan);
-    if (seed % 5 == 0)
+    if (plan.seals)
         sealing_start(ONE_OF(double, 0, 0.02, 0.3));
     if (!world_start_drivers())
         return false;

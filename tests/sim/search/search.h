@@ -7,7 +7,7 @@
 #include "world/world.h"
 
 struct plan {
-    bool harsh;
+    bool harsh, seals;
     int64_t start_ns, end_ns; /* Of the time in which faults happen and clients come and go. */
     int64_t delay_ns;         /* Of every link, one way. */
 
@@ -35,6 +35,10 @@ void plan_flows(struct plan *plan);
 
 /* Runs to the plan's end through faults of its own choice, and leaves none in force. */
 bool plan_run_faults(struct plan *plan);
+
+/* Needs two hosts that seal, and publishers that go on offering. Streams between them stay broken.
+ */
+bool plan_revoke_peer(void);
 
 /* Runs a seed from start to end. After a failure, machine.failure says what it was. */
 bool search_run(uint64_t seed);
