@@ -6,6 +6,7 @@
 #include "driver/runtime/affinity.h"
 #include "driver/runtime/sizing.h"
 #include "machine.h"
+#include "net/sealed/format.h"
 #include "os/names.h"
 #include "os/process.h"
 #include "os/socket.h"
@@ -260,9 +261,6 @@ static void check_cpus(struct checkup *checkup)
         advise(remark, "skuad -Daeron.threading.mode=SHARED -Daeron.shared.idle.strategy=backoff");
 }
 
-/* A sealed datagram has a header of 16 bytes, and a tag. */
-#define SEALING_OVERHEAD (16 + OS_TAG_LENGTH)
-
 /* Which interface streams will use is not known here, so the narrowest one counts. */
 static void check_mtu(struct checkup *checkup)
 {
@@ -273,7 +271,7 @@ static void check_mtu(struct checkup *checkup)
     const struct os_interface *narrowest = NULL;
     for (const struct os_interface *each = all; each < all + max_i32(count, 0); each++) {
         int32_t room = machine_interface_mtu(each->name) - machine_ip_overhead(&each->address) -
-                       (checkup->config.security_mode != SECURITY_OFF ? SEALING_OVERHEAD : 0);
+                       (checkup->config.security_mode != SECURITY_OFF ? SEALED_OVERHEAD : 0);
         /* Every interface has a link-local address, which streams hardly ever use. */
         if (each->up && each->address.scope == 0 && room > 0 && room < least) {
             least = room;

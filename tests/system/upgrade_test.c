@@ -4,6 +4,9 @@
 #include "support/system.h"
 #include "support/take_over.h"
 
+#include "security/peers.h"
+
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define GROUP "aeron:udp?endpoint=239.1.1.1:4030|interface=127.0.0.1|fc=min"
@@ -150,7 +153,42 @@ static void idle_logs_of_the_release_can_burst_and_go_round(void)
     assert_undisturbed(udp.reader);
 }
 
-SYSTEM_MAIN(TEST(idle_logs_of_the_release_can_burst_and_go_round),
+#define SEALING "skua.security.key=/dev/shm/host.key", "skua.security.peers=/dev/shm/peers"
+
+static void make_key(void)
+{
+    struct error err;
+    assert_int_equal(os_identity_create("/dev/shm/host.key", &err), 0);
+    assert_true(file_write("/dev/shm/peers", "# A driver trusts its own key.\n"));
+    assert_int_equal(chmod("/dev/shm/peers", 0644), 0);
+}
+
+/* It is given the same settings, which it would ignore, and so carry on in plain text. */
+static void assert_release_refuses(const struct skuad *driver)
+{
+    struct skuad_options *release = TAKE_OVER(driver, SEALING);
+    release->program = RELEASED_SKUAD;
+    assert_contains(skuad_fail_to_start(release), "its state is of version 2");
+}
+
+static void the_release_neither_takes_over_nor_recovers_a_driver_that_seals(void)
+{
+    make_key();
+    struct skuad *driver = SKUAD(SEALING);
+    assert_release_refuses(driver); /* Even before there is any stream. */
+    struct pair pair = pair_start(driver, driver, UDP, 1);
+    assert_release_refuses(driver);
+    assert_flows(pair);
+
+    skuad_kill(driver, SIGKILL);
+    assert_release_refuses(driver);
+    skuad_replace(driver, KILLED, TAKE_OVER(driver, SEALING));
+    assert_flows(pair);
+    assert_undisturbed(pair.reader);
+}
+
+SYSTEM_MAIN(TEST(the_release_neither_takes_over_nor_recovers_a_driver_that_seals),
+            TEST(idle_logs_of_the_release_can_burst_and_go_round),
             TEST(a_running_release_hands_over), TEST(a_running_release_hands_over_receiver_first),
             TEST(a_killed_release_is_recovered), TEST(a_killed_release_is_recovered_receiver_first),
             TEST(the_release_sends_to_the_current_build_under_loss),

@@ -133,8 +133,29 @@ static void a_peer_in_plain_text_is_explained(void)
     assert_int_equal(reader->images_gained, 0);
 }
 
+/* Packets of 1,436 bytes fit, and the same ones sealed do not. */
+static void a_link_that_is_too_narrow_only_for_sealed_datagrams_is_explained(void)
+{
+    assert_true(sandbox_ip("link set lo mtu 1450"));
+    struct skuad *plain = SKUAD(NULL);
+    pair_start(plain, plain, OTHER_UDP, 1);
+    assert_null(strstr(run_output(TOOL(plain, "why", "--json")), "path-mtu"));
+
+    struct skuad *near = start_sealed("near", "far", "");
+    struct skuad *far = start_sealed("far", "near", "");
+    pair_start(far, near, UDP, 1);
+    await_cause(far, "path-mtu", "1468 bytes once sealed");
+    await_cause(near, "path-mtu", "mtu=1376");
+    struct run *check = RUN(SKUA_PROGRAM, "check", "-Dskua.security.key=/dev/shm/near.key",
+                            "-Dskua.security.peers=/dev/shm/near.peers");
+    /* The loopback also has an IPv6 address, whose headers take 48 bytes. */
+    assert_contains(run_output(check), "datagrams of only 1370 bytes");
+    assert_true(sandbox_ip("link set lo mtu 65536"));
+}
+
 SYSTEM_MAIN(TEST(a_key_is_made_once_for_its_owner_alone),
             TEST(check_reads_the_key_and_the_peers_file), TEST(no_uri_turns_sealing_on_or_off),
             TEST(an_unknown_key_is_explained_at_both_ends),
             TEST(peers_are_named_and_a_missing_right_is_explained),
-            TEST(a_peer_in_plain_text_is_explained))
+            TEST(a_peer_in_plain_text_is_explained),
+            TEST(a_link_that_is_too_narrow_only_for_sealed_datagrams_is_explained))

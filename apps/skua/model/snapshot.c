@@ -101,6 +101,7 @@ static void read_counters(struct snapshot *snapshot, const struct counters *coun
     struct counter_info info;
     for (int32_t id = 0; counters_next(counters, id, &info); id = info.id + 1) {
         snapshot->counters_used++;
+        snapshot->seals |= info.type_id == COUNTER_TYPE_SEALING;
         if (info.type_id == COUNTER_TYPE_DROPPED_LINES)
             snapshot->dropped_lines = non_negative(info.value);
         if (info.type_id == COUNTER_TYPE_CLIENT_HEARTBEAT)

@@ -145,6 +145,7 @@ struct snapshot {
     struct driver_status driver;
     int64_t system[SYSTEM_COUNTER_COUNT]; /* ABSENT where the driver is too old to have one. */
     int64_t dropped_lines;
+    bool seals; /* The driver has a key, so its datagrams are sealed or are about to be. */
     int32_t counters_used, counter_capacity;
     bool knows_subscriptions;           /* Those that wait are among the streams. */
     ARRAY(struct client_entry) clients; /* By id. */

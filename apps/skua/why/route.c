@@ -1,6 +1,7 @@
 /* What this host's routes and interfaces have to do with a stream's trouble. */
 #include "why/inquiry.h"
 
+#include "net/sealed/format.h"
 #include "os/names.h"
 
 #include <stdio.h>
@@ -31,17 +32,18 @@ bool explain_path_mtu(struct inquiry *inquiry, struct stream_entry *stream)
     if (remote->family == ADDRESS_NONE || stream->state == STREAM_CLOSING ||
         stream->state == STREAM_UNCONNECTED || !shares_network(inquiry))
         return false;
-    int32_t overhead = machine_ip_overhead(remote);
+    bool seals = inquiry->snapshot->seals;
+    int32_t overhead = machine_ip_overhead(remote) + (seals ? SEALED_OVERHEAD : 0);
     int32_t path_mtu = route_to(inquiry, remote).mtu;
     if (path_mtu == 0 || stream->mtu_length + overhead <= path_mtu)
         return false;
     if (stream->trouble == TROUBLE_NONE)
         stream->trouble = TROUBLE_AT_RISK;
     prescribe(diagnose(inquiry, stream, "path-mtu",
-                       "The stream's mtu of %d makes IP packets of %d bytes, and the route to %s "
+                       "The stream's mtu of %d makes IP packets of %d bytes%s, and the route to %s "
                        "carries %d. Longer ones go in fragments, which many networks drop.",
                        stream->mtu_length, stream->mtu_length + overhead,
-                       address_host_text(remote).text, path_mtu),
+                       seals ? " once sealed" : "", address_host_text(remote).text, path_mtu),
               "Publish with mtu=%jd, or set aeron.mtu.length to that on the publisher's host.",
               (intmax_t)align_down(path_mtu - overhead, 32));
     return true;
