@@ -65,6 +65,7 @@ THROUGHPUT = [
     Line("UDP 1376 B, Skua untuned", "udp-defaults", BYTES, 2, peer_row="udp-1376"),
     Line("5% loss", "udp-loss", BYTES, 2),
     Line("10 ms round trip, 1% loss", "udp-far-loss", BYTES, 4),
+    Line("The same, Skua untuned", "udp-far-defaults", BYTES, 15, peer_row="udp-far-loss"),
     Line("Four destinations, summed", "udp-fan-out", BYTES),
     Line("IPC 32 B", "ipc-32", MESSAGES, 1),
     Line("Skua only sends, 1376 B", "udp-1376", BYTES, 1.3, ends=Ends.SENDING),

@@ -128,7 +128,7 @@ const struct setting settings[] = {
 
     HEADING("Subscriptions"),
     SIZE("aeron.rcv.initial.window.length", receiver_window_length, "128k", 256, INT32_MAX,
-         "How far a sender may lead a subscriber. The default of rcv-wnd.", .automatic = true),
+         "A fixed receiver window, and the default of rcv-wnd. Unset, the window adapts.", .automatic = true),
     DURATION("aeron.rcv.status.message.timeout", status_message_timeout_ns, "200ms", US,
              "The longest time between an image's status messages."),
     DURATION("aeron.image.liveness.timeout", image_liveness_timeout_ns, "10s", US,

@@ -83,9 +83,10 @@ static void blame_receiver(struct inquiry *inquiry, const struct stream_entry *s
             : diagnose(inquiry, stream, "slow-receiver",
                        "%s, or the path to it, takes only %s a second, and %s waits to be sent.",
                        who, text_rounded_size(stream->out_bytes_per_second).text, backlog.text);
-    prescribe(diagnosis, "Run skua why on that host, to see whether a subscriber is slow or "
-                         "nothing arrives. On a long "
-                         "path, a larger rcv-wnd there allows more.");
+    prescribe(diagnosis,
+              "Run skua why on that host, to see whether a subscriber is slow or "
+              "nothing arrives. On a long path, subscribe there with cc=adaptive and no rcv-wnd, "
+              "or on a stock driver with a larger rcv-wnd.");
 }
 
 /* A status message says only how far the receiver's subscribers have come, not why no further. */
@@ -184,12 +185,12 @@ static void explain_buffer(struct inquiry *inquiry, const struct stream_entry *s
     if (wanted > limit)
         prescribe(diagnosis,
                   "Run 'sysctl -w net.core.rmem_max=%jd' and subscribe again with "
-                  "so-rcvbuf=%s, or lower rcv-wnd.",
+                  "so-rcvbuf=%s, or lower rcv-wnd if it is set.",
                   (intmax_t)wanted, text_size(wanted).text);
     else
         prescribe(diagnosis,
                   "Subscribe with so-rcvbuf=%s, which net.core.rmem_max allows, or lower "
-                  "rcv-wnd.",
+                  "rcv-wnd if it is set.",
                   text_size(wanted).text);
 }
 
@@ -210,5 +211,5 @@ void explain_loss(struct inquiry *inquiry, const struct stream_entry *stream)
                            "Datagrams go missing before they reach this socket: %s so far.",
                            text_rounded_size(stream->lost_length).text),
                   "Look for drops on the path (ip -s link, ethtool -S). If a link is full, "
-                  "subscribe with cc=cubic or a lower rcv-wnd.");
+                  "subscribe with cc=adaptive and no rcv-wnd, or on a stock driver with cc=cubic.");
 }
