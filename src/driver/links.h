@@ -81,6 +81,7 @@ struct publication_link {
     int32_t session_id, stream_id, mtu;
     struct log log;
     struct send_params params;
+    uint64_t response_peer_tag;        /* Unless it is 0, only that sealing peer gets the stream. */
     _Atomic int64_t *position, *limit; /* snd-pos and snd-lmt. */
     _Atomic int64_t *back_pressure_count, *nak_count;
     _Atomic int64_t *tracked_count; /* Min and tagged flow control; else NULL. */

@@ -104,6 +104,7 @@ struct image_request {
     uint8_t wire_version;
     struct address source;
     struct address reply; /* Comes back in ADD_PATH. */
+    uint64_t peer_tag;    /* Of the peer that has sealed the SETUP, or 0. */
 };
 
 /* An error frame from a receiver that was live. */

@@ -35,12 +35,3 @@ void net_close(struct net *net);
 /* The two sockets are the same one, except where a multicast sender hears its control group. */
 struct port *net_open_port(struct net *net, int send_socket, int receive_socket,
                            const struct port_channel *channel);
-
-/* The number for a port_channel whose peers come to this socket. */
-static inline uint16_t net_bound_port_number(int socket)
-{
-    struct os_socket_info info;
-    struct error ignored;
-    /* Zero would let a peer choose which of its rights apply, by the port that it sends from. */
-    return os_socket_describe(socket, &info, &ignored) == 0 ? info.local.port : UINT16_MAX;
-}

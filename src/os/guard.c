@@ -22,6 +22,7 @@ struct os_guard {
 /* The handler takes no lock: it searches the slots, which never move. Faults are rare. */
 static struct os_guard slots[OS_GUARD_CAPACITY];
 static _Atomic size_t slots_ever_used;
+static _Atomic size_t tripped_count;
 static size_t page_length;
 static struct sigaction previous;
 
@@ -32,7 +33,10 @@ static size_t live_count;
 static bool replace_pages(struct os_guard *guard, uint8_t *start, size_t length, size_t offset)
 {
     offset -= offset % page_length;
-    bool single = atomic_fetch_add(&guard->faults, 1) < SINGLE_PAGE_FAULTS;
+    uint32_t earlier_faults = atomic_fetch_add(&guard->faults, 1);
+    if (earlier_faults == 0)
+        atomic_fetch_add(&tripped_count, 1);
+    bool single = earlier_faults < SINGLE_PAGE_FAULTS;
     return mmap(start + offset, single ? page_length : length - offset, PROT_READ | PROT_WRITE,
                 MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) != MAP_FAILED;
 }
@@ -96,7 +100,6 @@ struct os_guard *os_guard_add(const struct os_mapping *mapping)
     if (guard) {
         if (live_count++ == 0)
             install_handler();
-        atomic_store(&guard->faults, 0);
         atomic_store(&guard->length, mapping->length);
         atomic_store(&guard->start, mapping->bytes);
     }
@@ -122,12 +125,26 @@ bool os_guard_tripped(const struct os_guard *guard)
     return guard && atomic_load_explicit(&guard->faults, memory_order_relaxed) != 0;
 }
 
+bool os_guard_tripped_at(const void *address)
+{
+    size_t count = atomic_load(&tripped_count) == 0 ? 0 : atomic_load(&slots_ever_used);
+    for (const struct os_guard *guard = slots; guard < slots + count; guard++) {
+        const uint8_t *start = os_guard_tripped(guard) ? atomic_load(&guard->start) : NULL;
+        if (start && (uintptr_t)address - (uintptr_t)start < atomic_load(&guard->length) &&
+            atomic_load(&guard->start) == start)
+            return true;
+    }
+    return false;
+}
+
 void os_guard_remove(struct os_guard *guard)
 {
     if (!guard)
         return;
     pthread_mutex_lock(&lock);
     atomic_store(&guard->start, NULL);
+    if (atomic_exchange(&guard->faults, 0) != 0)
+        atomic_fetch_sub(&tripped_count, 1);
     guard->next_free = free_slots;
     free_slots = guard;
     /* An application that has closed its driver gets its handler back, and may unload us. */

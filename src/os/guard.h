@@ -24,5 +24,8 @@ int os_guard_map_void(size_t length, struct os_mapping *mapping, struct error *e
 /* One load. False for NULL. */
 bool os_guard_tripped(const struct os_guard *guard);
 
+/* Whether the address lies in a mapping whose guard has tripped. One load, while none has. */
+bool os_guard_tripped_at(const void *address);
+
 /* NULL is ignored. */
 void os_guard_remove(struct os_guard *guard);

@@ -11,6 +11,15 @@
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define SEPARATORS " \t,;"
 
+/* FNV-1a. Journals hold its results, so it must not change. */
+static uint64_t tag_of(const char *name)
+{
+    uint64_t tag = UINT64_C(0xCBF29CE484222325);
+    for (; *name; name++)
+        tag = (tag ^ (uint8_t)*name) * UINT64_C(0x100000001B3);
+    return tag ? tag : 1;
+}
+
 struct fingerprint_text fingerprint_text(const struct fingerprint *fingerprint)
 {
     struct fingerprint_text text = {FINGERPRINT_PREFIX};
@@ -138,6 +147,7 @@ static int take_name(const struct peer_list *list, struct trusted_peer *peer, co
     if (length >= sizeof peer->name)
         return error_set(err, 0, "a name has at most %zu bytes", sizeof peer->name - 1);
     text_sanitize(peer->name, sizeof peer->name, name, length);
+    peer->tag = tag_of(peer->name);
     ARRAY_EACH (struct trusted_peer *const, other, &list->peers) {
         if (*other != peer && strcmp((*other)->name, peer->name) == 0)
             return error_set(err, 0,
@@ -214,6 +224,7 @@ void peer_list_add_self(struct peer_list *list, const struct fingerprint *own)
     if (peer_list_find(list, fingerprint_hint(own)))
         return;
     struct trusted_peer *self = memory_copy(&(struct trusted_peer){.name = "self"}, sizeof *self);
+    self->tag = tag_of(self->name);
     ARRAY_PUSH(&list->peers, self);
     add_key(list, own, self);
 }

@@ -28,7 +28,8 @@ struct peer_right {
 
 struct trusted_peer {
     char name[PEER_NAME_CAPACITY];
-    int line;                        /* In the file. It is 0 for the peer of peer_list_add_self. */
+    uint64_t tag; /* A digest of the name, which the journal stores. It is never 0. */
+    int line;     /* In the file. It is 0 for the peer of peer_list_add_self. */
     ARRAY(struct peer_right) rights; /* A peer with none may do everything. */
 };
 

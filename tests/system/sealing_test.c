@@ -4,6 +4,7 @@
 
 #include "base/random.h"
 #include "driver/takeover/journal/format.h"
+#include "driver/takeover/journal/saved_state.h"
 #include "net/sealed/format.h"
 #include "security/peers.h"
 
@@ -17,6 +18,7 @@
 #define A "skua.security.key=/dev/shm/a.key", PEERS
 #define B "skua.security.key=/dev/shm/b.key", PEERS
 #define GROUP "aeron:udp?endpoint=239.1.1.1:4020|interface=127.0.0.1|fc=min"
+#define RESPONSE "aeron:udp?control=127.0.0.1:4030|control-mode=response"
 #define DYNAMIC "aeron:udp?control=127.0.0.1:4010|control-mode=dynamic"
 
 static struct fingerprint_text make_key(const char *path)
@@ -61,6 +63,36 @@ static void each_shape_survives_take_overs_and_kills_of_either_end(void)
                       round % 2 ? TAKE_OVER(b, B) : TAKE_OVER(a, A));
         assert_all_flow(pairs, COUNT_OF(pairs));
     }
+}
+
+static void a_response_stream_stays_tied_to_its_peer_through_a_take_over(void)
+{
+    make_keys();
+    struct skuad *a = SKUAD(A), *b = SKUAD(B);
+    struct reader *answers = subscribe(a, RESPONSE, 2);
+    int64_t id = skua_subscription_registration_id(answers->subscription);
+    struct pair request = {.writer = publish(a, format(UDP "|response-correlation-id=%jd", id), 1),
+                           .reader = subscribe(b, UDP, 1)};
+    assert_flows(request);
+    skuad_replace(b, LIVE, TAKE_OVER(b, B));
+    id = skua_image_id(reader_image(request.reader));
+    struct pair pairs[] = {
+        request,
+        {.writer = publish(b, format(RESPONSE "|response-correlation-id=%jd", id), 2),
+         .reader = answers}};
+    assert_flows(pairs[1]);
+    skuad_replace(b, KILLED, TAKE_OVER(b, B));
+    assert_all_flow(pairs, COUNT_OF(pairs));
+
+    struct saved_state state = {0};
+    struct error err;
+    int tied_count = 0;
+    assert_int_equal(saved_state_read(&state, b->dir, &err), 0);
+    ARRAY_EACH (struct saved_record *, record, &state.records)
+        tied_count +=
+            (*record)->kind == RECORD_PUBLICATION && (*record)->publication.response_peer_tag != 0;
+    saved_state_free(&state);
+    assert_int_equal(tied_count, 1);
 }
 
 static void a_live_site_moves_to_sealing_one_driver_at_a_time(void)
@@ -189,6 +221,7 @@ static void files_that_others_can_get_at_stop_the_start(void)
 }
 
 SYSTEM_MAIN(TEST(each_shape_survives_take_overs_and_kills_of_either_end),
+            TEST(a_response_stream_stays_tied_to_its_peer_through_a_take_over),
             TEST(a_live_site_moves_to_sealing_one_driver_at_a_time),
             TEST(a_successor_goes_back_to_plain_text_only_if_told_to),
             TEST(names_spread_by_sealed_gossip),

@@ -1,6 +1,7 @@
 #include "driver/receiver/setups.h"
 
 #include "driver/receiver/image/image.h"
+#include "net/sealed/sealed_port.h"
 
 /* A sender is asked for one session's SETUP at most this often. */
 #define REQUEST_PERIOD_NS SECOND_NS
@@ -77,6 +78,8 @@ static struct image_request request_of(const struct config *config, const struct
         .wire_version = offers_extension(config, setup) ? WIRE_TRAILER_VERSION : 0,
         .source = *origin->source,
         .reply = *origin_reply_address(origin),
+        .peer_tag = sealed_port_stream_peer_tag(origin->transport->port, frame->session_id,
+                                                frame->stream_id),
     };
 }
 

@@ -128,11 +128,11 @@ static struct port *open_port(const struct transports *transports,
 {
     struct port_channel channel = {.role = CHANNEL_RECEIVER,
                                    .endpoint_id = link->endpoint->id,
+                                   .socket = link->socket,
+                                   .listens = !link->multicast && !link->solicit,
                                    .port_number = link->control.port};
     if (link->multicast)
         channel.group = link->control;
-    else if (!link->solicit && transports->agent->context->security)
-        channel.port_number = net_bound_port_number(link->socket);
     return net_open_port(transports->net, link->socket, link->socket, &channel);
 }
 

@@ -44,6 +44,7 @@ static struct port *open_port(const struct sender *sender, const struct send_end
 {
     struct port_channel channel = {.role = CHANNEL_SENDER,
                                    .endpoint_id = link->id,
+                                   .socket = link->data_socket,
                                    .is_response = link->mode == SEND_RESPONSE};
     if (link->mode == SEND_MULTICAST)
         channel.group = link->destination;
@@ -52,7 +53,7 @@ static struct port *open_port(const struct sender *sender, const struct send_end
     } else if (link->mode != SEND_MANUAL && sender->context.security) {
         /* Receivers come to this socket, and know their associations by the address that they use.
          */
-        channel.port_number = net_bound_port_number(link->data_socket);
+        channel.listens = true;
         os_socket_report_local_address(link->data_socket);
     }
     return net_open_port(sender->net, link->data_socket, link->control_socket, &channel);

@@ -47,6 +47,8 @@ struct sender_publication *life_cycle_open(struct sender_endpoint *endpoint,
 
     ARRAY_PUSH(&endpoint->publications, publication);
     map_put(&sender->publications, publication->key, publication);
+    sealed_port_reserve_stream(endpoint->port, link->session_id, link->stream_id,
+                               link->response_peer_tag);
     /* The first SETUP waits for the timer, because the next mail may say that none is needed. */
     announce_set_timer(publication);
     return publication;
@@ -112,8 +114,11 @@ void life_cycle_free(struct sender_publication *publication)
     struct sender_endpoint *endpoint = publication->endpoint;
     pump_stop(publication);
     deadlines_cancel(&sender->publication_timers, &publication->timer);
-    if (map_get(&sender->publications, publication->key) == publication)
+    if (map_get(&sender->publications, publication->key) == publication) {
         map_remove(&sender->publications, publication->key);
+        sealed_port_reserve_stream(endpoint->port, publication->log.session_id,
+                                   publication->log.stream_id, 0);
+    }
     endpoint->publications.items[endpoint->publications.count - 1]->index = publication->index;
     ARRAY_SWAP_REMOVE(&endpoint->publications, &endpoint->publications.items[publication->index]);
 

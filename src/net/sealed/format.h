@@ -44,11 +44,20 @@ struct sealed_greeting {
     struct sealed_token challenge, cookie, pass;
 };
 
+/* The channel for which an initiator shakes hands. A port number that it does not name is 0. */
+struct sealed_channel {
+    uint8_t role; /* Its own: 0 for gossip, 1 for a sender and 2 for a receiver. */
+    uint8_t is_multicast;
+    uint16_t endpoint_port, control_port; /* The receiver's, and that of a sender that listens. */
+    uint16_t group_digest;                /* Of the address of the data group. */
+};
+
 /* Up to SEALED_PIECE_LENGTH bytes of a TLS flight follow, and then the pass. */
 struct sealed_piece {
     struct sealed_header header;
     struct sealed_token cookie;
     uint64_t handshake_id;
+    struct sealed_channel channel;
 };
 
 enum sealed_notice_type {
@@ -74,6 +83,6 @@ struct sealed_secret {
 
 _Static_assert(sizeof(struct sealed_header) == 16, "read by other drivers");
 _Static_assert(sizeof(struct sealed_greeting) == 64, "read by other drivers");
-_Static_assert(sizeof(struct sealed_piece) == 40, "read by other drivers");
+_Static_assert(sizeof(struct sealed_piece) == 48, "read by other drivers");
 _Static_assert(sizeof(struct sealed_notice) == 56, "read by other drivers");
 _Static_assert(sizeof(struct sealed_secret) == 40, "read by other drivers");

@@ -1,6 +1,7 @@
 #include "net/sealed/handshake.h"
 
 #include "net/sealed/associations.h"
+#include "net/sealed/channel.h"
 #include "net/sealed/knocks.h"
 #include "os/names.h"
 
@@ -27,7 +28,8 @@ struct handshake {
     bool is_initiator;
     struct address address, local;
     struct sealed_token cookie;
-    struct os_tls *tls; /* NULL once it has done its part, or has failed. */
+    struct sealed_channel channel; /* As the initiator describes it. */
+    struct os_tls *tls;            /* NULL once it has done its part, or has failed. */
     int64_t began_ns, repeat_ns, interval_ns;
 
     struct flight sent, awaited;
@@ -55,7 +57,8 @@ static void send_flight(struct handshake *handshake)
                                         .kind = SEALED_PIECE,
                                         .epoch = flight->number},
                              .cookie = handshake->cookie,
-                             .handshake_id = handshake->id}};
+                             .handshake_id = handshake->id,
+                             .channel = handshake->channel}};
         memcpy(piece.rest, flight->bytes + offset, length);
         pass_send(handshake->port, route_of(handshake), &piece,
                   sizeof piece.start + length + SEALED_TOKEN_LENGTH);
@@ -143,6 +146,8 @@ static struct association *conclude(struct handshake *handshake)
     struct sealed_secret secrets[2];
     struct association *association = NULL;
     if (os_tls_conclude(handshake->tls, fingerprint.bytes, secrets, sizeof secrets)) {
+        sealed_channel_bind(&handshake->channel, &secrets[0]);
+        sealed_channel_bind(&handshake->channel, &secrets[1]);
         const struct peer_key *key =
             peer_list_find(&port->sealer->params.security->peers, fingerprint_hint(&fingerprint));
         const struct sealed_secret *const directions[2] = {&secrets[!handshake->is_initiator],
@@ -197,9 +202,13 @@ static void on_cookie(struct sealed_port *port, struct sealed_route route,
                                  (known->association && known->knock_due_ns == 0));
     if (is_needless || !token_is_ours(port, SEALED_KNOCK, route.remote, &answer->challenge))
         return;
+    struct sealed_channel channel;
+    if (!sealed_channel_describe(port, route.remote, &channel))
+        return;
     struct handshake *handshake = begin(port, route, &answer->cookie, true);
     if (!handshake)
         return;
+    handshake->channel = channel;
     remote_find_or_add(port, route.remote)->busy_until_ns = now_ns + HANDSHAKE_TIMEOUT_NS / 4;
     os_secret_random(&handshake->id, sizeof handshake->id);
     step(handshake, HELLO_FLIGHT);
@@ -237,6 +246,26 @@ static bool assemble(struct handshake *handshake, uint32_t place, const uint8_t 
     return handshake->missing_pieces == 0;
 }
 
+/* Returns the handshake that the first piece of a hello begins, or NULL. */
+static struct handshake *on_hello(struct sealed_port *port, struct sealed_route route,
+                                  const struct sealed_piece *piece)
+{
+    struct sealed_channel own;
+    if (!token_is_ours(port, SEALED_COOKIE, route.remote, &piece->cookie) ||
+        !sealed_channel_describe(port, route.remote, &own))
+        return NULL;
+    if (!sealed_channels_match(&own, &piece->channel)) {
+        sealed_port_count(port, SECURITY_FAILED_HANDSHAKES);
+        return NULL;
+    }
+    struct handshake *handshake = begin(port, route, &piece->cookie, false);
+    if (handshake) {
+        handshake->id = piece->handshake_id;
+        handshake->channel = piece->channel;
+    }
+    return handshake;
+}
+
 static struct association *on_piece(struct sealed_port *port, struct sealed_route route,
                                     const uint8_t *datagram, size_t length)
 {
@@ -250,10 +279,8 @@ static struct association *on_piece(struct sealed_port *port, struct sealed_rout
         return NULL;
 
     struct handshake *handshake = find(port, route.remote, &piece);
-    if (!handshake && piece.header.epoch == HELLO_FLIGHT &&
-        token_is_ours(port, SEALED_COOKIE, route.remote, &piece.cookie) &&
-        (handshake = begin(port, route, &piece.cookie, false)))
-        handshake->id = piece.handshake_id;
+    if (!handshake && piece.header.epoch == HELLO_FLIGHT)
+        handshake = on_hello(port, route, &piece);
     if (!handshake || !handshake->tls)
         return NULL;
     if (piece.header.epoch != handshake->awaited.number) {

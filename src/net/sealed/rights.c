@@ -1,6 +1,7 @@
 #include "net/sealed/rights.h"
 
 #include "net/sealed/associations.h"
+#include "net/sealed/channel.h"
 #include "wire/control.h"
 #include "wire/data.h"
 
@@ -45,16 +46,40 @@ static bool may(const struct sealed_port *port, const struct trusted_peer *peer,
                 const struct address *address, int32_t stream_id, bool on_any_stream)
 {
     enum peer_action action = port->channel.role == CHANNEL_SENDER ? PEER_SUBSCRIBE : PEER_PUBLISH;
-    uint16_t port_number = port->channel.port_number ? port->channel.port_number : address->port;
+    uint16_t port_number = sealed_channel_port_number(port, address);
     return on_any_stream ? peer_may_any(peer, action, port_number)
                          : peer_may(peer, action, stream_id, port_number);
+}
+
+static bool is_reserved_for_another(const struct claim *held, const struct trusted_peer *peer)
+{
+    return held && held->reserved_tag != 0 && (!peer || peer->tag != held->reserved_tag);
 }
 
 bool rights_allow(struct sealed_port *port, const struct trusted_peer *peer,
                   const struct address *address, struct stream_ids ids)
 {
-    return may(port, peer, address, ids.stream_id, false) ||
+    const struct claim *held =
+        port->channel.is_response ? map_get(&port->claims, stream_key(ids)) : NULL;
+    return (may(port, peer, address, ids.stream_id, false) &&
+            !is_reserved_for_another(held, peer)) ||
            deny(port, peer, address, ids.stream_id);
+}
+
+static struct claim *add_claim(struct sealed_port *port, struct map_key key)
+{
+    struct claim *held = NEW(struct claim);
+    held->key = key;
+    map_put(&port->claims, key, held);
+    list_append(&port->claim_list, &held->node);
+    return held;
+}
+
+static void remove_claim(struct sealed_port *port, struct claim *held)
+{
+    map_remove(&port->claims, held->key);
+    list_remove(&port->claim_list, &held->node);
+    free(held);
 }
 
 /* Makes or renews a claim. Returns false if another peer has it. */
@@ -65,12 +90,9 @@ static bool claim(struct sealed_port *port, struct map_key key, const struct tru
     if (UNLIKELY(!held)) {
         if (port->claims.count >= MOST_CLAIMS)
             return false;
-        held = NEW(struct claim);
-        held->key = key;
-        map_put(&port->claims, key, held);
-        list_append(&port->claim_list, &held->node);
+        held = add_claim(port, key);
     }
-    if (UNLIKELY(held->peer && held->peer != peer))
+    if (UNLIKELY((held->peer && held->peer != peer) || is_reserved_for_another(held, peer)))
         return false;
     held->peer = peer;
     held->source = *source;
@@ -120,13 +142,20 @@ void claims_note_plain(struct sealed_port *port, const struct address *source, c
         claim(port, stream_key(ids), NULL, source);
 }
 
+void claims_reserve(struct sealed_port *port, struct stream_ids ids, uint64_t peer_tag)
+{
+    /* Another peer may have guessed the session, and asked for it before it was made. */
+    struct claim *earlier = map_get(&port->claims, stream_key(ids));
+    if (earlier)
+        remove_claim(port, earlier);
+    if (peer_tag != 0)
+        add_claim(port, stream_key(ids))->reserved_tag = peer_tag;
+}
+
 void claims_expire(struct sealed_port *port, int64_t oldest_ns)
 {
     LIST_EACH (struct claim, held, &port->claim_list, node) {
-        if (held->heard_ns >= oldest_ns)
-            continue;
-        map_remove(&port->claims, held->key);
-        list_remove(&port->claim_list, &held->node);
-        free(held);
+        if (oldest_ns == NEVER_NS || (held->heard_ns < oldest_ns && held->reserved_tag == 0))
+            remove_claim(port, held);
     }
 }

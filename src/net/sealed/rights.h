@@ -17,6 +17,7 @@ struct claim {
     const struct trusted_peer *peer; /* NULL for a stream that comes in plain text. */
     struct address source;
     int64_t heard_ns;
+    uint64_t reserved_tag; /* Unless it is 0, only the peer with this tag may have the claim. */
 };
 
 /* Reads the ids of a datagram's first frame. Returns false if it names no stream. */
@@ -45,5 +46,8 @@ bool rights_admit(struct sealed_port *port, const struct trusted_peer *peer,
 void claims_note_plain(struct sealed_port *port, const struct address *source, const uint8_t *bytes,
                        size_t length);
 
-/* Forgets the claims that have not been renewed since that time. */
+/* Keeps a stream for the peer with that tag, however long it is silent. A tag of 0 ends that. */
+void claims_reserve(struct sealed_port *port, struct stream_ids ids, uint64_t peer_tag);
+
+/* Forgets the claims that have not been renewed since that time. With NEVER_NS it forgets all. */
 void claims_expire(struct sealed_port *port, int64_t oldest_ns);

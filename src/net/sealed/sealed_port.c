@@ -131,22 +131,43 @@ struct port *sealed_port_wrap(struct port *inner, struct sealer *sealer,
     return &sealed->port;
 }
 
-static const char *claimant(struct port *port, struct map_key key)
+/* Returns NULL if neither the port nor one that it wraps is sealed. */
+static struct sealed_port *sealed_within(struct port *port)
 {
     while (port && port->kind != &sealed_kind)
         port = port->inner;
-    const struct claim *claim = port ? map_get(&sealed_of(port)->claims, key) : NULL;
-    return claim && claim->peer ? claim->peer->name : "";
+    return port ? sealed_of(port) : NULL;
+}
+
+static const struct trusted_peer *claimant(struct port *port, struct map_key key)
+{
+    static const struct trusted_peer nobody;
+    const struct sealed_port *sealed = sealed_within(port);
+    const struct claim *claim = sealed ? map_get(&sealed->claims, key) : NULL;
+    return claim && claim->peer ? claim->peer : &nobody;
 }
 
 const char *sealed_port_stream_peer(struct port *port, int32_t session_id, int32_t stream_id)
 {
-    return claimant(port, stream_key((struct stream_ids){session_id, stream_id}));
+    return claimant(port, stream_key((struct stream_ids){session_id, stream_id}))->name;
 }
 
 const char *sealed_port_receiver_peer(struct port *port, int64_t receiver_id)
 {
-    return claimant(port, receiver_key(receiver_id));
+    return claimant(port, receiver_key(receiver_id))->name;
+}
+
+uint64_t sealed_port_stream_peer_tag(struct port *port, int32_t session_id, int32_t stream_id)
+{
+    return claimant(port, stream_key((struct stream_ids){session_id, stream_id}))->tag;
+}
+
+void sealed_port_reserve_stream(struct port *port, int32_t session_id, int32_t stream_id,
+                                uint64_t peer_tag)
+{
+    struct sealed_port *sealed = sealed_within(port);
+    if (sealed)
+        claims_reserve(sealed, (struct stream_ids){session_id, stream_id}, peer_tag);
 }
 
 /* ---- The sealer. ---- */

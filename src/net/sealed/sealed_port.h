@@ -28,8 +28,10 @@ enum channel_role { CHANNEL_GOSSIP, CHANNEL_SENDER, CHANNEL_RECEIVER };
 /* What a port is for, which decides what its peers may do. Zeroed memory stands for gossip. */
 struct port_channel {
     enum channel_role role;
-    int64_t endpoint_id;  /* For findings. */
-    uint16_t port_number; /* As rights name it. With 0, it is that of each destination. */
+    int64_t endpoint_id; /* For findings. */
+    int socket;
+    bool listens;         /* Peers come to the socket, so the channel has the number of its port. */
+    uint16_t port_number; /* Otherwise it has this one or, with 0, that of each destination. */
     bool is_response;     /* A sender each of whose streams belongs to one peer. */
     struct address group; /* On multicast, the group to which this end sends; else ADDRESS_NONE. */
 };
@@ -48,3 +50,11 @@ struct port *sealed_port_wrap(struct port *inner, struct sealer *sealer,
  * without sealing, and while that is not known. `port` may be one that wraps the sealed one. */
 const char *sealed_port_stream_peer(struct port *port, int32_t session_id, int32_t stream_id);
 const char *sealed_port_receiver_peer(struct port *port, int64_t receiver_id);
+
+/* A number that stands for the peer that sends a stream to this port, also in a successor. It is 0
+ * where sealed_port_stream_peer gives "". */
+uint64_t sealed_port_stream_peer_tag(struct port *port, int32_t session_id, int32_t stream_id);
+
+/* Keeps a response stream for the peer with that tag, until this is called with 0. */
+void sealed_port_reserve_stream(struct port *port, int32_t session_id, int32_t stream_id,
+                                uint64_t peer_tag);

@@ -4,6 +4,7 @@
 #include "net/sealed/groups.h"
 #include "net/sealed/knocks.h"
 #include "net/train.h"
+#include "os/guard.h"
 
 /* Datagrams wait for a handshake for this long, and up to these lengths for one remote and for all.
  * That saves a new stream the wait for its next SETUP, and a successor's streams a round of NAKs.
@@ -48,6 +49,17 @@ static bool flush(struct sealed_batch *batch, struct port_sent *sent)
     return false;
 }
 
+/* Whether a datagram that has just been read may have had zeroes in the place of pages that its log
+ * has lost. The kernel refuses to send from such pages, and so must we. */
+static bool was_damaged(const struct train_cursor *datagram)
+{
+    for (int32_t i = 0; i < datagram->span_count; i++) {
+        if (UNLIKELY(os_guard_tripped_at(datagram->spans[i].base)))
+            return true;
+    }
+    return false;
+}
+
 static void hold(struct sealed_port *port, struct remote *remote,
                  const struct train_cursor *datagram)
 {
@@ -58,10 +70,13 @@ static void hold(struct sealed_port *port, struct remote *remote,
     }
     if (remote->held.count >= MOST_HELD || sealer->held_length >= MOST_HELD_IN_ALL)
         return;
+    size_t earlier_length = remote->held.count;
     bytes_append(&remote->held, &datagram->length, sizeof datagram->length);
     for (int32_t i = 0; i < datagram->span_count; i++)
         bytes_append(&remote->held, datagram->spans[i].base, datagram->spans[i].length);
-    sealer->held_length += sizeof datagram->length + (size_t)datagram->length;
+    if (was_damaged(datagram))
+        remote->held.count = earlier_length;
+    sealer->held_length += remote->held.count - earlier_length;
 }
 
 /* Holds the datagram, and asks for a handshake. */
@@ -152,6 +167,11 @@ static bool add_datagram(struct sealed_batch *batch, const struct train_cursor *
     }
     uint8_t *bytes = batch->port->sealer->sealed_buffer + batch->length;
     sealing_key_seal(choice.key, choice.kind, datagram->spans, datagram->span_count, bytes);
+    if (was_damaged(datagram)) {
+        if (flush(batch, position))
+            position->stop = OS_SEND_BAD_MEMORY;
+        return false;
+    }
     batch->length += length;
     if (batch->is_open) {
         batch->trains[batch->count - 1].segment_length =

@@ -4,6 +4,7 @@
  *   opening.c, sealing.c        the way of a datagram in, and out
  *   handshake.c, groups.c       how keys are agreed with one peer, and given to a multicast group
  *   knocks.c, rights.c          who may begin a handshake, and who may send and receive what
+ *   channel.c                   which channel a handshake is for
  *   associations.c, keys.c      the keys, and their use on one datagram */
 #pragma once
 
@@ -49,6 +50,7 @@ struct sealed_port {
     struct sealer *sealer;
     struct list_node node;
     struct port_channel channel;
+    uint16_t bound_port_number; /* It is 0 until channel.c has asked for it. */
     uint64_t serial;
     int64_t finding_due_ns[SEALING_FINDING_KINDS];
 

@@ -217,6 +217,12 @@ bool os_guard_tripped(const struct os_guard *guard)
     return false;
 }
 
+bool os_guard_tripped_at(const void *address)
+{
+    (void)address;
+    return false;
+}
+
 void os_guard_remove(struct os_guard *guard)
 {
     free(guard);

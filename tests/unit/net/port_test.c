@@ -58,6 +58,13 @@ int32_t os_socket_receive(int handle, struct os_slot *slots, int32_t count)
     return count;
 }
 
+/* Only a sealed port asks for this. */
+int os_socket_describe(int handle, struct os_socket_info *info, struct error *err)
+{
+    (void)info;
+    return error_set(err, EBADF, "socket %d is not a real one", handle);
+}
+
 int os_socket_connect(int handle, const struct address *to, struct error *err)
 {
     (void)handle;

@@ -205,6 +205,29 @@ static void invalid_frame_in_a_slice_is_forgotten_and_can_be_replaced(void **sta
     }
 }
 
+static void later_frame_with_other_ids_is_never_shown_if_ids_are_checked(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 4; round++) {
+        struct world *world = world_open(1, 200);
+        world->rebuild.checks_ids = true;
+        int64_t second = frame_align(sent_frame(world, 0)->length);
+        struct frame *foreign = sent_frame(world, second);
+        assert_int_equal(foreign->type, FRAME_TYPE_DATA);
+        *(round % 2 ? &foreign->session_id : &foreign->stream_id) = 7;
+        assert_false(round < 2 ? deliver_frames(world, 0, 3, NO_LIMIT)
+                               : deliver_slice(world, 0, 4096, NO_LIMIT));
+        assert_true(reads_only_what_was_sent(world));
+        assert_int_equal(world->read_position, second);
+
+        foreign->session_id = foreign->stream_id = 0;
+        assert_true(deliver_frames(world, second, 3, NO_LIMIT));
+        assert_true(reads_only_what_was_sent(world));
+        assert_true(world->read_position > second);
+        world_close(world);
+    }
+}
+
 static void skipped_gap_becomes_one_padding_frame_in_each_term(void **state)
 {
     (void)state;
@@ -231,6 +254,7 @@ int main(void)
         cmocka_unit_test(subscriber_never_sees_a_stale_or_partial_frame),
         cmocka_unit_test(frame_beyond_the_gate_shows_only_when_all_of_it_has_arrived),
         cmocka_unit_test(invalid_frame_in_a_slice_is_forgotten_and_can_be_replaced),
+        cmocka_unit_test(later_frame_with_other_ids_is_never_shown_if_ids_are_checked),
         cmocka_unit_test(skipped_gap_becomes_one_padding_frame_in_each_term),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

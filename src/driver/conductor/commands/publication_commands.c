@@ -5,6 +5,7 @@
 #include "driver/conductor/endpoints/endpoints.h"
 #include "driver/conductor/endpoints/options.h"
 #include "driver/conductor/endpoints/send_endpoints.h"
+#include "driver/conductor/images/image.h"
 #include "driver/conductor/publications/endings.h"
 #include "driver/conductor/publications/handles.h"
 #include "driver/conductor/publications/publication.h"
@@ -92,6 +93,9 @@ static int plan_record(const struct conductor *c, struct plan *plan, struct erro
         .is_response = is_response,
         .linger_ns = optional_or(channel->linger_ns, config->publication_linger_ns),
         .exclusive = command->type == COMMAND_ADD_EXCLUSIVE_PUBLICATION};
+    const struct image *asking = is_response ? images_find(c, plan->record.response_id) : NULL;
+    if (asking)
+        plan->record.response_peer_tag = asking->record.peer_tag;
     if (plan_geometry(c, plan, err) < 0)
         return -1;
 

@@ -118,6 +118,7 @@ static struct image_record record_of(const struct conductor *c, const struct ima
                                             .wire_version = request->wire_version},
                                  .origin = request->source,
                                  .wants_response = request->wants_response,
+                                 .peer_tag = request->peer_tag,
                                  .rejoin = taker->record.rejoin};
 }
 

@@ -34,6 +34,7 @@ static void lend_to_sender(struct conductor *c, struct publication *publication)
         .mtu = log->mtu_length,
         .log = *log,
         .params = record->send,
+        .response_peer_tag = record->response_peer_tag,
         .position = counter_of(c, ids[PUBLICATION_SENDER_POSITION]),
         .limit = counter_of(c, ids[PUBLICATION_SENDER_LIMIT]),
         .back_pressure_count = counter_of(c, ids[PUBLICATION_BACK_PRESSURE]),

@@ -72,6 +72,8 @@ static void attach_log(struct receiver_image *image)
     int64_t position = clamp_i64(counter_get(link->position), 0, log_max_position(&link->log));
     rebuild_attach(&image->rebuild, &link->log, align_down(position, FRAME_ALIGNMENT),
                    image_link_storage_limit(link));
+    /* Rights are judged by a datagram's first frame, and subscribers believe the ids in each. */
+    image->rebuild.checks_ids = image->agent->context->security != NULL;
     image->published_position = image->rebuild.position;
     counter_set(link->position, image->published_position);
     counter_max(link->high_water_mark, image->rebuild.position);

@@ -143,6 +143,12 @@ static void release_frame(struct rebuild *rebuild, int64_t position, int32_t spa
     }
 }
 
+static bool is_foreign(const struct log *log, const struct wire_data *header)
+{
+    return header->header.type != WIRE_PAD &&
+           (header->session_id != log->session_id || header->stream_id != log->stream_id);
+}
+
 /* Moves `*position`, which is a frame boundary, past the complete frames that follow it. Returns
  * false if it meets an invalid frame. */
 static bool walk(struct rebuild *rebuild, int64_t *position, int64_t limit)
@@ -156,7 +162,7 @@ static bool walk(struct rebuild *rebuild, int64_t *position, int64_t limit)
         struct wire_data header = header_at(log, at);
         header.header.frame_length = length_at(rebuild, at, header.header.frame_length);
         int32_t span = wire_frame_span(&header, log_term_offset(log, at), log->term_length);
-        is_valid = span != 0;
+        is_valid = span != 0 && !(rebuild->checks_ids && is_foreign(log, &header));
         if (!is_valid || at + span > limit)
             break;
         if (at + span > complete) {
@@ -194,8 +200,9 @@ bool rebuild_commit(struct rebuild *rebuild, struct arrival arrival, int64_t lim
 {
     gaps_fill(&rebuild->gaps, arrival.start, arrival.end);
     /* Most arrivals are validated frames that start at the gate, and need no second look. */
-    bool skips_walk = arrival.is_checked && arrival.start == rebuild->position &&
-                      arrival.end <= limit && rebuild->withheld.end_position <= arrival.start;
+    bool skips_walk = arrival.is_checked && !rebuild->checks_ids &&
+                      arrival.start == rebuild->position && arrival.end <= limit &&
+                      rebuild->withheld.end_position <= arrival.start;
     return advance_from(rebuild, skips_walk ? arrival.end : rebuild->position, limit);
 }
 

@@ -22,6 +22,7 @@ struct rebuild {
     struct log log;
     int64_t position;    /* Where the gate is. */
     int32_t held_length; /* The length that belongs at the gate, once it has arrived. */
+    bool checks_ids;     /* A data frame that names another session or stream is invalid. */
     struct gaps gaps;
     struct withheld withheld;
 };

@@ -186,6 +186,7 @@ struct image_record {
     struct address origin;
     int32_t counter_ids[IMAGE_COUNTERS];
     uint8_t wants_response, rejoin, cooling, rejected;
+    uint64_t peer_tag; /* Of the peer that seals it, or 0. */
 };
 
 /* Where an image's control frames go on one transport. */
@@ -225,6 +226,8 @@ struct publication_record {
     uint8_t was_connected; /* Some receiver has answered its set-up. */
     uint8_t ended;         /* The sender signals the end of the stream. */
     uint8_t spare[6];
+    uint64_t response_peer_tag; /* That of the request's image. Unless it is 0, no other peer gets
+                                   the stream. */
 };
 
 struct peer_record {

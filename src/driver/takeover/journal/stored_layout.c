@@ -142,7 +142,7 @@ FIELD(receive_params, reliable, 13);
 FIELD(receive_params, group, 14);
 FIELD(receive_params, wire_version, 15);
 
-SIZE(image_record, 136);
+SIZE(image_record, 144);
 FIELD(image_record, source, 0);
 FIELD(image_record, params, 72);
 FIELD(image_record, origin, 88);
@@ -151,6 +151,7 @@ FIELD(image_record, wants_response, 132);
 FIELD(image_record, rejoin, 133);
 FIELD(image_record, cooling, 134);
 FIELD(image_record, rejected, 135);
+FIELD(image_record, peer_tag, 136);
 
 SIZE(path_record, 40);
 FIELD(path_record, image_id, 0);
@@ -170,7 +171,7 @@ FIELD(send_params, spies_simulate_connection, 37);
 FIELD(send_params, wants_response, 38);
 FIELD(send_params, sends_parity, 39);
 
-SIZE(publication_record, 208);
+SIZE(publication_record, 216);
 FIELD(publication_record, source, 0);
 FIELD(publication_record, send, 72);
 FIELD(publication_record, start_position, 112);
@@ -185,6 +186,7 @@ FIELD(publication_record, is_response, 198);
 FIELD(publication_record, rejected, 199);
 FIELD(publication_record, was_connected, 200);
 FIELD(publication_record, ended, 201);
+FIELD(publication_record, response_peer_tag, 208);
 
 SIZE(peer_identity, 40);
 FIELD(peer_identity, receiver_id, 0);
