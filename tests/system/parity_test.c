@@ -1,4 +1,5 @@
 /* Forward error correction between real drivers: every shape of channel, and take-overs. */
+#include "support/keys.h"
 #include "support/system.h"
 #include "support/take_over.h"
 
@@ -51,6 +52,26 @@ static void the_setting_turns_parity_on_and_it_outlasts_a_take_over_of_each_end(
     assert_undisturbed(reader);
 }
 
+static void parity_mends_sealed_streams(void)
+{
+    static const char group[] = "aeron:udp?endpoint=239.1.1.1:4010|interface=127.0.0.1" FEC;
+    make_keys();
+    struct skuad *from = SKUAD(SEALED_AS("a"));
+    struct skuad *to = SKUAD(SEALED_AS("b"), LOSSY);
+    assert_parity_mends(to, publish(from, UDP FEC, 1), subscribe(to, UDP, 1));
+    assert_parity_mends(to, publish(from, group, 2), subscribe(to, group, 2));
+    /* The loss is real, although the datagrams' types are hidden on the wire. */
+    assert_true(100 * skuad_system(to, SYSTEM_BYTES_RECEIVED) <
+                98 * skuad_system(from, SYSTEM_BYTES_SENT));
+}
+
+static void parity_without_the_wire_extension_draws_a_warning(void)
+{
+    struct skuad *driver = SKUAD("skua.wire.extensions=false");
+    pair_start(driver, driver, UDP FEC, 1);
+    AWAIT(skuad_said(driver, "fec=true has no effect"));
+}
+
 static void parity_with_send_timestamps_is_refused(void)
 {
     struct skuad *driver = SKUAD();
@@ -63,4 +84,6 @@ static void parity_with_send_timestamps_is_refused(void)
 
 SYSTEM_MAIN(TEST(parity_mends_a_group_and_both_kinds_of_cast),
             TEST(the_setting_turns_parity_on_and_it_outlasts_a_take_over_of_each_end),
+            TEST(parity_mends_sealed_streams),
+            TEST(parity_without_the_wire_extension_draws_a_warning),
             TEST(parity_with_send_timestamps_is_refused))

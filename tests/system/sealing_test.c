@@ -1,4 +1,5 @@
 /* Drivers that seal, with real keys and real OpenSSL. */
+#include "support/keys.h"
 #include "support/system.h"
 #include "support/take_over.h"
 
@@ -14,32 +15,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PEERS "skua.security.peers=/dev/shm/peers"
-#define A "skua.security.key=/dev/shm/a.key", PEERS
-#define B "skua.security.key=/dev/shm/b.key", PEERS
+#define A SEALED_AS("a")
+#define B SEALED_AS("b")
 #define GROUP "aeron:udp?endpoint=239.1.1.1:4020|interface=127.0.0.1|fc=min"
 #define RESPONSE "aeron:udp?control=127.0.0.1:4030|control-mode=response"
 #define DYNAMIC "aeron:udp?control=127.0.0.1:4010|control-mode=dynamic"
-
-static struct fingerprint_text make_key(const char *path)
-{
-    struct error err;
-    struct fingerprint fingerprint;
-    unlink(path);
-    assert_int_equal(os_identity_create(path, &err), 0);
-    struct os_identity *identity = os_identity_load(path, &err);
-    assert_non_null(identity);
-    os_identity_fingerprint(identity, fingerprint.bytes);
-    os_identity_free(identity);
-    return fingerprint_text(&fingerprint);
-}
-
-static void make_keys(void)
-{
-    assert_true(file_write("/dev/shm/peers", format("a %s\nb %s\n", make_key("/dev/shm/a.key").text,
-                                                    make_key("/dev/shm/b.key").text)));
-    assert_int_equal(chmod("/dev/shm/peers", 0644), 0);
-}
 
 static void assert_all_flow(const struct pair *pairs, size_t count)
 {

@@ -278,6 +278,9 @@ static int create(struct conductor *c, struct plan *plan, struct publication **c
             send_endpoint_remove_if_unused(c, plan->endpoint);
         return -1;
     }
+    if (record->send.sends_parity && !c->config->wire_extensions)
+        report_warning(c, "fec=true has no effect while %s is false: channel=%s",
+                       config_name(c->config, &c->config->wire_extensions), plan->request->uri);
     init_log(c, plan);
     *created = publication_attach(c, record, plan->request->uri, plan->request->log);
     plan->request->log = NULL;
