@@ -5,9 +5,11 @@
 #include "os/clock.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 int driver_files_view(const char *path, const char *name, struct viewed_file *file,
                       struct error *err)
@@ -77,13 +79,39 @@ static void identify(const struct driver_files *files, struct driver_status *sta
              (int)(info.value >> 8 & 0xFF), (int)(info.value & 0xFF));
 }
 
+static int open_cnc(const char *path)
+{
+    return open(directory_entry(path, CNC_FILE_NAME).path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+/* The signature is a record lock on the byte that has the number of the pid. The kernel names a
+ * lock's holder as the asker's namespace knows it, so a namesake cannot be mistaken for it. */
+void driver_files_sign(const char *path)
+{
+    int fd = open_cnc(path);
+    struct flock lock = {.l_type = F_RDLCK, .l_start = getpid(), .l_len = 1};
+    if (fd >= 0 && fcntl(fd, F_SETLK, &lock) != 0)
+        close(fd);
+}
+
+static bool is_signed_by(const char *path, int64_t pid)
+{
+    int fd = pid > 0 ? open_cnc(path) : -1;
+    if (fd < 0)
+        return false;
+    struct flock lock = {.l_type = F_WRLCK, .l_start = pid, .l_len = 1};
+    bool is_signed = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK && lock.l_pid == pid;
+    close(fd);
+    return is_signed;
+}
+
 bool driver_files_are_mapped_by(const char *path, int64_t pid)
 {
     char resolved[OS_PATH_CAPACITY], line[OS_PATH_CAPACITY + 128];
     snprintf(line, sizeof line, "/proc/%jd/maps", (intmax_t)pid);
     FILE *maps = realpath(path, resolved) ? fopen(line, "re") : NULL;
     if (!maps)
-        return false;
+        return is_signed_by(path, pid);
     bool found = false;
     while (!found && fgets(line, sizeof line, maps)) {
         const char *file = strchr(line, '/');

@@ -52,6 +52,10 @@ void viewed_file_close(struct viewed_file *file);
  * may be from another namespace, or have passed to another process. */
 bool driver_files_are_mapped_by(const char *path, int64_t pid);
 
+/* Lets driver_files_are_mapped_by recognise this process even if /proc hides its mappings, as it
+ * does for one that seals. That lasts until the process ends, or opens and closes cnc.dat again. */
+void driver_files_sign(const char *path);
+
 /* Whether a Skua process owns the directory. Stock drivers take no lock. */
 bool driver_files_is_locked(const char *path);
 

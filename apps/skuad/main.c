@@ -7,6 +7,7 @@
 #include "parent.h"
 #include "watchdog.h"
 
+#include "common/driver_files.h"
 #include "driver/takeover/hand_over.h"
 #include "driver/takeover/recovery.h"
 #include "driver/takeover/startup.h"
@@ -109,6 +110,7 @@ static int serve(const struct driver_params *params, const struct options *optio
         return -1;
     struct driver *driver = successor.driver;
     atomic_store(&running_driver, driver);
+    driver_files_sign(driver->directory.path);
     if (successor.kind == START_RECOVERY)
         crash_loop_watch(directory_entry(driver->directory.path, RECOVERY_MARK_NAME).path);
 

@@ -8,6 +8,7 @@
 
 #define AS_STRANGER "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 #define AS_GROUP_MEMBER "setpriv", "--reuid=65534", "--regid=0", "--clear-groups"
+#define WITHOUT_PRIVILEGES "setpriv", "--bounding-set=-all"
 #define PUBLIC_TOOL "/dev/shm/skua"
 #define EXIT_SKIPPED 77
 #define SECRET "the-secret-order"
@@ -76,6 +77,18 @@ static void a_take_over_closes_logs_that_were_left_open(void)
     assert_string_equal(run_output(RUN(AS_STRANGER, SEARCH(driver))), "");
 }
 
+/* /proc hides the mappings of a driver that seals, and likewise those of one with more
+ * capabilities than the tool. */
+static void stop_finds_a_driver_whose_mappings_are_hidden(void)
+{
+    struct skuad *driver = SKUAD(NULL);
+    skuad_replace(driver, LIVE, TAKE_OVER(driver, NULL));
+    assert_status(RUN(WITHOUT_PRIVILEGES, "cat", format("/proc/%d/maps", driver->pid)), 1);
+    assert_status(RUN(WITHOUT_PRIVILEGES, SKUA_PROGRAM, "stop", "--dir", driver->dir), 0);
+    assert_int_equal(skuad_await_exit(driver), 0);
+}
+
 SYSTEM_MAIN(TEST(a_user_who_cannot_be_a_client_can_monitor_but_reads_no_message),
             TEST(a_group_that_can_be_clients_can_read_logs),
-            TEST(a_take_over_closes_logs_that_were_left_open))
+            TEST(a_take_over_closes_logs_that_were_left_open),
+            TEST(stop_finds_a_driver_whose_mappings_are_hidden))
