@@ -109,8 +109,9 @@ static inline void bell_ring(struct bell *bell, uint32_t reasons)
         bell_ring_agents(bell, reasons);
 }
 
-/* All that a publisher needs to check for sleepers after each frame. It keeps a copy beside the
- * other fields that an offer reads, so that the check touches no further cache line of its own. */
+/* A *cord* is all that a publisher needs in order to check for sleepers after each frame, and to
+ * *pull* it is to make that check. The publisher keeps its cord beside the other fields that an
+ * offer reads, so that the check touches no further cache line of its own. */
 struct bell_cord {
     const _Atomic uint32_t *sleepers;
     const _Atomic uint64_t *bucket;

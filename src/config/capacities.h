@@ -29,7 +29,7 @@ struct capacities {
     int32_t sender_visits; /* Publications that send in one cycle. The others wait their turn. */
     int32_t repair_trains; /* Trains of repairs for one publication in one visit. */
     int32_t repair_ranges; /* Ranges to repair that a unicast publication remembers. */
-    int32_t unsent_trains; /* Kept for a full socket. Others are sent again later. */
+    int32_t unsent_trains; /* Trains in an endpoint's backlog. Others are sent again later. */
 
     /* The receiver. Senders repeat their frames, so sessions beyond a bound wait their turn. */
     int32_t receiver_timers; /* Timers that run in one cycle. */

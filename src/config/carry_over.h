@@ -13,7 +13,7 @@
 /* Whether any setting that would pass has been given. */
 bool config_has_settings_to_carry(const struct config *config);
 
-/* Appends the name and the value of each, every one ended by a NUL. */
+/* Appends the name and the value of each setting that passes, both ended by a NUL. */
 void config_export(const struct config *config, struct bytes *bytes);
 
 /* Gives the settings in such bytes, which may be anything, to a config that is not yet finished. */

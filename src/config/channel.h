@@ -71,8 +71,9 @@ struct channel {
     struct host_port control;
     struct interface_spec interface;
     enum control_mode control_mode;
-    struct optional_bool sealed; /* `ats`, which can only insist on what the driver does anyway. */
-    struct optional_int32 ttl;   /* Unset if the URI says 0, which asks for the default. */
+    /* `ats`. It changes nothing, and is refused if the driver's sealing differs. */
+    struct optional_bool sealed;
+    struct optional_int32 ttl; /* Unset if the URI says 0, which asks for the default. */
 
     struct optional_int64 channel_tag;
     struct optional_int64 entity_tag;

@@ -31,8 +31,8 @@ enum threading_mode {
     THREADING_INVOKER,
 };
 
-/* Each mode takes one more step than the one before it: it accepts sealed datagrams, it sends only
- * those, and it accepts only those. */
+/* Each mode adds to the one before it. ACCEPT takes sealed datagrams as well as plain ones, SEND
+ * also sends only sealed ones, and REQUIRE also takes only sealed ones. */
 enum security_mode { SECURITY_OFF, SECURITY_ACCEPT, SECURITY_SEND, SECURITY_REQUIRE };
 
 enum group_semantics { GROUP_INFER, GROUP_TRUE, GROUP_FALSE };
@@ -225,7 +225,8 @@ struct config {
     int64_t sender_cpu;
     int64_t receiver_cpu;
     int64_t worker_cpu;
-    bool cpuset_affinity; /* The four numbers are indexes into the CPUs this process may use. */
+    /* If set, the four CPUs above are indexes into those that this process may use. */
+    bool cpuset_affinity;
 
     /* Strategies of one's own. A factory of NULL is the driver's own way. */
     const char *strategy_libraries;

@@ -105,7 +105,7 @@ static int assign_choice(const struct assignment *a)
     return 0;
 }
 
-/* A name of the stock drivers' is first turned into Skua's own. The only such name that the
+/* A stock driver's name for a strategy is first turned into Skua's own. The only such name that the
  * registry lacks is "default", which leaves the field NULL. */
 static int assign_strategy(const struct assignment *a)
 {

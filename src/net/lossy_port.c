@@ -76,7 +76,7 @@ static struct port_received lossy_receive(struct port *port, int32_t most_trains
 struct port *lossy_port_wrap(struct port *inner, struct port_losses *losses)
 {
     static const struct port_kind kind = {.send = lossy_send, .receive = lossy_receive};
-    /* Outgoing loss is dealt to whole trains, so it asks for trains of one datagram. */
+    /* Outgoing loss drops whole trains, so the port then asks for trains of one datagram. */
     static const int32_t no_segments = 0;
     bool loses_outgoing = losses->outgoing.rate > 0;
     if (!loses_outgoing && !(losses->incoming.rate > 0) &&

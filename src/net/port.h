@@ -44,8 +44,9 @@ struct port_kind {
 /* Each kind's own state begins with this, and is one allocation. */
 struct port {
     const struct port_kind *kind;
-    struct port *inner;             /* The port that it wraps; NULL for `udp`. */
-    const int32_t *longest_segment; /* Its own figure, or the one of the port that it wraps. */
+    struct port *inner; /* The port that it wraps; NULL for `udp`. */
+    /* See port_longest_segment. It may point into the wrapped port. */
+    const int32_t *longest_segment;
 };
 
 /* Frees the port and those that it wraps, and leaves the sockets open. NULL is ignored. */
@@ -58,8 +59,8 @@ static inline int32_t port_longest_segment(const struct port *port)
     return *port->longest_segment;
 }
 
-/* The bytes that are added to each datagram on its way. A train that leaves room for them stays
- * one. */
+/* The bytes that are added to each datagram on its way. A train that leaves room for them within
+ * OS_MAX_SEND_LENGTH does not have to be split. */
 static inline int32_t port_overhead(const struct port *port)
 {
     int32_t overhead = 0;

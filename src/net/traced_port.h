@@ -6,5 +6,6 @@
 #include "net/port.h"
 #include "trace/trace.h"
 
-/* Returns `inner` itself if `trace` is NULL. A stream can be singled out at any time. */
+/* Returns `inner` itself if `trace` is NULL. Otherwise it wraps even if frames are not being
+ * traced, since an operator can turn that on for a stream at any time. */
 struct port *traced_port_wrap(struct port *inner, const struct trace *trace);

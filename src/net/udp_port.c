@@ -5,7 +5,7 @@
 #include "net/train.h"
 #include "wire/frames.h"
 
-/* Routes and path MTUs change, so what spoke against the offload is forgotten after this time. */
+/* Routes and path MTUs change, so a limit on the offload is lifted after this time. */
 #define OFFLOAD_RETRY_NS (10 * SECOND_NS)
 
 struct udp_port {
@@ -99,7 +99,7 @@ static struct port_sent udp_send(struct port *port, const struct os_train *train
         sent.count += result.accepted;
         if (result.stop == OS_SEND_OFFLOAD_REFUSED) {
             /* The kernel may refuse all trains, or only those whose datagrams exceed the path's
-             * MTU. Giving up this length and longer ones finds the truth after a few refusals. */
+             * MTU. Giving up this length and longer ones covers both cases after a few refusals. */
             limit_offload(udp, trains[sent.count].segment_length - 1, now_ns);
         } else {
             sent.stop = result.stop;

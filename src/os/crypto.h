@@ -71,8 +71,7 @@ void os_identity_fingerprint(const struct os_identity *identity,
 /* Keeps this process's memory out of core dumps, and from debuggers that lack a privilege. */
 void os_forbid_core_dumps(void);
 
-/* ---- One TLS 1.3 handshake, with a certificate from each end, over bytes that the caller moves.
- * ---- */
+/* ---- One TLS 1.3 handshake. Each end has a certificate, and the caller moves the bytes. ---- */
 
 struct os_tls;
 

@@ -65,8 +65,9 @@ static int allocate(int fd, int mode, int64_t offset, int64_t length)
     return 0;
 }
 
-/* A megabyte takes about half a millisecond, and the caller may share its CPU with an agent. So it
- * gives way after each piece. Where others then keep the CPU for long, it takes as long a turn. */
+/* Reserving a megabyte takes about half a millisecond, and the caller may share its CPU with an
+ * agent. So this yields after each piece. If other threads then keep the CPU for long, it works for
+ * an equally long time before it yields again, so that it is not starved. */
 static int allocate_politely(int fd, int64_t offset, int64_t length)
 {
     int64_t turn_end_ns = 0;

@@ -54,7 +54,8 @@ int os_directory_remove(const char *path, struct error *err);
 /* Creates a sparse file of zeroes. Fails with EEXIST if the name is taken; leaves nothing else. */
 int os_file_create(const char *path, int64_t length, struct error *err);
 
-/* Takes every right to `path` from the group and from others, unless `mode` lets them write. */
+/* Removes all of the group's permissions on `path` unless `mode` lets the group write, and does the
+ * same for others. */
 int os_file_keep_to_writers(const char *path, uint32_t mode, struct error *err);
 
 /* A missing file is no failure. */

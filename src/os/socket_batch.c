@@ -94,7 +94,8 @@ static enum os_send_stop stop_for(int os_errno, bool segmented)
     }
 }
 
-/* This and the following return how many the kernel took, or -1 with errno set if it took none. */
+/* This and the next two functions return how many trains the kernel took, or -1 with errno set if
+ * it took none. */
 static int send_trains(int handle, const struct os_train *trains, int32_t count)
 {
     struct mmsghdr headers[OS_BATCH_CAPACITY];

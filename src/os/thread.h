@@ -47,7 +47,8 @@ struct os_thread_params {
 int os_thread_start(const struct os_thread_params *params, struct os_thread **thread,
                     struct error *err);
 
-/* A program's own way to start threads. With a NULL `table` it is the usual one. */
+/* A program's own way to start threads. With a NULL `table`, threads start as with
+ * os_thread_start. */
 struct os_thread_factory {
     const struct skua_thread_factory *table;
     const char *args;

@@ -1,14 +1,15 @@
 /* The default congestion control. docs/congestion.md explains it.
  *
- * The window is the path's length, which is its rate times its round trip without a queue, plus
- * some bytes that wait in the bottleneck's queue. The delay says how many those should be, and loss
- * how many they may be (queue_allowance.h). */
+ * The window has two parts. One is the *path's length* in bytes, which is its rate times its round
+ * trip without a queue. The other is the bytes that wait in the bottleneck's queue. The measured
+ * delay decides how many of those the stream aims for, and loss sets a limit on them
+ * (queue_allowance.h). Both are worked out once in each round (path_model.h). */
 #include "protocol/congestion_strategy.h"
 #include "protocol/queue_allowance.h"
 
 #include <math.h>
 
-/* Stock's window, at which every stream starts. */
+/* The default window of a stock receiver. Every stream starts with it. */
 #define STOCK_WINDOW (128.0 * KIB)
 /* Delay alone never takes the window below this, since delay also comes from a busy CPU. A stock
  * receiver reports after each quarter of its window, so this is what it always has in flight. */
@@ -26,21 +27,22 @@
 #define FIRST_GAIN 2.0
 #define GAIN_STEP 0.04
 
-/* A sender is paced at this many times the rate that its window allows, so that pacing only takes
- * the edge off its bursts. */
+/* A sender is paced at this many times the rate that its window allows, so that pacing only smooths
+ * its bursts, and the window stays what limits its rate. */
 #define PACE_GAIN 1.25
 
-/* A queue that stays too long for this many rounds is somebody else's. */
+/* If the queue stays too long for this many rounds, other traffic is taken to be filling it. The
+ * stream then *competes*: it stops giving way to delay, and heeds only loss. */
 #define ROUNDS_BEFORE_COMPETING 4
 
 /* A stream that starts to compete puts this share of its path's length into the queue. */
 #define COMPETING_START 0.55
-/* However long it competes, it puts in no more than this many times that length. */
+/* A competing stream aims to queue at most this many times its path's length. */
 #define COMPETING_MOST 1.5
 
-/* Streams empty their queue this often, to measure the round trip without it. They do so at the
- * same instants of the host's clock, since one stream's queue would hide the path from the others.
- */
+/* Streams *drain* the queue this often, by shrinking their windows for a moment, to measure the
+ * round trip without it. They do so at the same instants of the host's clock, since one stream's
+ * queue would hide the path from the others. */
 #define DRAIN_PERIOD_NS (PATH_BASE_PERIOD_NS / 2)
 #define SHORT_DRAINS 4
 #define SHORT_DRAIN_PERIOD_NS (DRAIN_PERIOD_NS / SHORT_DRAINS)
@@ -63,18 +65,18 @@ struct adaptive {
     struct queue_allowance allowance;
     double window, target; /* The window falls to its target at once, and rises to it gradually. */
     int64_t received_length; /* As of the last status message. */
-    int64_t measured_length; /* The same, when the round trip was last measured. */
+    int64_t measured_length; /* The received length when the round trip was last measured. */
     bool is_busy;    /* The last round used so much of the window that it may be the limit. */
     int64_t calm_ns; /* For how long it has not been busy. */
     bool has_seen_queue;
     bool is_competing;
     int32_t empty_rounds, long_queue_rounds; /* How many in a row showed no queue, or a long one. */
-    double best_path_length;                 /* Of late. Competing starts from this. */
+    double best_path_length; /* The greatest recent path length. Competing is scaled by it. */
 
-    int64_t drain_number;   /* Of the period in which the queue was last drained. */
-    int64_t drain_end_ns;   /* 0 unless it is being drained. */
+    int64_t drain_number;   /* Which DRAIN_PERIOD_NS of the clock was last looked at. */
+    int64_t drain_end_ns;   /* When the present drain ends, or 0 if there is none. */
     int64_t drained_rtt_ns; /* The least round trip in this drain. */
-    int64_t refilled_ns;    /* When the queue is as it was before the last drain. */
+    int64_t refilled_ns;    /* When the queue will have filled again after the last drain. */
     bool has_queue_stayed;  /* The last drain did not empty the queue. */
     double drain_window;
 };
@@ -84,7 +86,8 @@ static double seconds(int64_t duration_ns)
     return (double)duration_ns / SECOND_NS;
 }
 
-/* The streams from one host count as one stream between them. */
+/* The busy streams from one host together take only what one stream would. This returns the
+ * fraction of that which falls to each. */
 static double share_of(const struct skua_congestion_sample *sample)
 {
     return 1.0 / max_i32(sample->busy_stream_count, 1);
@@ -114,9 +117,9 @@ static double wanted_queue_length(const struct adaptive *adaptive, double rate, 
     return fmax(length, LEAST_WINDOW * share - rate * base_s);
 }
 
-/* What is not on the path may come to wait in the receiver's socket, or in a stock sender's. That
- * sender's buffer holds one stock window, and it repeats datagrams without end once that is full.
- */
+/* The bytes beyond the path's length may end up waiting in the receiver's socket buffer, so they
+ * must fit there. They may also wait in a stock sender's buffer. That holds one stock window, and
+ * once it is full the sender repeats datagrams without end. */
 static double most_queue_length(const struct skua_congestion_params *params, double path_length)
 {
     double most = params->buffer_length;
@@ -133,8 +136,9 @@ static void judge_queue(struct adaptive *adaptive, double rate, double share)
     adaptive->has_seen_queue |= queue_s >= aimed_s / 2;
     adaptive->empty_rounds = queue_s < aimed_s / 2 ? min_i32(adaptive->empty_rounds + 1, 1000) : 0;
     /* A queue is too long if it is twice the aim. With the window at its least, a shorter one is
-     * too, if draining did not remove it. On a path that is shorter than the least window, that
-     * window explains any queue by itself, and holds a fair share of it as it is. */
+     * too, if draining did not remove it. No queue counts as too long on a path that is shorter
+     * than the least window. There the stream's own window may be the cause of the queue, and
+     * already gives it a fair share. */
     bool is_at_least = fabs(adaptive->target - LEAST_WINDOW * share) < LEAST_WINDOW * share / 20;
     double too_long_s = is_at_least && adaptive->has_queue_stayed ? aimed_s : 2 * aimed_s;
     bool is_long = queue_s > too_long_s && adaptive->best_path_length > 0.85 * LEAST_WINDOW * share;
@@ -316,8 +320,9 @@ static void on_round_trip(void *state, const struct skua_congestion_params *para
     adaptive->drained_rtt_ns = min_i64(adaptive->drained_rtt_ns, sample->latest_rtt_ns);
 }
 
-/* A stream that does not seem to fill its window is measured only once for each window of data,
- * which would show if that were for a queue that has grown. An idle one is not measured at all. */
+/* A busy stream measures the round trip about four times in each one. Any other measures it at most
+ * once for each window of data: it may seem not to be busy only because a queue has grown, and a
+ * new measurement would show that. An idle stream does not measure at all. */
 static int64_t rtt_interval_ns(const void *state, const struct skua_congestion_params *params,
                                int64_t latest_rtt_ns)
 {

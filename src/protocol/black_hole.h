@@ -1,7 +1,8 @@
-/* black_hole.h: notices that a stream's batches vanish, since one repair is sent over and over.
+/* black_hole.h: notices that a stream's trains vanish, from one repair being asked for again and
+ * again.
  *
- * A batch forbids routers to fragment it. Where the sender also never learns the path's MTU, no
- * system call fails, and the only sign is that a receiver keeps asking for the same bytes.
+ * Routers may not fragment the datagrams of a train. Where the sender also never learns the path's
+ * MTU, no system call fails, and the only sign is that a receiver keeps asking for the same bytes.
  *
  * Threads:   sender only.
  * Ownership: embedded in its stream. Zeroed memory suspects nothing.
@@ -10,8 +11,8 @@
 
 #include "base/bits.h"
 
-/* Both must be reached: random loss almost never takes this many repairs in a row, and a repair
- * that is merely late seldom takes this long. */
+/* A black hole is suspected only after both this many repairs and this much time. Random loss
+ * almost never takes so many in a row, and a repair that is merely late seldom takes so long. */
 #define BLACK_HOLE_REPAIRS 5
 #define BLACK_HOLE_NS (40 * MILLISECOND_NS)
 

@@ -21,7 +21,7 @@
 struct flow_options {
     const struct skua_flow_control *strategy;
     int64_t group_tag;
-    int32_t group_min_size;      /* Members that it needs to be connected. */
+    int32_t group_min_size;      /* The publication is connected only with this many members. */
     int64_t member_timeout_ns;   /* A member that is silent for this long is no longer awaited. */
     int64_t liveness_timeout_ns; /* A receiver that is silent for this long no longer counts. */
 };
@@ -82,7 +82,7 @@ struct flow {
     int64_t awaited_count, awaited_until_ns;
 
     /* Without members, this is the furthest edge that any receiver has granted. The limit is short
-     * of it only while the hold applies. */
+     * of it only while `stock_hold` keeps it back. */
     int64_t fastest_edge;
     struct stock_hold stock_hold;
 };
@@ -97,8 +97,8 @@ void flow_free(struct flow *flow);
  * the present limit, so a slow member is not abandoned before it reports. Nobody is told. */
 void flow_restore(struct flow *flow, const struct flow_receiver *known, int64_t now_ns);
 
-/* Another process had that many members. If it died before it had recorded them all, the missing
- * ones are waited for until they report, or for as long as a member would be. */
+/* Says that the predecessor had `count` members. If it died before it had recorded them all, the
+ * limit does not rise until the missing ones report, or until the members' time-out has passed. */
 void flow_await_members(struct flow *flow, int64_t count, int64_t now_ns);
 
 bool flow_knows(const struct flow *flow, int64_t receiver_id);

@@ -44,6 +44,6 @@ struct nak_request {
 size_t nak_poll(struct nak *nak, struct gaps *gaps, const struct rtt *rtt, int64_t now_ns,
                 struct nak_request *requests, size_t capacity);
 
-/* A random wait below the maximum and mostly near it, so that few members of a group send a NAK
+/* A random wait below the maximum and mostly near it, so that few receivers in a group send a NAK
  * before the repair for the first one arrives. */
 int64_t nak_backoff_ns(struct nak *nak);

@@ -3,11 +3,12 @@
 /* Credit for the pace is saved up for this long, so that a sender that wakes late loses nothing. */
 #define SAVING_NS (4 * MILLISECOND_NS)
 
-/* An overdrawn account is waited for until it has this much time to spare, so that a paced sender
- * wakes about a thousand times a second and still sends trains. */
+/* A sender that has overdrawn an account waits until it is paid off, and this much longer. A paced
+ * sender then wakes about a thousand times a second, and has the credit for a train each time. */
 #define QUANTUM_NS MILLISECOND_NS
 
-/* After a silence, as much goes at once as a stock sender's default window lets go. */
+/* After a silence this much may be sent at once. It is what a stock receiver's default window
+ * allows. */
 #define BURST_LENGTH (128.0 * 1024)
 #define LEAST_QUIET_NS (10 * MILLISECOND_NS)
 
@@ -17,7 +18,8 @@
 #define REPAIRS_PER_NEW_BYTE 2.0
 #define MOST_REPAIR_CREDIT (4.0 * 1024 * 1024)
 
-/* These are written out because fmin and fmax are calls, and the first is on the data path. */
+/* These stand in for fmin and fmax, which are library calls, since the pacer is on the data
+ * path. */
 static double least(double a, double b)
 {
     return a < b ? a : b;
@@ -43,7 +45,8 @@ static void add_credit(struct pacer *pacer, int64_t now_ns)
     pacer->repair_credit =
         least(pacer->repair_credit + elapsed_ns * REPAIR_BYTES_PER_NS, MOST_REPAIR_CREDIT);
 
-    /* What is left of a burst's credit is kept, but nothing is saved on top of it. */
+    /* The credit may exceed SAVING_NS's worth after a silence has granted BURST_LENGTH. It is then
+     * kept, but does not grow. */
     double ceiling = most(pacer->bytes_per_ns * SAVING_NS, pacer->pace_credit);
     pacer->pace_credit = least(pacer->pace_credit + elapsed_ns * pacer->bytes_per_ns, ceiling);
     if (pacer->pace_credit >= 0 && now_ns - pacer->sent_ns >= pacer->quiet_ns)

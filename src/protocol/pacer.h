@@ -43,6 +43,7 @@ int32_t pacer_allow_repairs(struct pacer *pacer, int64_t now_ns);
 void pacer_on_data_sent(struct pacer *pacer, int64_t length, int64_t now_ns);
 void pacer_on_repairs_sent(struct pacer *pacer, int64_t length, int64_t now_ns);
 
-/* When the account that is overdrawn will be worth a send again; a past time if it is not. */
+/* These return when the next data, or the next repair, may be sent. That is a past time unless an
+ * account is overdrawn. */
 int64_t pacer_data_due_ns(const struct pacer *pacer);
 int64_t pacer_repairs_due_ns(const struct pacer *pacer);

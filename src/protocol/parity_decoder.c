@@ -22,7 +22,7 @@ struct parity_decoder {
     struct parity_window windows[PARITY_EQUATIONS_MAX];
     uint32_t checksums[PARITY_EQUATIONS_MAX];
     int32_t row_length;
-    uint8_t *sums; /* A row for each parity, and as many again to work in. */
+    uint8_t *sums; /* A row for each kept parity, and as many more rows as scratch space. */
 
     int64_t lost_length, total_length, datagram_count;
     int64_t heard_ns, interval_ns; /* When the last parity came, and how often they come. */
@@ -65,7 +65,8 @@ const uint8_t *parity_decoder_bytes(const struct parity_decoder *decoder, struct
     return decoder->ring + range.start % RING_LENGTH;
 }
 
-/* Notes that the sender has reached `end`, and that all from `arrived` to there has just come. */
+/* Notes that the sender has reached `end`, and that the bytes from `arrived` to `end` have just
+ * come. Any that were skipped before `arrived` count as lost. */
 static void reach(struct parity_decoder *decoder, int64_t arrived, int64_t end)
 {
     if (end <= decoder->high_position)
@@ -125,7 +126,8 @@ static bool is_of_use(const struct parity_decoder *decoder, const struct parity_
            gaps->open.items[index].start < window->end_position;
 }
 
-/* Drops those that are of no more use, and the oldest if there is no room for another. */
+/* Drops the parities that are of no more use, and the oldest one if there is no room for
+ * another. */
 static void make_room(struct parity_decoder *decoder, const struct gaps *gaps)
 {
     int32_t kept = 0;

@@ -20,7 +20,7 @@
 
 #define WINDOW_ROWS 64
 
-/* The end of a term gets this many, since no later window will cover it again. */
+/* The last data of a term gets this many further parities, since no later window will cover it. */
 #define CLOSING_PARITIES 2
 
 /* After this much silence the earlier data has been repaired or lost, and leaves the window. */

@@ -11,9 +11,10 @@
 #include "protocol/parity_code.h"
 
 struct parity_plan {
-    int64_t wanted_until_ns; /* Some receiver has lately said that it can use parity. */
-    double loss;             /* The highest that a receiver has lately reported. */
-    int64_t loss_until_ns;   /* From then on, a lower report replaces it. */
+    /* Parity is sent until then, since a receiver has said that it can use it. */
+    int64_t wanted_until_ns;
+    double loss;           /* The highest that a receiver has lately reported. */
+    int64_t loss_until_ns; /* From then on, a lower report replaces it. */
 
     int64_t floor_position;   /* No window begins before this. */
     int64_t covered_position; /* Where the last parity's window ended. */

@@ -20,7 +20,9 @@ struct path_round {
     int64_t received_length, lost_length;
     double rate; /* Bytes a second. */
     int64_t
-        rtt_ns; /* The least in the round, which leaves out short stalls; else the last known. */
+        /* The least round trip in the round, which leaves out short stalls. If the round measured
+         * none, it is the latest one known. */
+        rtt_ns;
 };
 
 struct path_model {
@@ -33,8 +35,9 @@ struct path_model {
     int64_t least_rtt_ns; /* 0 until one is measured in it. */
 
     int64_t latest_rtt_ns;
-    int64_t base_rtts_ns[2]; /* The least of this period and of the one before; 0 for none. */
-    int64_t base_period_ns;  /* When this period began. */
+    /* The least round trip of this period, and that of the one before; 0 for none. */
+    int64_t base_rtts_ns[2];
+    int64_t base_period_ns; /* When this period began. */
 };
 
 void path_model_start(struct path_model *path, const struct skua_congestion_sample *sample);

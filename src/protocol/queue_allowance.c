@@ -26,7 +26,8 @@ static double least_length(const struct queue_use *use)
     return 4 * use->mtu_length + use->path_length / 32;
 }
 
-/* Random loss varies by the square root of its count, and is rarely three times that too high. */
+/* The number of datagrams lost at random has a standard deviation of its square root, and is rarely
+ * more than three of those above its mean. */
 static bool exceeds_background(const struct queue_allowance *allowance,
                                const struct path_round *round, double mtu_length)
 {
@@ -67,7 +68,8 @@ static void cut(struct queue_allowance *allowance, const struct queue_use *use, 
 static void grow(struct queue_allowance *allowance, const struct queue_use *use, double steps)
 {
     allowance->length += steps * use->mtu_length * use->share;
-    /* Light loss misses some rounds, so a few calm ones do not end the test of it. */
+    /* Loss counts as background loss if it goes on while the allowance is at its least. Light loss
+     * misses some rounds, so the allowance still counts as least for a few rounds without any. */
     allowance->is_least &= allowance->calm_rounds < TESTING_ROUNDS;
     allowance->calm_rounds = min_i32(allowance->calm_rounds + 1, 1000);
 }
@@ -88,13 +90,15 @@ static void on_round_alone(struct queue_allowance *allowance, const struct path_
         allowance->background_loss = fmax(allowance->background_loss, learned);
         allowance->is_limited = loss_of(round) > HEAVY_LOSS;
     } else {
-        /* Loss without a queue is probably random, and the sooner that is tested the better. */
+        /* Loss without a queue is probably random. The allowance is then cut to its least at once,
+         * which is the quickest way to find out. */
         cut(allowance, use, use->is_queue_empty && !allowance->is_limited ? 0 : CUT);
     }
 }
 
-/* This is TCP's way: a little more in each round, and a cut for loss. But TCP's BBR takes no
- * notice of loss, and would get the whole path from a stream that gave way to every loss. */
+/* A competing stream does as TCP does: it grows a little in each round, and is cut on loss. But the
+ * cuts are kept rare, because TCP's BBR takes no notice of loss, and would win the whole path from
+ * a stream that gave way every time. */
 static void on_round_competing(struct queue_allowance *allowance, const struct path_round *round,
                                const struct queue_use *use)
 {

@@ -13,12 +13,13 @@
 
 struct queue_allowance {
     bool is_limited;
-    bool is_least;                   /* It has been cut as far as it can be. */
-    double length;                   /* In bytes; meaningful while it is limited. */
-    double background_loss;          /* As a share of the bytes sent. */
-    int32_t calm_rounds;             /* Since the last cut. */
-    int32_t heavy_rounds;            /* How many in a row have had heavy loss. */
-    int32_t deaf_rounds;             /* For so many more, loss stems from before the last cut. */
+    bool is_least;          /* It has been cut as far as it can be. */
+    double length;          /* In bytes; meaningful while it is limited. */
+    double background_loss; /* As a share of the bytes sent. */
+    int32_t calm_rounds;    /* Rounds in which it has grown since the last cut. */
+    int32_t heavy_rounds;   /* How many in a row have had heavy loss. */
+    /* For this many more rounds loss is ignored, since it stems from before the last cut. */
+    int32_t deaf_rounds;
     double sent_length, lost_length; /* Since background_loss was last looked at. */
 };
 

@@ -1,4 +1,4 @@
-/* retransmit.h: which ranges of a stream are to be sent again, and which were just now.
+/* retransmit.h: which ranges of a stream are to be sent again, and which have just been.
  *
  * A range waits for its delay, is sent in as many steps as the caller's budget needs, and then
  * lingers: NAKs that crossed the repair on the wire are not served a second time.

@@ -24,8 +24,9 @@ bool rtt_sample(struct rtt *rtt, int64_t sample_ns);
 /* How long to wait for a reply before taking it for lost. */
 int64_t rtt_timeout_ns(const struct rtt *rtt);
 
-/* When the next request is due. A new path gets a few; after that only loss is a reason to ask, so
- * that an idle stream stays quiet. A group asks rarely, as every member gets every answer. */
+/* When the next RTTM request is due. A new stream sends a few, until one is answered. After that
+ * only loss is a reason to ask, so that an idle stream stays quiet. A receiver in a group asks
+ * rarely, since the whole group may get each answer. */
 int64_t rtt_request_due_ns(const struct rtt *rtt, bool has_loss, bool is_group);
 
 static inline void rtt_on_request(struct rtt *rtt, int64_t now_ns)

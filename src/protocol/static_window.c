@@ -1,4 +1,4 @@
-/* The congestion strategy that never changes its mind: every image keeps its greatest window. */
+/* The congestion strategy `static`: every image keeps its greatest window. */
 #include "protocol/congestion_strategy.h"
 
 const struct skua_congestion_control static_congestion_strategy = {

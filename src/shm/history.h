@@ -51,7 +51,8 @@ enum history_kind {
 
 enum history_reason {
     REASON_NONE = 0,
-    /* Why bytes were skipped. The first four are also why an image ended without its stream. */
+    /* Why bytes were skipped. The first four are also why an image ended while its stream went
+     * on. */
     REASON_SILENCE = 1,    /* Nothing came from the sender. */
     REASON_OVERRUN = 2,    /* The sender went on without this receiver. */
     REASON_REJECTED = 3,   /* A subscriber rejected the image. */
@@ -68,7 +69,8 @@ enum history_reason {
 };
 #define LAST_REASON_TO_SKIP REASON_UNTETHERED
 
-/* In this and the next, texts are terminated but not sanitised, and may have been shortened. */
+/* In this struct and in skip_account, texts are terminated but not sanitised, and may have been
+ * shortened. */
 struct history_entry {
     int64_t serial; /* From 1. */
     int64_t time_ms;
@@ -91,8 +93,9 @@ struct skip_account {
     int64_t last_ms, length;
     int64_t first_ms, count;
 
-    /* After an image has ended without its stream: how far the stream has been accounted for, and
-     * the newest subscription that was reading. The id is 0 once the session has an image again. */
+    /* These two are set after an image has ended while its stream went on. They are how far the
+     * stream has been accounted for, and the newest subscription that was reading. The id is 0 once
+     * the session has an image again. */
     int64_t position, subscription_id;
 
     struct address source; /* None for a publication of this driver. */
@@ -104,7 +107,8 @@ struct history_header {
     uint32_t magic, version;
     _Atomic int64_t last_serial;
     _Atomic int64_t ring_counts[2]; /* How many entries each ring has ever had. */
-    /* Since the last cold start, however much the rings and the table have forgotten. */
+    /* These totals run from the last cold start, and include what the rings and the table no longer
+     * hold. */
     _Atomic int64_t kind_counts[HISTORY_KIND_CAPACITY];
     _Atomic int64_t skipped_lengths[HISTORY_REASON_CAPACITY];
     uint8_t unused_480[32];
@@ -150,7 +154,7 @@ void history_charge(const struct history *history, struct skip_account *account,
 bool history_read_account(const struct history *history, size_t index,
                           struct skip_account *account);
 
-/* One word each, on which scripts may rely. The second is NULL for REASON_NONE. */
+/* These return one word, on which scripts may rely. history_reason_name is NULL for REASON_NONE. */
 const char *history_kind_name(int32_t kind);
 const char *history_reason_name(int32_t reason);
 

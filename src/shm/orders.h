@@ -23,7 +23,8 @@ enum order_kind {
 
 struct order {
     uint64_t serial;
-    int64_t expiry_ms; /* On the wall clock. By then the tool has said that it got no answer. */
+    /* On the wall clock. After it the order is void, since the tool has given up. */
+    int64_t expiry_ms;
     int32_t kind, stream_id;
     int64_t source_id, subscription_id; /* Registration ids. */
 };

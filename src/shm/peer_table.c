@@ -5,7 +5,8 @@
 
 #define SLOTS_TRIED 32
 #define SLOT_LENGTH (sizeof(struct slot) + sizeof(struct peer_status))
-/* An agent on a busy host can be this late, and its peers should not flicker. */
+/* An entry stays current for this long after its renewal was due. An agent on a busy host can be
+ * that late, and its peers should not vanish from the tools meanwhile. */
 #define LEAST_LIFE_NS (3 * SECOND_NS)
 
 static const uint32_t header[2] = {PEERS_MAGIC, PEERS_VERSION};

@@ -15,7 +15,8 @@
 struct os_cpus;
 struct spool;
 
-/* The kind of the spool's own lines. Callers may use others above it. */
+/* A line's kind is passed on to `write`. The spool's own lines have this kind, and callers may use
+ * it or higher ones. */
 enum { SPOOL_LINE = 1 };
 
 /* How long a close waits for a file or a pipe to take what is left. */

@@ -17,7 +17,8 @@
 
 struct os_cpus;
 
-/* Names and numbers are the ones that aeron.event.log takes: a number is the bit of a mask. */
+/* Names and numbers are the ones that aeron.event.log takes: an event's number is its bit in a
+ * mask. */
 #define TRACE_EVENTS(X)                         \
     X(FRAME_IN, 1)                              \
     X(FRAME_OUT, 2)                             \

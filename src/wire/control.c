@@ -145,7 +145,7 @@ static size_t finish_header(uint8_t *out, enum wire_type type, size_t frame_leng
     return frame_length;
 }
 
-/* Rounds up, so that only nothing travels as 0, which has a meaning of its own. */
+/* Rounds up, so that no positive amount travels as 0, which means "unknown" or "no limit". */
 static uint32_t in_units(int64_t amount, int64_t unit)
 {
     return amount <= 0 ? 0 : (uint32_t)min_i64((amount - 1) / unit + 1, UINT32_MAX);

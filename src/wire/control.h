@@ -13,7 +13,8 @@
 
 #include <stdbool.h>
 
-/* The first is room for any encoded frame except an ERR or a refusal, which have their own. */
+/* WIRE_CONTROL_CAPACITY is room for any encoded frame except an ERR or a refusal. Those carry a
+ * text, and have capacities of their own. */
 #define WIRE_CONTROL_CAPACITY 72
 #define WIRE_ERR_CAPACITY (sizeof(struct wire_err) + WIRE_ERR_TEXT_MAX)
 

@@ -19,10 +19,11 @@
 #define WIRE_PARITY_WINDOW_MAX (128 * 1024)
 #define WIRE_PARITY_ROWS_MAX 127 /* A window is at most this many rows long. */
 
-/* The sum follows, and is as long as a row. The frame's `length` is that of the window. */
+/* The parity's sums follow this header, and are one row long. `frame.length` is the length of the
+ * window that they cover. protocol/parity_code.h explains rows and windows. */
 struct wire_parity {
     struct wire_nak frame;
-    uint32_t checksum; /* Of the window's bytes. */
+    uint32_t checksum; /* The CRC-32 of the window's bytes. */
 };
 _Static_assert(sizeof(struct wire_parity) == WIRE_DATA_HEADER_LENGTH, "parity header size");
 

@@ -36,8 +36,9 @@ static void record_departure(const struct conductor *c, const struct client *cli
     report_history(c, entry, "");
 }
 
-/* A client is alive while its heartbeat changes, whatever time that shows: the wall clock can step.
- * The time shown only places the change between the last tick and this one. */
+/* A client is alive while its heartbeat changes, whatever time it shows, because the wall clock can
+ * step. That time is used only to estimate when, between the last tick and this one, the change was
+ * made. */
 static void observe(struct conductor *c, struct client *client, int64_t now_ms)
 {
     int64_t heartbeat_ms = counter_get(counter_of(c, client->record.counter_id));
@@ -50,7 +51,7 @@ static void observe(struct conductor *c, struct client *client, int64_t now_ms)
     client->heard_ns = c->now_ns - age_ms * MILLISECOND_NS;
 }
 
-/* Removing a client ends its logs, which subscribers see before the commit. So the verdict is
+/* Removing a client ends its logs, which subscribers see before the commit. So the time-out is
  * committed first: a recovery must not bring back a client whose streams have ended. */
 static void time_out(struct conductor *c, const struct client *client)
 {

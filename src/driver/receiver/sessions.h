@@ -2,8 +2,7 @@
  * far each has come on the way to an image. A session is one sender's publication, known by its
  * stream id and session id.
  *
- *   UNKNOWN --data--> REQUESTED --SETUP--> CREATING --ADD_IMAGE--> ACTIVE --end of stream-->
- * UNKNOWN
+ *   UNKNOWN --data--> REQUESTED --SETUP--> CREATING --ADD_IMAGE--> ACTIVE --end--> UNKNOWN
  *
  * A SETUP may also come unasked. An image that ends in silence leaves its session BLOCKED, until
  * the conductor ends that cool-down.
@@ -47,7 +46,8 @@ struct sessions {
 
 struct session {
     enum session_state state;
-    struct receiver_image *image; /* Unless ACTIVE, this is an image that has ended, or NULL. */
+    /* Unless the session is ACTIVE, this is an image that has ended, or NULL. */
+    struct receiver_image *image;
     struct session_id id;
     struct sessions *table;
     struct stream_interest *stream;

@@ -254,7 +254,8 @@ void agents_close(struct agents *agents)
 
 /* ---- One interface. ---- */
 
-/* The counter is made by the first drop, so that a healthy driver shows stock's counters alone. */
+/* The counter is made only when a line is first dropped, so that a healthy driver shows the same
+ * counters as a stock one. */
 static void show_dropped_lines(struct agents *agents)
 {
     int64_t count =

@@ -206,8 +206,8 @@ static int attach_bell(struct directory *directory, struct error *err)
     return bell_attach(&directory->bell, directory->path, err);
 }
 
-/* Logs hold the messages, and only who can write cnc.dat can be a client. Closing their folders
- * also covers the logs that an earlier release left open to all. */
+/* Logs hold the messages, so their folders are closed to all users but those who can write cnc.dat,
+ * as every client must. That also protects the logs that an earlier release left open to all. */
 static int close_log_folders(const struct directory *directory, struct error *err)
 {
     struct os_file_info cnc;

@@ -2,8 +2,8 @@
  * driver.
  *
  * A cold start calls locate, claim, clear and create, in that order. A successor calls locate and
- * attach. Attaching changes no sound file and detaching removes nothing, so a process can come and
- * go while clients use the directory.
+ * attach. Attaching changes no undamaged file and detaching removes nothing, so a process can come
+ * and go while clients use the directory.
  *
  * Threads:   the one that opens and closes the driver.
  * Ownership: owns the lock and the mappings. */
@@ -63,7 +63,7 @@ void directory_save_errors(const struct directory *directory, const struct hooks
 int directory_clear(const struct directory *directory, struct error *err);
 
 /* Makes the sub-folders and the files, with storage reserved but not touched, and maps them.
- * Clients keep out until cnc_publish. */
+ * Clients cannot connect until cnc_publish. */
 int directory_create(struct directory *directory, const struct config *config, struct error *err);
 
 /* Maps the cnc.dat that an earlier process created and published. */

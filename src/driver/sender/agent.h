@@ -24,7 +24,8 @@ struct sender {
     struct absence absence;
     int64_t last_data_ns; /* When the last cycle that sent new data began. */
     int64_t
-        poll_until_ns; /* Until then, frames wait for something that would not wake the agent. */
+        /* The agent must not sleep for long before this time; see sender_must_poll. */
+        poll_until_ns;
 
     struct list endpoints;
     struct list blocked_endpoints; /* Those whose socket is full, or whose publications wait. */
@@ -38,7 +39,7 @@ struct sender {
     struct bytes parities; /* The datagrams of parity that the batch points to. */
     struct net *net;
 
-    /* The reading of control frames. */
+    /* The fields below are for reading control frames. */
     int poller;
     int64_t polled_ns;
     int64_t cycles_since_poll;

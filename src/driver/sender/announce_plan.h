@@ -25,10 +25,11 @@ struct announce_plan {
 
     int64_t data_sent_ns;
     int64_t early_due_ns;   /* When the early heartbeat is due, or NEVER_NS. */
-    int64_t early_delay_ns; /* How long that one was made to wait. */
+    int64_t early_delay_ns; /* The delay with which that heartbeat was planned. */
 
-    unsigned end_flags;        /* What heartbeats say about the end of the stream. */
-    int64_t end_held_until_ns; /* They leave the flags out until then; NEVER_NS if they do not. */
+    unsigned end_flags; /* What heartbeats say about the end of the stream. */
+    /* Heartbeats leave `end_flags` out until then. It is NEVER_NS if nothing is held back. */
+    int64_t end_held_until_ns;
 };
 
 /* The first SETUP is due at once. */

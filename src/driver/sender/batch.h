@@ -45,7 +45,7 @@ struct send_batch {
     /* These describe the datagrams that are being added. */
     const struct send_destinations *targets;
     enum send_kind kind;
-    struct send_budget budget; /* Counts from the start of the batch. */
+    struct send_budget budget; /* Its limits are totals for the whole batch. */
     bool is_open;              /* The last train may take more datagrams. */
 
     int64_t padding_end_position; /* Where the last padding in the batch ends; 0 for none. */
@@ -57,7 +57,8 @@ struct send_batch {
     int32_t controls_length;
     uint8_t controls[BATCH_SEGMENTS * WIRE_CONTROL_CAPACITY];
 
-    /* Each train once for each of its targets, and for each of those the index in `trains`. */
+    /* `addressed` lists each train once for each of its targets. `originals` has, for each of those
+     * entries, the train's index in `trains`. */
     ARRAY(struct os_train) addressed;
     ARRAY(int32_t) originals;
 };

@@ -11,7 +11,8 @@
 
 struct sender_publication;
 
-/* For this long after a NAK or a drop, an endpoint watches its device for drops. */
+/* For this long after a NAK or a drop, an endpoint asks the kernel to report the trains that the
+ * network device's queue drops. */
 #define DEVICE_WATCH_NS SECOND_NS
 
 /* How far the endpoint's tick has come. Only tick.c writes this. */
@@ -36,7 +37,8 @@ struct sender_endpoint {
     size_t flush_count; /* Picks the destination that is served first, so that they take turns. */
     struct send_tick tick;
 
-    /* Until these times, a NAK has lately come, and the device has lately dropped a train. */
+    /* When the watch for drops ends: DEVICE_WATCH_NS after the last NAK, and after the last train
+     * that the device dropped. See looks_for_drops in transmit.c. */
     int64_t lossy_until_ns, dropping_until_ns;
 
     /* While the socket is full, the backlog goes first, and then the waiting publications. */

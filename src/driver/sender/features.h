@@ -13,8 +13,9 @@
 #include <stdbool.h>
 
 struct send_features {
-    uint32_t possible; /* What this publication could use at all. */
-    uint32_t offered;  /* The part of that which this process offers, and uses for new data. */
+    /* The features whose acceptance counts. Parity is not one, as it needs no agreement. */
+    uint32_t possible;
+    uint32_t offered;  /* What this process offers in its SETUP frames, and may use for new data. */
     uint32_t accepted; /* The part of what is possible that the receiver has accepted. */
     bool has_receiver_id;
     int64_t receiver_id; /* Of the latest status message. */
@@ -26,7 +27,8 @@ static inline void features_reset(struct send_features *features)
     features->accepted = 0;
 }
 
-/* Notes who is speaking. Returns false, and forgets the agreement, if it was another before. */
+/* Notes which receiver a status message came from. If the last one came from another receiver, this
+ * forgets the agreement and returns false. */
 static inline bool features_on_receiver(struct send_features *features, int64_t receiver_id)
 {
     bool is_same = !features->has_receiver_id || features->receiver_id == receiver_id;

@@ -7,12 +7,14 @@
  * and other publications get their turn. */
 #define REPAIR_LENGTH (128 * 1024)
 
-/* For a while after a NAK, a visit sends only two full trains of new data. A longer one would keep
- * further NAKs waiting, and so keep the window shut. The length lies between one train and two. */
+/* For a while after a NAK, a visit sends only two full trains of new data. A longer visit would
+ * keep further NAKs waiting, and so keep the window shut. No train is begun once the budget is used
+ * up, so a length between one full train and two gives two. */
 #define LOSS_MEMORY_NS (20 * MILLISECOND_NS)
 #define LOSSY_DATA_LENGTH (112 * 1024)
 
-/* Parity follows each visit, and one window must be able to cover all that the visit has sent. */
+/* Parity follows each visit, and one parity's window must be able to cover all that the visit has
+ * sent. */
 #define COVERED_DATA_ROWS 32
 #define COVERED_DATA_LENGTH (64 * 1024)
 
@@ -319,7 +321,7 @@ static int serve_waiting(struct sender_endpoint *endpoint)
             wait_for_turn(publication);
             break;
         }
-        /* While it waited, the sweep may have taken it for idle. */
+        /* While the publication waited, the sweep may have taken it for idle. */
         if (pump->item.place && done > 0)
             sweep_touch(&sender->sweep, &pump->item, sender->now_ns);
     }

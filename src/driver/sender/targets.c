@@ -83,8 +83,9 @@ bool targets_on_status(struct publication_targets *targets, const struct address
                TARGETS_ENROLLED;
 }
 
-/* The sender repairs a little further back than it believes status messages. A receiver that has
- * fallen between the two can name the publication only by its NAKs, which carry no receiver id. */
+/* The sender ignores status messages from more than half a term behind, but repairs a little
+ * further back than that. A receiver that has fallen between the two bounds can name the
+ * publication only by its NAKs, which carry no receiver id. */
 bool targets_on_nak(struct publication_targets *targets, const struct address *source,
                     int64_t now_ns)
 {

@@ -10,7 +10,8 @@
 /* A client stamps its heartbeat twice a second for as long as it waits for its driver. */
 #define CLIENT_SILENCE_MS 2000
 
-/* Such a failure says nothing about the state, so the next start may well recover it. */
+/* Whether the failure is a lack of memory or descriptors, or an I/O error. Such a failure says
+ * nothing about the state, so the next start may well recover it. */
 static bool is_shortage(const struct error *err)
 {
     return err->os_errno == ENOMEM || err->os_errno == EMFILE || err->os_errno == ENFILE ||
@@ -104,8 +105,9 @@ static int recover(struct successor *successor, struct inherited_state *inherite
                    struct error *err)
 {
     struct driver *driver = successor->driver;
-    /* Whoever asks for a take-over would rather be refused than lose the clients. A plain start is
-     * a supervisor's, which could only try the same again. */
+    /* Whoever asks for a take-over would rather be refused than lose the clients. A plain start
+     * usually comes from a supervisor, which could only repeat it, so that falls back to a cold
+     * start. */
     int conflict = successor->params.takes_over ? -1 : RECOVERY_NOTHING_USABLE;
     bool has_clients = check_clients(successor, err) == 0;
     /* With --take-over the settings are kept even if it is too late to save the clients. */

@@ -56,7 +56,7 @@ static bool met_nobody(const struct error *err)
 }
 
 /* Whether another attempt may fare better: the driver in the directory may be starting, dying or
- * handing over to somebody else, or a rival may have taken the lock a moment ago. */
+ * handing over to somebody else, or another new driver may have taken the lock a moment ago. */
 static bool is_passing(const struct error *err)
 {
     return met_nobody(err) || err->code == ERROR_TRY_AGAIN;

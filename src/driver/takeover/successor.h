@@ -9,7 +9,8 @@
 #include "driver/takeover/protocol.h"
 
 struct successor_params {
-    bool takes_over;     /* A Skua that is running there is replaced, where it would be refused. */
+    /* If a Skua is running there it is replaced. Without this, the start is refused. */
+    bool takes_over;
     bool keeps_settings; /* The predecessor's settings are used in place of the config's own. */
     bool is_reload;      /* With `takes_over`: it is a failure if no Skua is running there. */
 };

@@ -1,4 +1,4 @@
-/* state.h: the conductor's own state, which all its rooms share.
+/* state.h: the conductor's own state, which the files in all its folders share.
  *
  * Each kind of resource has a file, and in it up to three steps. *Create* decides the resource's
  * record, and takes counters, sockets and files. *Attach* builds the resource from a record,
@@ -33,7 +33,7 @@ struct stray_log {
     bool is_image, is_deleted;
 };
 
-/* A number of items at the front of each of a transaction's arrays. */
+/* Counts the oldest items in each of a transaction's three arrays of things to free. */
 struct retired_count {
     size_t counters, files, stray_logs;
 };
@@ -60,7 +60,7 @@ struct command_intake {
     int64_t stalled_head, stalled_since_ns;
 };
 
-/* The file system's account; see space.h and storage.h. */
+/* The account of the file system's space; see space.h and storage.h. */
 struct storage {
     struct capacity cgroup;
     int64_t capacity, free;
@@ -89,7 +89,8 @@ struct storage {
     struct list paused_jobs; /* The tasks that wait for the end of that pause. */
 };
 
-/* The texts that have been printed, for those that the error log cannot tell from new ones. */
+/* The texts that have been printed already. It keeps warnings, and errors for which the error log
+ * has no room, from being printed twice. */
 struct printed_texts {
     struct map digests; /* The keys are the digests of the texts. */
     int64_t period_ns;
@@ -136,7 +137,8 @@ struct conductor {
     struct list clients, publications, images, image_orders, relookups;
 
     struct sweep publication_sweep;
-    size_t backlog_count; /* Publications that wait for their consumers. */
+    /* Counts the publications that wait for their consumers, or for cleaning. */
+    size_t backlog_count;
     size_t stream_count, closing_socket_count;
     /* Until then, the driver before this one may still hold copies of the sockets. */
     int64_t shared_sockets_until_ns;

@@ -47,7 +47,7 @@ static inline struct image *image_of(const struct source *source)
 void image_tell(struct conductor *c, struct image *image, enum receiver_mail_kind kind);
 
 /* The position of the slowest reader, or with no reader the position up to which the stream is
- * complete. It is held to what the log still contains, since clients can write any position. */
+ * complete. It is clamped to what the log still contains, since clients can write any position. */
 int64_t image_slowest_position(const struct image *image);
 
 /* Whether every reader has read all that has been received. */

@@ -76,7 +76,7 @@ static void image_remove(struct conductor *c, struct image *image)
         image_tell(c, image, RECEIVER_END_IMAGE);
         stop_receiving(c, image);
         /* The receiver may just have timed the session out and begun to ignore it, with its mail
-         * about that still on the way. Nothing else would end that. */
+         * about that still on the way. Without this item it would ignore the session for good. */
         tell_session(c, image, RECEIVER_FORGET_SESSION);
     }
     LIST_EACH (struct reader, reader, &image->source.readers, source_node)

@@ -63,7 +63,8 @@ void reader_activate(struct conductor *c, struct reader *reader, int64_t positio
 void reader_announce_loss(struct conductor *c, const struct reader *reader);
 void readers_announce_loss(struct conductor *c, const struct source *source);
 
-/* Frees the reader and its counter. The owner of the source must have let go of it first. */
+/* Frees the reader and its counter. The publication or image must have stopped using the reader's
+ * position first. */
 void reader_drop(struct conductor *c, struct reader *reader);
 
 /* Cuts off a reader that counts, tethered or not. It lingers and rests as an untethered one does,
@@ -85,7 +86,7 @@ enum reader_verdict reader_check_untethered(struct conductor *c, struct reader *
                                             int64_t lag_position);
 
 /* Notes for `skua why` what holds the source up here: a lack of storage, or readers that have stood
- * still for a tick with data waiting, which ends at `available_position`. */
+ * still for a tick although there is data for them up to `available_position`. */
 void readers_note_findings(struct conductor *c, struct source *source, int64_t available_position);
 
 /* A reader lags if it is three quarters of a window or more behind `front`. */

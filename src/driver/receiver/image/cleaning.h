@@ -14,7 +14,8 @@
 #include "driver/links.h"
 
 struct cleaning {
-    int64_t position; /* The bytes that the stream had before this are zero, or in use again. */
+    /* The log's bytes for all earlier positions have been zeroed, or hold a later lap. */
+    int64_t position;
 };
 
 /* How far a stream has come. */

@@ -6,8 +6,9 @@
  *   cleaning  zeroes the log's last lap          feedback  sends control frames on the paths
  *   rebuild   puts the stream into the log       paths     where the stream comes from
  *
- * Four files tie the parts together, and take the whole image. image.c has the conductor's commands
- * and the timer, and arrivals.c has the frames. Both call progress.c, and all three call status.c.
+ * Five files tie the parts together, and take the whole image. image.c has the conductor's commands
+ * and the timer, arrivals.c has the frames, and recovery.c has parity. Those three call progress.c.
+ * status.c, which sends status messages, lies below them all.
  *
  * Threads:   receiver only.
  * Ownership: its endpoint's. It borrows the link, with the log and the counters.
@@ -47,9 +48,10 @@ struct receiver_image {
     int64_t storage_asked;      /* The storage_trip at which the conductor was last asked. */
     int64_t outgrown_position;  /* The storage limit that the window was last found to exceed. */
     int64_t received_length;    /* All the bytes that it has stored, repairs and duplicates too. */
-    struct sender_host *sender_host; /* NULL unless the image counts as busy there. */
-    uint32_t features;               /* The WIRE_FEATURE bits that both ends have agreed on. */
-    bool is_at_end;                  /* Every source has said where the stream ends. */
+    /* Its sender's entry in senders.h while the image is busy; else NULL. */
+    struct sender_host *sender_host;
+    uint32_t features; /* The WIRE_FEATURE bits that both ends have agreed on. */
+    bool is_at_end;    /* Every source has said where the stream ends. */
     bool has_ended;
     char *rejection; /* A subscriber's reason for rejecting the image; else NULL. */
 

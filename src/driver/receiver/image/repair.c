@@ -129,7 +129,7 @@ int64_t repair_measure_round_trip(struct repair *repair, const struct gaps *gaps
 bool repair_on_rttm(struct repair *repair, const struct wire_rttm *rttm)
 {
     const struct image_link *link = repair->feedback->link;
-    /* In a group, every member gets the answers to every other member's requests. */
+    /* In a group, each receiver may get the answers to the other receivers' requests. */
     if (rttm->receiver_id != 0 && rttm->receiver_id != link->endpoint->receiver_id)
         return false;
     if (rttm->header.flags & WIRE_RTTM_REQUEST) {

@@ -21,7 +21,7 @@ struct repair {
     struct rtt rtt;
     /* Where the sender of an unreliable image is, while it is out of the window's reach; else 0. */
     int64_t overrun_position;
-    int64_t distant_position;  /* The same for a reliable image. */
+    int64_t distant_position;  /* The same for a reliable image, which does not skip toward it. */
     int64_t lost_length;       /* All the bytes that have been found missing. */
     int64_t unstored_position; /* The furthest datagram that was dropped for want of storage. */
 };

@@ -29,7 +29,8 @@ static void send_present_grant(struct receiver_image *image)
 }
 
 /* Storage is usually asked for as the high-water mark rises, but when less than a datagram fits,
- * nothing can raise it. Every status message asks again, so a full mailbox may do without. */
+ * nothing can raise it. This runs for every status message, so the request can be left out while
+ * the mailbox is full. */
 static void ask_for_storage_if_stuck(const struct receiver_image *image)
 {
     int64_t room = image_link_storage_limit(image->link) - image->window.consumed_position;
@@ -39,8 +40,8 @@ static void ask_for_storage_if_stuck(const struct receiver_image *image)
                                                              .id = image->link->id});
 }
 
-/* The conductor reserves storage for the window that is wanted. It hears when that has outgrown the
- * storage, once for each limit. */
+/* The conductor reserves storage for the window that is wanted. It is told when that window has
+ * outgrown the storage, but only once for each storage limit. */
 static void ask_for_storage_if_outgrown(struct receiver_image *image)
 {
     const struct window *window = &image->window;

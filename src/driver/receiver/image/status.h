@@ -1,7 +1,7 @@
 /* status.h: when an image sends a status message. The window decides what the message grants.
  *
  * Readers signal nothing when they consume, so their positions must be polled. An image is
- * "watched" in that way only while so much data lies before its readers that consuming it would be
+ * *watched* in that way only while so much data lies before its readers that consuming it would be
  * worth a status message.
  *
  * Threads: receiver only. */
@@ -33,7 +33,7 @@ void status_on_arrivals(struct receiver_image *image);
 /* Lets congestion control react to a new loss, and tells the sender if the window has changed. */
 void status_on_loss(struct receiver_image *image);
 
-/* Adds the image to the watched ones, if its readers have enough before them. */
+/* Adds the image to the watched ones, if its readers have enough unread data. */
 void status_start_watching(struct receiver_image *image);
 
 /* Looks once at a watched image's readers. Returns true if it has sent a status message. */

@@ -89,7 +89,8 @@ void window_refresh(struct window *window, int64_t gate_position)
     window->consumed_position = slowest;
 }
 
-/* How much a window that counts arrivals lets lie before the slowest reader. */
+/* A strategy that sets `counts_arrivals` measures its window from what has arrived, and not from
+ * what has been read. This is how much unread data may then pile up ahead of the slowest reader. */
 static int64_t unread_length(const struct window *window)
 {
     return max_i32(window->link->params.window, window->congestion.decision.window_length);
@@ -107,7 +108,7 @@ static int64_t wanted_edge(const struct window *window, struct window_input inpu
     int64_t position = window->consumed_position;
     if (!window->congestion.decision.counts_arrivals)
         return position + window->congestion.decision.window_length;
-    /* What lies beyond a gap is not the readers' to consume yet, so it is not held against them. */
+    /* Readers cannot consume what lies beyond a gap, so those bytes do not count as unread. */
     int64_t held_up = input.gaps->high_position - input.gate_position;
     int64_t reach = min_i64(unread_length(window) + held_up, window->link->greatest_window);
     /* A sender may already have used an edge, so none is ever taken back. */

@@ -20,7 +20,7 @@ struct window {
     int64_t consumed_position; /* No reader, present or future, is behind this. */
     int64_t reported_position; /* The consumed position in the last status message. */
     int64_t granted_position;  /* The window's far edge in the last status message. */
-    int64_t wanted_position;   /* Where that edge would have been, given the storage. */
+    int64_t wanted_position;   /* Where that edge would have been with enough storage. */
     struct congestion congestion;
     ARRAY(_Atomic int64_t *) readers;
     int64_t joins_taken; /* Counts the readers ever added; see joins_begun in driver/links.h. */
@@ -61,7 +61,7 @@ static inline int64_t window_bound(const struct window *window)
 /* Returns true if readers that consumed up to the gate would earn the sender a status message. */
 bool window_may_earn_report(const struct window *window, int64_t gate_position);
 
-/* Returns true if they have consumed that much now. */
+/* Returns true if the readers have now consumed enough to earn a status message. */
 bool window_poll_readers(struct window *window, int64_t gate_position);
 
 /* Returns true if what has arrived since the last status message has earned the sender another. */
