@@ -16,7 +16,8 @@
 
 #include <stdatomic.h>
 
-/* Timestamp offsets count from the start of the frame, so `reserved` is 24. This means none. */
+/* Timestamp offsets count from the start of the frame, so the header's reserved value is at 24. An
+ * offset of TIMESTAMP_OFF means that no timestamp is written. */
 #define TIMESTAMP_OFF 0
 
 /* ---- Sending ---- */
@@ -49,7 +50,7 @@ struct flow_params {
     int64_t receiver_timeout_ns;
     int32_t strategy_number; /* See flow_strategy_numbered. */
     int32_t group_min_size;
-    int32_t retransmit_windows; /* rrwm */
+    int32_t retransmit_windows; /* The `rrwm` option: the longest repair, in receiver windows. */
     int32_t spare;
 };
 
@@ -135,17 +136,18 @@ struct receive_params {
     int32_t window;       /* At most half a term. */
     uint8_t congestion;   /* See congestion_strategy_numbered. */
     uint8_t reliable;
-    uint8_t group;        /* Group NAK timing. */
+    uint8_t group;        /* NAKs are timed as for a group of receivers. */
     uint8_t wire_version; /* Of Skua's extension, as the SETUP offered it; 0 from a stock sender. */
 };
 
-/* Keeps the receiver from cleaning pages that a worker gives back, which would take them again or
- * fault. The worker raises `position`, waits until `is_cleaning` is false, and only then punches.
- * The receiver sets `is_cleaning` and then reads `position`. All four are sequentially consistent,
- * so at least one of the two sees the other. */
+/* Keeps the receiver from cleaning pages whose storage a worker is giving back. Cleaning them would
+ * take storage again, or raise SIGBUS. The worker raises `position`, waits until `is_cleaning` is
+ * false, and only then gives the storage back. The receiver sets `is_cleaning` and then reads
+ * `position`. All four accesses are sequentially consistent, so at least one of the two sees the
+ * other. */
 struct storage_floor {
     _Atomic int64_t
-        position; /* What the stream had before this has been given back, and is zero. */
+        position; /* The storage before this position has been given back, and reads as zero. */
     _Atomic bool is_cleaning;
 };
 
@@ -163,20 +165,22 @@ struct image_link {
         *high_water_mark; /* rcv-pos and rcv-hwm; the receiver writes both. */
     _Atomic int64_t *nak_count;
     _Atomic int64_t *congestion_rtt, *congestion_window; /* NULL if the strategy has no counters. */
-    _Atomic int64_t *clean_position; /* In the source's notes; the receiver writes it. */
+    /* One of the image's durable positions. The receiver writes it. */
+    _Atomic int64_t *clean_position;
     struct storage_floor *storage_floor;
 
     /* Stream bytes below this position have storage, and so has the length word at it. The receiver
      * neither writes beyond it nor offers a window that does. It is INT64_MAX once the whole log is
-     * reserved. It can count on free space too, and then falls when that runs low, even below the
-     * image's position. */
+     * reserved. While the log is on credit the limit passes the reserved storage. It falls when the
+     * credit ends, even to below the image's position. */
     _Atomic int64_t storage_limit;
 
     /* How far beyond the slowest reader the receiver would grant, given the storage. The receiver
      * writes it, and it exceeds params.window on a long path. */
     _Atomic int64_t wanted_window;
 
-    /* When the high-water mark passes this, the receiver sends STORAGE_WANTED, once per value. */
+    /* When the high-water mark passes this position, the receiver sends STORAGE_WANTED. It does so
+     * once for each value that is stored here. */
     _Atomic int64_t storage_trip;
 
     /* Settles the race between a joining subscriber and the window. The conductor adds 1 and then

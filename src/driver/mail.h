@@ -11,9 +11,9 @@
 
 #include "driver/links.h"
 
-/* How long a sender keeps the end of a stream to itself. A stock sender says it only in a
- * heartbeat, at least this long after its last data, and stock software relies on that: an Archive
- * must have found the image of a replay before the image ends. */
+/* How long a sender waits before it signals the end of a stream. A stock sender signals it only in
+ * a heartbeat, at least this long after its last data, and stock software relies on that: an
+ * Archive must have found the image of a replay before the image ends. */
 #define SEND_END_HOLD_NS (100 * MILLISECOND_NS)
 
 enum sender_mail_kind {
@@ -28,8 +28,9 @@ enum sender_mail_kind {
     /* After a take-over, right behind the ADD: publication, and address if a response publication
      * had learned one. The stream has been set up before, so heartbeats take the place of SETUP. */
     SENDER_RESUME_PUBLICATION,
-    /* After that: publication, peer. It counts as just heard from, with its edge at the present
-     * limit, and on a dynamic endpoint as a destination of the stream. Not reported back. */
+    /* After that: publication, peer. The peer counts as just heard from, with its edge at the
+     * present limit, and on a dynamic endpoint as a destination of the stream. The sender does not
+     * report it back to the conductor. */
     SENDER_RESUME_PEER,
     SENDER_END_PUBLICATION,    /* publication: all is sent; signal the end of the stream */
     SENDER_REVOKE_PUBLICATION, /* publication: send no more data; signal the revocation */
@@ -52,13 +53,15 @@ enum receiver_mail_kind {
     RECEIVER_ADD_TRANSPORT,    /* transport */
     RECEIVER_REMOVE_TRANSPORT, /* transport; answered by RELEASED */
     RECEIVER_MOVE_CONTROL,     /* transport, address: the name in `control=` has a new address */
-    /* endpoint, stream_id, and session_id if has_session. One per subscription, so they are
-     * counted. With a session, transports that solicit ask for its set-up at once. */
+    /* endpoint, stream_id, and session_id if has_session. Each subscription sends one, so the
+     * receiver counts them. If a session is given, transports with `solicit` ask for its set-up at
+     * once. */
     RECEIVER_ADD_INTEREST,
     RECEIVER_REMOVE_INTEREST, /* The same. Blocked sessions that nobody wants are forgotten. */
     RECEIVER_REQUEST_SETUP,   /* endpoint, stream_id, session_id: on transports that solicit */
     /* endpoint, stream_id, session_id: ignore its frames, unless it has an image that has not
-     * ended. Sent after a take-over only; otherwise IMAGE_ENDED starts the cool-down. */
+     * ended. The receiver starts a cool-down by itself when an image falls silent. This item is for
+     * sessions on the no-rejoin list, and to start a cool-down again after a take-over. */
     RECEIVER_BLOCK_SESSION,
     /* endpoint, stream_id, session_id: ends a cool-down, or declines IMAGE_WANTED. A later frame
      * may ask for set-up again. A session with an image that has not ended is left alone. */
@@ -73,9 +76,10 @@ enum receiver_mail_kind {
     RECEIVER_ADD_READER,    /* image, position (a sub-pos counter: untrusted); see joins_begun */
     RECEIVER_REMOVE_READER, /* image, position. With no reader the window stays where it is. */
     RECEIVER_REJECT_IMAGE,  /* image, text */
-    RECEIVER_STORAGE_GROWN, /* image: storage_limit has risen */
+    RECEIVER_STORAGE_GROWN, /* image: storage_limit or storage_trip has changed */
     /* image: end it, with no cool-down and no IMAGE_ENDED, and tell the sender at once (SM with
-     * EOS). Sent when its last subscriber leaves, and for a draining image after a take-over. */
+     * EOS). Sent when its last subscriber leaves, when its log is truncated, and for a draining
+     * image after a take-over. */
     RECEIVER_END_IMAGE,
     RECEIVER_REMOVE_IMAGE, /* image, ended or not; answered by RELEASED */
     /* image, session_id of the response publication: send RSP_SETUP now and with each status
@@ -118,9 +122,10 @@ struct peer_error {
 
 enum image_end {
     IMAGE_END_OF_STREAM, /* Complete. The receiver has set the log's end-of-stream position. */
-    IMAGE_END_REVOKED,   /* The same, after the log's revoked flag and the system counter. */
-    IMAGE_END_SILENCE,   /* Liveness ran out, or the log is unusable. The session cools down. */
-    IMAGE_END_OVERRUN,   /* The same, although the sender was heard: it was beyond the window. */
+    /* As above, and the receiver has marked the log as revoked, and counted that. */
+    IMAGE_END_REVOKED,
+    IMAGE_END_SILENCE, /* Liveness ran out, or the log is unusable. The session cools down. */
+    IMAGE_END_OVERRUN, /* The same, although the sender was heard: it was beyond the window. */
 };
 
 enum conductor_mail_kind {

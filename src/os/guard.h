@@ -21,7 +21,7 @@ struct os_guard *os_guard_add(const struct os_mapping *mapping);
 /* Maps what behaves like a file of that length which has been truncated to nothing. */
 int os_guard_map_void(size_t length, struct os_mapping *mapping, struct error *err);
 
-/* One load. False for NULL. */
+/* Whether the mapping has lost a page. It costs one load, and is false for NULL. */
 bool os_guard_tripped(const struct os_guard *guard);
 
 /* Whether the address lies in a mapping whose guard has tripped. One load, while none has. */

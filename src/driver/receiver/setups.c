@@ -119,8 +119,8 @@ void setups_on_setup(struct setups *setups, const struct origin *origin,
     struct refusal refusal = {
         .origin = origin, .id = id, .tells_sender = offers_extension(config, setup)};
     if (!sessions_is_wanted(sessions, id)) {
-        /* A member of a group is free to take only some of its streams, which is no news to tell.
-         */
+        /* A receiver in a group is free to take only some of its streams, so the sender is not told
+         * of that. */
         refusal.tells_sender &= !(setup->frame.header.flags & WIRE_SETUP_GROUP);
         refuse_unwanted(&setups->refusals, &refusal);
         return;

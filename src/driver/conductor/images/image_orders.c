@@ -87,8 +87,9 @@ static void decline(struct conductor *c, int64_t endpoint_id, const struct image
                                             .session_id = request->session_id});
 }
 
-/* The sender of a group may follow its fastest member, and a wider window there would push it past
- * the others. A multi-destination subscription may join a group at any time. */
+/* Whether the image gets a stock driver's fixed window and not an adaptive one. The sender to a
+ * group may follow its fastest receiver, so a wider window here would let it run ahead of the
+ * others. A multi-destination subscription may join a group at any time. */
 static bool keeps_stock_window(const struct conductor *c, const struct endpoint_record *endpoint,
                                const struct image_request *request)
 {

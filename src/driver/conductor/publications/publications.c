@@ -153,8 +153,9 @@ static bool unblock(struct conductor *c, const struct publication *publication, 
 {
     const struct log *log = &publication->source.log;
     bool repaired = log_unblock(log, position);
-    /* A claim without a header at the very tail may be a live publisher's. Once the publication
-     * drains, all its publishers have gone, so it can be padded over. */
+    /* log_unblock leaves alone a claim at the very tail that has no header yet, since it may be a
+     * live publisher's. Once the publication drains, all its publishers have gone, so that claim
+     * can be padded over. */
     if (!repaired && publication->record.source.state == SOURCE_DRAINING &&
         frame_length(log_frame(log, position)) == 0 &&
         log_term_count(log, position) == log_term_count(log, publication->position)) {
@@ -202,7 +203,8 @@ static void tick_draining(struct conductor *c, struct publication *publication)
     int64_t front = publication_front_position(publication);
     int64_t slowest = readers_spread(&publication->source).slowest;
     bool unread = slowest < publication->position;
-    /* The sender may have caught up since the refresh, which then has yet to signal the end. */
+    /* The sender may have caught up only since limits_refresh ran above. The end of the stream is
+     * then still to be signalled, and counts as unsent. */
     bool unsent = !publication_is_ipc(publication) &&
                   (front < publication->position || !publication->record.ended);
     /* A sender with no receiver does not advance, so spies may be the first to meet the claim of a

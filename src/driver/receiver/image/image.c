@@ -6,8 +6,9 @@
 #include "net/sealed/sealed_port.h"
 
 /* Periodic status messages fall on a few instants of their period, so that idle streams share
- * system calls. The instants double whenever an endpoint has more images than this for each, since
- * a burst of a few hundred would overflow a sender's socket buffer of the kernel's default size. */
+ * system calls. Those instants are the *phases*. Their number doubles whenever an endpoint has this
+ * many images for each phase, since a burst of a few hundred would overflow a sender's socket
+ * buffer of the kernel's default size. */
 #define IMAGES_PER_PHASE 32
 #define LEAST_PHASES 16
 #define MOST_PHASES 4096
@@ -113,7 +114,8 @@ void image_open(struct image_set *set, struct image_link *link)
     repair_init(&image->repair, &image->feedback, &set->losses);
     struct session_id id = {.stream_id = link->stream_id, .session_id = link->session_id};
     image->features = offered_features(image->endpoint, id) & usable_features(image);
-    /* Parity recovers runs of bytes, and so needs all that slices do. */
+    /* Parity recovers runs of bytes and not whole frames, so only an image that could take slices
+     * can use it. */
     image->can_use_parity = (usable_features(image) & WIRE_FEATURE_SLICES) && galois_is_available();
     take_session(image, id);
     image_wake_by(image, agent->now_ns);

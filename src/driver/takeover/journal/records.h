@@ -1,8 +1,9 @@
 /* records.h: the conductor's durable state, as the plain records that it keeps in its journal.
  *
- * Each resource embeds its record, which is the only home of those fields. A record names others by
- * id, holds parameters as they were resolved when the resource was made, and holds no time: timers
- * start afresh in a new process. The comment on each says which text follows it in the journal.
+ * Each resource embeds its record, and keeps no other copy of those fields. A record names others
+ * by id, holds parameters as they were resolved when the resource was made, and holds no time:
+ * timers start afresh in a new process. The comment on each says which text follows it in the
+ * journal.
  *
  * Every later release must read these. So a record only ever grows, at its end or into its spare
  * bytes, by fields for which zero means what the older release did. A field that an older release
@@ -40,10 +41,12 @@ struct effects_record {
     int64_t broadcast_tail; /* Where the first event goes. */
     int32_t next_session_id;
     uint32_t unread_length; /* How much before that tail a slow client may not have read. */
-    /* The last so many bytes of the previous transaction's events were held back. They come before
-     * this one's, and count among them for the next. */
+    /* This many bytes at the end of the previous transaction's events were held back. They go out
+     * before this transaction's events, and the next transaction may carry them on again. */
     uint32_t carried_length;
-    uint8_t is_behind; /* Events have been held back, and what they name must stay a while. */
+    /* Events have been held back, so the retired counters and logs that they name must stay until
+     * clients have read them. */
+    uint8_t is_behind;
     uint8_t spare[3];
 };
 
@@ -97,7 +100,7 @@ struct endpoint_record {
     int64_t tag;
     struct route route;
     struct buffer_lengths nominal; /* As a stock driver would have them, for comparing URIs. */
-    struct buffer_lengths asked;   /* Of the kernel. */
+    struct buffer_lengths asked;   /* What the kernel is asked for. */
     int32_t counter_ids[ENDPOINT_COUNTERS];
     int32_t ttl;
     int32_t channel_timestamp_offset, media_timestamp_offset;
@@ -117,7 +120,8 @@ struct endpoint_record {
     uint8_t congestion_is_automatic; /* Neither the URI nor a setting has chosen it. */
     uint8_t spare[2];
 
-    /* Of its flow or congestion control, if a program has added that; otherwise empty. */
+    /* The name of its flow or congestion control strategy, if that is not built in; otherwise
+     * empty. */
     char strategy_name[32];
 };
 
@@ -162,7 +166,7 @@ struct source_record {
     int64_t endpoint_id; /* NO_ENDPOINT for IPC. */
     struct log_geometry geometry;
     struct untether_timeouts untether;
-    int32_t window; /* The publisher's, or the receiver's. */
+    int32_t window; /* The publisher's window, or for an image the receiver's. */
     uint8_t state;  /* enum source_state */
     uint8_t revoked;
     uint8_t spare[2];
@@ -264,8 +268,8 @@ struct durable_positions {
     _Atomic int64_t backed_from, backed_to; /* See storage.h. */
     _Atomic int64_t consumed_position;      /* IPC: the furthest that any subscriber has come. */
 
-    /* One more than the position up to which storage has been given back, which lags `backed_from`
-     * while a worker is at it. The first release left this 0. */
+    /* The position up to which storage has been given back, plus 1. That position is behind
+     * `backed_from` while a worker is still giving storage back. The first release left this 0. */
     _Atomic int64_t punched_mark;
 };
 
