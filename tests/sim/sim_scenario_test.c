@@ -19,6 +19,7 @@ static struct stage {
     int64_t lose_from, lose_to;
     int repairs_to_lose;
     int64_t lost_length;
+    int32_t widest_window;
 } stage;
 
 static void set_up_world(uint64_t seed, int node_count, int64_t round_trip_ns)
@@ -105,7 +106,7 @@ static void all_gaps_in_a_window_are_repaired_in_one_round_trip(void **state)
     (void)state;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         set_up_world(seed, 2, 250 * MS);
-        connect_stream(UNICAST);
+        connect_stream(UNICAST "|rcv-wnd=512k"); /* All 300 messages fit in one window. */
         lose_in_bursts(0, 1);
         offer(stage.publisher, 300, 0);
         run_for(MS);
@@ -383,6 +384,32 @@ static void nobody_waits_while_a_look_up_hangs(void **state)
     assert_true(named->ready);
 }
 
+static bool note_window(const struct datagram *datagram)
+{
+    struct wire_sm_message sm;
+    size_t length = (size_t)datagram->length;
+    if (wire_type_of(datagram->bytes, length) == WIRE_SM &&
+        wire_sm_decode(datagram->bytes, length, &sm))
+        stage.widest_window = max_i32(stage.widest_window, sm.frame.window);
+    return true;
+}
+
+/* The path is so long that the window would otherwise grow to half of the term. */
+static void an_automatic_window_leaves_a_stock_sender_room_for_padding(void **state)
+{
+    (void)state;
+    stage = (struct stage){.round_trip_ns = 100 * MS};
+    world_reset(1, 2);
+    node_set(&world.nodes[0], "skua.wire.extensions", "false");
+    machine.hosts[0].links[1].delay_ns = machine.hosts[1].links[0].delay_ns = 50 * MS;
+    must(world_start_drivers());
+    connect_stream(UNICAST);
+    machine.tap = note_window;
+    offer(stage.publisher, 3000, 0);
+    deliver_within(30);
+    assert_int_equal(stage.widest_window, MIB / 8 * 3);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -398,6 +425,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_driver_that_is_stopped_and_continued_expires_nobody),
         cmocka_unit_test(nobody_waits_while_a_huge_log_is_created_or_deleted),
         cmocka_unit_test(nobody_waits_while_a_look_up_hangs),
+        cmocka_unit_test(an_automatic_window_leaves_a_stock_sender_room_for_padding),
     };
     choose_test(argc, argv);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -63,18 +63,6 @@ static void a_tag_is_matched_against_where_a_name_points_now(void)
     TRANSFER(writer, MANY, first, subscribe(driver, tagged, 1));
 }
 
-static void an_automatic_window_leaves_a_stock_sender_room_for_padding(void)
-{
-    struct skuad *driver = SKUAD(NULL);
-    subscribe(driver, UDP, 1);
-    struct peer *peer = peer_open(0, UDP_PORT);
-    struct wire_setup setup = peer_setup(7, 1);
-    setup.term_length = 512 * KIB;
-
-    AWAIT(peer_connect(peer, &setup));
-    assert_int_equal(peer->frame.sm.window, 192 * KIB);
-}
-
 /* A UDP destination ignores these, and a subscription would refuse them. */
 static void a_destination_is_known_by_its_address_whatever_else_it_says(void)
 {
@@ -115,7 +103,6 @@ static void a_reserved_session_id_is_never_given_out(void)
 
 SYSTEM_MAIN(TEST(a_reserved_session_id_is_never_given_out),
             TEST(a_destination_is_known_by_its_address_whatever_else_it_says),
-            TEST(an_automatic_window_leaves_a_stock_sender_room_for_padding),
             TEST(rejecting_an_ipc_image_is_logged),
             TEST(an_overlong_uri_is_quoted_unless_that_would_end_an_old_client),
             TEST(a_tag_is_matched_against_where_a_name_points_now))
