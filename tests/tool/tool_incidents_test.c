@@ -138,8 +138,14 @@ static void an_outage_in_one_direction_is_told_during_it_and_after_it(void)
     struct pair pair = pair_start(scene.near, scene.far, ACROSS, 1);
     host_enter(FAR);
     firewall("input", "udp dport 4000 drop");
+    int64_t received = skua_publication_position(pair.writer->publication);
     AWAIT(writer_offer(pair.writer, 1) == 1);
 
+    /* The look must begin once this message has been sent and all before it acknowledged. */
+    int64_t published = skua_publication_position(pair.writer->publication);
+    AWAIT(skuad_sum(scene.near, COUNTER_TYPE_SENDER_POSITION) == published &&
+          run_number(TOOL(scene.near, "streams", "--json", "--interval=0"),
+                     "streams.0.receivers.0.lag_bytes") == (double)(published - received));
     struct run *sending = TOOL_START(scene.near, NULL, "why");
     const char *text = await_said(scene.far, "peer-silent", "The sender at " NEAR_ADDRESS ":");
     assert_contains(text, "nothing has come from there to this host for ");
@@ -263,6 +269,9 @@ static void a_crash_is_reported_and_the_network_not_blamed_for_it(void)
 {
     struct scene scene = scene_open(NULL);
     struct pair pair = pair_start(scene.near, scene.far, ACROSS, 1);
+    /* A dead receiver opens no window, so there must be one already for what follows. */
+    AWAIT(skuad_sum(scene.near, COUNTER_TYPE_SENDER_LIMIT) >
+          skua_publication_position(pair.writer->publication) + 16 * KIB);
     skuad_kill(scene.far, SIGKILL);
     AWAIT(writer_offer(pair.writer, 5) > 0);
     AWAIT(skuad_sum(scene.near, COUNTER_TYPE_SENDER_POSITION) ==
