@@ -1,6 +1,10 @@
 # Real drivers between namespaces, on the rigs of the path benchmark. The cases are named in cases.py.
 
 if(NOT SKUA_CHECKS)
+    # A user's build leaves these programs out, but the checks run after a plain build of everything.
+    add_custom_target(paths_tests ALL)
+    add_dependencies(paths_tests path_programs)
+
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cases.py)
     file(STRINGS cases.py lines REGEX "^    \"[a-z_]+\": ")
     foreach(line ${lines})
