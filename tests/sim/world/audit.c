@@ -100,7 +100,9 @@ const char *audit_leftover(const struct node *node)
         return phrase("host%d has %s", index, log);
     if (node->daemon->process.sockets != node->idle_sockets)
         return phrase("host%d has %ld sockets", index, node->daemon->process.sockets);
-    if (node->daemon->process.mappings != node->idle_mappings)
+    /* A driver that started on a full file system runs without the files that only tools read, and
+     * so has fewer mappings than the first one had. */
+    if (node->daemon->process.mappings > node->idle_mappings)
         return phrase("host%d has %ld mappings", index, node->daemon->process.mappings);
     return NULL;
 }
