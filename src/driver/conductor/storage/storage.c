@@ -374,8 +374,10 @@ static void slide(struct conductor *c, struct log_file *file, const struct stora
                             ? demand->spent + file->working_length - 2 * page_length()
                             : needed + min_i64(carried_length(file, demand), SLIDING_STEP);
         run.to = align_up(max_i64(needed, ample), page_length());
-    } else if (run.from == file->backed.from || (file->has_promise && !file->is_on_credit) ||
+    } else if (run.from == file->punch.from || (file->has_promise && !file->is_on_credit) ||
                (file->is_on_credit && storage_usable_position(file) >= demand->want)) {
+        /* The first test is of `punch`, not of `backed`: after a failed task, storage that counts
+         * as given back is still there, and holds a log on credit back until it has really gone. */
         return;
     }
 
