@@ -107,6 +107,19 @@ static void a_group_that_is_joined_on_the_wrong_interface_names_them_all(void)
     assert_contains(text, "interface=");
 }
 
+/* Sends too few datagrams to overflow the socket again, and reads them all, or the look that
+ * follows would rightly find a subscriber that has stopped. Returns true. */
+static bool trickle(struct writer *writer, struct reader *reader)
+{
+    static const char one_datagram[64];
+    for (int i = 0; i < 16; i++)
+        skua_publication_offer(writer->publication, one_datagram, sizeof one_datagram);
+    AWAIT(skua_subscription_poll(reader->subscription, ignore_message, NULL, MANY) >= 0 &&
+          skua_image_position(reader_image(reader)) ==
+              skua_publication_position(writer->publication));
+    return true;
+}
+
 static void an_overflow_of_long_ago_is_not_blamed_for_loss_on_the_network(void)
 {
     struct scene scene = scene_open("skua.udp.gso=false");
@@ -122,8 +135,7 @@ static void an_overflow_of_long_ago_is_not_blamed_for_loss_on_the_network(void)
 
     host_enter(FAR);
     firewall("input", "udp dport 4000 numgen inc mod 33 == 0 drop");
-    AWAIT(writer_offer(writer, 1) >= 0 && reader_poll(reader) >= 0 &&
-          *said(scene.far, "network-loss"));
+    AWAIT(trickle(writer, reader) && *said(scene.far, "network-loss"));
     assert_string_equal(said(scene.far, "small-buffer"), "");
 }
 
