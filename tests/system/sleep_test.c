@@ -60,15 +60,22 @@ static int64_t count_sleeps(const struct skuad *driver, const char *name)
 }
 
 /* Five heartbeats of a lone stream take half a second, in which a polling thread naps 500 times. */
+static bool wakes_seldom(const struct skuad *driver)
+{
+    int64_t heartbeats = skuad_system(driver, SYSTEM_HEARTBEATS_SENT);
+    int64_t start_ns = monotonic_ns(), sleeps = count_sleeps(driver, "");
+    AWAIT(skuad_system(driver, SYSTEM_HEARTBEATS_SENT) >= heartbeats + 5);
+    int64_t wake_ups = count_sleeps(driver, "") - sleeps;
+    return wake_ups >= 1 && wake_ups <= (monotonic_ns() - start_ns) / (3 * MILLISECOND_NS);
+}
+
+/* A driver polls for a while after its last work, so the first count may still include naps. One
+ * that never stops polling fails every count. */
 static void expect_few_wake_ups(const struct skuad *driver)
 {
     watch_bell(driver);
     AWAIT(bell_raised(&bell) == ALL_ASLEEP);
-    int64_t heartbeats = skuad_system(driver, SYSTEM_HEARTBEATS_SENT);
-    int64_t start_ns = monotonic_ns(), sleeps = count_sleeps(driver, "");
-    AWAIT(skuad_system(driver, SYSTEM_HEARTBEATS_SENT) >= heartbeats + 5);
-    assert_in_range(count_sleeps(driver, "") - sleeps, 1,
-                    (monotonic_ns() - start_ns) / (3 * MILLISECOND_NS));
+    AWAIT(wakes_seldom(driver));
 }
 
 static void a_sender_with_nothing_to_send_does_not_poll_for_a_stock_client(void)
