@@ -72,6 +72,7 @@ struct finding {
     char text[FINDING_TEXT_CAPACITY]; /* Terminated, but not sanitised. */
 };
 
+/* The room for one slot of shm/slot.h, which reads and writes it. */
 struct finding_slot {
     _Atomic uint64_t sequence; /* Odd while it is being written. */
     _Atomic uint64_t words[sizeof(struct finding) / 8];
