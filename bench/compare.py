@@ -207,10 +207,11 @@ def measure(options: argparse.Namespace) -> Results:
     drivers = find_drivers(options.build)
     if len(drivers) == 1:
         sys.exit("there is no stock driver to compare with; set AERON_JAR or AERONMD")
-    results = Results(peers=list(drivers)[1:])
+    clients = find_clients(options.build)
+    results = Results(peers=list(drivers)[1:], clients=list(clients))
     with tempfile.TemporaryDirectory() as keys:
         drivers |= sealed_drivers(options.build, Path(keys))
-        Runner(options, drivers, find_clients(options.build), results).take_turns()
+        Runner(options, drivers, clients, results).take_turns()
     if not results.host:
         sys.exit("skua bench reported nothing; its own messages above say why")
     return results

@@ -48,6 +48,7 @@ class Line:
     ends: Ends = Ends.BOTH
     driver: str = SKUA  # How Skua is run. The stock drivers always run in plain text.
     peer_row: str | None = None  # If the peers are measured on another row than Skua.
+    peer_client: str | None = None  # If they have another client, where the run has that one.
     own: tuple[str, Figure] | None = None  # Skua is compared with itself on this row.
     added: bool = False  # With `own`: the figure is by how much Skua exceeds itself there.
     absolute: bool = False  # The target is the figure itself.
@@ -72,6 +73,11 @@ THROUGHPUT = [
     Line("Skua only sends, mixed", "udp-mixed", BYTES, 1, ends=Ends.SENDING),
     Line("Skua only receives, 1376 B", "udp-1376", BYTES, 1, ends=Ends.RECEIVING),
     Line("Skua only receives, mixed", "udp-mixed", BYTES, 1, ends=Ends.RECEIVING),
+]
+
+BATCHES = [
+    Line("UDP 32 B, batches", "udp-32-batch", MESSAGES, 6, peer_row="udp-32", peer_client=STOCK),
+    Line("IPC 32 B, batches", "ipc-32-batch", MESSAGES, 1.7, peer_row="ipc-32", peer_client=STOCK),
 ]
 
 OTHERS = [
@@ -111,6 +117,7 @@ WITH_STOCK_CLIENT = [
 
 LINES = [
     *THROUGHPUT,
+    *BATCHES,
     *OTHERS,
     *SEALING,
     *(replace(line, client=STOCK) for line in WITH_STOCK_CLIENT),

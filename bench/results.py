@@ -53,6 +53,7 @@ class Comparison:
 @dataclass
 class Results:
     peers: list[str]  # The first is the one that faces Skua where that runs at one end only.
+    clients: list[str] = field(default_factory=list)
     host: dict[str, Any] = field(default_factory=dict)
     rounds: int = 0
     cut_short: bool = False  # The time limit came within or after the last of those rounds.
@@ -75,7 +76,8 @@ class Results:
             return []
         if line.own:
             return [Cell(SKUA, SKUA, line.own[0], line.client)]
-        return [Cell(peer, peer, line.peer_row or line.row, line.client) for peer in self.peers]
+        client = line.peer_client if line.peer_client in self.clients else line.client
+        return [Cell(peer, peer, line.peer_row or line.row, client) for peer in self.peers]
 
     def series(self, cell: Cell, figure: Figure) -> Series:
         return [

@@ -94,6 +94,14 @@ int64_t link_offer(struct link_stream *publication, const uint8_t *data, size_t 
                : -1;
 }
 
+int link_offer_batch(struct link_stream *publication, const struct iovec *messages, size_t count,
+                     int64_t *position)
+{
+    (void)count;
+    *position = link_offer(publication, messages->iov_base, messages->iov_len);
+    return *position > 0 ? 1 : (int)*position;
+}
+
 static void deliver(void *reader, const uint8_t *data, size_t length, aeron_header_t *header)
 {
     (void)header;

@@ -16,6 +16,7 @@
 #include <stdatomic.h>
 
 #define JOB_MAX_RECEIVERS 4
+#define JOB_MAX_BATCH 32
 #define JOB_STEADY_STREAMS 100
 #define JOB_CHANNEL_CAPACITY 192
 
@@ -34,6 +35,7 @@ struct job_plan {
     enum workload workload;
     struct message_shape shape;
     int64_t interval_ns; /* Between messages; 0 sends each ping when the last has returned. */
+    int batch;           /* So many messages are offered in one call; 0 offers each alone. */
     int idle_streams;
     int adds;
     int receivers; /* More than one are reached as the destinations of one publication. */

@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "harness/message.h"
 
+#include <sys/uio.h>
+
 struct link;
 struct link_request;
 
@@ -36,6 +38,11 @@ bool link_is_connected(struct link_stream *stream, enum link_direction direction
 
 /* Returns the new position, 0 when it is to be tried again, or -1 when it never will succeed. */
 int64_t link_offer(struct link_stream *publication, const uint8_t *data, size_t length);
+
+/* Returns how many messages it took from the front, with the position after them, and otherwise as
+ * link_offer. A library that has no batches takes one at a time. */
+int link_offer_batch(struct link_stream *publication, const struct iovec *messages, size_t count,
+                     int64_t *position);
 
 /* Hands up to LINK_POLL_LIMIT messages to message_accept, and returns how many. */
 int link_poll(struct link_stream *subscription, struct message_cursor *reader);

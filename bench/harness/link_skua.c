@@ -71,6 +71,15 @@ int64_t link_offer(struct link_stream *publication, const uint8_t *data, size_t 
     return result == SKUA_NOT_CONNECTED || result == SKUA_BACK_PRESSURED ? 0 : -1;
 }
 
+int link_offer_batch(struct link_stream *publication, const struct iovec *messages, size_t count,
+                     int64_t *position)
+{
+    int result = skua_publication_offer_batch((void *)publication, messages, count, position);
+    if (result > 0)
+        return result;
+    return result == SKUA_NOT_CONNECTED || result == SKUA_BACK_PRESSURED ? 0 : -1;
+}
+
 static void deliver(void *reader, const void *data, size_t length, const struct skua_header *header)
 {
     (void)header;

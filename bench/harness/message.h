@@ -51,15 +51,15 @@ static inline const uint8_t *message_body(const struct message_cursor *cursor)
     return cursor->pattern + cursor->next % MESSAGE_PATTERN_SHIFTS;
 }
 
-/* Puts the next message in the cursor's buffer and returns its length. */
-static inline size_t message_compose(struct message_cursor *cursor)
+/* Puts the next message in `buffer` and returns its length. */
+static inline size_t message_compose(const struct message_cursor *cursor, uint8_t *buffer)
 {
     size_t length = message_length(cursor);
     int64_t tail = ~cursor->next;
     if (cursor->shape.check_every_byte)
-        memcpy(cursor->buffer + 8, message_body(cursor), length - 16);
-    memcpy(cursor->buffer, &cursor->next, 8);
-    memcpy(cursor->buffer + length - 8, &tail, 8);
+        memcpy(buffer + 8, message_body(cursor), length - 16);
+    memcpy(buffer, &cursor->next, 8);
+    memcpy(buffer + length - 8, &tail, 8);
     return length;
 }
 

@@ -86,7 +86,7 @@ int player_meet(struct player *player)
 int64_t player_send(struct player *player, struct link_stream *publication,
                     struct message_cursor *writer)
 {
-    size_t length = message_compose(writer);
+    size_t length = message_compose(writer, writer->buffer);
     int64_t position;
     while ((position = link_offer(publication, writer->buffer, length)) == 0)
         if (player_idle(player) < 0)
@@ -95,6 +95,28 @@ int64_t player_send(struct player *player, struct link_stream *publication,
         return error_set(&player->err, 0, "the publication closed at message %jd",
                          (intmax_t)writer->next);
     writer->next++;
+    return position;
+}
+
+int64_t player_send_batch(struct player *player, struct link_stream *publication,
+                          struct message_cursor *writer, struct player_batch *batch)
+{
+    size_t count = (size_t)player->job->plan.batch;
+    uint8_t *buffer = batch->bytes;
+    for (size_t i = 0; i < count; i++, writer->next++) {
+        batch->messages[i] = (struct iovec){buffer, message_compose(writer, buffer)};
+        buffer += batch->messages[i].iov_len;
+    }
+    int64_t position = 0;
+    for (size_t sent = 0; sent < count;) {
+        int taken = link_offer_batch(publication, batch->messages + sent, count - sent, &position);
+        if (taken < 0)
+            return error_set(&player->err, 0, "the publication closed before message %jd",
+                             (intmax_t)writer->next);
+        if (taken == 0 && player_idle(player) < 0)
+            return -1;
+        sent += (size_t)taken;
+    }
     return position;
 }
 

@@ -44,6 +44,15 @@ int player_meet(struct player *player);
 int64_t player_send(struct player *player, struct link_stream *publication,
                     struct message_cursor *writer);
 
+struct player_batch {
+    struct iovec messages[JOB_MAX_BATCH];
+    alignas(CACHE_LINE) uint8_t bytes[JOB_MAX_BATCH * MESSAGE_MAX_LENGTH];
+};
+
+/* The same for as many messages as the plan has in a batch, which it composes in `batch`. */
+int64_t player_send_batch(struct player *player, struct link_stream *publication,
+                          struct message_cursor *writer, struct player_batch *batch);
+
 /* Returns how many messages came, or fails if one was not the expected one. */
 int player_receive(struct player *player, struct link_stream *subscription,
                    struct message_cursor *reader);

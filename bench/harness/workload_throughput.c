@@ -20,10 +20,13 @@ int workload_publish(struct player *player)
 
     struct message_cursor writer;
     message_cursor_init(&writer, job->plan.shape);
+    struct player_batch batch = {0};
+    bool batched = job->plan.batch > 0;
     int64_t position = 0;
     while (!job->stop) {
-        for (int i = 0; i < MESSAGES_PER_LOOK && position >= 0; i++)
-            position = player_send(player, publication, &writer);
+        for (int64_t end = writer.next + MESSAGES_PER_LOOK; writer.next < end && position >= 0;)
+            position = batched ? player_send_batch(player, publication, &writer, &batch)
+                               : player_send(player, publication, &writer);
         if (position < 0 || player_tend(player, timing_now_ns()) < 0)
             return -1;
     }

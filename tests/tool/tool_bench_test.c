@@ -31,7 +31,7 @@ static void a_lost_repeated_cut_or_damaged_message_is_noticed(void)
     message_cursor_init(&writer, shape);
     message_cursor_init(&reader, shape);
     for (; writer.next < 50; writer.next++) {
-        size_t length = message_compose(&writer);
+        size_t length = message_compose(&writer, writer.buffer);
         assert_in_range(length, 32, 1200);
         assert_false(message_is_next(&reader, writer.buffer, length - 1));
         for (size_t i = 0; i < length; i++) {
@@ -44,7 +44,7 @@ static void a_lost_repeated_cut_or_damaged_message_is_noticed(void)
     }
     assert_int_equal(reader.wrong, 0);
     writer.next++;
-    message_accept(&reader, writer.buffer, message_compose(&writer));
+    message_accept(&reader, writer.buffer, message_compose(&writer, writer.buffer));
     assert_int_equal(reader.wrong, 1);
     assert_int_equal(reader.first_wrong, 50);
 }
