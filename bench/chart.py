@@ -44,7 +44,9 @@ def render(results: Results) -> str:
     shown = [
         each
         for each in comparisons(results, LIBSKUA)
-        if each.ratio and each.line.figure.higher_is_better and each.line.ends is Ends.BOTH
+        if each.ratio
+        and each.line.figure.higher_is_better
+        and each.line.ends in (Ends.BOTH, Ends.ONLY)
     ]
     peer_width = BARS_WIDTH / max([1.0, *(each.ratio or 0 for each in shown)])
     height = TOP + PITCH * len(shown)
@@ -52,7 +54,7 @@ def render(results: Results) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" '
         f'width="{WIDTH}" font-family="sans-serif" font-size="12" fill="#1f2328">',
         f'<rect width="{WIDTH}" height="{height}" fill="#fff"/>',
-        text(BARS_X, 22, "Throughput over loopback, one CPU at each end", ' font-size="15"'),
+        text(BARS_X, 22, "Throughput with libskua, one CPU at each end", ' font-size="15"'),
         bar(BARS_X, 34, 14, SKUA_COLOUR),
         text(BARS_X + 20, 46, "Skua"),
         bar(BARS_X + 70, 34, 14, PEER_COLOUR),

@@ -12,12 +12,12 @@ import argparse
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
-from enum import IntEnum
 from itertools import product, zip_longest
 from pathlib import Path
 from typing import Any
@@ -26,18 +26,9 @@ import chart
 import report
 from lines import KERNEL_LINES, LIBSKUA, LINES, SEALED, SEALED_BY_OPENSSL, SKUA, STOCK
 from results import Cell, Results
+from schedule import JAVA, Turn, plan_round
 
 ROOT = Path(__file__).resolve().parent.parent
-JAVA = "Java"
-
-# Rows with few samples a second, which are measured for twice as long.
-SLOW_ROWS = {"rtt-sparse", "idle-1", "idle-1000"}
-
-# Rows with a ratio that a shared machine's drift from one minute to the next could overturn. They
-# run last, in this order and more often. Each has a turn to itself, so that the figures of a ratio
-# are seconds apart, and no stream lingers from an earlier row, but for the Java driver's priming.
-CLOSE_ROWS = ["udp-1376", "udp-288", "udp-mixed", "ipc-32", "rtt-100k", "rtt", "rtt-crowded", "add"]
-CLOSE_TURNS_A_ROUND = 3
 
 STOCK_CLIENT_SOURCES = [
     "bench/stock_client.c",
@@ -47,23 +38,6 @@ STOCK_CLIENT_SOURCES = [
     "src/base/error.c",
     "src/base/memory.c",
 ]
-
-
-class Kind(IntEnum):
-    USUAL = 0
-    SLOW = 1
-    CLOSE = 2
-
-
-@dataclass(frozen=True)
-class Turn:
-    """One run of `skua bench`: the only time during which its drivers exist."""
-
-    near: str
-    far: str
-    clients: tuple[str, ...]
-    kind: Kind
-    close_row: str | None = None  # Its only row, if it is of that kind.
 
 
 def find_drivers(build: Path) -> dict[str, str]:
@@ -114,93 +88,66 @@ def without_settings() -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if not k.startswith(("AERON_", "SKUA_"))}
 
 
-def kind_of(row: str) -> Kind:
-    return Kind.SLOW if row in SLOW_ROWS else Kind.CLOSE if row in CLOSE_ROWS else Kind.USUAL
-
-
-def priming_rows(turn: Turn) -> list[str]:
-    """Run first and thrown away, so that the Java driver is measured with its code compiled."""
-    if JAVA not in (turn.near, turn.far) or turn.kind is Kind.SLOW or turn.close_row == "add":
-        return []
-    return [turn.close_row or "udp-mixed"]
-
-
-def arrange(turns: dict[Turn, list[str]]) -> list[tuple[Turn, list[str]]]:
-    """One round, in which the turns that are compared with each other are neighbours."""
-    ordered = sorted(turns, key=lambda turn: (turn.kind, turn.clients))
-    once = [turn for turn in ordered if turn.kind is not Kind.CLOSE]
-    often = [turn for row in CLOSE_ROWS for turn in ordered if turn.close_row == row]
-    return [(turn, turns[turn]) for turn in once + often * CLOSE_TURNS_A_ROUND]
-
-
-def plan_turns(results: Results, rows: list[str], clients: list[str]) -> dict[Turn, list[str]]:
-    cells = [results.skua_cell(line) for line in KERNEL_LINES if line.row in rows]
-    for line in LINES:
-        if line.row in rows and line.client in clients:
-            cells += [results.skua_cell(line), *results.baseline_cells(line)]
-    turns: dict[Turn, list[str]] = {}
-    for near, far, row in dict.fromkeys(cell[:3] for cell in cells):
-        wanted = tuple(client for client in clients if Cell(near, far, row, client) in cells)
-        if kind_of(row) is Kind.CLOSE:
-            turns |= {Turn(near, far, (client,), Kind.CLOSE, row): [row] for client in wanted}
-        else:
-            turns.setdefault(Turn(near, far, wanted, kind_of(row)), []).append(row)
-    return turns
-
-
 @dataclass
 class Runner:
     options: argparse.Namespace
     drivers: dict[str, str]
     clients: dict[str, str]
     results: Results
+    process: "subprocess.Popen[bytes] | None" = None
 
-    def bench(self, turn: Turn, rows: list[str], seconds: float) -> list[dict[str, Any]]:
+    def cut_short(self, *_: object) -> None:
+        """Handles a signal. `skua bench` then stops its drivers, and reports what it has."""
+        self.results.cut_short = True
+        if self.process:
+            self.process.terminate()
+
+    def bench(self, turn: Turn) -> list[dict[str, Any]]:
         """The entries that `skua bench` reports, which are fewer than asked if it is cut short."""
         command = [str(self.options.build / "skua"), "bench", "--json"]
-        command += ["--driver", self.drivers[turn.near], "--far-driver", self.drivers[turn.far]]
-        command += ["--duration", str(self.options.duration * (2 if turn.kind is Kind.SLOW else 1))]
-        command += ["--warmup", str(self.options.warmup)]
+        if (turn.near, turn.far) != (SKUA, SKUA):
+            command += ["--driver", self.drivers[turn.near], "--far-driver", self.drivers[turn.far]]
+        command += ["--duration", str(turn.duration_s(self.options.duration))]
+        command += ["--warmup", str(turn.warmup_s(self.options.warmup))]
         command += [f"--client={self.clients[client]}" for client in turn.clients]
-        command += rows
+        command += [*turn.priming_rows, *turn.rows]
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=without_settings()) as process:
-            try:
-                output, _ = process.communicate(timeout=seconds)
-            except subprocess.TimeoutExpired:
-                process.terminate()  # It stops its drivers, and reports what it has.
-                output, _ = process.communicate()
+            self.process = process
+            output, _ = process.communicate()
         try:
             answer = json.loads(output)
         except ValueError:
             return []
         self.results.host = answer["host"]
-        return list(answer["rows"])
+        return list(answer["rows"][len(turn.priming_rows) * len(turn.clients) :])
 
-    def take_turn(self, turn: Turn, rows: list[str], seconds: float) -> None:
-        priming = priming_rows(turn)
-        entries = self.bench(turn, [*priming, *rows], seconds)[len(priming) * len(turn.clients) :]
+    def take_turn(self, turn: Turn) -> None:
         unreported = {"error": "skua bench ended before it reported this row"}
-        for (row, client), entry in zip_longest(product(rows, turn.clients), entries):
-            cell = Cell(turn.near, turn.far, row, client)
-            self.results.samples.append((entry or unreported) | cell._asdict())
+        for (row, client), entry in zip_longest(product(turn.rows, turn.clients), self.bench(turn)):
+            sample = (entry or unreported) | Cell(turn.near, turn.far, row, client)._asdict()
+            if "error" in sample and self.results.cut_short:
+                return
+            self.results.samples.append(sample)
 
     def take_turns(self) -> None:
-        turns = arrange(plan_turns(self.results, self.options.rows, list(self.clients)))
+        for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGALRM):
+            signal.signal(ending, self.cut_short)
+        signal.setitimer(signal.ITIMER_REAL, self.options.limit)
+        turns = plan_round(self.results, self.options.rows)
         start = time.monotonic()
-        for number, (turn, rows) in product(range(1, self.options.rounds + 1), turns):
-            elapsed = time.monotonic() - start
-            if elapsed >= self.options.limit:
-                self.results.cut_short = True
-                return
+        for number, turn in product(range(1, self.options.rounds + 1), turns):
+            if self.results.cut_short:
+                break
             print(
-                f"{elapsed:4.0f} s, round {number} of {self.options.rounds}, "
+                f"{time.monotonic() - start:4.0f} s, round {number} of {self.options.rounds}, "
                 f"{turn.near} to {turn.far}",
                 file=sys.stderr,
             )
             self.results.rounds = number
-            self.take_turn(turn, rows, self.options.limit - elapsed)
+            self.take_turn(turn)
             if self.options.save:
                 self.results.save(self.options.save)
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def measure(options: argparse.Namespace) -> Results:
@@ -228,6 +175,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--warmup", type=float, default=0.4, help="seconds a row; default: 0.4")
     parser.add_argument("--limit", type=float, default=1800, help="seconds in all; default: 1800")
     parser.add_argument("--markdown", type=Path, metavar="FILE", help="write the tables")
+    parser.add_argument("--summary", type=Path, metavar="FILE", help="write the headline figures")
     parser.add_argument("--svg", type=Path, metavar="FILE", help="write a chart")
     parser.add_argument("--save", type=Path, metavar="FILE", help="write every sample as JSON")
     parser.add_argument("--load", type=Path, metavar="FILE", help="report on a saved run")
@@ -237,6 +185,8 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"no line uses {min(unknown)}; there are: {' '.join(dict.fromkeys(known))}")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if options.limit <= 0:
+        parser.error("--limit must be above 0")
     options.rows = options.rows or known
     options.build = options.build.resolve()
     return options
@@ -251,6 +201,8 @@ def main() -> int:
     print(tables, end="")
     if options.markdown:
         options.markdown.write_text(tables, encoding="utf-8")
+    if options.summary:
+        options.summary.write_text(report.render_summary(results), encoding="utf-8")
     if options.svg:
         options.svg.write_text(chart.render(results), encoding="utf-8")
     return 1 if results.failures() else 0

@@ -41,6 +41,11 @@ class Comparison:
     ratio: float | None
 
     @property
+    def yardstick(self) -> float | None:
+        """What a line with `own` is compared with."""
+        return self.peers.get(SKUA)
+
+    @property
     def met(self) -> bool | None:
         value = self.skua if self.line.absolute else self.ratio
         if self.line.target is None or value is None:
@@ -56,7 +61,7 @@ class Results:
     clients: list[str] = field(default_factory=list)
     host: dict[str, Any] = field(default_factory=dict)
     rounds: int = 0
-    cut_short: bool = False  # The time limit came within or after the last of those rounds.
+    cut_short: bool = False  # The run was stopped within or after the last of those rounds.
     samples: list[dict[str, Any]] = field(default_factory=list)  # A cell's fields and figures.
 
     def save(self, path: Path) -> None:

@@ -81,6 +81,13 @@ bool link_is_connected(struct link_stream *stream, enum link_direction direction
                                          : aeron_subscription_is_connected((void *)stream);
 }
 
+int64_t link_term_length(struct link_stream *publication)
+{
+    aeron_publication_constants_t constants = {0};
+    aeron_exclusive_publication_constants((void *)publication, &constants);
+    return (int64_t)constants.term_buffer_length;
+}
+
 int64_t link_offer(struct link_stream *publication, const uint8_t *data, size_t length)
 {
     int64_t result;

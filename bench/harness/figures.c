@@ -57,6 +57,9 @@ void figures_collect(struct figures *figures, const struct readings *readings)
         break;
     case WORKLOAD_ROUND_TRIP:
         add_percentiles(figures, &job->times);
+        if (job->plan.times_first_lap)
+            add_figure(figures, (struct figure){"later_p99_us", "later p99 ", " us",
+                                                histogram_percentile_us(&job->last_times, 99)});
         break;
     case WORKLOAD_IDLE:
         add_figure(figures,

@@ -17,6 +17,7 @@
 
 #define JOB_MAX_RECEIVERS 4
 #define JOB_MAX_BATCH 32
+#define JOB_MAX_IN_FLIGHT 8
 #define JOB_STEADY_STREAMS 100
 #define JOB_CHANNEL_CAPACITY 192
 
@@ -34,8 +35,12 @@ enum workload {
 struct job_plan {
     enum workload workload;
     struct message_shape shape;
-    int64_t interval_ns; /* Between messages; 0 sends each ping when the last has returned. */
-    int batch;           /* So many messages are offered in one call; 0 offers each alone. */
+    int64_t interval_ns;  /* Between messages; 0 sends each ping when the last has returned. */
+    int batch;            /* So many messages are offered in one call; 0 offers each alone. */
+    bool has_random_gaps; /* The interval is their mean. */
+    int in_flight;        /* Pings that may be unanswered at once, if that is more than one. */
+    bool times_first_lap; /* Times a new log's three terms, and then the term after them. */
+    bool spins;           /* A plays both ends of the round trip, and never offers its CPU. */
     int idle_streams;
     int adds;
     int receivers; /* More than one are reached as the destinations of one publication. */
@@ -69,7 +74,7 @@ struct bench_job {
     int64_t sent, sent_position;
     int64_t messages, bytes, elapsed_ns; /* Delivered after the warm-up. */
     struct histogram times;              /* Round trips, or the first adds. */
-    struct histogram last_times;         /* The last adds. */
+    struct histogram last_times; /* The last adds, or the round trips after the first lap. */
 };
 
 static inline void job_fail(struct bench_job *job, const struct error *err)

@@ -36,6 +36,8 @@ int link_add_poll(struct link_request *request, enum link_direction direction,
 
 bool link_is_connected(struct link_stream *stream, enum link_direction direction);
 
+int64_t link_term_length(struct link_stream *publication);
+
 /* Returns the new position, 0 when it is to be tried again, or -1 when it never will succeed. */
 int64_t link_offer(struct link_stream *publication, const uint8_t *data, size_t length);
 

@@ -63,6 +63,11 @@ bool link_is_connected(struct link_stream *stream, enum link_direction direction
                                          : skua_subscription_image_count((void *)stream) > 0;
 }
 
+int64_t link_term_length(struct link_stream *publication)
+{
+    return skua_publication_term_length((void *)publication);
+}
+
 int64_t link_offer(struct link_stream *publication, const uint8_t *data, size_t length)
 {
     int64_t result = skua_publication_offer((void *)publication, data, length);

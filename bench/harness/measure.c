@@ -3,6 +3,7 @@
 #include "common/driver_files.h"
 #include "common/interrupt.h"
 #include "common/timing.h"
+#include "harness/invoker.h"
 #include "harness/kernel.h"
 #include "harness/network.h"
 #include "harness/process.h"
@@ -18,6 +19,7 @@
 /* For setting up and draining, on top of the time that is measured. */
 #define PATIENCE_NS (15 * SECOND_NS)
 #define PATIENCE_PER_STREAM_NS (10 * MILLISECOND_NS)
+#define PATIENCE_FOR_A_LAP_NS (120 * SECOND_NS)
 
 /* The two drivers are taken over in turn, this many times in all. Gaps are watched for until
  * AFTERMATH_NS after each old process has gone. */
@@ -69,6 +71,12 @@ static void write_channels(const struct measurement *run, struct bench_job *job)
         memcpy(job->receive_channels[0], job->send_channel, JOB_CHANNEL_CAPACITY);
         return;
     }
+    if (run->row->veth) {
+        snprintf(job->send_channel, JOB_CHANNEL_CAPACITY,
+                 "aeron:udp?endpoint=" NETWORK_FAR_ADDRESS ":%d", run->port);
+        memcpy(job->receive_channels[0], job->send_channel, JOB_CHANNEL_CAPACITY);
+        return;
+    }
     char more[64] = "";
     if (job->plan.receivers > 1) {
         /* The sender waits for the slowest destination, so that every one gets every message. */
@@ -97,7 +105,8 @@ static void write_board(const struct measurement *run)
     job->warmup_ns = rig->warmup_ns;
     job->duration_ns = rig->duration_ns;
     job->deadline_ns = timing_now_ns() + rig->warmup_ns + rig->duration_ns + PATIENCE_NS +
-                       (row->plan.adds + row->plan.idle_streams) * PATIENCE_PER_STREAM_NS;
+                       (row->plan.adds + row->plan.idle_streams) * PATIENCE_PER_STREAM_NS +
+                       (row->plan.times_first_lap ? PATIENCE_FOR_A_LAP_NS : 0);
     for (enum side side = SIDE_A; side < SIDES; side++)
         snprintf(job->directory[side], sizeof job->directory[side], "%s",
                  rig->drivers[row->route == ROUTE_IPC ? SIDE_A : side].directory);
@@ -109,13 +118,20 @@ static void write_board(const struct measurement *run)
                                        .loss_percent = row->loss_percent};
 }
 
+static bool has_one_client(const struct row *row)
+{
+    return row->plan.workload == WORKLOAD_ADD || row->plan.spins;
+}
+
 static int start_client(struct measurement *run, enum side side, struct error *err)
 {
-    run->clients[side] = process_fork(run->rig->cpus[side], err);
+    run->clients[side] = process_fork(run->rig->cpus[run->row->plan.spins ? SIDE_B : side], err);
     if (run->clients[side] != 0)
         return run->clients[side] < 0 ? -1 : 0;
     if (run->row->route == ROUTE_KERNEL) {
         kernel_run(&run->board->job, &run->board->kernel, side);
+    } else if (run->row->invokes) {
+        invoker_run(&run->board->job, side, run->rig->drivers[side].properties_path);
     } else if (strcmp(run->client, BUILT_IN_CLIENT) == 0) {
         workload_run(&run->board->job, side);
     } else {
@@ -252,7 +268,7 @@ static int play(struct measurement *run, struct error *err)
     int64_t retransmitted_before = retransmitted_length(run->rig, err);
     if ((row->round_trip_ns > 0 && start_relay(run, err) < 0) ||
         start_client(run, SIDE_A, err) < 0 ||
-        (row->plan.workload != WORKLOAD_ADD && start_client(run, SIDE_B, err) < 0))
+        (!has_one_client(row) && start_client(run, SIDE_B, err) < 0))
         return -1;
     if (row->plan.workload == WORKLOAD_IDLE && time_idleness(run, err) < 0)
         return -1;
@@ -293,14 +309,17 @@ static int run_on_board(struct measurement *run, struct figures *figures, struct
     return rc;
 }
 
-static int prepare_drivers(struct rig *rig, const struct row *row, struct error *err)
+static int prepare_drivers(struct rig *rig, const struct row *row,
+                           const struct network_conditions *conditions, struct error *err)
 {
-    if (row->route == ROUTE_KERNEL || rig->tuned == row->untuned || (row->fresh && rig->used))
+    struct rig_setup setup = {.tuned = !row->untuned,
+                              .spins = row->plan.spins,
+                              .invoked = row->invokes,
+                              .far_namespace = row->veth ? &conditions->far_namespace : NULL};
+    /* A row that wants more of its drivers than tuning is a fresh one, so they never outlive it. */
+    if (row->route == ROUTE_KERNEL || rig->setup.tuned != setup.tuned || row->fresh)
         rig_stop(rig);
-    if (row->route != ROUTE_KERNEL && !rig->running && rig_start(rig, !row->untuned, err) < 0)
-        return -1;
-    rig->used = true;
-    return 0;
+    return row->route == ROUTE_KERNEL || rig->running ? 0 : rig_start(rig, setup, err);
 }
 
 /* A virtual machine's host takes back memory that lies free, and the next use of each page then
@@ -319,34 +338,44 @@ static void warm_memory(const struct row *row)
     close(file);
 }
 
+static int check_row(const struct rig *rig, const struct row *row, const char *client,
+                     struct error *err)
+{
+    bool needs_namespace = row->no_offload || row->multicast || row->veth ||
+                           (row->loss_percent > 0 && row->round_trip_ns == 0);
+    if (needs_namespace && !rig->isolated)
+        return error_set(
+            err, 0,
+            "this row changes the network or joins a group, so it needs a namespace of its own");
+    if (row->invokes && (rig->has_other_driver || strcmp(client, BUILT_IN_CLIENT) != 0))
+        return error_set(err, 0,
+                         "this row measures the driver and the client that are inside this "
+                         "program; leave out --driver, --far-driver and --client");
+    return 0;
+}
+
 int measure_row(struct rig *rig, const struct row *row, const char *client, struct figures *figures,
                 struct error *err)
 {
     struct measurement run = {
         .rig = rig, .row = row, .client = client, .port = FIRST_PORT + rig->next_port};
     rig->next_port = (rig->next_port + PORTS_PER_ROW) % PORT_RANGE;
-    struct network_conditions conditions = {.no_offload = row->no_offload,
+    struct network_conditions conditions = {.veth = row->veth,
+                                            .no_offload = row->no_offload,
                                             .loss_percent =
                                                 row->round_trip_ns > 0 ? 0 : row->loss_percent,
                                             .lossy_port = run.port};
-    if (!rig->isolated && (conditions.no_offload || conditions.loss_percent > 0 || row->multicast))
-        return error_set(
-            err, 0,
-            "this row changes the network or joins a group, so it needs a namespace of its own");
+    if (check_row(rig, row, client, err) < 0 || network_impose(&conditions, err) < 0)
+        return -1;
 
-    int rc = prepare_drivers(rig, row, err);
-    if (rc == 0)
-        rc = network_impose(&conditions, err);
+    int rc = prepare_drivers(rig, row, &conditions, err);
     if (rc == 0) {
         warm_memory(row);
-        rig_pause_driver(rig, SIDE_B,
-                         row->route == ROUTE_IPC || row->plan.workload == WORKLOAD_ADD);
+        rig_pause_driver(rig, SIDE_B, row->route == ROUTE_IPC || has_one_client(row));
         rc = run_on_board(&run, figures, err);
         rig_pause_driver(rig, SIDE_B, false);
-        if (network_lift(&conditions, err) < 0)
-            rc = -1;
     }
     if (rc < 0 || row->fresh)
         rig_stop(rig);
-    return rc;
+    return network_lift(&conditions, err) < 0 ? -1 : rc;
 }

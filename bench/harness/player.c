@@ -30,7 +30,10 @@ int player_idle(struct player *player)
 {
     if (player_tend(player, timing_now_ns()) < 0)
         return -1;
-    sched_yield();
+    if (player->run_driver)
+        player->run_driver(player->driver);
+    else if (!player->job->plan.spins)
+        sched_yield();
     return 0;
 }
 

@@ -15,6 +15,8 @@ struct player {
     struct bench_job *job;
     enum side side;
     struct link *link;
+    void (*run_driver)(void *driver); /* NULL unless this thread runs the driver too. */
+    void *driver;
     int64_t service_due_ns;
     struct error err;
 };
@@ -22,7 +24,7 @@ struct player {
 /* Keeps the client alive, and notices failure. Cheap unless that is due. */
 int player_tend(struct player *player, int64_t now_ns);
 
-/* For when there is nothing to do: lets the driver on this CPU run. */
+/* For when there is nothing to do: lets the driver run, unless it has a CPU of its own. */
 int player_idle(struct player *player);
 
 /* As player_idle, for when the driver's answer is awaited. */

@@ -3,6 +3,7 @@
 #include "common/driver_files.h"
 #include "common/interrupt.h"
 #include "common/timing.h"
+#include "harness/network.h"
 #include "harness/process.h"
 
 #include <errno.h>
@@ -15,9 +16,8 @@
 #define START_TIMEOUT_NS (30 * SECOND_NS)
 
 /* These are the fastest settings found for the stock C driver on this rig. Every driver gets the
- * same. */
+ * same, and an idle strategy. */
 static const char tuned_settings[] = "aeron.threading.mode=SHARED\n"
-                                     "aeron.shared.idle.strategy=yield\n"
                                      "aeron.socket.so_sndbuf=2m\n"
                                      "aeron.socket.so_rcvbuf=2m\n"
                                      "aeron.rcv.initial.window.length=2m\n"
@@ -25,17 +25,6 @@ static const char tuned_settings[] = "aeron.threading.mode=SHARED\n"
                                      "aeron.receiver.io.vector.capacity=16\n"
                                      "aeron.network.publication.max.messages.per.send=16\n"
                                      "aeron.retransmit.unicast.linger=200us\n";
-
-struct side_file {
-    char path[SCRATCH_PATH_CAPACITY + 32];
-};
-
-static struct side_file side_file(const struct rig_driver *driver, const char *extension)
-{
-    struct side_file file;
-    snprintf(file.path, sizeof file.path, "%s.%s", driver->directory, extension);
-    return file;
-}
 
 void rig_choose_cpus(struct rig *rig)
 {
@@ -52,14 +41,16 @@ void rig_choose_cpus(struct rig *rig)
 
 static int write_settings(const struct rig *rig, const struct rig_driver *driver, struct error *err)
 {
-    struct side_file properties = side_file(driver, "properties");
-    FILE *file = fopen(properties.path, "we");
+    FILE *file = fopen(driver->properties_path, "we");
     if (!file)
-        return error_set(err, errno, "cannot create %s", properties.path);
-    fprintf(file, "aeron.dir=%s\n%s", driver->directory, rig->tuned ? tuned_settings : "");
+        return error_set(err, errno, "cannot create %s", driver->properties_path);
+    fprintf(file, "aeron.dir=%s\n%s", driver->directory, rig->setup.tuned ? tuned_settings : "");
+    if (rig->setup.tuned)
+        fprintf(file, "aeron.shared.idle.strategy=%s\n", rig->setup.spins ? "spin" : "yield");
     for (size_t i = 0; i < rig->settings.count; i++)
         fprintf(file, "%s\n", rig->settings.items[i]);
-    return fclose(file) == 0 ? 0 : error_set(err, errno, "cannot write %s", properties.path);
+    return fclose(file) == 0 ? 0
+                             : error_set(err, errno, "cannot write %s", driver->properties_path);
 }
 
 static int spawn(struct rig *rig, enum side side, const char *flags, struct error *err)
@@ -69,19 +60,29 @@ static int spawn(struct rig *rig, enum side side, const char *flags, struct erro
     if (driver->child != 0)
         return driver->child < 0 ? -1 : 0;
 
+    if (side == SIDE_B && rig->setup.far_namespace &&
+        network_join(*rig->setup.far_namespace, err) < 0) {
+        fprintf(stderr, "%s\n", err->text);
+        _exit(EXIT_FAILURE);
+    }
     char *script;
-    if (!freopen(side_file(driver, "log").path, "a", stdout) || !freopen("/dev/null", "r", stdin) ||
+    if (!freopen(driver->log_path, "a", stdout) || !freopen("/dev/null", "r", stdin) ||
         dup2(STDOUT_FILENO, STDERR_FILENO) < 0 ||
         asprintf(&script, "exec %s %s \"$0\"", rig->commands[side], flags) < 0)
         _exit(EXIT_FAILURE);
-    process_exec((const char *[]){"sh", "-c", script, side_file(driver, "properties").path, NULL});
+    process_exec((const char *[]){"sh", "-c", script, driver->properties_path, NULL});
 }
 
 static int launch(struct rig *rig, enum side side, struct error *err)
 {
     struct rig_driver *driver = &rig->drivers[side];
     snprintf(driver->directory, sizeof driver->directory, "%s/%c", rig->scratch, "ab"[side]);
-    return write_settings(rig, driver, err) < 0 ? -1 : spawn(rig, side, "", err);
+    snprintf(driver->properties_path, sizeof driver->properties_path, "%s/%c.properties",
+             rig->scratch, "ab"[side]);
+    snprintf(driver->log_path, sizeof driver->log_path, "%s/%c.log", rig->scratch, "ab"[side]);
+    if (write_settings(rig, driver, err) < 0)
+        return -1;
+    return rig->setup.invoked ? 0 : spawn(rig, side, "", err);
 }
 
 int rig_begin_take_over(struct rig *rig, enum side side, struct error *err)
@@ -95,7 +96,7 @@ int rig_begin_take_over(struct rig *rig, enum side side, struct error *err)
 static void append_log(const struct rig_driver *driver, struct error *err)
 {
     char text[2048];
-    FILE *file = fopen(side_file(driver, "log").path, "re");
+    FILE *file = fopen(driver->log_path, "re");
     if (!file)
         return;
     fseek(file, -(long)sizeof text, SEEK_END);
@@ -145,17 +146,17 @@ static int await_driver(struct rig *rig, enum side side, struct error *err)
     return 0;
 }
 
-int rig_start(struct rig *rig, bool tuned, struct error *err)
+int rig_start(struct rig *rig, struct rig_setup setup, struct error *err)
 {
     if (scratch_create(rig->scratch, err) < 0)
         return -1;
     rig->running = true;
-    rig->tuned = tuned;
-    rig->used = false;
-    if (launch(rig, SIDE_A, err) < 0 || launch(rig, SIDE_B, err) < 0 ||
-        await_driver(rig, SIDE_A, err) < 0)
+    rig->setup = setup;
+    if (launch(rig, SIDE_A, err) < 0 || launch(rig, SIDE_B, err) < 0)
         return -1;
-    return await_driver(rig, SIDE_B, err);
+    if (setup.invoked)
+        return 0;
+    return await_driver(rig, SIDE_A, err) < 0 ? -1 : await_driver(rig, SIDE_B, err);
 }
 
 void rig_stop(struct rig *rig)

@@ -17,6 +17,8 @@ struct row {
     enum bench_route route;
     bool untuned; /* The drivers get no settings but their directory. */
     bool fresh;   /* Needs drivers that have done nothing yet, and leaves them unfit for reuse. */
+    bool invokes; /* Each client runs a driver of its own, in INVOKER mode. */
+    bool veth;    /* The drivers are in two namespaces, with a veth pair between them. */
     bool no_offload;
     bool multicast;
     int64_t log_length; /* How much of its logs it touches, if that is more than most rows do. */

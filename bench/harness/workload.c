@@ -72,12 +72,18 @@ static int play(struct player *player)
     return error_set(&player->err, 0, "unknown workload");
 }
 
-void workload_run(struct bench_job *job, enum side side)
+void workload_run_with_driver(struct bench_job *job, enum side side,
+                              void (*run_driver)(void *driver), void *driver)
 {
-    struct player player = {.job = job, .side = side};
+    struct player player = {.job = job, .side = side, .run_driver = run_driver, .driver = driver};
     player.link = link_open(job->directory[side], &player.err);
     if (!player.link || play(&player) < 0)
         job_fail(job, &player.err);
     if (player.link)
         link_close(player.link);
+}
+
+void workload_run(struct bench_job *job, enum side side)
+{
+    workload_run_with_driver(job, side, NULL, NULL);
 }

@@ -72,6 +72,49 @@ static void each_kind_of_row_gives_its_figures(void)
     assert_nothing_is_left();
 }
 
+static void batches_and_the_veth_pair_deliver(void)
+{
+    struct run *run = BENCH("--json", "--duration=300ms", "udp-32-batch", "ipc-32-batch",
+                            "udp-veth", "udp-veth-no-offload", "udp-32");
+    assert_status(run, 0);
+    for (int i = 0; i < 5; i++)
+        assert_true(run_number(run, format("rows.%d.million_messages_per_second", i)) >= 0);
+    assert_nothing_is_left();
+}
+
+static void the_veth_row_has_a_namespace_for_each_driver(void)
+{
+    struct run *run = BENCH("--driver=sh -c 'readlink /proc/self/ns/net >>/dev/shm/nets; "
+                            "exec \"$0\" \"$@\"' '" SKUA_BINARY_DIR "/skuad'",
+                            "udp-veth");
+    assert_status(run, 0);
+    assert_string_equal(run_output(RUN("sh", "-c", "sort -u /dev/shm/nets | wc -l")), "2\n");
+}
+
+static void each_kind_of_round_trip_gives_its_figures(void)
+{
+    struct run *run = BENCH("--json", "--set=aeron.term.buffer.length=64k", "rtt-in-flight",
+                            "rtt-spin", "rtt-invoker", "rtt-100k");
+    assert_status(run, 0);
+    for (int i = 0; i < 4; i++)
+        assert_true(run_number(run, format("rows.%d.p99_us", i)) > 0);
+
+    /* A driver that sleeps keeps its 4,096 round trips short on a loaded machine. */
+    run = BENCH("--json", "--set=aeron.term.buffer.length=64k",
+                "--set=aeron.shared.idle.strategy=backoff", "rtt-first-terms");
+    assert_status(run, 0);
+    assert_true(run_number(run, "rows.0.p99_us") > 0);
+    assert_true(run_number(run, "rows.0.later_p99_us") > 0);
+    assert_nothing_is_left();
+}
+
+static void the_invoker_row_is_never_credited_to_another_driver(void)
+{
+    struct run *run = BENCH("--driver=aeronmd", "rtt-invoker");
+    assert_status(run, 1);
+    assert_contains(run_errors(run), "leave out --driver");
+}
+
 static void the_lossy_rows_really_lose(void)
 {
     struct run *run = BENCH("--json", "--warmup=200ms", "udp-loss", "udp-far-loss");
@@ -133,15 +176,25 @@ static void an_interrupted_run_cleans_up(void)
 
 static void the_comparison_has_medians_ratios_and_a_chart(void)
 {
-    struct run *run =
-        RUN((SKUA_SOURCE_DIR "/bench/run"), SKUA_BINARY_DIR, "--svg=/dev/shm/chart.svg",
-            ("--load=" SKUA_SOURCE_DIR "/tests/tool/samples.json"));
+    struct run *run = RUN((SKUA_SOURCE_DIR "/bench/run"), SKUA_BINARY_DIR,
+                          "--svg=/dev/shm/chart.svg", "--summary=/dev/shm/summary.md",
+                          ("--load=" SKUA_SOURCE_DIR "/tests/tool/samples.json"));
     assert_status(run, 0);
     const char *table = run_output(RUN("sed", "s/  */ /g", run->output_path));
-    assert_contains(table, "| UDP 1376 B, MB/s | 2,000 | 300 | 400 | 5.00 | ≥ 5 | yes |");
-    assert_contains(table, "| Round trip, p50, µs | 27.0 | 30.0 | 40.0 | 0.90 | ≤ 0.8 | NO |");
+    assert_contains(table,
+                    "| UDP 1376 B, MB/s | both ends | 2,000 | 300 | 400 | 5.00 | ≥ 5 | yes |");
+    assert_contains(table,
+                    "| Round trip, p50, µs | both ends | 27.0 | 30.0 | 40.0 | 0.90 | ≤ 0.8 | NO |");
     /* The machine changed its pace within one turn of three, which must not decide the ratio. */
-    assert_contains(table, "| IPC 32 B, M/s | 11.0 | 20.0 | - | 1.10 | ≥ 1 | yes |");
+    assert_contains(table,
+                    "| IPC 32 B, M/s | the one driver | 11.0 | 20.0 | - | 1.10 | ≥ 1 | yes |");
+    assert_contains(table, "| IPC 32 B, batches, M/s | the one driver | 45.0 | 25.0 | - | 1.80 |");
+    assert_contains(table, "to the kernel's, p50, µs | 6.00 | 5.00 | 1.20 | ≤ 1.4 | yes |");
+    assert_contains(table, "to the fourth, p99, µs | 80.0 | 40.0 | 2.00 | ≤ 1.5 | NO |");
+    assert_true(strstr(table, "| IPC 32 B") < strstr(table, "lower is better"));
+    assert_true(strstr(table, "| Round trip") > strstr(table, "lower is better"));
+    assert_contains(run_output(RUN("sed", "s/  */ /g", "/dev/shm/summary.md")),
+                    "| UDP 1376 B | both ends | `libskua` | 2,000 MB/s | 5.00 |");
     assert_contains(file_read("/dev/shm/chart.svg"), "5.0 times, 2,000 MB/s");
 
     run = RUN("env", "-u", "AERON_JAR", "-u", "AERON_LIBRARY",
@@ -149,6 +202,22 @@ static void the_comparison_has_medians_ratios_and_a_chart(void)
               SKUA_BINARY_DIR, "--rounds=1", "--duration=0.05", "--warmup=0", "rtt");
     assert_status(run, 0);
     assert_contains(run_output(run), "Round trip, p99");
+}
+
+static void an_interrupted_comparison_reports_what_it_has(void)
+{
+    struct run *run =
+        run_start(NULL, (const char *[]){"env", "-u", "AERON_JAR", "-u", "AERON_LIBRARY",
+                                         ("AERONMD=" SKUA_BINARY_DIR "/skuad"),
+                                         (SKUA_SOURCE_DIR "/bench/run"), SKUA_BINARY_DIR,
+                                         "--rounds=1000", "--duration=0.05", "--warmup=0",
+                                         "--save=/dev/shm/run.json", "rtt", NULL});
+    AWAIT(strstr(run_errors(run), "aeronmd to aeronmd"));
+    assert_status(run_stop(run, SIGTERM), 0);
+    assert_contains(run_output(run), "Round trip, p99");
+    assert_contains(run_output(run), "cut short");
+    assert_contains(file_read("/dev/shm/run.json"), "p99_us");
+    assert_nothing_is_left();
 }
 
 static void the_demo_streams_over_both_media(void)
@@ -163,9 +232,13 @@ static void the_demo_streams_over_both_media(void)
 
 SYSTEM_MAIN(TEST(percentiles_are_within_a_percent),
             TEST(a_lost_repeated_cut_or_damaged_message_is_noticed),
-            TEST(each_kind_of_row_gives_its_figures), TEST(the_lossy_rows_really_lose),
-            TEST(the_take_over_row_replaces_both_drivers),
+            TEST(each_kind_of_row_gives_its_figures), TEST(batches_and_the_veth_pair_deliver),
+            TEST(the_veth_row_has_a_namespace_for_each_driver),
+            TEST(each_kind_of_round_trip_gives_its_figures),
+            TEST(the_invoker_row_is_never_credited_to_another_driver),
+            TEST(the_lossy_rows_really_lose), TEST(the_take_over_row_replaces_both_drivers),
             TEST(a_driver_that_fails_is_reported_with_its_words),
             TEST(a_row_fails_if_a_message_is_lost), TEST(an_interrupted_run_cleans_up),
             TEST(the_comparison_has_medians_ratios_and_a_chart),
+            TEST(an_interrupted_comparison_reports_what_it_has),
             TEST(the_demo_streams_over_both_media))

@@ -18,7 +18,7 @@ static void list_rows(const struct invocation *call)
     for (const struct row *row = bench_rows; row->name; row++) {
         json_array_append_new(rows, json_pack("{ssss}", "row", row->name, "summary", row->summary));
         if (!call->json)
-            printf("%-18s %s\n", row->name, row->summary);
+            printf("%-19s %s\n", row->name, row->summary);
     }
     if (call->json)
         output_json(json_pack("{so}", "rows", rows));
@@ -54,7 +54,7 @@ static json_t *describe_host(const struct invocation *call, const struct rig *ri
 static void print_figures(FILE *out, const struct row *row, const char *client,
                           const struct figures *figures)
 {
-    fprintf(out, "%-18s", row->name);
+    fprintf(out, "%-19s", row->name);
     for (size_t i = 0; i < figures->count; i++) {
         const struct figure *figure = &figures->items[i];
         int decimals = figure->value >= 100 ? 0 : figure->value >= 10 ? 1 : 2;
@@ -144,6 +144,7 @@ static enum status run(struct invocation *call)
     for (int i = 0; i < call->argc; i++)
         if (!row_find(call->argv[i]))
             cli_usage_error(call, "there is no row '%s'; --list has them all", call->argv[i]);
+    rig.has_other_driver = rig.commands[SIDE_A] || rig.commands[SIDE_B];
     if (!rig.commands[SIDE_A])
         rig.commands[SIDE_A] = neighbour_driver();
     if (!rig.commands[SIDE_B])
