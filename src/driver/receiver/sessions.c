@@ -3,6 +3,8 @@
 #include "base/bits.h"
 #include "base/memory.h"
 
+#define MOST_REMEMBERING 16384
+
 /* What an endpoint knows of one stream id. */
 struct stream_interest {
     int32_t id;
@@ -80,6 +82,13 @@ static void set_state(struct session *session, enum session_state state)
         list_append(&pending->requested, &session->request_node);
 }
 
+static void forget_past(struct session *session)
+{
+    if (session->past.position > 0)
+        list_remove(&session->table->pending->remembering, &session->past_node);
+    session->past.position = 0;
+}
+
 static void prune_stream(struct sessions *sessions, struct stream_interest *stream)
 {
     if (stream->subscription_count == 0 && stream->sessions.count == 0)
@@ -92,7 +101,10 @@ static void prune_session(struct session *session)
     bool has_interest = session->subscription_count > 0 || session->stream->subscription_count > 0;
     if (!has_interest && !counts_as_image(session->state))
         set_state(session, SESSION_UNKNOWN);
-    if (session->state != SESSION_UNKNOWN || session->subscription_count > 0 || session->image)
+    if (!has_interest)
+        forget_past(session);
+    if (session->state != SESSION_UNKNOWN || session->subscription_count > 0 || session->image ||
+        session->past.position > 0)
         return;
     list_remove(&session->stream->sessions, &session->stream_node);
     map_remove(&session->table->entries, session_key(session->id));
@@ -168,10 +180,25 @@ void sessions_expire_requests(struct pending_sessions *pending, int64_t time_ns)
     }
 }
 
-void session_on_image_ended(struct session *session, bool cools_down)
+static void remember(struct session *session, const struct past_image *past)
+{
+    struct list *remembering = &session->table->pending->remembering;
+    forget_past(session);
+    if (remembering->count == MOST_REMEMBERING) {
+        struct session *oldest = LIST_FIRST_OF(remembering, struct session, past_node);
+        forget_past(oldest);
+        prune(oldest);
+    }
+    session->past = *past;
+    if (past->position > 0)
+        list_append(remembering, &session->past_node);
+}
+
+void session_on_image_ended(struct session *session, const struct past_image *past, bool cools_down)
 {
     if (session->state != SESSION_ACTIVE)
         return;
+    remember(session, past);
     set_state(session, cools_down ? SESSION_BLOCKED : SESSION_UNKNOWN);
     prune(session);
 }
@@ -189,6 +216,7 @@ void sessions_free(struct sessions *sessions)
     void *value = NULL;
     for (size_t cursor = 0; (value = map_next(&sessions->entries, &cursor)) != NULL;) {
         set_state(value, SESSION_UNKNOWN);
+        forget_past(value);
         free(value);
     }
     for (size_t cursor = 0; (value = map_next(&sessions->streams, &cursor)) != NULL;)

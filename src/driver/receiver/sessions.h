@@ -5,11 +5,13 @@
  *   UNKNOWN --data--> REQUESTED --SETUP--> CREATING --ADD_IMAGE--> ACTIVE --end--> UNKNOWN
  *
  * A SETUP may also come unasked. An image that ends in silence leaves its session BLOCKED, until
- * the conductor ends that cool-down.
+ * the conductor ends that cool-down. A session that is still wanted remembers where its last image
+ * ended, so that an old SETUP does not start the stream again.
  *
  * Threads:   receiver only.
- * Ownership: embedded in its endpoint. An entry is freed as soon as it is UNKNOWN, has no image and
- *            is named by no subscription. The table never looks inside an image. */
+ * Ownership: embedded in its endpoint. An entry is freed as soon as it is UNKNOWN, has no image,
+ *            remembers none and is named by no subscription. The table never looks inside an
+ *            image. */
 #pragma once
 
 #include "base/address.h"
@@ -31,11 +33,20 @@ enum session_state {
     SESSION_BLOCKED, /* The session is cooling down, and its frames are ignored. */
 };
 
-/* The sessions of all endpoints that wait for an answer. Remote senders cause these, so their
- * number is bounded for the receiver as a whole. */
+/* The sessions of all endpoints that wait for an answer, or that remember an image. Remote senders
+ * cause these, so their number is bounded for the receiver as a whole. */
 struct pending_sessions {
     struct list requested; /* Oldest first. */
     size_t creating_count;
+    struct list remembering; /* Oldest first. */
+};
+
+/* What a session remembers of its last image. */
+struct past_image {
+    int64_t position; /* How far it had come; 0 if nothing is remembered. */
+    int32_t initial_term_id, term_length;
+    int64_t heard_ns;
+    int64_t doubted_ns; /* When a SETUP from before `position` was last met with a request, or 0. */
 };
 
 struct sessions {
@@ -57,6 +68,8 @@ struct session {
     int64_t requested_ns;
     struct address local;      /* The address that its SETUP was sent to; see struct origin. */
     uint32_t offered_features; /* The WIRE_FEATURE bits in that SETUP. */
+    struct past_image past;
+    struct list_node past_node;
 };
 
 static inline struct map_key session_key(struct session_id id)
@@ -100,7 +113,7 @@ struct session *sessions_enter(struct sessions *sessions, struct session_id id,
 void sessions_expire_requests(struct pending_sessions *pending, int64_t time_ns);
 
 /* The session's image has ended. It stays in the entry until session_on_image_closed. */
-void session_on_image_ended(struct session *session, bool cools_down);
+void session_on_image_ended(struct session *session, const struct past_image *past, bool cools_down);
 void session_on_image_closed(struct session *session);
 
 void sessions_free(struct sessions *sessions);

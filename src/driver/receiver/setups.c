@@ -5,8 +5,10 @@
 
 /* A sender is asked for one session's SETUP at most this often. */
 #define REQUEST_PERIOD_NS SECOND_NS
-/* For this long after a stream's end, a SETUP from before that end is taken for a delayed one. */
-#define BELATED_NS (100 * MILLISECOND_NS)
+/* For this long after a stream's end, any number of its SETUPs may still be on their way. */
+#define REORDERING_NS (100 * MILLISECOND_NS)
+/* SETUPs that come closer together are copies of one, made by the network or for several paths. */
+#define COPY_NS (5 * MILLISECOND_NS)
 
 void setups_init(struct setups *setups, struct receiver_agent *agent)
 {
@@ -40,24 +42,39 @@ static bool offers_extension(const struct config *config, const struct wire_setu
     return setup->extension.present && config->wire_extensions;
 }
 
-/* A SETUP that the network has held back until its stream is over would replay that stream. */
-static bool is_belated(const struct session *session, const struct wire_setup *setup,
-                       int64_t now_ns)
+static bool precedes(const struct wire_setup *setup, const struct past_image *past)
 {
-    const struct receiver_image *image = session ? session->image : NULL;
-    if (!image || !image->is_at_end || now_ns - image->heard_ns >= BELATED_NS)
-        return false;
-    const struct log *log = &image->rebuild.log;
-    return setup->initial_term_id == log->initial_term_id &&
-           log_position(log, setup->active_term_id, setup->term_offset) < image->rebuild.position;
+    int64_t term_count = wrapping_sub(setup->active_term_id, setup->initial_term_id);
+    return past->position > 0 && setup->initial_term_id == past->initial_term_id &&
+           setup->term_length == past->term_length &&
+           term_count * setup->term_length + setup->term_offset < past->position;
 }
 
-static bool awaits_setup(const struct sessions *sessions, const struct wire_setup *setup,
-                         int64_t now_ns)
+/* An ended image still says so in its status messages, and a new sender would take those to mean
+ * that its receiver is leaving. */
+static void silence_ended_image(const struct session *session)
 {
-    enum session_state state = sessions_state(sessions, session_of(setup));
-    return (state == SESSION_UNKNOWN || state == SESSION_REQUESTED) &&
-           !is_belated(sessions_find(sessions, session_of(setup)), setup, now_ns);
+    if (session->image)
+        session->image->feedback.is_silent = true;
+}
+
+/* A SETUP from before the end of the session's last image may be one that the network has held
+ * back, and a new image would then deliver the same messages again. It may also come from a sender
+ * that starts over. That sender repeats it, at once if it is asked to, so the second is believed. */
+static bool is_believed(struct receiver_agent *agent, const struct origin *origin,
+                        struct session *session, const struct wire_setup *setup)
+{
+    if (!session || !precedes(setup, &session->past))
+        return true;
+    struct past_image *past = &session->past;
+    if (past->doubted_ns == 0 || agent->now_ns - past->doubted_ns >= REQUEST_PERIOD_NS) {
+        past->doubted_ns = agent->now_ns;
+        origin_request_setup(agent, origin, session->id);
+    }
+    if (agent->now_ns - past->heard_ns < REORDERING_NS)
+        return false;
+    silence_ended_image(session);
+    return agent->now_ns - past->doubted_ns >= COPY_NS;
 }
 
 static struct image_request request_of(const struct config *config, const struct origin *origin,
@@ -99,10 +116,7 @@ static void ask_for_image(struct receiver_agent *agent, const struct origin *ori
                                              SESSION_CREATING, agent->now_ns);
     session->local = *origin->local;
     session->offered_features = setup->extension.features;
-    /* An ended image still says so in its status messages, and the new sender would take those to
-     * mean that its receiver is leaving. */
-    if (session->image)
-        session->image->feedback.is_silent = true;
+    silence_ended_image(session);
     receiver_tell(agent, &(struct conductor_mail){
                              .kind = CONDUCTOR_IMAGE_WANTED,
                              .id = transport->endpoint->link->id,
@@ -125,7 +139,9 @@ void setups_on_setup(struct setups *setups, const struct origin *origin,
         refuse_unwanted(&setups->refusals, &refusal);
         return;
     }
-    if (!awaits_setup(sessions, &setup->frame, setups->agent->now_ns))
+    enum session_state state = sessions_state(sessions, id);
+    if ((state != SESSION_UNKNOWN && state != SESSION_REQUESTED) ||
+        !is_believed(setups->agent, origin, sessions_find(sessions, id), &setup->frame))
         return;
     if (sessions_image_count(sessions, id.stream_id) >= config->stream_session_limit) {
         refuse_at_session_limit(&setups->refusals, &refusal);

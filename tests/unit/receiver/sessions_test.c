@@ -140,6 +140,41 @@ static void set_up_that_its_own_stream_has_overtaken_makes_no_second_image(void 
     assert_true(setup_is_taken(f, FIXTURE_SESSION));
 }
 
+/* Checks that lone SETUPs are passed over, with any copies, and that a repeated one is taken. */
+static void assert_only_a_repeated_set_up_is_taken(struct receiver_fixture *f)
+{
+    for (int i = 0; i < 2; i++) {
+        fixture_advance(f, 2 * SECOND_NS);
+        fixture_replies(f);
+        assert_false(setup_is_taken(f, FIXTURE_SESSION));
+        assert_false(setup_is_taken(f, FIXTURE_SESSION));
+        assert_int_equal(fixture_replies(f).setup_requests, 1);
+    }
+    fixture_advance(f, 10 * MILLISECOND_NS);
+    assert_true(setup_is_taken(f, FIXTURE_SESSION));
+}
+
+static void set_up_that_outlasts_its_image_makes_no_second_one(void **state)
+{
+    struct receiver_fixture *f = *state;
+    fixture_connect(f);
+    fixture_send_frames(f, 0, FIXTURE_FRAME);
+    fixture_send_heartbeat(f, FIXTURE_FRAME, WIRE_DATA_EOS);
+    command(f, RECEIVER_REMOVE_IMAGE, false);
+    assert_only_a_repeated_set_up_is_taken(f);
+}
+
+static void old_set_up_does_not_replay_a_stream_that_has_timed_out(void **state)
+{
+    struct receiver_fixture *f = *state;
+    fixture_connect(f);
+    fixture_send_frames(f, 0, FIXTURE_FRAME);
+    fixture_advance(f, f->config.image_liveness_timeout_ns);
+    command(f, RECEIVER_REMOVE_IMAGE, false);
+    command(f, RECEIVER_FORGET_SESSION, true);
+    assert_only_a_repeated_set_up_is_taken(f);
+}
+
 static void silent_session_cools_down_until_it_is_forgotten(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -279,6 +314,8 @@ int main(void)
         FIXTURE_TEST(sender_is_told_of_the_session_limit),
         FIXTURE_TEST(session_returns_at_once_after_a_clean_end),
         FIXTURE_TEST(set_up_that_its_own_stream_has_overtaken_makes_no_second_image),
+        FIXTURE_TEST(set_up_that_outlasts_its_image_makes_no_second_one),
+        FIXTURE_TEST(old_set_up_does_not_replay_a_stream_that_has_timed_out),
         FIXTURE_TEST(silent_session_cools_down_until_it_is_forgotten),
         FIXTURE_TEST(revocation_ends_the_stream_despite_a_gap),
         FIXTURE_TEST(rejected_image_sends_errors_and_stores_nothing),

@@ -20,8 +20,12 @@ void progress_finish(struct receiver_image *image, bool cools_down)
     image->has_ended = true;
     image->feedback.is_silent |= cools_down;
     progress_cancel_repair(image);
+    struct past_image past = {.position = image->rebuild.position,
+                              .initial_term_id = image->link->log.initial_term_id,
+                              .term_length = image->link->log.term_length,
+                              .heard_ns = image->heard_ns};
     if (image->session)
-        session_on_image_ended(image->session, cools_down);
+        session_on_image_ended(image->session, &past, cools_down);
     status_send(image);
 }
 
