@@ -1,6 +1,7 @@
 #include "tap/follower.h"
 
 #include "base/bits.h"
+#include "driver/takeover/journal/layout.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -34,14 +35,35 @@ static int64_t front_position(const struct follower *follower)
     return align_down(clamp_i64(front, 0, log_max_position(&follower->log)), FRAME_ALIGNMENT);
 }
 
-/* The driver has zeroed nothing from here on. Consumers that the follower does not know of can
- * only hold the driver further back. */
-static int64_t intact_position(const struct follower *follower)
+/* Consumers that the follower does not know of can only hold the driver further back. */
+static int64_t slowest_position(const struct follower *follower)
 {
     int64_t slowest = front_position(follower);
     ARRAY_EACH (const struct watched_counter, consumer, &follower->consumers)
         slowest = min_i64(slowest, value_of(follower, consumer, slowest));
-    return slowest - follower->retention;
+    return slowest;
+}
+
+/* How far a Skua has said that it zeroes the log, or gives its storage back. */
+static int64_t erased_position(const struct follower *follower)
+{
+    const struct watched_counter *first = &follower->first;
+    if (!counters_has_id(follower->counters, first->id))
+        return 0;
+    const struct durable_positions *positions = durable_positions_in(follower->counters, first->id);
+    int64_t position = counter_get(&positions->backed_from);
+    if (follower->kind != STREAM_RECEIVE)
+        position = max_i64(position, counter_get(&positions->cleaning_position));
+    return counters_is(follower->counters, first->id, first->type_id, first->registration_id)
+               ? position
+               : 0;
+}
+
+static bool is_intact(const struct follower *follower)
+{
+    return follower->position >= slowest_position(follower) - follower->retention &&
+           follower->position >= erased_position(follower) &&
+           !os_guard_tripped(follower->file.guard);
 }
 
 void follower_update(struct follower *follower, const struct stream_entry *stream)
@@ -75,26 +97,44 @@ static int64_t first_position(const struct follower *follower, const struct stre
     return align_down(max_i64(first, 0), FRAME_ALIGNMENT);
 }
 
+/* Maps the log, in place of any earlier mapping. Returns as follower_open does. */
+static int map_log(struct follower *follower)
+{
+    char name[64];
+    struct viewed_file file;
+    struct log log;
+    struct error ignored;
+    snprintf(name, sizeof name, "%s/%jd" LOG_FILE_SUFFIX,
+             log_folder(follower->kind == STREAM_RECEIVE), (intmax_t)follower->registration_id);
+    if (driver_files_view(follower->directory, name, &file, &ignored) < 0)
+        return ignored.os_errno == ENOENT ? FOLLOWER_GONE : -1;
+    if (log_attach(&log, file.mapping.bytes, (int64_t)file.mapping.length, &ignored) < 0) {
+        viewed_file_close(&file);
+        return -1;
+    }
+    viewed_file_close(&follower->file);
+    follower->file = file;
+    follower->log = log;
+    return 0;
+}
+
 int follower_open(struct follower *follower, const struct driver_files *files,
                   const struct snapshot *snapshot, const struct stream_entry *stream, bool is_new)
 {
     *follower = (struct follower){.registration_id = stream->registration_id,
                                   .kind = stream->kind,
                                   .counters = &files->cnc.counters,
+                                  .directory = files->path,
                                   .gate.id = COUNTER_NONE,
+                                  .first.id = COUNTER_NONE,
                                   .message_position = ABSENT};
-    char name[64];
-    struct error ignored;
-    snprintf(name, sizeof name, "%s/%jd.logbuffer",
-             stream->kind == STREAM_RECEIVE ? "images" : "publications",
-             (intmax_t)stream->registration_id);
-    const struct os_mapping *mapping = &follower->file.mapping;
-    if (driver_files_view(files->path, name, &follower->file, &ignored) < 0)
-        return ignored.os_errno == ENOENT ? FOLLOWER_GONE : -1;
-    if (log_attach(&follower->log, mapping->bytes, (int64_t)mapping->length, &ignored) < 0) {
-        follower_close(follower);
-        return -1;
-    }
+    int rc = map_log(follower);
+    if (rc != 0)
+        return rc;
+    if (snapshot->driver.is_skua)
+        follower->first =
+            watch(follower, stream->kind == STREAM_RECEIVE ? COUNTER_TYPE_RECEIVER_HWM
+                                                           : COUNTER_TYPE_PUBLISHER_POSITION);
     if (stream->kind == STREAM_RECEIVE)
         follower->gate = watch(follower, COUNTER_TYPE_RECEIVER_POSITION);
     int32_t term_length = follower->log.term_length;
@@ -132,6 +172,9 @@ enum step { STEP_NONE, STEP_MOVED, STEP_MESSAGE };
 /* Gives up on what the driver may have zeroed. Only the front is sure to be a frame's boundary. */
 static enum step skip_to_front(struct follower *follower)
 {
+    /* A page that could not be read has turned into zeroes for good, in this mapping alone. */
+    if (os_guard_tripped(follower->file.guard))
+        map_log(follower);
     int64_t front = front_position(follower);
     if (front <= follower->position)
         return STEP_NONE;
@@ -144,11 +187,14 @@ static enum step skip_to_front(struct follower *follower)
 static enum step take_frame(struct follower *follower)
 {
     int64_t position = follower->position;
+    /* Reading what has been given back would take storage for it again. */
+    if (position < erased_position(follower))
+        return skip_to_front(follower);
     struct frame header, again;
     int32_t length = read_header(follower, &header);
     if (length == 0) {
         /* A frame that a publisher has yet to commit cannot have been passed by any consumer. */
-        bool is_pending = position >= intact_position(follower) + follower->retention;
+        bool is_pending = position >= slowest_position(follower) && is_intact(follower);
         return is_pending || read_header(follower, &header) != 0 ? STEP_NONE
                                                                  : skip_to_front(follower);
     }
@@ -166,7 +212,7 @@ static enum step take_frame(struct follower *follower)
     /* The fence keeps the copy ahead of the checks that vouch for it. The header is checked too,
      * for the moment in which the driver has cut a consumer off and the follower does not know. */
     atomic_thread_fence(memory_order_acquire);
-    if (position < intact_position(follower) || read_header(follower, &again) != length)
+    if (!is_intact(follower) || read_header(follower, &again) != length)
         return skip_to_front(follower);
     follower->position += frame_align(length);
     if (!is_data && follower->reported_position == position)

@@ -1,12 +1,13 @@
 /* follower.h: reads a stream's messages out of its log, without being one of its subscribers.
  *
  * The log is mapped read-only and the driver knows nothing of the follower, so nothing ever waits
- * for it. The price is that the driver may zero a message before the follower has copied it. A
- * driver zeroes only what lies some way behind the slowest consumer, so after each copy the
- * follower checks that the message is still ahead of that, and otherwise counts it as missed.
+ * for it. The price is that the driver may zero a message before the follower has copied it. Any
+ * driver zeroes only what lies some way behind the slowest consumer. A Skua that is short of
+ * storage comes closer, but says so first. After each copy the follower checks that the message is
+ * still ahead of both, and otherwise counts it as missed.
  *
  * Threads:   one.
- * Ownership: owns its mapping of the log; borrows the counters. */
+ * Ownership: owns its mapping of the log; borrows the counters and the directory's path. */
 #pragma once
 
 #include "model/snapshot.h"
@@ -22,10 +23,12 @@ struct watched_counter {
 struct follower {
     int64_t registration_id;
     enum stream_kind kind;
+    const char *directory;
     struct viewed_file file;
     struct log log;
     const struct counters *counters;
-    struct watched_counter gate; /* Of an image: how far it is complete. Else its id is none. */
+    struct watched_counter gate;  /* Of an image: how far it is complete. Else its id is none. */
+    struct watched_counter first; /* It has a Skua's durable positions. Else its id is none. */
     ARRAY(struct watched_counter) consumers;
     int64_t retention; /* What the driver leaves unzeroed behind the slowest consumer. */
 

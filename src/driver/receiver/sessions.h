@@ -113,7 +113,8 @@ struct session *sessions_enter(struct sessions *sessions, struct session_id id,
 void sessions_expire_requests(struct pending_sessions *pending, int64_t time_ns);
 
 /* The session's image has ended. It stays in the entry until session_on_image_closed. */
-void session_on_image_ended(struct session *session, const struct past_image *past, bool cools_down);
+void session_on_image_ended(struct session *session, const struct past_image *past,
+                            bool cools_down);
 void session_on_image_closed(struct session *session);
 
 void sessions_free(struct sessions *sessions);

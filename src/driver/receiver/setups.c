@@ -60,7 +60,8 @@ static void silence_ended_image(const struct session *session)
 
 /* A SETUP from before the end of the session's last image may be one that the network has held
  * back, and a new image would then deliver the same messages again. It may also come from a sender
- * that starts over. That sender repeats it, at once if it is asked to, so the second is believed. */
+ * that starts over. That sender repeats it, at once if it is asked to, so the second is believed.
+ */
 static bool is_believed(struct receiver_agent *agent, const struct origin *origin,
                         struct session *session, const struct wire_setup *setup)
 {

@@ -214,6 +214,7 @@ static int create_counters(struct conductor *c, struct plan *plan, struct error 
     struct durable_positions *positions =
         durable_positions_in(&c->cnc->counters, record->counter_ids[PUBLICATION_POSITION]);
     counter_set(&positions->clean_position, start);
+    counter_set(&positions->cleaning_position, start);
     counter_set(&positions->consumed_position, start);
     return 0;
 }

@@ -41,8 +41,11 @@ static bool clean(struct conductor *c, struct publication *publication, int64_t 
     int64_t least = min_i64(LEAST_CLEANING, source->log.term_length / 8);
     if (target - position < least)
         return false;
-    int64_t most = c->config->capacities.cleaning_length;
-    position = log_clean(&source->log, position, min_i64(target, position + most));
+    int64_t end = min_i64(target, position + c->config->capacities.cleaning_length);
+    /* The fence keeps this store ahead of the zeroes, even of those that bypass the cache. */
+    counter_set(&source->positions->cleaning_position, end);
+    atomic_thread_fence(memory_order_seq_cst);
+    position = log_clean(&source->log, position, end);
     counter_set(&source->positions->clean_position, position);
     c->work++;
     return target - position >= least;

@@ -271,6 +271,11 @@ struct durable_positions {
     /* The position up to which storage has been given back, plus 1. That position is behind
      * `backed_from` while a worker is still giving storage back. The first release left this 0. */
     _Atomic int64_t punched_mark;
+
+    /* A publication's: how far the zeroing that was begun last goes. It is stored before any byte
+     * is zeroed, so that a tap can tell whether its copy is sound. The first two releases did not
+     * write it, and no driver reads it. */
+    _Atomic int64_t cleaning_position;
 };
 
 #define DURABLE_POSITIONS_OFFSET 64

@@ -211,12 +211,13 @@ FIELD(reader_record, state, 20);
 SIZE(request_record, 8);
 FIELD(request_record, type, 0);
 
-SIZE(durable_positions, 40);
+SIZE(durable_positions, 48);
 FIELD(durable_positions, clean_position, 0);
 FIELD(durable_positions, backed_from, 8);
 FIELD(durable_positions, backed_to, 16);
 FIELD(durable_positions, consumed_position, 24);
 FIELD(durable_positions, punched_mark, 32);
+FIELD(durable_positions, cleaning_position, 40);
 
 SIZE(journal_header, 24);
 FIELD(journal_header, magic, 0);
