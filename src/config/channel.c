@@ -220,10 +220,6 @@ int channel_check_sealing(const struct channel *channel, enum security_mode mode
             err, 0,
             "ats=true needs a driver that seals everything; give it skua.security.key and "
             "skua.security.peers, with skua.security.mode=require");
-    /* A Cluster publishes to URIs that remote clients supply, so no URI may turn sealing off. */
-    if (channel->sealed.set && !channel->sealed.value && mode >= SECURITY_SEND)
-        return error_set(
-            err, 0, "ats=false cannot be had, since this driver seals every channel; remove it");
     if (mode != SECURITY_OFF && channel->media == MEDIA_UDP &&
         channel->mtu_length.value > CONFIG_MAX_SEALED_MTU)
         return error_set(err, 0, "mtu=%d leaves no room for sealing; the most is %d",

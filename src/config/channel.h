@@ -71,7 +71,7 @@ struct channel {
     struct host_port control;
     struct interface_spec interface;
     enum control_mode control_mode;
-    /* `ats`. It changes nothing, and is refused if the driver's sealing differs. */
+    /* `ats`. It changes nothing, and is refused if the channel's sealing differs. */
     struct optional_bool sealed;
     struct optional_int32 ttl; /* Unset if the URI says 0, which asks for the default. */
 
@@ -135,7 +135,7 @@ int channel_parse(const char *text, size_t length, enum channel_side side,
 int channel_check_lengths(const struct channel *channel, int32_t term_length, int32_t mtu_length,
                           struct error *err);
 
-/* Checks `ats` and `mtu` against the driver's mode of sealing. */
+/* Checks `ats=true` and `mtu` against the driver's mode of sealing. */
 int channel_check_sealing(const struct channel *channel, enum security_mode mode,
                           struct error *err);
 

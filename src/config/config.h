@@ -191,6 +191,8 @@ struct config {
 
     /* Sealing. */
     const char *security_key, *security_peers; /* The paths of two files. */
+    const char *security_plain_endpoints;      /* See config_lists_as_plain. */
+    const char *socket_layer;                  /* It is only checked. */
     bool security_openssl_only;
     enum security_mode security_mode; /* Unless it is set, a key makes it SECURITY_REQUIRE. */
 
@@ -318,3 +320,8 @@ void config_print(const struct config *config, config_line_fn *print, void *cont
 
 /* Lists every setting with its default and meaning, for --help. */
 void config_print_help(config_line_fn *print, void *context);
+
+struct address;
+
+/* Whether skua.security.plain.endpoints has that address and port. */
+bool config_lists_as_plain(const struct config *config, const struct address *address);

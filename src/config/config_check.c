@@ -1,6 +1,7 @@
 /* Checks the settings against each other. */
 #include "base/bits.h"
 #include "config/config_private.h"
+#include "config/host_port.h"
 #include "protocol/galois.h"
 
 #define MAX_BOOTSTRAP_NEIGHBORS 20
@@ -165,6 +166,59 @@ static int check_security(const struct config *config, struct error *err)
     return 0;
 }
 
+/* The value `sealed` exists for the sake of drivers that would ignore the settings of sealing. They
+ * know this setting, take the value for a plug-in that they cannot load, and so do not start. */
+static int check_socket_layer(const struct config *config, struct error *err)
+{
+    struct chars layer = chars_trim(chars_of(config->socket_layer));
+    if (choice_find(socket_layer_choices, layer))
+        return 0;
+    if (!chars_is_any_case(layer, "sealed"))
+        return config_refuse(config, &config->socket_layer, err,
+                             "Skua cannot load Aeron's plug-ins; give default or sealed");
+    if (config->security_mode < SECURITY_SEND)
+        return config_refuse(config, &config->socket_layer, err,
+                             "this driver would send plain text; give it skua.security.key and "
+                             "skua.security.peers in the mode send or require, or remove this");
+    return 0;
+}
+
+/* Takes the next entry from a list of plain endpoints, and is empty at the end of the list. */
+static struct chars take_plain_endpoint(const char **rest)
+{
+    static const char separators[] = " \t,;";
+    *rest += strspn(*rest, separators);
+    struct chars entry = {*rest, strcspn(*rest, separators)};
+    *rest += entry.length;
+    return entry;
+}
+
+static int check_plain_endpoints(const struct config *config, struct error *err)
+{
+    const char *rest = config->security_plain_endpoints;
+    struct host_port listed;
+    for (struct chars entry; (entry = take_plain_endpoint(&rest)).length > 0;) {
+        if (host_port_read(entry, &listed) || !listed.literal)
+            return config_refuse(config, &config->security_plain_endpoints, err,
+                                 "%.*s is not a numeric address with a port, as in 10.0.0.7:4000 "
+                                 "or [fd00::7]:4000; a name will not do, since the network could "
+                                 "change what it stands for",
+                                 CHARS_QUOTE(entry));
+    }
+    return 0;
+}
+
+bool config_lists_as_plain(const struct config *config, const struct address *address)
+{
+    const char *rest = config->security_plain_endpoints;
+    struct host_port listed;
+    for (struct chars entry; (entry = take_plain_endpoint(&rest)).length > 0;) {
+        if (!host_port_read(entry, &listed) && address_equal(&listed.address, address))
+            return true;
+    }
+    return false;
+}
+
 static int check_parity(const struct config *config, struct error *err)
 {
     if (config->sends_parity && !galois_is_available())
@@ -180,7 +234,8 @@ int config_check(const struct config *config, struct error *err)
 {
     if (check_timeouts(config, err) < 0 || check_cnc_length(config, err) < 0 ||
         check_sockets(config, err) < 0 || check_resolver(config, err) < 0 ||
-        check_parity(config, err) < 0 || check_security(config, err) < 0)
+        check_parity(config, err) < 0 || check_security(config, err) < 0 ||
+        check_socket_layer(config, err) < 0 || check_plain_endpoints(config, err) < 0)
         return -1;
     warn_of_unused_cpus(config);
     if (config->reserved_session_id_low > config->reserved_session_id_high)

@@ -262,6 +262,10 @@ const struct setting settings[] = {
          "The file that lists the drivers that this one trusts."),
     CHOICE("skua.security.mode", security_mode, "off", security_mode_choices,
            "What is sealed. With a key it is require unless set; the others serve a migration."),
+    TEXT("skua.security.plain.endpoints", security_plain_endpoints, "",
+         "The numeric address:port of each channel that is never sealed, with commas between."),
+    TEXT("aeron.udp.channel.transport.bindings.media", socket_layer, "default",
+         "With the value sealed, only a driver that seals starts: not aeronmd, nor an older Skua."),
     BOOL("skua.security.openssl.only", security_openssl_only, "false",
          "Seal with OpenSSL even if the driver was built with ipsec-mb, which is faster."),
 
@@ -364,8 +368,6 @@ const struct setting settings[] = {
     REFUSED("aeron.driver.dynamic.libraries", NO_PLUG_INS),
     REFUSED("aeron.agent.on.start.function", NO_PLUG_INS),
     REFUSED("aeron.udp.channel.outgoing.interceptors", NO_PLUG_INS),
-    REFUSED("aeron.udp.channel.transport.bindings.media", NO_PLUG_INS,
-            .choices = socket_layer_choices),
     REFUSED("aeron.conductor.udp.channel.transport.bindings.media", NO_PLUG_INS,
             .choices = socket_layer_choices),
 };

@@ -38,6 +38,7 @@ struct send_endpoint_link {
     int control_socket;         /* The data socket again, except on multicast. */
     bool connected;             /* The data socket is connected to `destination`. */
     bool named;                 /* Ask for a new look-up when the destination falls silent. */
+    bool is_plain;              /* The operator has exempted it from sealing. */
     struct address destination; /* Unicast and multicast, as of the ADD. */
     int32_t ttl;
     int32_t timestamp_offset;
@@ -122,8 +123,9 @@ struct transport_link {
     const char *uri;
     int socket;
     bool multicast;
-    bool solicit; /* It has `control=`: send the zero-id set-up request every second. */
-    bool named;   /* Ask for a new look-up of `control` when nothing arrives. */
+    bool solicit;  /* It has `control=`: send the zero-id set-up request every second. */
+    bool named;    /* Ask for a new look-up of `control` when nothing arrives. */
+    bool is_plain; /* The operator has exempted it from sealing. */
     /* Where control frames go, as of the ADD: the control group, or `control=`. With ADDRESS_NONE
      * they go to the source of each stream. */
     struct address control;

@@ -61,17 +61,31 @@ void net_close(struct net *net)
     free(net);
 }
 
+static struct port *open_udp(struct net *net, int send_socket, int receive_socket)
+{
+    return udp_port_open(&(struct udp_port_params){.send_socket = send_socket,
+                                                   .receive_socket = receive_socket,
+                                                   .may_segment = net->may_segment,
+                                                   .slots = net->slots,
+                                                   .slot_count = net->slot_count});
+}
+
 /* The trace is outermost, so that it shows deliberate loss as it would show the network's: such a
- * datagram is sent, and never received. Sealing is innermost, since both of the others read
- * frames, and so that no secret reaches the trace. */
+ * datagram is sent, and never received. Sealing lies below both, since they read frames, and so
+ * that no secret reaches the trace. */
+static struct port *add_loss_and_trace(struct net *net, struct port *port)
+{
+    return traced_port_wrap(lossy_port_wrap(port, &net->losses), net->trace);
+}
+
 struct port *net_open_port(struct net *net, int send_socket, int receive_socket,
                            const struct port_channel *channel)
 {
-    struct port *udp = udp_port_open(&(struct udp_port_params){.send_socket = send_socket,
-                                                               .receive_socket = receive_socket,
-                                                               .may_segment = net->may_segment,
-                                                               .slots = net->slots,
-                                                               .slot_count = net->slot_count});
-    struct port *sealed = sealed_port_wrap(udp, net->sealer, channel);
-    return traced_port_wrap(lossy_port_wrap(sealed, &net->losses), net->trace);
+    struct port *udp = open_udp(net, send_socket, receive_socket);
+    return add_loss_and_trace(net, sealed_port_wrap(udp, net->sealer, channel));
+}
+
+struct port *net_open_plain_port(struct net *net, int send_socket, int receive_socket)
+{
+    return add_loss_and_trace(net, open_udp(net, send_socket, receive_socket));
 }

@@ -35,3 +35,6 @@ void net_close(struct net *net);
 /* The two sockets are the same one, except where a multicast sender hears its control group. */
 struct port *net_open_port(struct net *net, int send_socket, int receive_socket,
                            const struct port_channel *channel);
+
+/* The same, but never sealed. */
+struct port *net_open_plain_port(struct net *net, int send_socket, int receive_socket);

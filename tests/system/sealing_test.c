@@ -110,6 +110,53 @@ static void a_successor_goes_back_to_plain_text_only_if_told_to(void)
     assert_flows(pair);
 }
 
+#define PLAIN_ENDPOINTS                                                            \
+    "skua.security.plain.endpoints=127.0.0.1:4050, 127.0.0.1:4051,127.0.0.1:4010 " \
+    "239.1.1.1:4020"
+
+static void assert_publication_is_refused(struct skuad *driver, const char *uri, const char *part)
+{
+    struct skua_publication *publication = NULL;
+    driver->errors_expected = true;
+    assert_refused(skua_publication_add(driver->client, uri, 9, 0, &publication), 11, part);
+}
+
+static void listed_endpoints_reach_a_driver_that_does_not_seal(void)
+{
+    make_keys();
+    struct skuad *a = SKUAD(A, PLAIN_ENDPOINTS), *b = SKUAD(B), *plain = SKUAD(NULL);
+    const char *const path = "aeron:udp?endpoint=127.0.0.1:4051";
+    struct pair merged = {publish(plain, path, 2),
+                          subscribe(a, "aeron:udp?control-mode=manual", 2)};
+    assert_ok(skua_subscription_add_destination(merged.reader->subscription, path, 0, NULL));
+    struct pair pairs[] = {pair_start(a, plain, "aeron:udp?endpoint=127.0.0.1:4050|ats=false", 1),
+                           merged, pair_start(a, plain, DYNAMIC, 3), pair_start(plain, a, GROUP, 4),
+                           pair_start(a, b, UDP "|ats=true", 5)};
+    assert_all_flow(pairs, COUNT_OF(pairs));
+    skuad_replace(a, LIVE, TAKE_OVER(a, A, PLAIN_ENDPOINTS));
+    assert_all_flow(pairs, COUNT_OF(pairs));
+}
+
+static void no_uri_takes_plain_text_beyond_the_listed_endpoints(void)
+{
+    make_keys();
+    struct skuad *a = SKUAD(A, PLAIN_ENDPOINTS);
+    assert_publication_is_refused(a, "aeron:udp?endpoint=127.0.0.1:4050|ats=true", "lists this");
+    assert_publication_is_refused(a, "aeron:udp?endpoint=localhost:4050|ats=false", "numeric");
+    assert_publication_is_refused(a, UDP "|control=127.0.0.1:4010|ats=false", "numeric");
+    publish(a, "aeron:udp?endpoint=127.0.0.1:4050|tags=7", 1);
+    assert_publication_is_refused(a, "aeron:udp?tags=7|ats=true", "lists this");
+    assert_publication_is_refused(a, "aeron:udp?endpoint=localhost:4050|tags=7", "only one of two");
+
+    struct writer *manual = publish(a, "aeron:udp?control-mode=manual", 2);
+    assert_refused(skua_publication_add_destination(
+                       manual->publication, "aeron:udp?endpoint=127.0.0.1:4051|ats=false", 0, NULL),
+                   11, "seals every channel");
+    assert_contains(skuad_fail_to_start(&(struct skuad_options){
+                        .settings = {B, "skua.security.plain.endpoints=feed:4050"}}),
+                    "feed:4050 is not a numeric address");
+}
+
 static void names_spread_by_sealed_gossip(void)
 {
     make_keys();
@@ -204,6 +251,8 @@ SYSTEM_MAIN(TEST(each_shape_survives_take_overs_and_kills_of_either_end),
             TEST(a_response_stream_stays_tied_to_its_peer_through_a_take_over),
             TEST(a_live_site_moves_to_sealing_one_driver_at_a_time),
             TEST(a_successor_goes_back_to_plain_text_only_if_told_to),
+            TEST(listed_endpoints_reach_a_driver_that_does_not_seal),
+            TEST(no_uri_takes_plain_text_beyond_the_listed_endpoints),
             TEST(names_spread_by_sealed_gossip),
             TEST(a_stranger_in_plain_text_gets_no_image_and_no_answer),
             TEST(a_strangers_flood_draws_no_reply_and_stops_no_stream),

@@ -158,6 +158,7 @@ static void idle_logs_of_the_release_can_burst_and_go_round(void)
 static void make_key(void)
 {
     struct error err;
+    unlink("/dev/shm/host.key");
     assert_int_equal(os_identity_create("/dev/shm/host.key", &err), 0);
     assert_true(file_write("/dev/shm/peers", "# A driver trusts its own key.\n"));
     assert_int_equal(chmod("/dev/shm/peers", 0644), 0);
@@ -187,7 +188,43 @@ static void the_release_neither_takes_over_nor_recovers_a_driver_that_seals(void
     assert_undisturbed(pair.reader);
 }
 
-SYSTEM_MAIN(TEST(the_release_neither_takes_over_nor_recovers_a_driver_that_seals),
+static void the_release_does_not_start_cold_where_a_driver_has_sealed(void)
+{
+    make_key();
+    struct skuad *driver = SKUAD(SEALING);
+    struct skuad_options options = {.dir = driver->dir, .settings = {SEALING}};
+    struct skuad_options release = options;
+    release.program = RELEASED_SKUAD;
+    assert_int_equal(skuad_stop(driver, SIGTERM), 0);
+    assert_contains(skuad_fail_to_start(&release), "older-releases-must-not-start");
+
+    /* A start that fails is the likeliest reason for going back. */
+    assert_int_equal(chmod("/dev/shm/host.key", 0644), 0);
+    assert_contains(skuad_fail_to_start(&options), "chmod 600");
+    assert_contains(skuad_fail_to_start(&release), "older-releases-must-not-start");
+
+    options.settings[2] = "skua.security.mode=off";
+    assert_int_equal(skuad_stop(skuad_start(&options), SIGTERM), 0);
+    skuad_start(&release);
+}
+
+#define ONLY_SEALED "aeron.udp.channel.transport.bindings.media=sealed"
+
+static void one_setting_keeps_the_release_out_of_a_new_directory_too(void)
+{
+    make_key();
+    assert_contains(skuad_fail_to_start(&(struct skuad_options){
+                        .program = RELEASED_SKUAD, .settings = {SEALING, ONLY_SEALED}}),
+                    "bindings.media=sealed");
+    assert_contains(skuad_fail_to_start(&(struct skuad_options){.settings = {ONLY_SEALED}}),
+                    "would send plain text");
+    struct skuad *driver = SKUAD(SEALING, ONLY_SEALED);
+    pair_start(driver, driver, UDP, 1);
+}
+
+SYSTEM_MAIN(TEST(the_release_does_not_start_cold_where_a_driver_has_sealed),
+            TEST(one_setting_keeps_the_release_out_of_a_new_directory_too),
+            TEST(the_release_neither_takes_over_nor_recovers_a_driver_that_seals),
             TEST(idle_logs_of_the_release_can_burst_and_go_round),
             TEST(a_running_release_hands_over), TEST(a_running_release_hands_over_receiver_first),
             TEST(a_killed_release_is_recovered), TEST(a_killed_release_is_recovered_receiver_first),

@@ -126,6 +126,8 @@ void transports_move_control(struct transports *transports, struct receiver_tran
 static struct port *open_port(const struct transports *transports,
                               const struct transport_link *link)
 {
+    if (link->is_plain)
+        return net_open_plain_port(transports->net, link->socket, link->socket);
     struct port_channel channel = {.role = CHANNEL_RECEIVER,
                                    .endpoint_id = link->endpoint->id,
                                    .socket = link->socket,

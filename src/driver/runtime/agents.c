@@ -220,6 +220,10 @@ int agents_open(struct agents *agents, const struct agents_params *params,
 
 int agents_start(struct agents *agents, struct inherited_state *inherited, struct error *err)
 {
+    /* A successor cannot turn back by now, so a failure to mark must not end it. */
+    if (directory_mark_sealed(agents->params.directory,
+                              agents->params.config->security_mode >= SECURITY_SEND, err) < 0)
+        on_warning(agents, err->text);
     agents->is_in_charge =
         allocate_system_counters(agents, err) == 0 &&
         conductor_start(agents->conductor, inherited, os_monotonic_ns(), err) == 0;

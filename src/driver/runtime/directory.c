@@ -84,6 +84,8 @@ struct removal {
 static void remove_if_ours(void *context, const char *name)
 {
     struct removal *removal = context;
+    if (strcmp(name, SEALED_MARK_NAME) == 0)
+        return;
     for (const char *const *pattern = removal->patterns; *pattern; pattern++)
         if (fnmatch(*pattern, name, 0) == 0 &&
             log_link_remove(directory_entry(removal->folder, name).path, removal->err) < 0)
@@ -123,10 +125,17 @@ int directory_clear(const struct directory *directory, struct error *err)
     return 0;
 }
 
+int directory_mark_sealed(const struct directory *directory, bool is_sealed, struct error *err)
+{
+    struct directory_entry mark = directory_entry(directory->path, SEALED_MARK_NAME);
+    return is_sealed ? os_directory_make(mark.path, err) : os_directory_remove(mark.path, err);
+}
+
 void directory_destroy(const struct directory *directory)
 {
     struct error ignored;
     directory_clear(directory, &ignored);
+    directory_mark_sealed(directory, false, &ignored);
     os_file_unlink(directory_entry(directory->path, DIRECTORY_LOCK_NAME).path, &ignored);
     os_directory_remove(directory->path, &ignored);
 }

@@ -18,6 +18,11 @@
 
 #define DIRECTORY_LOCK_NAME "skua.lock"
 
+/* An empty folder, which a driver that seals leaves in its directory. Release 0.1.0 ignores the
+ * settings of sealing, and would start cold in plain text. But it first unlinks every skua-*.dat,
+ * and gives up when that fails, as it does on a folder. Its error then shows this name. */
+#define SEALED_MARK_NAME "skua-sealed-so-older-releases-must-not-start.dat"
+
 struct directory {
     char path[OS_PATH_CAPACITY]; /* Absolute. */
     int lock;                    /* Negative unless held. */
@@ -59,7 +64,11 @@ void directory_dismiss_clients(const struct directory *directory);
 /* Writes an earlier driver's errors, if it had any, to a file beside the directory. */
 void directory_save_errors(const struct directory *directory, const struct hooks *hooks);
 
-/* Removes the files that a driver makes, except the lock, and nothing else. */
+/* Makes or removes SEALED_MARK_NAME. */
+int directory_mark_sealed(const struct directory *directory, bool is_sealed, struct error *err);
+
+/* Removes the files that a driver makes, and nothing else. It leaves the lock, and also the mark of
+ * sealing, which must outlast a start that fails. */
 int directory_clear(const struct directory *directory, struct error *err);
 
 /* Makes the sub-folders and the files, with storage reserved but not touched, and maps them.

@@ -42,6 +42,8 @@ static void ready_sockets(struct sender_endpoint *endpoint)
 
 static struct port *open_port(const struct sender *sender, const struct send_endpoint_link *link)
 {
+    if (link->is_plain)
+        return net_open_plain_port(sender->net, link->data_socket, link->control_socket);
     struct port_channel channel = {.role = CHANNEL_SENDER,
                                    .endpoint_id = link->id,
                                    .socket = link->data_socket,

@@ -85,6 +85,8 @@ int destination_commands_add_send(struct conductor *c, struct request *request, 
         rc = check_limit(c, endpoint->destinations.count, err);
     if (rc == 0)
         rc = resolve_send(request, &record.address, err);
+    if (rc == 0)
+        rc = endpoint_check_ats(request, endpoint->is_plain, err);
     if (rc != 0)
         return rc;
     if (record.address.family == ADDRESS_NONE) {
@@ -145,6 +147,9 @@ int destination_commands_add_receive(struct conductor *c, struct request *reques
 
     struct endpoint_query query = {.request = request, .channel = channel, .side = SIDE_RECEIVE};
     int rc = route_resolve(request, channel, &query.route, err);
+    if (rc == 0)
+        rc = endpoint_check_ats(
+            request, endpoint_is_plain(c->config, &query.route, channel, SIDE_RECEIVE), err);
     if (rc == 0)
         rc = transport_create(c, parent->endpoint, &query, err);
     if (rc == 0)

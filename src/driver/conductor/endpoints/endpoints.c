@@ -35,6 +35,54 @@ static int check_tag(const struct endpoint *tagged, const struct endpoint_query 
         query->request->uri);
 }
 
+bool endpoint_is_plain(const struct config *config, const struct route *route,
+                       const struct channel *channel, enum endpoint_side side)
+{
+    /* The address that counts is the one that both ends name. A unicast sender's `control` only
+     * says where it sends from. */
+    bool meets_at_control =
+        route_has_control(route) && !route_is_multicast(route) &&
+        (side == SIDE_RECEIVE || channel->control_mode != CONTROL_NONE || !channel->endpoint.set);
+    const struct host_port *named = meets_at_control ? &channel->control : &channel->endpoint;
+    return config->security_mode != SECURITY_OFF && named->literal &&
+           config_lists_as_plain(config, &named->address);
+}
+
+int endpoint_check_ats(const struct request *request, bool is_plain, struct error *err)
+{
+    struct optional_bool ats = request->channel->sealed;
+    if (ats.value && is_plain)
+        return error_set(err, 0,
+                         "ats=true cannot be had, since skua.security.plain.endpoints lists this "
+                         "channel; remove one of the two\nchannel=%s",
+                         request->uri);
+    /* A Cluster publishes to URIs that remote clients supply, so no URI may turn sealing off. */
+    if (ats.set && !ats.value && !is_plain &&
+        request->conductor->config->security_mode >= SECURITY_SEND)
+        return error_set(err, 0,
+                         "ats=false cannot be had, since this driver seals every channel whose "
+                         "numeric address is not in skua.security.plain.endpoints; list it there, "
+                         "or remove ats\nchannel=%s",
+                         request->uri);
+    return 0;
+}
+
+/* `found` is the endpoint that the query would share, or NULL. */
+static int check_sealing(const struct conductor *c, const struct endpoint_query *query,
+                         const struct endpoint *found, struct error *err)
+{
+    const struct channel *channel = query->channel;
+    bool is_plain = endpoint_is_plain(c->config, &query->route, channel, query->side);
+    bool names_address = channel->endpoint.set || channel->control.set;
+    if (found && names_address && found->is_plain != is_plain)
+        return error_set(err, 0,
+                         "by skua.security.plain.endpoints, only one of two channels that share an "
+                         "endpoint is sealed; write their addresses alike\n"
+                         "existingChannel=%s channel=%s",
+                         found->uri, query->request->uri);
+    return endpoint_check_ats(query->request, found ? found->is_plain : is_plain, err);
+}
+
 int endpoints_match(struct conductor *c, struct endpoint_query *query, struct endpoint **found,
                     struct error *err)
 {
@@ -47,13 +95,13 @@ int endpoints_match(struct conductor *c, struct endpoint_query *query, struct en
                  ? index_get(&c->index.tagged_endpoints[query->side], channel->channel_tag.value)
                  : NULL;
     if (*found)
-        return check_tag(*found, query, err);
+        return check_tag(*found, query, err) < 0 ? -1 : check_sealing(c, query, *found, err);
 
     struct canonical_form form = canonical_form_of(&query->route, channel, query->side);
     *found = form.is_unique ? NULL : map_get(&c->index.canonical_forms, form.digest);
     while (*found && channel->channel_tag.set && (*found)->record.has_tag)
         *found = (*found)->next_of_same_form;
-    return 0;
+    return check_sealing(c, query, *found, err);
 }
 
 static int32_t asked_length(const struct config *config, const int64_t *setting,
@@ -177,6 +225,7 @@ struct endpoint *endpoint_attach(struct conductor *c, const struct endpoint_reco
     endpoint->record = *record;
     endpoint->uri = memory_text(uri, strlen(uri));
     endpoint->canonical_form = canonical_form_of(&record->route, channel, record->side);
+    endpoint->is_plain = endpoint_is_plain(c->config, &record->route, channel, record->side);
     JOURNAL_ADD(&c->journal, endpoint, RECORD_ENDPOINT, endpoint->uri);
     keep_strategy_name(c, endpoint);
     index_put(&c->index.endpoints, record->id, endpoint);

@@ -14,6 +14,7 @@ struct endpoint {
     struct canonical_form canonical_form;
     /* The next endpoint with the same canonical form. Such endpoints differ in their tags. */
     struct endpoint *next_of_same_form;
+    bool is_plain;     /* See endpoint_is_plain. */
     size_t user_count; /* How many publications or subscriptions use it. */
     /* A send endpoint lists its manual destinations here, and a receive endpoint its transports. */
     struct list destinations;
@@ -41,6 +42,14 @@ struct endpoint_query {
  * form. `*found` is NULL if there is none. May return REQUEST_WAIT. */
 int endpoints_match(struct conductor *c, struct endpoint_query *query, struct endpoint **found,
                     struct error *err);
+
+/* Whether the operator has exempted the channel from sealing. The URI must give the listed address
+ * in numbers, since the network could change what a name stands for. */
+bool endpoint_is_plain(const struct config *config, const struct route *route,
+                       const struct channel *channel, enum endpoint_side side);
+
+/* Refuses a request whose `ats` asks for the opposite of what its endpoint does. */
+int endpoint_check_ats(const struct request *request, bool is_plain, struct error *err);
 
 /* The part of a new endpoint's record that is the same on both sides. */
 struct endpoint_record endpoint_record_of(const struct conductor *c,

@@ -268,6 +268,7 @@ void transport_attach(struct conductor *c, const struct transport_record *record
         .multicast = route_is_multicast(route),
         .solicit = route_has_control(route),
         .named = route_has_control(route) && !channel->control.literal,
+        .is_plain = endpoint_is_plain(c->config, route, channel, SIDE_RECEIVE),
         .control = route_is_multicast(route) ? route_control_group(route) : route->control,
         .ttl = record->ttl};
     JOURNAL_ADD(&c->journal, transport, RECORD_TRANSPORT, transport->uri);

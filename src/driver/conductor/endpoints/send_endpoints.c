@@ -201,6 +201,7 @@ struct endpoint *send_endpoint_attach(struct conductor *c, const struct endpoint
         .control_socket = sockets.control,
         .connected = record->connected,
         .named = mode == SEND_UNICAST && !channel->endpoint.literal,
+        .is_plain = endpoint->is_plain,
         .destination = record->route.endpoint,
         .ttl = record->ttl,
         .timestamp_offset = record->channel_timestamp_offset,
