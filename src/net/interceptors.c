@@ -110,7 +110,7 @@ static bool drops_by_place(struct interceptor_chain *chain, enum interceptor_kin
         return false;
 
     struct extent extent = {frame.term_offset, frame.term_offset + (int64_t)length};
-    if (frame.header.type == WIRE_SLICE)
+    if (wire_is_slice(&frame.header))
         extent.end -= WIRE_DATA_HEADER_LENGTH;
     int64_t *mark = find_mark(chain, kind, &frame);
     if (!mark || !(is_fixed ? is_in_fixed_loss : is_in_a_gap)(config, extent, *mark))

@@ -40,7 +40,7 @@ enum wire_data_kind wire_data_measure(const uint8_t *bytes, size_t length, int32
         return WIRE_DATA_INVALID;
 
     *extent = (struct wire_extent){.bytes = bytes, .length = (int32_t)length};
-    if (first.header.type == WIRE_SLICE)
+    if (wire_is_slice(&first.header))
         return measure_slice(&first, term_length, extent);
     if (first.header.frame_length == 0 && length == WIRE_DATA_HEADER_LENGTH) {
         extent->length = 0;

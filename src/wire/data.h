@@ -12,14 +12,27 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* The frame type of a datagram, or -1 if it is too short for one or has another version. */
+static inline bool wire_is_group_slice(const struct wire_header *header)
+{
+    return header->type == WIRE_RSP_SETUP && header->flags == WIRE_GROUP_SLICE_FLAGS;
+}
+
+static inline bool wire_is_slice(const struct wire_header *header)
+{
+    return header->type == WIRE_SLICE || wire_is_group_slice(header);
+}
+
+/* The frame type of a datagram, or -1 if it is too short for one or has another version. It is
+ * WIRE_SLICE for either form of a slice. */
 static inline int wire_type_of(const uint8_t *bytes, size_t length)
 {
     struct wire_header header;
     if (length < sizeof(header))
         return -1;
     memcpy(&header, bytes, sizeof(header));
-    return header.version == WIRE_VERSION ? header.type : -1;
+    if (header.version != WIRE_VERSION)
+        return -1;
+    return wire_is_group_slice(&header) ? WIRE_SLICE : header.type;
 }
 
 static inline bool wire_type_is_data(int type)
@@ -96,4 +109,13 @@ static inline struct wire_data wire_slice_header(struct wire_place at, int32_t l
         .stream_id = at.stream_id,
         .term_id = at.term_id,
     };
+}
+
+/* The same in the form for a group. */
+static inline struct wire_data wire_group_slice_header(struct wire_place at, int32_t length)
+{
+    struct wire_data slice = wire_slice_header(at, length);
+    slice.header.type = WIRE_RSP_SETUP;
+    slice.header.flags = WIRE_GROUP_SLICE_FLAGS;
+    return slice;
 }

@@ -43,6 +43,11 @@ enum wire_type {
 #define WIRE_ERR_HAS_GROUP_TAG 0x08U
 #define WIRE_RTTM_REQUEST 0x80U
 
+/* A slice for a group also reaches drivers that never agreed to it, and some of those count a frame
+ * of an unknown type as invalid. So it has the type of an RSP_SETUP, which every receiver ignores,
+ * and these flags, which a true RSP_SETUP does not have. */
+#define WIRE_GROUP_SLICE_FLAGS 0x13U
+
 /* Several 64-bit fields are only 4-byte aligned, and no frame has padding at its end. */
 #pragma pack(push, 4)
 
@@ -54,8 +59,7 @@ struct wire_header {
 };
 
 /* DATA, PAD and heartbeat. A SLICE has the same header: its frame_length is the datagram's length,
- * its term_offset is where the bytes after the header belong, and flags and reserved_value are 0.
- */
+ * its term_offset is where the bytes after the header belong, and its reserved_value is 0. */
 struct wire_data {
     struct wire_header header;
     int32_t term_offset;
@@ -122,6 +126,7 @@ struct wire_rsp_setup {
 #define WIRE_FEATURE_SLICES 0x1U
 #define WIRE_FEATURE_REFUSAL 0x2U /* Marks an RTTM as a refusal notice; never negotiated. */
 #define WIRE_FEATURE_PARITY 0x4U  /* A receiver that can use parity says so without an offer. */
+#define WIRE_FEATURE_GROUP_SLICES 0x8U /* A receiver in a group says this without an offer too. */
 #define WIRE_REFUSAL_TEXT_MAX 256
 
 struct wire_trailer {

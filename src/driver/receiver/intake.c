@@ -27,6 +27,9 @@ static bool take_data(struct intake *intake, uint8_t *bytes, size_t length)
     if (image)
         return arrivals_on_data(image, &intake->origin, &datagram, run);
 
+    /* Without the extension, a driver makes as little of a group's slice as a stock one does. */
+    if (wire_is_group_slice(&first->header) && !intake->agent->config->wire_extensions)
+        return true;
     /* A sender that has finished would not answer a request for set-up, and its last heartbeats
      * must not bring its image back. */
     if (!(first->header.flags & WIRE_DATA_EOS))

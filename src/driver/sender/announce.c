@@ -38,6 +38,7 @@ static void add_setup(struct sender_publication *publication)
 
     struct flow *flow = &publication->receivers.flow;
     flow_on_setup_sent(flow, sender->now_ns);
+    group_slices_on_setup_sent(&publication->group_slices, sender->now_ns);
     announce_plan_on_setup_sent(&publication->announce, flow->live_count > 0, sender->now_ns);
 }
 

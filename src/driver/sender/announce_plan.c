@@ -12,6 +12,9 @@
 #define EARLY_DELAY_WITHOUT_ROUND_TRIP_NS MILLISECOND_NS
 #define EARLY_BACK_OFF 4
 
+/* A stock receiver that joins a group which gets slices waits no longer than this to notice it. */
+#define EARLY_DELAY_AMID_SLICES_NS MILLISECOND_NS
+
 /* For this long after a NAK, the path is expected to lose early heartbeats as well as data. */
 #define LOSS_MEMORY_NS (10 * SECOND_NS)
 
@@ -21,6 +24,7 @@ struct announce_plan announce_plan_new(int64_t now_ns)
                                   .setup_due_ns = now_ns,
                                   .data_sent_ns = LONG_AGO_NS,
                                   .early_due_ns = NEVER_NS,
+                                  .early_latest_ns = NEVER_NS,
                                   .end_held_until_ns = NEVER_NS};
 }
 
@@ -55,7 +59,12 @@ void announce_plan_on_setup_sent(struct announce_plan *plan, bool has_receiver, 
 static void plan_early_heartbeat(struct announce_plan *plan, int64_t delay_ns, int64_t now_ns)
 {
     plan->early_delay_ns = delay_ns;
-    plan->early_due_ns = now_ns + delay_ns;
+    plan->early_due_ns = min_i64(now_ns + delay_ns, plan->early_latest_ns);
+}
+
+void announce_plan_on_group_slices(struct announce_plan *plan, int64_t now_ns)
+{
+    plan->early_latest_ns = min_i64(plan->early_latest_ns, now_ns + EARLY_DELAY_AMID_SLICES_NS);
 }
 
 void announce_plan_on_data_sent(struct announce_plan *plan, int32_t datagram_count,
@@ -95,7 +104,7 @@ bool announce_plan_take_heartbeat(struct announce_plan *plan, int64_t nak_heard_
         announce_plan_release_end(plan, now_ns);
     if (now_ns < plan->early_due_ns)
         return false;
-    plan->early_due_ns = NEVER_NS;
+    plan->early_due_ns = plan->early_latest_ns = NEVER_NS;
     if (!plan->is_answered)
         return false;
 

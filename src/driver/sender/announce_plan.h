@@ -2,7 +2,8 @@
  *
  * Beside the regular heartbeat, which comes with the endpoint's tick, there is an *early heartbeat*
  * shortly after data stops. Without it, a receiver would not learn for 100 ms that the end of a
- * burst was lost.
+ * burst was lost. A stock receiver notices a stream only by its whole frames and heartbeats, so the
+ * early heartbeat also goes out between a group's slices.
  *
  * Threads:   sender only.
  * Ownership: embedded in its publication.
@@ -24,8 +25,9 @@ struct announce_plan {
     int64_t setup_due_ns; /* When a SETUP is due ahead of the tick, or NEVER_NS. */
 
     int64_t data_sent_ns;
-    int64_t early_due_ns;   /* When the early heartbeat is due, or NEVER_NS. */
-    int64_t early_delay_ns; /* The delay with which that heartbeat was planned. */
+    int64_t early_due_ns;    /* When the early heartbeat is due, or NEVER_NS. */
+    int64_t early_latest_ns; /* More data does not put it off beyond this, or NEVER_NS. */
+    int64_t early_delay_ns;  /* The delay with which that heartbeat was planned. */
 
     unsigned end_flags; /* What heartbeats say about the end of the stream. */
     /* Heartbeats leave `end_flags` out until then. It is NEVER_NS if nothing is held back. */
@@ -73,6 +75,9 @@ static inline bool announce_plan_is_idle(const struct announce_plan *plan, int64
 {
     return now_ns - plan->data_sent_ns >= SEND_TICK_NS / 2;
 }
+
+/* Call before announce_plan_on_data_sent if that data included slices for a group. */
+void announce_plan_on_group_slices(struct announce_plan *plan, int64_t now_ns);
 
 /* Plans the early heartbeat. `round_trip_ns` is 0 or less if it is not known. */
 void announce_plan_on_data_sent(struct announce_plan *plan, int32_t datagram_count,

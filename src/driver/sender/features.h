@@ -1,7 +1,8 @@
 /* features.h: the features of the wire extension that a publication and its receiver agree on.
  *
  * The sender offers a mask of WIRE_FEATURE_ bits in each SETUP, and a Skua receiver answers with
- * those that it accepts in each status message (docs/wire-extension.md).
+ * those that it accepts in each status message (docs/wire-extension.md). What is accepted here is
+ * the word of one receiver; a group's slices are agreed in group_slices.h.
  *
  * Threads:   sender only.
  * Ownership: embedded in its publication.

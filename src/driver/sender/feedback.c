@@ -81,6 +81,19 @@ static void on_status(struct sender_publication *publication, const struct flow_
                                                                  .id = publication->link->id});
 }
 
+/* This counts even from a receiver that is too far behind to be believed in anything else. If it
+ * does not insist on every message, whole frames let it catch up. */
+static void hear_of_group_slices(struct sender_publication *publication,
+                                 const struct flow_report *report,
+                                 const struct wire_extension *extension)
+{
+    int64_t now_ns = publication->sender->now_ns;
+    if (report->is_leaving || (extension->features & WIRE_FEATURE_GROUP_SLICES))
+        group_slices_consent(&publication->group_slices, report->receiver_id, now_ns);
+    else
+        group_slices_object(&publication->group_slices, report->receiver_id, now_ns);
+}
+
 /* Whether a receiver can really be at this position. Padding can carry the sender past its limit,
  * so the receiver's lag is measured from the limit where that is lower. */
 static bool is_near(const struct sender_publication *publication, int64_t position)
@@ -123,6 +136,8 @@ static bool on_sm(struct sender_endpoint *endpoint, const struct feedback_datagr
 
     struct flow_report report = report_of(publication, &sm, in->source);
     bool asks_for_setup = (sm.frame.header.flags & WIRE_SM_SEND_SETUP) != 0;
+    if (!asks_for_setup)
+        hear_of_group_slices(publication, &report, &sm.extension);
     if (!asks_for_setup && !is_near(publication, report.position)) {
         sender_count(endpoint->sender, SYSTEM_STATUS_MESSAGES_REJECTED, 1);
         return true;
@@ -151,6 +166,9 @@ static void queue_repair(struct sender_publication *publication, const struct wi
         !send_repair_can_reach(&publication->repair, start, publication->pump.position))
         return;
 
+    if (targets_are_group(&publication->endpoint->targets))
+        send_repair_widen(&publication->repair, &publication->log, publication->pump.position,
+                          &start, &end);
     publication->endpoint->lossy_until_ns = sender->now_ns + DEVICE_WATCH_NS;
     if (targets_on_nak(&publication->targets, source, sender->now_ns))
         welcome_data_target(publication);

@@ -7,9 +7,9 @@
 static struct send_features features_of(const struct sender_endpoint *endpoint,
                                         const struct publication_link *link)
 {
-    /* A stock receiver could join a group at any moment, so a group gets no slices. */
-    bool can_slice =
-        !targets_are_group(&endpoint->targets) && link->log.mtu_length > WIRE_DATA_HEADER_LENGTH;
+    bool is_group = targets_are_group(&endpoint->targets);
+    uint32_t slices = is_group ? WIRE_FEATURE_GROUP_SLICES : WIRE_FEATURE_SLICES;
+    bool can_slice = link->log.mtu_length > WIRE_DATA_HEADER_LENGTH;
     /* A timestamp goes into the first frame of a datagram, and a slice need not begin with one. */
     bool offers_slices = can_slice && endpoint->sender->context.config->wire_extensions &&
                          link->mtu >= PACK_SLICE_MTU_MIN &&
@@ -18,8 +18,8 @@ static struct send_features features_of(const struct sender_endpoint *endpoint,
     bool offers_parity = link->params.sends_parity && galois_is_available() &&
                          endpoint->sender->context.config->wire_extensions &&
                          endpoint->link->timestamp_offset == TIMESTAMP_OFF;
-    return (struct send_features){.possible = can_slice ? WIRE_FEATURE_SLICES : 0,
-                                  .offered = (offers_slices ? WIRE_FEATURE_SLICES : 0) |
+    return (struct send_features){.possible = can_slice && !is_group ? WIRE_FEATURE_SLICES : 0,
+                                  .offered = (offers_slices ? slices : 0) |
                                              (offers_parity ? WIRE_FEATURE_PARITY : 0)};
 }
 
@@ -37,6 +37,7 @@ struct sender_publication *life_cycle_open(struct sender_endpoint *endpoint,
         .key = sender_publication_key(endpoint->link->id, link->session_id, link->stream_id),
         .targets = {.endpoint = &endpoint->targets},
         .features = features_of(endpoint, link),
+        .group_slices = group_slices_new(sender->now_ns),
         .parity = parity_plan_new(),
         .announce = announce_plan_new(sender->now_ns),
     };

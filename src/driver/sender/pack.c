@@ -10,15 +10,17 @@ static int32_t slice_capacity(const struct log *log)
 
 /* Adds the bytes from *position to `end_position`, which lie in one term, whatever they hold. It
  * stops early if the batch is full. */
-static void pack_slices(struct send_batch *batch, const struct log *log, int64_t *position,
-                        int64_t end_position)
+static void pack_slices(struct send_batch *batch, const struct pack_source *source,
+                        int64_t *position, int64_t end_position)
 {
+    const struct log *log = source->log;
     const uint8_t *term = log_term(log, *position);
     struct wire_place place = {log->session_id, log->stream_id, log_term_id(log, *position),
                                log_term_offset(log, *position)};
     while (*position < end_position) {
         int32_t length = (int32_t)min_i64(end_position - *position, slice_capacity(log));
-        struct wire_data header = wire_slice_header(place, length);
+        struct wire_data header = source->is_group ? wire_group_slice_header(place, length)
+                                                   : wire_slice_header(place, length);
         if (!send_batch_add(batch, &header, term + place.term_offset, length))
             return;
         place.term_offset += length;
@@ -54,11 +56,11 @@ static bool add_whole(struct send_batch *batch, const struct pack_source *source
 
 /* The slices of one scan make one train, which counts as sent whole or not at all. That keeps the
  * sender's position on a frame boundary. */
-static void add_sliced(struct send_batch *batch, const struct log *log, const struct scan *scan,
-                       int64_t *position)
+static void add_sliced(struct send_batch *batch, const struct pack_source *source,
+                       const struct scan *scan, int64_t *position)
 {
     send_batch_break(batch);
-    pack_slices(batch, log, position, *position + scan->length);
+    pack_slices(batch, source, position, *position + scan->length);
     send_batch_mark(batch, *position);
     send_batch_break(batch);
 }
@@ -75,7 +77,7 @@ static enum scan_stop pack_some(struct send_batch *batch, const struct pack_sour
 
     scan_frames(log, params, scan);
     if (slices_help && !scan_is_even(scan))
-        add_sliced(batch, log, scan, &params->position);
+        add_sliced(batch, source, scan, &params->position);
     else if (!add_whole(batch, source, scan, &params->position))
         return SCAN_MORE;
     return scan->stop;
@@ -120,5 +122,5 @@ void pack_any_bytes(struct send_batch *batch, const struct pack_source *source, 
         stop = pack_some(batch, source, &params, &scan);
     *position = params.position;
     if (stop != SCAN_MORE)
-        pack_slices(batch, source->log, position, end_position);
+        pack_slices(batch, source, position, end_position);
 }

@@ -13,6 +13,7 @@ struct pack_source {
     const struct log *log;
     int32_t timestamp_offset; /* Where to stamp a frame, from its start; 0 for nowhere. */
     bool may_slice;           /* Slices may be used where whole frames would be uneven. */
+    bool is_group;            /* Slices take the form for a group. */
     bool repeats_padding;   /* The header of padding is sent twice, since parity cannot cover it. */
     bool is_slice_receiver; /* The receiver takes slices, and so may ask for any bytes. */
 };

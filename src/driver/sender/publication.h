@@ -11,6 +11,7 @@
 #include "driver/sender/announce_plan.h"
 #include "driver/sender/endpoint.h"
 #include "driver/sender/features.h"
+#include "driver/sender/group_slices.h"
 #include "driver/sender/repair.h"
 #include "protocol/flow.h"
 #include "protocol/pacer.h"
@@ -41,7 +42,7 @@ struct send_pump {
 /* What is known of its receivers. receivers.c keeps this. */
 struct send_receivers {
     struct flow flow;
-    int64_t round_trip_ns; /* As the receivers report it; 0 or less if it is not known. */
+    int64_t round_trip_ns; /* As they report it: 0 if unmeasured, negative if one gives none. */
     bool is_connected;     /* This is what the conductor was last told. */
     bool must_tell;        /* The conductor has been told nothing since a take-over. */
 };
@@ -66,6 +67,7 @@ struct sender_publication {
     struct send_receivers receivers;
     struct pacer pacer;
     struct send_features features;
+    struct group_slices group_slices;
     struct send_repair repair;
     struct parity_plan parity;
     struct announce_plan announce;

@@ -77,12 +77,22 @@ static int follow_spies(struct sender_publication *publication)
     return 1;
 }
 
+static bool may_slice(const struct sender_publication *publication)
+{
+    if (!(publication->features.offered & WIRE_FEATURE_GROUP_SLICES))
+        return features_agreed(&publication->features) & WIRE_FEATURE_SLICES;
+    /* After a take-over, the round trip is known only once every receiver has reported. */
+    return publication->receivers.round_trip_ns >= 0 &&
+           group_slices_are_allowed(&publication->group_slices, publication->sender->now_ns);
+}
+
 static struct pack_source source_of(const struct sender_publication *publication)
 {
     return (struct pack_source){
         .log = &publication->log,
         .timestamp_offset = publication->endpoint->link->timestamp_offset,
-        .may_slice = (features_agreed(&publication->features) & WIRE_FEATURE_SLICES) != 0,
+        .may_slice = may_slice(publication),
+        .is_group = targets_are_group(&publication->endpoint->targets),
         .repeats_padding = parity_is_sent(publication),
         .is_slice_receiver = (publication->features.accepted & WIRE_FEATURE_SLICES) != 0,
     };
@@ -100,19 +110,22 @@ static void count_repair(const struct sender_publication *publication,
                  (int32_t)(step->end_position - step->start_position), publication->link->uri);
 }
 
-static int add_repairs(struct sender_publication *publication, const struct pack_source *source)
+static int add_repairs(struct sender_publication *publication)
 {
     struct sender *sender = publication->sender;
     int32_t allowance = pacer_allow_repairs(&publication->pacer, sender->now_ns);
     if (allowance == 0)
         return 0;
+    struct pack_source source = source_of(publication);
+    /* A NAK does not say who sent it, and whole frames serve every receiver of a group. */
+    source.may_slice &= !source.is_group;
     struct send_budget budget = {sender->context.config->capacities.repair_trains,
                                  min_i32(allowance, REPAIR_LENGTH)};
     send_batch_aim(&sender->batch, targets_of_data(&publication->targets), SEND_REPAIR, budget);
 
     int work = 0;
     struct repair_step step;
-    while (send_repair_add_next(&publication->repair, &sender->batch, source,
+    while (send_repair_add_next(&publication->repair, &sender->batch, &source,
                                 publication->pump.position, sender->now_ns, &step)) {
         work++;
         if (step.is_first)
@@ -160,6 +173,9 @@ static void note_data_sent(struct sender_publication *publication,
     advance(publication, result->position);
     publication->pump.is_flowing = true;
     sender->last_data_ns = sender->now_ns;
+    /* Of the datagrams of a visit, only slices have a header of their own. */
+    if (sender->batch.header_count > 0 && targets_are_group(&publication->endpoint->targets))
+        announce_plan_on_group_slices(&publication->announce, sender->now_ns);
     announce_plan_on_data_sent(&publication->announce, result->datagram_count,
                                publication->receivers.round_trip_ns, sender->now_ns);
     sender_publication_set_timer(publication, publication->announce.early_due_ns);
@@ -281,7 +297,7 @@ static int take_turn(struct sender_publication *publication)
     struct pack_source source = source_of(publication);
     transmit_begin(publication->endpoint);
     if (UNLIKELY(retransmit_due_ns(&publication->repair.retransmit) <= publication->sender->now_ns))
-        work += add_repairs(publication, &source);
+        work += add_repairs(publication);
 
     enum scan_stop stop = SCAN_DRY;
     int64_t position = publication->pump.position;

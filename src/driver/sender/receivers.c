@@ -16,9 +16,12 @@ static int64_t fatal_silence_ns(const struct sender_publication *publication,
 /* The conductor journals the receivers, so that a successor knows them from its first cycle. */
 static void on_receiver_change(void *context, const struct flow_receiver *receiver, bool was_member)
 {
-    const struct sender_publication *publication = context;
+    struct sender_publication *publication = context;
     const struct sender *sender = publication->sender;
     bool is_gone = !receiver->is_live && !receiver->is_member;
+    /* One that a predecessor knew, and that has not reported since, may be a stock receiver. */
+    if (receiver->round_trip_ns < 0 && fatal_silence_ns(publication, receiver, was_member) > 0)
+        group_slices_object(&publication->group_slices, receiver->id, receiver->heard_ns);
     sender_tell(sender, (struct conductor_mail){
                             .kind = is_gone ? CONDUCTOR_PEER_GONE : CONDUCTOR_PEER_CHANGED,
                             .id = publication->link->id,
@@ -53,6 +56,7 @@ void receivers_init(struct sender_publication *publication)
         .liveness_timeout_ns = config->publication_connection_timeout_ns,
     };
     flow_init(flow, &options, counter_get(link->limit));
+    publication->receivers.round_trip_ns = -1;
     flow->observer = (struct flow_observer){on_receiver_change, publication};
     if (link->tracked_count)
         flow_await_members(flow, counter_get(link->tracked_count), publication->sender->now_ns);

@@ -1,6 +1,7 @@
 #include "driver/sender/repair.h"
 
 #include "driver/sender/announce_plan.h"
+#include "driver/sender/boundary.h"
 
 /* The `rrwm` option counts in windows of this length, whatever the receiver's window really is. */
 #define RETRANSMIT_WINDOW_LENGTH (128 * KIB)
@@ -24,6 +25,16 @@ void send_repair_init(struct send_repair *repair, const struct publication_link 
     *repair = (struct send_repair){.retention = send_retention(term_length, link->mtu),
                                    .nak_heard_ns = LONG_AGO_NS};
     retransmit_init(&repair->retransmit, &options);
+}
+
+void send_repair_widen(const struct send_repair *repair, const struct log *log,
+                       int64_t sender_position, int64_t *start_position, int64_t *end_position)
+{
+    int64_t floor_position = sender_position - repair->retention;
+    *start_position = boundary_frame_at(log, *start_position, floor_position).start_position;
+    int64_t last_position = *end_position - FRAME_ALIGNMENT;
+    *end_position = min_i64(boundary_frame_at(log, last_position, *start_position).end_position,
+                            sender_position);
 }
 
 enum retransmit_verdict send_repair_on_nak(struct send_repair *repair, int64_t start_position,

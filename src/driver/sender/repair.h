@@ -29,6 +29,11 @@ static inline bool send_repair_can_reach(const struct send_repair *repair, int64
     return position >= 0 && position >= sender_position - repair->retention;
 }
 
+/* Widens a range that has been sent to the whole frames that it touches. A receiver that has lost
+ * slices asks for any bytes, and a group is repaired with whole frames alone. */
+void send_repair_widen(const struct send_repair *repair, const struct log *log,
+                       int64_t sender_position, int64_t *start_position, int64_t *end_position);
+
 /* The range is not empty, has been sent, and lies within one term. */
 enum retransmit_verdict send_repair_on_nak(struct send_repair *repair, int64_t start_position,
                                            int64_t end_position, int64_t now_ns);

@@ -38,8 +38,23 @@ final class Network {
         filtered = true;
     }
 
+    /** Counts the packets that are sent and match an nftables expression. A train of datagrams is one packet. */
+    void watch(String match) {
+        Child.run("nft", "add table inet test; add chain inet test out { type filter hook output priority 0; }; "
+                + "add rule inet test out " + match + " counter accept");
+        filtered = true;
+    }
+
+    long watched() {
+        return count("accept");
+    }
+
     long dropped() {
-        Matcher count = Pattern.compile("packets (\\d+)").matcher(Child.run("nft", "list ruleset"));
+        return count("drop");
+    }
+
+    private static long count(String verdict) {
+        Matcher count = Pattern.compile("packets (\\d+) bytes \\d+ " + verdict).matcher(Child.run("nft", "list ruleset"));
         return count.find() ? Long.parseLong(count.group(1)) : 0;
     }
 

@@ -205,6 +205,21 @@ static void frame_in_slices_appears_only_when_it_is_whole(void **state)
     assert_int_equal(f->position, FIXTURE_FRAME);
 }
 
+/* A sender without slices, to which a group's sender may have been rolled back, needs this. */
+static void unanswered_nak_between_slices_comes_to_cover_the_whole_frame(void **state)
+{
+    struct receiver_fixture *f = *state;
+    f->image.params.wire_version = 1;
+    connect_over_a_long_path(f);
+    send_slice(f, 0, 256);
+    send_slice(f, 512, 512);
+    for (int i = 0; i < 4; i++)
+        fixture_advance(f, SECOND_NS);
+    struct wire_nak nak = fixture_replies(f).nak;
+    assert_int_equal(nak.term_offset, 0);
+    assert_int_equal(nak.length, FIXTURE_FRAME);
+}
+
 static void bad_datagrams_are_counted_and_disturb_nothing(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -264,6 +279,7 @@ int main(void)
         FIXTURE_TEST(unreliable_image_pads_a_gap_and_discards_late_data),
         FIXTURE_TEST(overrun_unreliable_image_rejoins_and_records_the_loss),
         FIXTURE_TEST(frame_in_slices_appears_only_when_it_is_whole),
+        FIXTURE_TEST(unanswered_nak_between_slices_comes_to_cover_the_whole_frame),
         FIXTURE_TEST(bad_datagrams_are_counted_and_disturb_nothing),
         FIXTURE_TEST(padding_that_straddles_what_has_been_delivered_is_refused),
         FIXTURE_TEST(timestamp_goes_only_where_the_message_has_room),

@@ -161,6 +161,12 @@ static void add_to_run(struct arrival_run *run, struct receiver_image *image, in
     run->arrival.is_checked &= has_whole_frames;
 }
 
+static bool takes_slice(const struct receiver_image *image, const struct wire_header *header)
+{
+    return image->features &
+           (wire_is_group_slice(header) ? WIRE_FEATURE_GROUP_SLICES : WIRE_FEATURE_SLICES);
+}
+
 bool arrivals_on_data(struct receiver_image *image, const struct origin *origin,
                       const struct data_datagram *datagram, struct arrival_run *run)
 {
@@ -168,9 +174,11 @@ bool arrivals_on_data(struct receiver_image *image, const struct origin *origin,
     struct wire_extent extent;
     enum wire_data_kind kind =
         wire_data_measure(datagram->bytes, datagram->length, log->term_length, &extent);
-    if (kind == WIRE_DATA_INVALID ||
-        (kind == WIRE_DATA_SLICE && !(image->features & WIRE_FEATURE_SLICES)))
+    if (kind == WIRE_DATA_INVALID)
         return false;
+    /* A group's sender may slice before it has heard from this image, and that is no fault. */
+    if (kind == WIRE_DATA_SLICE && UNLIKELY(!takes_slice(image, &datagram->first.header)))
+        return wire_is_group_slice(&datagram->first.header);
     if (UNLIKELY(!is_listening(image)))
         return true;
 

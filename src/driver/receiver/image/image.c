@@ -39,16 +39,17 @@ static uint32_t usable_features(const struct receiver_image *image)
     /* Skipping a gap, merging sources and stamping frames all need datagrams of whole frames. */
     bool needs_whole_frames =
         !link->params.reliable || link->endpoint->manual || image->endpoint->has_timestamps;
-    return needs_whole_frames ? 0 : WIRE_FEATURE_SLICES;
+    return needs_whole_frames ? 0 : WIRE_FEATURE_SLICES | WIRE_FEATURE_GROUP_SLICES;
 }
 
 /* An image that comes from a take-over has seen no SETUP in this process. Its sender is taken to
- * offer all that version 1 of the extension has; a sender uses only what it has really offered. */
+ * offer both forms of slices; a sender uses only what it has really offered. */
 static uint32_t offered_features(const struct receiver_endpoint *endpoint, struct session_id id)
 {
     const struct session *session = sessions_find(&endpoint->sessions, id);
-    return session && session->state == SESSION_CREATING ? session->offered_features
-                                                         : WIRE_FEATURE_SLICES;
+    return session && session->state == SESSION_CREATING
+               ? session->offered_features
+               : WIRE_FEATURE_SLICES | WIRE_FEATURE_GROUP_SLICES;
 }
 
 static int64_t tick_period_ns(const struct config *config)
@@ -113,7 +114,9 @@ void image_open(struct image_set *set, struct image_link *link)
     window_init(&image->window, agent->config, link, status_window_input(image));
     repair_init(&image->repair, &image->feedback, &set->losses);
     struct session_id id = {.stream_id = link->stream_id, .session_id = link->session_id};
-    image->features = offered_features(image->endpoint, id) & usable_features(image);
+    /* A group's slices need no offer, so they begin as soon as an older sender is upgraded. */
+    uint32_t unoffered = link->params.group ? WIRE_FEATURE_GROUP_SLICES : 0;
+    image->features = (offered_features(image->endpoint, id) | unoffered) & usable_features(image);
     /* Parity recovers runs of bytes and not whole frames, so only an image that could take slices
      * can use it. */
     image->can_use_parity = (usable_features(image) & WIRE_FEATURE_SLICES) && galois_is_available();

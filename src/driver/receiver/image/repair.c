@@ -50,6 +50,16 @@ static void record_loss(struct repair *repair, int64_t length)
                   os_epoch_ms());
 }
 
+/* A gap between slices can start and end inside a frame, and a sender that has since been replaced
+ * by one without slices repairs only the frames that lie wholly in a NAK. The gate is a frame
+ * boundary, and the last frame ends within an MTU of the gap. */
+static void widen_to_whole_frames(struct nak_request *request, const struct rebuild *rebuild)
+{
+    request->start = rebuild->position;
+    if (rebuild->withheld.end_position > request->end)
+        request->end = min_i64(request->end + rebuild->log.mtu_length, rebuild->gaps.high_position);
+}
+
 bool repair_ask_for_gaps(struct repair *repair, struct rebuild *rebuild)
 {
     const struct feedback *feedback = repair->feedback;
@@ -60,11 +70,9 @@ bool repair_ask_for_gaps(struct repair *repair, struct rebuild *rebuild)
     bool is_new_loss = false;
     for (size_t i = 0; i < count; i++) {
         struct nak_request *request = &requests[i];
-        /* A gap between slices can start inside a frame. A sender that has since stopped using
-         * slices repairs only from a frame boundary, and the gate is one. */
         if (request->asked_count >= WHOLE_FRAME_REQUEST &&
             request->start == gaps_complete_position(&rebuild->gaps))
-            request->start = rebuild->position;
+            widen_to_whole_frames(request, rebuild);
         int32_t term_length = rebuild->log.term_length;
         if (request->is_alone)
             request->end =
