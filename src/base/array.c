@@ -16,3 +16,10 @@ void bytes_append(struct bytes *bytes, const void *data, size_t length)
     memcpy(bytes->items + bytes->count, data, length);
     bytes->count += length;
 }
+
+void bytes_wipe(struct bytes *bytes)
+{
+    if (bytes->items)
+        explicit_bzero(bytes->items, bytes->capacity);
+    ARRAY_FREE(bytes);
+}

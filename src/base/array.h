@@ -55,3 +55,6 @@ struct bytes {
 };
 
 void bytes_append(struct bytes *bytes, const void *data, size_t length);
+
+/* As ARRAY_FREE, for bytes that hold secrets. */
+void bytes_wipe(struct bytes *bytes);

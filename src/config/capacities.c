@@ -6,6 +6,7 @@ const struct capacities default_capacities = {
     .mailbox_slots = 16384,
     .ready_sockets = 64,
     .epoch_datagrams = 1 << 23,
+    .key_lifetime_s = 3600,
 
     .client_commands = 4,
     .waiting_commands = 65536,

@@ -14,6 +14,7 @@ struct capacities {
     int32_t mailbox_slots;   /* Unread mail at which a mailbox is full; see conductor_mail.h. */
     int32_t ready_sockets;   /* Sockets read in one cycle of the sender or the receiver. */
     int32_t epoch_datagrams; /* The datagrams that one key seals before the next is derived. */
+    int32_t key_lifetime_s;  /* The age by which a secret is replaced with a new random one. */
 
     /* The conductor. */
     int32_t client_commands;  /* New commands in one cycle, and as many again that had waited. */

@@ -11,6 +11,7 @@
 
 struct bell;
 struct findings_file;
+struct keyring;
 struct security;
 struct trace;
 
@@ -18,6 +19,7 @@ struct driver_context {
     const struct config *config; /* With the automatic lengths filled in. */
     struct trace *trace;
     struct security *security; /* NULL unless datagrams are sealed. */
+    struct keyring *keyring;   /* Likewise. */
     struct bell *bell;         /* Wakes subscribers that wait. May be NULL. */
 
     /* Indexed by enum system_counter. Several agents add to some of them. */

@@ -70,6 +70,17 @@ static struct port *open_udp(struct net *net, int send_socket, int receive_socke
                                                    .slot_count = net->slot_count});
 }
 
+void net_tend(struct net *net, int64_t now_ns)
+{
+    if (net->sealer)
+        sealer_tend(net->sealer, now_ns);
+}
+
+int64_t net_next_deadline(const struct net *net)
+{
+    return net->sealer ? sealer_next_deadline(net->sealer) : NEVER_NS;
+}
+
 /* The trace is outermost, so that it shows deliberate loss as it would show the network's: such a
  * datagram is sent, and never received. Sealing lies below both, since they read frames, and so
  * that no secret reaches the trace. */

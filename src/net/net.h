@@ -32,6 +32,11 @@ struct net *net_open(const struct net_params *params);
 /* NULL is ignored. */
 void net_close(struct net *net);
 
+/* Does what has fallen due at its ports, such as their handshakes. Call it in each cycle that
+ * begins at or after the deadline, which any send or receive may bring forward. */
+void net_tend(struct net *net, int64_t now_ns);
+int64_t net_next_deadline(const struct net *net);
+
 /* The two sockets are the same one, except where a multicast sender hears its control group. */
 struct port *net_open_port(struct net *net, int send_socket, int receive_socket,
                            const struct port_channel *channel);

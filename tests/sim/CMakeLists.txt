@@ -49,7 +49,7 @@ if(SKUA_PROGRAMS)
         COMMAND $<TARGET_FILE:sim_why>)
 endif()
 
-foreach(name sim_search_test sim_sealing_test sim_scenario_test sim_stall_test sim_take_over_test)
+foreach(name sim_search_test sim_sealing_test sim_sealing_keys_test sim_scenario_test sim_stall_test sim_take_over_test)
     add_executable(${name} ${name}.c)
     target_link_libraries(${name} sim_world cmocka)
     skua_check(${name} LABELS system)

@@ -74,6 +74,7 @@ int conductor_start(struct conductor *c, struct inherited_state *inherited, int6
         .workers = c->params.workers,
         .trace = c->params.context->trace,
         .security = c->params.context->security,
+        .keyring = c->params.context->keyring,
         .findings = c->params.context->findings ? &c->params.context->findings->conductor : NULL,
         .on_error = on_names_error,
         .context = c,

@@ -243,6 +243,7 @@ static int poll_gossip(void *state, int64_t now_ns)
     const struct config *config = gossip->config;
     gossip->now_ns = now_ns;
     int work = receive(gossip, now_ns);
+    net_tend(gossip->net, now_ns);
     gossip_cache_expire(&gossip->cache, now_ns);
     if (is_due(&gossip->bootstrap_due_ns, config->resolver_bootstrap_interval_ns, now_ns))
         resolve_bootstraps(gossip);

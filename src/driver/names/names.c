@@ -64,18 +64,21 @@ static int open_resolver(struct names *names, const struct names_params *params,
         os_socket_close(socket);
         socket = -1;
     }
-    names->resolver_params = (struct resolver_params){
-        .shown = {.context = chosen_resolver(config)->header.context,
-                  .args = config->resolver_args},
-        .err = err,
-        .config = config,
-        .counters = &names->counters,
-        .lookups = &names->lookups,
-        .trace = params->trace,
-        .sealing = {.security = params->security, .findings = params->findings},
-        .on_error = params->on_error,
-        .context = params->context,
-        .socket = socket};
+    names->resolver_params =
+        (struct resolver_params){.shown = {.context = chosen_resolver(config)->header.context,
+                                           .args = config->resolver_args},
+                                 .err = err,
+                                 .config = config,
+                                 .counters = &names->counters,
+                                 .lookups = &names->lookups,
+                                 .trace = params->trace,
+                                 .sealing = {.security = params->security,
+                                             .keyring = params->keyring,
+                                             .role = CHANNEL_GOSSIP,
+                                             .findings = params->findings},
+                                 .on_error = params->on_error,
+                                 .context = params->context,
+                                 .socket = socket};
     if (socket < 0 && names_need_socket(config) &&
         (names->resolver_params.socket = names_bind(config, err)) < 0)
         return -1;

@@ -12,6 +12,7 @@
 
 struct config;
 struct counter_pool;
+struct keyring;
 struct registry;
 struct trace;
 struct workers;
@@ -22,6 +23,7 @@ struct names_params {
     struct workers *workers;
     struct trace *trace;
     struct security *security;                                /* NULL unless gossip is sealed. */
+    struct keyring *keyring;                                  /* Likewise. */
     struct finding_table *findings;                           /* May be NULL. */
     void (*on_error)(void *context, const struct error *err); /* For the error log. */
     void *context;

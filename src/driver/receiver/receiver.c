@@ -44,6 +44,7 @@ static int run_timers(struct receiver *receiver)
         else
             break;
     }
+    net_tend(receiver->transports.net, now_ns);
     return work;
 }
 
@@ -99,8 +100,9 @@ int receiver_do_work(struct receiver *receiver, int64_t now_ns)
 
 int64_t receiver_next_deadline(const struct receiver *receiver)
 {
-    return min_i64(deadlines_next(&receiver->images.timers),
-                   deadlines_next(&receiver->transports.timers));
+    int64_t timers_ns = min_i64(deadlines_next(&receiver->images.timers),
+                                deadlines_next(&receiver->transports.timers));
+    return min_i64(timers_ns, net_next_deadline(receiver->transports.net));
 }
 
 bool receiver_must_poll(const struct receiver *receiver)

@@ -4,7 +4,9 @@
 #include "driver/mail.h"
 #include "driver/receiver/receiver.h"
 #include "driver/sender/sender.h"
+#include "driver/takeover/journal/inherited_state.h"
 #include "driver/workers.h"
+#include "net/sealed/keyring.h"
 #include "os/clock.h"
 #include "os/poller.h"
 #include "os/process.h"
@@ -155,6 +157,7 @@ static void fill_context(struct agents *agents)
         .config = config,
         .trace = &agents->trace,
         .security = agents->security,
+        .keyring = agents->keyring,
         .bell = &directory->bell,
         .system_counters = agents->system_counters,
         .segmentation_offload = config->udp_gso && offloads.segmentation,
@@ -199,6 +202,15 @@ static struct conductor *open_conductor(struct agents *agents, struct inherited_
     return conductor_open(&params, inherited, err);
 }
 
+static int open_keyring(struct agents *agents, const struct inherited_state *inherited,
+                        struct error *err)
+{
+    if (!agents->security)
+        return 0;
+    agents->keyring = keyring_open(inherited ? &inherited->session_keys : &(struct bytes){0}, err);
+    return agents->keyring ? 0 : -1;
+}
+
 int agents_open(struct agents *agents, const struct agents_params *params,
                 struct inherited_state *inherited, struct error *err)
 {
@@ -207,7 +219,8 @@ int agents_open(struct agents *agents, const struct agents_params *params,
         agents->own_wakeups[role].waker = -1;
     open_counters(agents);
     if (security_open(&agents->security, params->config, params->directory->path, err) < 0 ||
-        open_trace(agents, err) < 0 || open_mailboxes(agents, err) < 0)
+        open_keyring(agents, inherited, err) < 0 || open_trace(agents, err) < 0 ||
+        open_mailboxes(agents, err) < 0)
         return -1;
     fill_context(agents);
     agents->sender = sender_open(&agents->context, err);
@@ -251,6 +264,7 @@ void agents_close(struct agents *agents)
         os_close(agents->own_wakeups[role].waker);
     counter_pool_close(&agents->counters);
     trace_close(&agents->trace);
+    keyring_close(agents->keyring);
     security_close(agents->security);
     ARRAY_FREE(&agents->stock_client_ids);
     memset(agents, 0, sizeof *agents);

@@ -38,6 +38,7 @@ struct agents {
     bool is_in_charge; /* If so, agents_close deletes the logs and tells the clients. */
     struct trace trace;
     struct security *security; /* NULL unless datagrams are sealed. */
+    struct keyring *keyring;   /* Likewise. */
     struct sealing_counters sealing_counters;
     struct counter_pool counters;
     _Atomic int64_t *system_counters[SYSTEM_COUNTER_COUNT];

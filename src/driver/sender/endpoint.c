@@ -46,6 +46,7 @@ static struct port *open_port(const struct sender *sender, const struct send_end
         return net_open_plain_port(sender->net, link->data_socket, link->control_socket);
     struct port_channel channel = {.role = CHANNEL_SENDER,
                                    .endpoint_id = link->id,
+                                   .socket_id = link->id,
                                    .socket = link->data_socket,
                                    .is_response = link->mode == SEND_RESPONSE};
     if (link->mode == SEND_MULTICAST)

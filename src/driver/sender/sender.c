@@ -39,9 +39,12 @@ static struct net *open_net(const struct driver_context *context)
         .may_segment = context->segmentation_offload,
         .trace = context->trace,
         .sealing = {.security = context->security,
+                    .keyring = context->keyring,
+                    .role = CHANNEL_SENDER,
                     .findings = context->findings ? &context->findings->sender : NULL,
                     .claim_timeout_ns = config->publication_connection_timeout_ns,
-                    .epoch_datagrams = (uint32_t)config->capacities.epoch_datagrams},
+                    .epoch_datagrams = (uint32_t)config->capacities.epoch_datagrams,
+                    .key_lifetime_s = config->capacities.key_lifetime_s},
         .interceptors = config,
         .incoming_loss = &config->debug_send.control,
         .outgoing_loss = &config->debug_send.data,
@@ -237,12 +240,14 @@ static void run_timers(struct sender *sender, int32_t shares)
             break;
         tick_step(CONTAINER_OF(due, struct sender_endpoint, tick.deadline));
     }
+    net_tend(sender->net, sender->now_ns);
 }
 
 int64_t sender_next_deadline(const struct sender *sender)
 {
-    return min_i64(deadlines_next(&sender->publication_timers),
-                   deadlines_next(&sender->endpoint_ticks));
+    int64_t timers_ns = min_i64(deadlines_next(&sender->publication_timers),
+                                deadlines_next(&sender->endpoint_ticks));
+    return min_i64(timers_ns, net_next_deadline(sender->net));
 }
 
 int sender_do_work(struct sender *sender, int64_t now_ns)

@@ -1,8 +1,8 @@
 #include "driver/takeover/hand_over.h"
 
 #include "driver/conductor/conductor.h"
-#include "driver/takeover/protocol.h"
 #include "driver/workers.h"
+#include "net/sealed/keyring.h"
 #include "os/clock.h"
 #include "os/local.h"
 #include "os/poller.h"
@@ -18,7 +18,7 @@ static void await_caller(void *argument)
         if (connection < 0) {
             /* If descriptors have run out the caller stays in the queue, so retrying would spin. */
             os_wait(&hand_over->waker, 1, 10 * MILLISECOND_NS);
-        } else if (takeover_greet(connection, &err) == 0) {
+        } else if (takeover_greet(connection, &hand_over->version, &err) == 0) {
             atomic_store(&hand_over->caller, connection);
             driver_pause(hand_over->driver);
             return;
@@ -103,10 +103,15 @@ enum hand_over_result hand_over_serve(struct hand_over *hand_over, struct error 
     struct hand_over_payload payload = {0};
     driver_join(driver);
     settle(driver, &payload);
+    /* From here until the outcome is known no agent runs, so the saved counters stay true. */
+    if (hand_over->version >= TAKEOVER_WITH_KEYS)
+        keyring_save(driver->agents.keyring, &payload.session_keys);
     enum hand_over_result result = HAND_OVER_ABANDONED;
-    if (takeover_hand_over(connection, driver->params.config, &payload, driver->directory.lock,
-                           err) == 0)
+    if (takeover_hand_over(connection, hand_over->version, driver->params.config, &payload,
+                           driver->directory.lock, err) == 0) {
+        keyring_give_up(driver->agents.keyring);
         result = takeover_await_running(connection, err) == 0 ? HAND_OVER_DONE : HAND_OVER_LOST;
+    }
     hand_over_payload_free(&payload);
     os_close(connection);
     return result;

@@ -7,12 +7,14 @@
 #pragma once
 
 #include "driver/runtime/driver.h"
+#include "driver/takeover/protocol.h"
 
 struct hand_over {
     struct driver *driver;
     int listener, waker;
     struct os_thread *thread;
-    _Atomic int caller; /* A connection whose greeting was accepted, or negative. */
+    _Atomic int caller;            /* A connection whose greeting was accepted, or negative. */
+    enum takeover_version version; /* The one in which that caller is answered. */
 };
 
 /* Opens the socket. Call it before driver_start, so that whoever sees the ready line can connect. A

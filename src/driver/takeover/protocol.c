@@ -4,6 +4,7 @@
 #include "driver/names/names.h"
 #include "driver/runtime/directory.h"
 #include "os/clock.h"
+#include "os/crypto.h"
 #include "os/local.h"
 #include "os/poller.h"
 #include "os/process.h"
@@ -12,6 +13,7 @@
 #include <inttypes.h>
 
 #define MAX_SOCKETS (1 << 20)
+#define MAX_KEYS_LENGTH (UINT64_C(1) << 31)
 #define LOOK_INTERVAL_NS (50 * MILLISECOND_NS)
 
 struct socket_settings takeover_socket_settings(const struct config *config)
@@ -39,12 +41,20 @@ static int expect(int connection, enum takeover_word word, int64_t timeout_ns, s
                : error_set(err, EPROTO, "the other driver said %u where %d was due", heard, word);
 }
 
-static int check_peer(int connection, struct error *err)
+/* Whether that user could read this process's key file anyway. */
+static bool is_trusted_user(uint32_t uid)
+{
+    return uid == 0 || uid == os_uid();
+}
+
+/* ---- The old side. ---- */
+
+static int check_caller(int connection, struct error *err)
 {
     struct os_peer peer;
     if (os_local_peer(connection, &peer, err) < 0)
         return -1;
-    if (peer.uid != 0 && peer.uid != os_uid())
+    if (!is_trusted_user(peer.uid))
         return error_set(
             err, EPERM,
             "user %u may not take over a driver of user %u; only the same user or root may",
@@ -52,14 +62,13 @@ static int check_peer(int connection, struct error *err)
     return 0;
 }
 
-/* ---- The old side. ---- */
-
-int takeover_greet(int connection, struct error *err)
+int takeover_greet(int connection, enum takeover_version *version, struct error *err)
 {
     struct takeover_greeting greeting;
-    if (check_peer(connection, err) < 0 ||
+    if (check_caller(connection, err) < 0 ||
         os_local_receive(connection, &greeting, sizeof greeting, TAKEOVER_STEP_TIMEOUT_NS, err) < 0)
         return -1;
+    *version = greeting.version >= TAKEOVER_WITH_KEYS ? TAKEOVER_WITH_KEYS : TAKEOVER_WITHOUT_KEYS;
     return greeting.magic == TAKEOVER_MAGIC
                ? 0
                : error_set(err, EPROTO, "the caller is not a Skua driver");
@@ -78,12 +87,20 @@ static int send_handles(int connection, const struct hand_over_payload *payload,
     return rc;
 }
 
-int takeover_hand_over(int connection, const struct config *config,
+static int send_keys(int connection, const struct bytes *keys, struct error *err)
+{
+    uint64_t length = keys->count;
+    if (os_local_send(connection, &length, sizeof length, TAKEOVER_STEP_TIMEOUT_NS, err) < 0)
+        return -1;
+    return os_local_send(connection, keys->items, keys->count, TAKEOVER_STEP_TIMEOUT_NS, err);
+}
+
+int takeover_hand_over(int connection, enum takeover_version version, const struct config *config,
                        const struct hand_over_payload *payload, int lock, struct error *err)
 {
     const int64_t timeout_ns = TAKEOVER_STEP_TIMEOUT_NS;
     struct takeover_offer offer = {.magic = TAKEOVER_MAGIC,
-                                   .version = TAKEOVER_VERSION,
+                                   .version = version,
                                    .journal_length = payload->journal.count,
                                    .socket_count = payload->sockets.count,
                                    .settings = takeover_socket_settings(config)};
@@ -93,6 +110,7 @@ int takeover_hand_over(int connection, const struct config *config,
         os_local_send(connection, payload->sockets.items,
                       payload->sockets.count * sizeof(struct passed_socket), timeout_ns, err) < 0 ||
         send_handles(connection, payload, lock, err) < 0 ||
+        (version >= TAKEOVER_WITH_KEYS && send_keys(connection, &payload->session_keys, err) < 0) ||
         expect(connection, TAKEOVER_READY, timeout_ns, err) < 0)
         return -1;
     return say(connection, TAKEOVER_GO, err);
@@ -135,15 +153,33 @@ static int await_answer(int connection, const struct cnc *cnc, struct error *err
     return 0;
 }
 
-static int receive_offer(int connection, const struct cnc *cnc, struct takeover_offer *offer,
-                         struct error *err)
+/* Whoever listens on the socket could plant session keys of his own choosing. So only root takes
+ * over from another user, and it then asks for no keys. */
+static int choose_version(const struct predecessor *predecessor, enum takeover_version *version,
+                          struct error *err)
 {
-    struct takeover_greeting greeting = {TAKEOVER_MAGIC, TAKEOVER_VERSION};
+    struct os_peer peer;
+    if (os_local_peer(predecessor->connection, &peer, err) < 0)
+        return -1;
+    if (!is_trusted_user(peer.uid) && os_uid() != 0)
+        return error_set(err, EPERM,
+                         "the driver there runs as user %u, and this one as user %u; run it as "
+                         "that user or as root",
+                         peer.uid, os_uid());
+    *version = predecessor->wants_keys && is_trusted_user(peer.uid) ? TAKEOVER_WITH_KEYS
+                                                                    : TAKEOVER_WITHOUT_KEYS;
+    return 0;
+}
+
+static int receive_offer(int connection, enum takeover_version version, const struct cnc *cnc,
+                         struct takeover_offer *offer, struct error *err)
+{
+    struct takeover_greeting greeting = {TAKEOVER_MAGIC, version};
     if (os_local_send(connection, &greeting, sizeof greeting, TAKEOVER_STEP_TIMEOUT_NS, err) < 0 ||
         await_answer(connection, cnc, err) < 0 ||
         os_local_receive(connection, offer, sizeof *offer, TAKEOVER_STEP_TIMEOUT_NS, err) < 0)
         return -1;
-    if (offer->magic != TAKEOVER_MAGIC || offer->version > TAKEOVER_VERSION ||
+    if (offer->magic != TAKEOVER_MAGIC || offer->version > greeting.version ||
         offer->journal_length > SAVED_STATE_MAX_LENGTH || offer->socket_count > MAX_SOCKETS)
         return error_set(err, EPROTO,
                          "the running driver hands over in a way that this release does not know; "
@@ -168,14 +204,29 @@ static int receive_handles(int connection, struct handed_over *handed, size_t co
     return rc;
 }
 
+static int receive_keys(int connection, struct bytes *keys, struct error *err)
+{
+    uint64_t length;
+    if (os_local_receive(connection, &length, sizeof length, TAKEOVER_STEP_TIMEOUT_NS, err) < 0)
+        return -1;
+    if (length > MAX_KEYS_LENGTH)
+        return error_set(err, EPROTO, "the running driver hands over too many session keys");
+    os_forbid_core_dumps();
+    ARRAY_RESERVE(keys, length);
+    keys->count = length;
+    return os_local_receive(connection, keys->items, length, TAKEOVER_STEP_TIMEOUT_NS, err);
+}
+
 int predecessor_stop(struct predecessor *predecessor, const char *directory, const struct cnc *cnc,
                      struct handed_over *handed, struct error *err)
 {
     struct hand_over_payload *payload = &handed->payload;
     struct takeover_offer offer;
+    enum takeover_version version;
     predecessor->connection =
         os_local_connect(directory_entry(directory, TAKEOVER_SOCKET_NAME).path, err);
-    if (predecessor->connection < 0 || receive_offer(predecessor->connection, cnc, &offer, err) < 0)
+    if (predecessor->connection < 0 || choose_version(predecessor, &version, err) < 0 ||
+        receive_offer(predecessor->connection, version, cnc, &offer, err) < 0)
         return -1;
 
     handed->settings = offer.settings;
@@ -186,9 +237,12 @@ int predecessor_stop(struct predecessor *predecessor, const char *directory, con
                          TAKEOVER_STEP_TIMEOUT_NS, err) < 0 ||
         os_local_receive(predecessor->connection, payload->sockets.items,
                          offer.socket_count * sizeof(struct passed_socket),
-                         TAKEOVER_STEP_TIMEOUT_NS, err) < 0)
+                         TAKEOVER_STEP_TIMEOUT_NS, err) < 0 ||
+        receive_handles(predecessor->connection, handed, offer.socket_count, err) < 0)
         return -1;
-    return receive_handles(predecessor->connection, handed, offer.socket_count, err);
+    return offer.version >= TAKEOVER_WITH_KEYS
+               ? receive_keys(predecessor->connection, &payload->session_keys, err)
+               : 0;
 }
 
 int predecessor_ask_to_go(const struct predecessor *predecessor, struct error *err)

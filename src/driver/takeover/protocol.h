@@ -1,12 +1,15 @@
 /* protocol.h: what two drivers say to each other when one takes over from the other.
  *
  *   new -> old   a greeting; the old one stops its agents
- *   old -> new   an offer, then the journal, the list of sockets, the sockets and the lock
+ *   old -> new   an offer, then the journal, the list of sockets, the sockets and the lock;
+ *                in version 2 also the length (u64) and the bytes of its session keys
  *   new -> old   READY, having checked all of it and written nothing
  *   old -> new   GO: the switch. Before it, any failure or delay resumes the old driver
  *   new -> old   RUNNING; the old one lets go of everything and exits
  *
- * Every later release must understand this version. */
+ * The greeting asks for a version, and the offer has that one or a lower one. Only a driver that
+ * seals asks for version 2, so secrets go to no process that would not guard them. Every later
+ * release must understand both. */
 #pragma once
 
 #include "base/map.h"
@@ -15,7 +18,8 @@
 
 #define TAKEOVER_SOCKET_NAME "skua-control.sock"
 
-enum { TAKEOVER_MAGIC = 0x61756B53, TAKEOVER_VERSION = 1 };
+enum { TAKEOVER_MAGIC = 0x61756B53 };
+enum takeover_version { TAKEOVER_WITHOUT_KEYS = 1, TAKEOVER_WITH_KEYS = 2 };
 enum takeover_word { TAKEOVER_READY = 1, TAKEOVER_GO = 2, TAKEOVER_RUNNING = 3 };
 
 /* The limit for each step during which the streams stand still. It is well below the 5 s after
@@ -66,7 +70,8 @@ struct handed_over {
 
 /* The old driver, as the new one sees it. */
 struct predecessor {
-    int connection; /* Negative until predecessor_stop, and after predecessor_release. */
+    int connection;  /* Negative until predecessor_stop, and after predecessor_release. */
+    bool wants_keys; /* The caller of predecessor_stop sets it, if this driver seals. */
 };
 
 /* Calls the driver in the directory, which stops its agents and hands everything over. It fails
@@ -84,10 +89,11 @@ void predecessor_release(struct predecessor *predecessor, bool is_running);
 
 /* ---- The old driver's side. ---- */
 
-/* Reads the greeting, and fails unless the calling process is allowed to take over. */
-int takeover_greet(int connection, struct error *err);
+/* Reads the greeting, and fails unless the calling process is allowed to take over. It gives the
+ * version in which to answer. */
+int takeover_greet(int connection, enum takeover_version *version, struct error *err);
 
 /* Sends the offer, and says GO if the other side gets ready in time. */
-int takeover_hand_over(int connection, const struct config *config,
+int takeover_hand_over(int connection, enum takeover_version version, const struct config *config,
                        const struct hand_over_payload *payload, int lock, struct error *err);
 int takeover_await_running(int connection, struct error *err);

@@ -41,6 +41,7 @@ static int inherit(struct successor *successor, struct inherited_state *inherite
 {
     struct driver *driver = successor->driver;
     struct handed_over handed = {.lock = -1};
+    successor->predecessor.wants_keys = driver->params.config->security_mode != SECURITY_OFF;
     int rc = predecessor_stop(&successor->predecessor, driver->directory.path,
                               &driver->directory.cnc, &handed, err);
     driver->directory.lock = handed.lock;
@@ -54,6 +55,8 @@ static int inherit(struct successor *successor, struct inherited_state *inherite
     if (rc == 0)
         rc =
             saved_state_find_strategies(&inherited->state, &driver->params.config->strategies, err);
+    inherited->session_keys = handed.payload.session_keys;
+    handed.payload.session_keys = (struct bytes){0};
     hand_over_payload_free(&handed.payload);
 
     if (rc < 0 || inherited_check(inherited, &driver->directory.cnc, err) < 0 ||

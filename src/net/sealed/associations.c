@@ -1,6 +1,8 @@
 #include "net/sealed/associations.h"
 
-enum { MOST_ASSOCIATIONS = 65536 };
+#include "os/names.h"
+
+enum { MOST_ASSOCIATIONS = 65536, MOST_INTERFACES = 256 };
 #define FINDING_INTERVAL_NS (200 * MILLISECOND_NS)
 
 /* Two IPv6 addresses can share a key, so whoever looks one up compares the address too. */
@@ -47,23 +49,44 @@ void remote_remove(struct sealed_port *port, struct remote *remote)
     free(remote);
 }
 
-struct association *association_add(struct sealed_port *port, const struct trusted_peer *peer,
-                                    struct sealed_route route,
-                                    const struct sealed_secret *const secrets[2])
+/* A driver trusts its own key unlisted, but only at its own addresses. Otherwise the network could
+ * turn a stream that it sends to another host back into its own subscriptions. */
+static bool may_be_at(const struct trusted_peer *peer, const struct address *address)
+{
+    if (peer->line != 0 || address_is_loopback(address))
+        return true;
+    struct os_interface interfaces[MOST_INTERFACES];
+    struct error ignored;
+    int32_t count = os_interfaces(interfaces, MOST_INTERFACES, &ignored);
+    for (int32_t i = 0; i < count; i++) {
+        if (address_same_host(&interfaces[i].address, address))
+            return true;
+    }
+    return false;
+}
+
+const struct peer_key *association_trusted_key(const struct sealed_port *port,
+                                               const struct fingerprint *fingerprint,
+                                               const struct address *address)
+{
+    const struct peer_key *key = sealed_port_listed_key(port, fingerprint);
+    return key && may_be_at(key->peer, address) ? key : NULL;
+}
+
+struct association *association_add(struct sealed_port *port, const struct peer_key *key,
+                                    struct sealed_route route, uint64_t key_id)
 {
     struct sealer *sealer = port->sealer;
-    if (sealer->association_count >= MOST_ASSOCIATIONS ||
-        association_find(port, secrets[1]->key_id))
+    if (sealer->association_count >= MOST_ASSOCIATIONS || association_find(port, key_id))
         return NULL;
     struct association *association = NEW(struct association);
-    association->peer = peer;
+    association->key = key;
     association->address = *route.remote;
     association->local = *route.local;
-    association->born_ns = association->heard_ns = sealer->now_ns;
-    association->asked_ns = NEVER_NS;
-    sealing_key_init(&association->sealing, secrets[0], sealer->params.epoch_datagrams);
-    opening_key_init(&association->opening, secrets[1], 0, 0);
-    map_put(&port->associations, map_key((int64_t)secrets[1]->key_id, 0), association);
+    association->heard_ns = sealer->now_ns;
+    association->renewal_ns = sealer_renewal_ns(sealer, key_id);
+    association->asked_ns = association->expiry_ns = NEVER_NS;
+    map_put(&port->associations, map_key((int64_t)key_id, 0), association);
     list_append(&port->association_list, &association->node);
     sealer->association_count++;
     return association;

@@ -10,11 +10,15 @@ struct remote *remote_find_or_add(struct sealed_port *port, const struct address
 void remote_drop_held(struct sealed_port *port, struct remote *remote);
 void remote_remove(struct sealed_port *port, struct remote *remote);
 
-/* `secrets` are those of the sending and then of the receiving direction. Returns NULL if the
- * sealer has too many associations. */
-struct association *association_add(struct sealed_port *port, const struct trusted_peer *peer,
-                                    struct sealed_route route,
-                                    const struct sealed_secret *const secrets[2]);
+/* The listed key with that fingerprint, if it is trusted at that address; otherwise NULL. */
+const struct peer_key *association_trusted_key(const struct sealed_port *port,
+                                               const struct fingerprint *fingerprint,
+                                               const struct address *address);
+
+/* The caller makes its two keys, of which the opening one has `key_id`. Returns NULL if the sealer
+ * has too many associations. */
+struct association *association_add(struct sealed_port *port, const struct peer_key *key,
+                                    struct sealed_route route, uint64_t key_id);
 
 static inline struct association *association_find(const struct sealed_port *port, uint64_t key_id)
 {

@@ -3,16 +3,19 @@
 #include "net/sealed/associations.h"
 #include "net/sealed/channel.h"
 #include "net/sealed/knocks.h"
-#include "os/names.h"
+#include "net/sealed/sealing.h"
+#include "os/clock.h"
 
 /* Each of an agent's two roles has so many handshakes at a time, and half of them with one host. A
  * failed one keeps its place until its time is up, which bounds the CPU that failures can take. */
 enum { MOST_HANDSHAKES = 256 };
-enum { MOST_INTERFACES = 256 };
 
 #define FIRST_REPEAT_NS (20 * MILLISECOND_NS)
 #define LONGEST_REPEAT_NS (200 * MILLISECOND_NS)
 #define LEAST_PATIENCE_NS (100 * MILLISECOND_NS)
+
+/* A turn of TLS takes no further flight after this long. */
+#define LONGEST_TURN_NS MILLISECOND_NS
 
 enum { HELLO_FLIGHT, RESPONDER_FLIGHT, LAST_FLIGHT };
 
@@ -22,14 +25,15 @@ struct flight {
 };
 
 struct handshake {
-    struct list_node node;
+    struct list_node node, queue_node;
     struct sealed_port *port;
     uint64_t id;
     bool is_initiator;
     struct address address, local;
     struct sealed_token cookie;
     struct sealed_channel channel; /* As the initiator describes it. */
-    struct os_tls *tls;            /* NULL once it has done its part, or has failed. */
+    struct os_tls *tls;            /* NULL before its first turn, and after its last. */
+    bool awaits_flight;            /* It has neither a flight for TLS, nor ended. */
     int64_t began_ns, repeat_ns, interval_ns;
 
     struct flight sent, awaited;
@@ -73,10 +77,28 @@ static void schedule_repeat(struct handshake *handshake, int64_t interval_ns)
     sealer->handshakes_due_ns = min_i64(sealer->handshakes_due_ns, handshake->repeat_ns);
 }
 
+static bool is_queued(const struct handshake *handshake)
+{
+    return list_holds(&handshake->port->sealer->tls_queue, &handshake->queue_node);
+}
+
+static void enqueue(struct handshake *handshake)
+{
+    struct sealer *sealer = handshake->port->sealer;
+    if (sealer->tls_queue.count == 0)
+        sealer->tls_waiting_ns = sealer->now_ns;
+    handshake->awaits_flight = false;
+    list_append(&sealer->tls_queue, &handshake->queue_node);
+    sealer->handshakes_due_ns = 0;
+}
+
 static void end(struct handshake *handshake)
 {
+    struct sealer *sealer = handshake->port->sealer;
+    if (is_queued(handshake))
+        list_remove(&sealer->tls_queue, &handshake->queue_node);
     os_tls_free(handshake->tls);
-    list_remove(&handshake->port->sealer->handshakes, &handshake->node);
+    list_remove(&sealer->handshakes, &handshake->node);
     free(handshake);
 }
 
@@ -114,27 +136,11 @@ static struct handshake *begin(struct sealed_port *port, struct sealed_route rou
     handshake->address = *route.remote;
     handshake->local = *route.local;
     handshake->cookie = *cookie;
-    handshake->tls = os_tls_new(sealer->params.security->identity, is_initiator);
+    handshake->awaits_flight = true;
     handshake->began_ns = sealer->now_ns;
     list_append(&sealer->handshakes, &handshake->node);
     schedule_repeat(handshake, FIRST_REPEAT_NS);
     return handshake;
-}
-
-/* A driver trusts its own key unlisted, but only at its own addresses. Otherwise the network could
- * turn a stream that it sends to another host back into its own subscriptions. */
-static bool may_be_at(const struct trusted_peer *peer, const struct address *address)
-{
-    if (peer->line != 0 || address_is_loopback(address))
-        return true;
-    struct os_interface interfaces[MOST_INTERFACES];
-    struct error ignored;
-    int32_t count = os_interfaces(interfaces, MOST_INTERFACES, &ignored);
-    for (int32_t i = 0; i < count; i++) {
-        if (address_same_host(&interfaces[i].address, address))
-            return true;
-    }
-    return false;
 }
 
 /* Judges the key that the other end has proved. This, and not the pass, is what authenticates it.
@@ -144,32 +150,38 @@ static struct association *conclude(struct handshake *handshake)
     struct sealed_port *port = handshake->port;
     struct fingerprint fingerprint;
     struct sealed_secret secrets[2];
-    struct association *association = NULL;
-    if (os_tls_conclude(handshake->tls, fingerprint.bytes, secrets, sizeof secrets)) {
-        sealed_channel_bind(&handshake->channel, &secrets[0]);
-        sealed_channel_bind(&handshake->channel, &secrets[1]);
-        const struct peer_key *key =
-            peer_list_find(&port->sealer->params.security->peers, fingerprint_hint(&fingerprint));
-        const struct sealed_secret *const directions[2] = {&secrets[!handshake->is_initiator],
-                                                           &secrets[handshake->is_initiator]};
-        if (key && memcmp(&key->fingerprint, &fingerprint, sizeof fingerprint) == 0 &&
-            may_be_at(key->peer, &handshake->address))
-            association = association_add(port, key->peer, route_of(handshake), directions);
-    }
+    struct sealed_secret *outgoing = &secrets[!handshake->is_initiator],
+                         *incoming = &secrets[handshake->is_initiator];
+    const struct peer_key *key =
+        os_tls_conclude(handshake->tls, fingerprint.bytes, secrets, sizeof secrets)
+            ? association_trusted_key(port, &fingerprint, &handshake->address)
+            : NULL;
+    struct association *association =
+        key ? association_add(port, key, route_of(handshake), incoming->key_id) : NULL;
     if (association) {
+        sealed_channel_bind(&handshake->channel, outgoing);
+        sealed_channel_bind(&handshake->channel, incoming);
+        sealing_key_init(&association->sealing, outgoing, port->sealer->params.epoch_datagrams);
+        opening_key_init(&association->opening, incoming, 0, 0);
         association->patience_ns =
             max_i64(2 * (port->sealer->now_ns - handshake->began_ns), LEAST_PATIENCE_NS);
         handshake->has_keys = true;
-        handshake->key_id = secrets[handshake->is_initiator].key_id;
+        handshake->key_id = incoming->key_id;
     }
     explicit_bzero(secrets, sizeof secrets);
     return association;
 }
 
-/* Gives TLS the flight that has come, and sends its answer. Returns the association, if that makes
- * one. */
-static struct association *step(struct handshake *handshake, uint16_t answer_number)
+/* Gives TLS the flight that has come, if any has, and sends its answer. This may end the handshake.
+ */
+static void step(struct handshake *handshake)
 {
+    struct sealed_port *port = handshake->port;
+    bool is_hello = handshake->is_initiator && !handshake->tls;
+    uint16_t answer_number = is_hello ? HELLO_FLIGHT : (uint16_t)(handshake->awaited.number + 1);
+    if (!handshake->tls)
+        handshake->tls =
+            os_tls_new(port->sealer->params.security->identity, handshake->is_initiator);
     struct os_span answer = {handshake->sent.bytes, sizeof handshake->sent.bytes};
     enum os_tls_state state =
         os_tls_step(handshake->tls,
@@ -177,7 +189,8 @@ static struct association *step(struct handshake *handshake, uint16_t answer_num
     bool is_last = answer_number >= LAST_FLIGHT;
     struct association *association = is_last && state == OS_TLS_DONE ? conclude(handshake) : NULL;
     bool has_failed = is_last ? !association : state != OS_TLS_GOING_ON;
-    if (is_last || has_failed) {
+    handshake->awaits_flight = !is_last && !has_failed;
+    if (!handshake->awaits_flight) {
         os_tls_free(handshake->tls);
         handshake->tls = NULL;
     }
@@ -189,7 +202,26 @@ static struct association *step(struct handshake *handshake, uint16_t answer_num
     handshake->awaited.length = 0;
     send_flight(handshake);
     schedule_repeat(handshake, FIRST_REPEAT_NS);
-    return association;
+    if (!association || handshake->is_initiator)
+        return;
+    end(handshake);
+    association_confirm(port, association);
+    association_tell(port, association, &(struct sealed_notice){.type = NOTICE_PONG});
+    sealing_release_held(port, &association->address);
+}
+
+/* A turn takes one flight, and more for as long as the agent has spent on other things since the
+ * last turn. So TLS leaves the streams about half of the thread if they want it, and still gets on
+ * where cycles are long. */
+static void take_turn(struct sealer *sealer)
+{
+    int64_t now_ns = os_monotonic_ns();
+    int64_t end_ns = now_ns + min_i64(now_ns - sealer->tls_waiting_ns, LONGEST_TURN_NS);
+    do {
+        step(LIST_POP(&sealer->tls_queue, struct handshake, queue_node));
+        now_ns = os_monotonic_ns();
+    } while (sealer->tls_queue.count > 0 && now_ns < end_ns);
+    sealer->tls_waiting_ns = now_ns;
 }
 
 static void on_cookie(struct sealed_port *port, struct sealed_route route,
@@ -211,7 +243,7 @@ static void on_cookie(struct sealed_port *port, struct sealed_route route,
     handshake->channel = channel;
     remote_find_or_add(port, route.remote)->busy_until_ns = now_ns + HANDSHAKE_TIMEOUT_NS / 4;
     os_secret_random(&handshake->id, sizeof handshake->id);
-    step(handshake, HELLO_FLIGHT);
+    enqueue(handshake);
 }
 
 static struct handshake *find(const struct sealed_port *port, const struct address *source,
@@ -266,8 +298,8 @@ static struct handshake *on_hello(struct sealed_port *port, struct sealed_route 
     return handshake;
 }
 
-static struct association *on_piece(struct sealed_port *port, struct sealed_route route,
-                                    const uint8_t *datagram, size_t length)
+static void on_piece(struct sealed_port *port, struct sealed_route route, const uint8_t *datagram,
+                     size_t length)
 {
     struct sealed_piece piece;
     memcpy(&piece, datagram, sizeof piece);
@@ -276,13 +308,13 @@ static struct association *on_piece(struct sealed_port *port, struct sealed_rout
     if (flight_length > SEALED_FLIGHT_LENGTH || offset >= flight_length ||
         offset % SEALED_PIECE_LENGTH != 0 ||
         length != min_size(flight_length - offset, SEALED_PIECE_LENGTH))
-        return NULL;
+        return;
 
     struct handshake *handshake = find(port, route.remote, &piece);
     if (!handshake && piece.header.epoch == HELLO_FLIGHT)
         handshake = on_hello(port, route, &piece);
-    if (!handshake || !handshake->tls)
-        return NULL;
+    if (!handshake || !handshake->awaits_flight)
+        return;
     if (piece.header.epoch != handshake->awaited.number) {
         /* A repeated hello means that our answer was lost. The timer bounds what replays can draw.
          */
@@ -291,39 +323,40 @@ static struct association *on_piece(struct sealed_port *port, struct sealed_rout
             send_flight(handshake);
             schedule_repeat(handshake, FIRST_REPEAT_NS / 2);
         }
-        return NULL;
+        return;
     }
     if (!assemble(handshake, piece.header.counter, datagram + sizeof piece, length))
-        return NULL;
-    struct association *association = step(handshake, (uint16_t)(piece.header.epoch + 1));
-    if (!association || handshake->is_initiator)
-        return NULL;
-    end(handshake);
-    association_confirm(port, association);
-    association_tell(port, association, &(struct sealed_notice){.type = NOTICE_PONG});
-    return association;
+        return;
+    enqueue(handshake);
+    /* The initiator may ping under its new key before TLS has had its turn here, which is no reason
+     * to knock. */
+    struct remote *remote = remote_find(port, route.remote);
+    if (remote && piece.header.epoch == LAST_FLIGHT)
+        remote->busy_until_ns =
+            max_i64(remote->busy_until_ns, port->sealer->now_ns + LONGEST_REPEAT_NS);
 }
 
-struct association *handshake_receive(struct sealed_port *port, struct sealed_route route,
-                                      const uint8_t *datagram, size_t length)
+void handshake_receive(struct sealed_port *port, struct sealed_route route, const uint8_t *datagram,
+                       size_t length)
 {
     struct sealed_greeting greeting;
     bool is_piece = datagram[offsetof(struct sealed_header, kind)] == SEALED_PIECE;
     if (is_piece ? length <= sizeof(struct sealed_piece) + SEALED_TOKEN_LENGTH
                  : length != sizeof greeting) {
         sealed_port_count(port, SECURITY_BAD_DATAGRAMS);
-        return NULL;
+        return;
     }
     if (!pass_is_valid(port, route.remote, datagram, length))
-        return NULL;
-    if (is_piece)
-        return on_piece(port, route, datagram, length);
+        return;
+    if (is_piece) {
+        on_piece(port, route, datagram, length);
+        return;
+    }
     memcpy(&greeting, datagram, sizeof greeting);
     if (greeting.header.kind == SEALED_KNOCK)
         knock_answer(port, route, &greeting);
     else
         on_cookie(port, route, &greeting);
-    return NULL;
 }
 
 static void repeat(struct handshake *handshake)
@@ -340,6 +373,8 @@ static void repeat(struct handshake *handshake)
 
 void handshakes_tend(struct sealer *sealer)
 {
+    if (sealer->tls_queue.count > 0)
+        take_turn(sealer);
     sealer->handshakes_due_ns = NEVER_NS;
     LIST_EACH (struct handshake, handshake, &sealer->handshakes, node) {
         int64_t timeout_ns = handshake->began_ns + HANDSHAKE_TIMEOUT_NS;
@@ -348,6 +383,8 @@ void handshakes_tend(struct sealer *sealer)
         } else if (sealer->now_ns >= timeout_ns) {
             sealed_port_count(handshake->port, SECURITY_FAILED_HANDSHAKES);
             end(handshake);
+        } else if (is_queued(handshake)) {
+            sealer->handshakes_due_ns = 0;
         } else {
             if (handshake->is_initiator && sealer->now_ns >= handshake->repeat_ns)
                 repeat(handshake);

@@ -7,6 +7,10 @@
 /* RFC 9001 allows AES-GCM 2^52 forgeries, and fewer if datagrams are as long as 64 KiB. */
 #define MOST_FAILURES (UINT64_C(1) << 36)
 
+/* RFC 9001 keeps the previous key for three probe time-outs, each of which is about a second on a
+ * path of which nothing is known. */
+#define PREVIOUS_EPOCH_NS (3 * SECOND_NS)
+
 enum { WINDOW_WORDS = REPLAY_WINDOW_BITS / 64 };
 
 /* HKDF-Expand for one block is an HMAC of the label and the byte 1. `out` may be the secret. */
@@ -24,11 +28,10 @@ static void expand(const uint8_t secret[OS_SECRET_LENGTH], const char *label, ui
 
 static void derive(struct epoch_key *key, const struct sealed_secret *secret, bool seals)
 {
-    uint8_t bytes[OS_SECRET_LENGTH];
-    expand(secret->bytes, "skua key", bytes, sizeof bytes);
-    expand(secret->bytes, "skua iv", key->iv, sizeof key->iv);
-    key->aead = os_aead_new(bytes, seals);
-    explicit_bzero(bytes, sizeof bytes);
+    struct key_material *material = &key->material;
+    expand(secret->bytes, "skua key", material->key, sizeof material->key);
+    expand(secret->bytes, "skua iv", material->iv, sizeof material->iv);
+    key->aead = os_aead_new(material->key, seals);
 }
 
 static void advance(struct sealed_secret *secret)
@@ -40,7 +43,7 @@ static void make_nonce(const struct epoch_key *key, uint32_t counter,
                        uint8_t nonce[OS_NONCE_LENGTH])
 {
     uint32_t last;
-    memcpy(nonce, key->iv, OS_NONCE_LENGTH);
+    memcpy(nonce, key->material.iv, OS_NONCE_LENGTH);
     memcpy(&last, nonce + OS_NONCE_LENGTH - sizeof last, sizeof last);
     last ^= counter;
     memcpy(nonce + OS_NONCE_LENGTH - sizeof last, &last, sizeof last);
@@ -130,10 +133,23 @@ void opening_key_free(struct opening_key *key)
     explicit_bzero(key, sizeof *key);
 }
 
+void opening_key_tend(struct opening_key *key, int64_t now_ns)
+{
+    if (!key->previous.aead)
+        return;
+    if (key->previous_until_ns == 0)
+        key->previous_until_ns = now_ns + PREVIOUS_EPOCH_NS;
+    if (now_ns < key->previous_until_ns)
+        return;
+    os_aead_free(key->previous.aead);
+    explicit_bzero(&key->previous, sizeof key->previous);
+}
+
 static void enter_next_epoch(struct opening_key *key)
 {
     os_aead_free(key->previous.aead);
     key->previous = key->present;
+    key->previous_until_ns = 0;
     key->present = key->next;
     key->windows[++key->epoch & 1] = (struct replay_window){0};
     prepare_next(key);
@@ -166,4 +182,44 @@ enum open_result opening_key_open(struct opening_key *key, const struct sealed_h
         enter_next_epoch(key);
     mark_seen(window, header->counter);
     return OPENED;
+}
+
+/* ---- Passing keys on. ---- */
+
+void sealing_key_save(const struct sealing_key *key, struct saved_sealing_key *saved)
+{
+    *saved = (struct saved_sealing_key){
+        .secret = key->secret, .counter = key->counter, .epoch = key->epoch};
+}
+
+void sealing_key_restore(struct sealing_key *key, const struct saved_sealing_key *saved,
+                         uint32_t epoch_datagrams)
+{
+    sealing_key_init(key, &saved->secret, epoch_datagrams);
+    key->epoch = saved->epoch;
+    key->counter = saved->counter;
+}
+
+void opening_key_save(const struct opening_key *key, struct saved_opening_key *saved)
+{
+    *saved = (struct saved_opening_key){.next_secret = key->next_secret,
+                                        .previous = key->previous.material,
+                                        .present = key->present.material,
+                                        .failure_count = key->failure_count,
+                                        .epoch = key->epoch,
+                                        .has_previous = key->previous.aead != NULL,
+                                        .windows = {key->windows[0], key->windows[1]}};
+}
+
+void opening_key_restore(struct opening_key *key, const struct saved_opening_key *saved)
+{
+    *key = (struct opening_key){.next_secret = saved->next_secret,
+                                .epoch = saved->epoch,
+                                .present = {os_aead_new(saved->present.key, false), saved->present},
+                                .windows = {saved->windows[0], saved->windows[1]},
+                                .failure_count = saved->failure_count};
+    if (saved->has_previous)
+        key->previous =
+            (struct epoch_key){os_aead_new(saved->previous.key, false), saved->previous};
+    derive(&key->next, &key->next_secret, false);
 }

@@ -1,6 +1,7 @@
 #include "net/sealed/opening.h"
 
 #include "net/sealed/associations.h"
+#include "net/sealed/early.h"
 #include "net/sealed/groups.h"
 #include "net/sealed/handshake.h"
 #include "net/sealed/knocks.h"
@@ -55,8 +56,10 @@ static int32_t take_group(struct sealed_port *port, const struct sealed_arrival 
     if (group && !address_equal(&group->source, in->route.remote))
         return NOT_FOR_AGENT;
     enum open_result result = group ? open_with(port, &group->opening, in) : OPEN_NO_KEY;
-    if (UNLIKELY(result == OPEN_NO_KEY) && may_draw_knock(in))
+    if (UNLIKELY(result == OPEN_NO_KEY) && may_draw_knock(in)) {
         group_ask(port, in->route, in->header.key_id);
+        early_keep(port, in->route.remote, in->header.key_id, in->bytes, in->length);
+    }
     if (UNLIKELY(result != OPENED))
         return NOT_FOR_AGENT;
 
@@ -67,7 +70,7 @@ static int32_t take_group(struct sealed_port *port, const struct sealed_arrival 
     group->used_ns = port->sealer->now_ns;
     bool is_own =
         stream_ids_of(in->plain, length, &ids) && memcmp(&ids, &group->ids, sizeof ids) == 0;
-    return is_own && rights_admit(port, group->peer, &group->source, in->plain, length)
+    return is_own && rights_admit(port, group->sender->peer, &group->source, in->plain, length)
                ? (int32_t)length
                : NOT_FOR_AGENT;
 }
@@ -115,7 +118,7 @@ static int32_t take_associated(struct sealed_port *port, const struct sealed_arr
         return NOT_FOR_AGENT;
     }
     size_t length = in->length - SEALED_OVERHEAD;
-    return rights_admit(port, association->peer, &association->address, in->plain, length)
+    return rights_admit(port, association->key->peer, &association->address, in->plain, length)
                ? (int32_t)length
                : NOT_FOR_AGENT;
 }
@@ -135,9 +138,7 @@ static int32_t take(struct sealed_port *port, struct sealed_arrival *in)
         sealed_port_count(port, SECURITY_BAD_DATAGRAMS);
         return NOT_FOR_AGENT;
     }
-    const struct association *fresh = handshake_receive(port, in->route, in->bytes, in->length);
-    if (fresh)
-        sealing_release_held(port, &fresh->address);
+    handshake_receive(port, in->route, in->bytes, in->length);
     return NOT_FOR_AGENT;
 }
 
@@ -166,7 +167,31 @@ static uint8_t *take_train(struct sealed_port *port, const struct os_slot *train
         open_slot->length += length;
         plain += length;
     }
-    return plain + (-(uintptr_t)plain & (CACHE_LINE - 1));
+    return plain;
+}
+
+/* Opens the datagrams that have waited for a key, ahead of any later ones under it. They get a
+ * buffer of their own, since they may be more than one read can bring. */
+static void take_early(struct sealed_port *port, struct early_datagrams *early,
+                       const struct os_slot *grant)
+{
+    uint8_t *plain = memory_resize(NULL, early->bytes.count);
+    ARRAY_PUSH(&port->sealer->early_buffers, plain);
+    struct os_span datagram;
+    struct os_slot train = *grant;
+    train.spans = &datagram;
+    for (size_t at = 0; early_next(early, &at, &datagram);) {
+        train.length = train.segment_length = (int32_t)datagram.length;
+        plain = take_train(port, &train, plain);
+    }
+    early_free(port, early);
+}
+
+void opening_free_early_buffers(struct sealer *sealer)
+{
+    ARRAY_EACH (uint8_t *, buffer, &sealer->early_buffers)
+        free(*buffer);
+    ARRAY_FREE(&sealer->early_buffers);
 }
 
 struct port_received opening_receive(struct sealed_port *port, struct port_received below)
@@ -174,11 +199,17 @@ struct port_received opening_receive(struct sealed_port *port, struct port_recei
     struct sealer *sealer = port->sealer;
     uint8_t *plain = sealer->plain_buffer;
     sealer->plain_slots.count = sealer->plain_spans.count = 0;
+    if (UNLIKELY(sealer->early_buffers.count > 0))
+        opening_free_early_buffers(sealer);
     for (int32_t i = 0; i < below.count; i++) {
         if (below.slots[i].truncated)
             sealed_port_count(port, SECURITY_BAD_DATAGRAMS);
         else
             plain = take_train(port, &below.slots[i], plain);
+        plain += -(uintptr_t)plain & (CACHE_LINE - 1);
+        while (UNLIKELY(port->released.count > 0))
+            take_early(port, LIST_POP(&port->released, struct early_datagrams, node),
+                       &below.slots[i]);
     }
     /* The arrays may have moved as they grew, so the slots point at their spans only now. */
     for (size_t i = 0; i < sealer->plain_slots.count; i++) {

@@ -6,3 +6,6 @@
 /* Turns what the port below has received into the plain datagrams that the agent may see. Their
  * slots and bytes are the sealer's, so the bytes of a forgery never lie where the agent looks. */
 struct port_received opening_receive(struct sealed_port *port, struct port_received below);
+
+/* Frees what the last receive has left, beside the sealer's own buffer. */
+void opening_free_early_buffers(struct sealer *sealer);

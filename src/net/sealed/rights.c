@@ -56,13 +56,18 @@ static bool is_reserved_for_another(const struct claim *held, const struct trust
     return held && held->reserved_tag != 0 && (!peer || peer->tag != held->reserved_tag);
 }
 
+bool rights_are_listed(const struct sealed_port *port, const struct trusted_peer *peer,
+                       const struct address *address, struct stream_ids ids)
+{
+    return may(port, peer, address, ids.stream_id, false);
+}
+
 bool rights_allow(struct sealed_port *port, const struct trusted_peer *peer,
                   const struct address *address, struct stream_ids ids)
 {
     const struct claim *held =
         port->channel.is_response ? map_get(&port->claims, stream_key(ids)) : NULL;
-    return (may(port, peer, address, ids.stream_id, false) &&
-            !is_reserved_for_another(held, peer)) ||
+    return (rights_are_listed(port, peer, address, ids) && !is_reserved_for_another(held, peer)) ||
            deny(port, peer, address, ids.stream_id);
 }
 
@@ -140,6 +145,12 @@ void claims_note_plain(struct sealed_port *port, const struct address *source, c
     struct stream_ids ids;
     if (stream_ids_of(bytes, length, &ids))
         claim(port, stream_key(ids), NULL, source);
+}
+
+void claims_restore(struct sealed_port *port, struct map_key key, const struct trusted_peer *peer,
+                    const struct address *source)
+{
+    claim(port, key, peer, source);
 }
 
 void claims_reserve(struct sealed_port *port, struct stream_ids ids, uint64_t peer_tag)

@@ -33,7 +33,11 @@ static inline struct map_key receiver_key(int64_t receiver_id)
     return map_key(receiver_id, 2);
 }
 
-/* Whether the peer at that address may take part in the stream. A refusal is counted and noted. */
+/* Whether the peers file lets the peer at that address take part in the stream. */
+bool rights_are_listed(const struct sealed_port *port, const struct trusted_peer *peer,
+                       const struct address *address, struct stream_ids ids);
+
+/* The same, if the stream is not reserved for another peer. A refusal is counted and noted. */
 bool rights_allow(struct sealed_port *port, const struct trusted_peer *peer,
                   const struct address *address, struct stream_ids ids);
 
@@ -45,6 +49,10 @@ bool rights_admit(struct sealed_port *port, const struct trusted_peer *peer,
  */
 void claims_note_plain(struct sealed_port *port, const struct address *source, const uint8_t *bytes,
                        size_t length);
+
+/* Makes a claim that a predecessor had. `peer` is NULL for a stream in plain text. */
+void claims_restore(struct sealed_port *port, struct map_key key, const struct trusted_peer *peer,
+                    const struct address *source);
 
 /* Keeps a stream for the peer with that tag, however long it is silent. A tag of 0 ends that. */
 void claims_reserve(struct sealed_port *port, struct stream_ids ids, uint64_t peer_tag);

@@ -1,68 +1,22 @@
 #include "net/sealed/sealed_port.h"
 
-#include "net/sealed/associations.h"
-#include "net/sealed/groups.h"
 #include "net/sealed/handshake.h"
-#include "net/sealed/knocks.h"
+#include "net/sealed/keyring.h"
 #include "net/sealed/opening.h"
+#include "net/sealed/rights.h"
 #include "net/sealed/sealing.h"
+#include "net/sealed/upkeep.h"
 #include "os/clock.h"
 
-#define UPKEEP_INTERVAL_NS (100 * MILLISECOND_NS)
-
-/* An association on which we send is pinged after this much silence, and replaced if that goes
- * unanswered. So a peer that has restarted is found even if it has no reason to knock. */
-#define PING_SILENCE_NS (500 * MILLISECOND_NS)
-
-/* Keys and remotes are forgotten once they have been idle for this long. */
-#define IDLE_TIMEOUT_NS (10 * SECOND_NS)
-
-/* ---- Upkeep. ---- */
-
-static void tend_association(struct sealed_port *port, struct association *association)
-{
-    int64_t now_ns = port->sealer->now_ns;
-    if (now_ns - association->heard_ns > IDLE_TIMEOUT_NS) {
-        association_remove(port, association);
-        return;
-    }
-    struct remote *remote = remote_find(port, &association->address);
-    if (!remote || remote->association != association ||
-        now_ns - association->used_ns > PING_SILENCE_NS)
-        return;
-    bool is_unanswered = now_ns - association->patience_ns > association->asked_ns;
-    if (is_unanswered || now_ns - association->born_ns > RENEWAL_NS ||
-        sealing_key_is_worn(&association->sealing))
-        knock_on_remote(port, remote, &association->local);
-    if (now_ns - association->heard_ns > PING_SILENCE_NS)
-        association_tell(port, association, &(struct sealed_notice){.type = NOTICE_PING});
-}
-
-static void tend_port(struct sealed_port *port)
-{
-    int64_t now_ns = port->sealer->now_ns;
-    LIST_EACH (struct association, association, &port->association_list, node)
-        tend_association(port, association);
-    LIST_EACH (struct remote, remote, &port->remote_list, node) {
-        if (!remote->association && now_ns - remote->used_ns > IDLE_TIMEOUT_NS)
-            remote_remove(port, remote);
-    }
-    groups_expire(port, now_ns - IDLE_TIMEOUT_NS);
-    claims_expire(port, now_ns - port->sealer->params.claim_timeout_ns);
-}
+enum { HOUR_S = 3600 };
 
 /* Each send and each receive of any port begins with this. The agent's time for a send is that of
  * the start of its cycle, and may be a little behind. */
 static void begin_call(struct sealer *sealer, int64_t now_ns)
 {
-    sealer->now_ns = now_ns = max_i64(now_ns, sealer->now_ns);
-    if (UNLIKELY(now_ns >= sealer->handshakes_due_ns))
-        handshakes_tend(sealer);
-    if (LIKELY(now_ns < sealer->upkeep_ns))
-        return;
-    sealer->upkeep_ns = now_ns + UPKEEP_INTERVAL_NS;
-    LIST_EACH (struct sealed_port, port, &sealer->ports, node)
-        tend_port(port);
+    sealer->now_ns = max_i64(now_ns, sealer->now_ns);
+    if (UNLIKELY(sealer->upkeep_ns == NEVER_NS))
+        sealer->upkeep_ns = sealer->now_ns + UPKEEP_INTERVAL_NS;
 }
 
 /* ---- The port. ---- */
@@ -95,16 +49,12 @@ static struct port_received sealed_receive(struct port *port, int32_t most_train
 static void sealed_close(struct port *port)
 {
     struct sealed_port *sealed = sealed_of(port);
-    handshakes_cancel(sealed);
-    LIST_EACH (struct association, association, &sealed->association_list, node)
-        association_remove(sealed, association);
-    LIST_EACH (struct remote, remote, &sealed->remote_list, node)
-        remote_remove(sealed, remote);
-    groups_expire(sealed, NEVER_NS);
-    claims_expire(sealed, NEVER_NS);
+    upkeep_forget_all(sealed);
     map_free(&sealed->remotes);
     map_free(&sealed->associations);
     map_free(&sealed->groups);
+    map_free(&sealed->streams);
+    map_free(&sealed->early);
     map_free(&sealed->claims);
     list_remove(&sealed->sealer->ports, &sealed->node);
 }
@@ -125,9 +75,11 @@ struct port *sealed_port_wrap(struct port *inner, struct sealer *sealer,
     sealed->sealer = sealer;
     sealed->channel = *channel;
     sealed->serial = ++sealer->port_count;
-    sealed->remotes.seed = sealed->associations.seed = sealed->groups.seed = sealed->claims.seed =
-        sealer->map_seed;
+    sealed->remotes.seed = sealed->associations.seed = sealed->groups.seed = sealed->streams.seed =
+        sealed->early.seed = sealed->claims.seed = sealer->map_seed;
     list_append(&sealer->ports, &sealed->node);
+    begin_call(sealer, os_monotonic_ns());
+    keyring_restore_port(sealer->params.keyring, sealed);
     return &sealed->port;
 }
 
@@ -178,6 +130,10 @@ struct sealer *sealer_open(const struct sealer_params *params, size_t read_lengt
     sealer->params = *params;
     if (params->epoch_datagrams == 0 || params->epoch_datagrams > EPOCH_DATAGRAMS)
         sealer->params.epoch_datagrams = EPOCH_DATAGRAMS;
+    if (params->key_lifetime_s <= 0)
+        sealer->params.key_lifetime_s = HOUR_S;
+    sealer->upkeep_ns = sealer->handshakes_due_ns = NEVER_NS;
+    keyring_set_sealer(params->keyring, params->role, sealer);
     os_secret_random(sealer->token_secret, sizeof sealer->token_secret);
     os_secret_random(&sealer->map_seed, sizeof sealer->map_seed);
     /* The buffers are not zeroed, so pages that no datagram reaches never become resident. Each
@@ -192,10 +148,29 @@ void sealer_close(struct sealer *sealer)
 {
     if (!sealer)
         return;
+    keyring_set_sealer(sealer->params.keyring, sealer->params.role, NULL);
+    opening_free_early_buffers(sealer);
     free(sealer->sealed_buffer);
     free(sealer->plain_buffer);
     ARRAY_FREE(&sealer->plain_slots);
     ARRAY_FREE(&sealer->plain_spans);
     explicit_bzero(sealer->token_secret, sizeof sealer->token_secret);
     free(sealer);
+}
+
+void sealer_tend(struct sealer *sealer, int64_t now_ns)
+{
+    sealer->now_ns = max_i64(now_ns, sealer->now_ns);
+    if (sealer->now_ns >= sealer->handshakes_due_ns)
+        handshakes_tend(sealer);
+    if (sealer->now_ns < sealer->upkeep_ns)
+        return;
+    /* An agent opens all the ports that it inherits at once, and has done so by now. */
+    keyring_drop_unclaimed(sealer->params.keyring, sealer->params.role);
+    upkeep_run(sealer);
+}
+
+int64_t sealer_next_deadline(const struct sealer *sealer)
+{
+    return min_i64(sealer->handshakes_due_ns, sealer->upkeep_ns);
 }

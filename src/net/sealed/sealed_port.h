@@ -2,33 +2,38 @@
  * and state.h says how the files of this folder share the work.
  *
  * The agent above it sends and receives plain datagrams, and sees only those that a listed peer has
- * the right to send. The port needs no timer, because whoever wants an association keeps sending.
+ * the right to send.
  *
  * Threads:   the one that owns the net.
  * Ownership: a sealer is what all the sealed ports of one net share. Close them before it.
- * Restart:   no secret outlives the process, so a successor shakes hands again. */
+ * Restart:   a take-over passes the keys on (keyring.h). After a crash, hands are shaken again. */
 #pragma once
 
 #include "net/port.h"
 #include "security/security.h"
 
 struct finding_table;
+struct keyring;
 struct sealer;
+
+enum channel_role { CHANNEL_GOSSIP, CHANNEL_SENDER, CHANNEL_RECEIVER };
 
 struct sealer_params {
     struct security *security;
+    struct keyring *keyring;        /* May be NULL, and then no key passes in a take-over. */
+    enum channel_role role;         /* That of all its ports. */
     struct finding_table *findings; /* The agent's. May be NULL. */
     int64_t
         claim_timeout_ns; /* A stream or receiver that is silent for this long may change hands. */
     uint32_t epoch_datagrams; /* Each key seals so many; 0 stands for the limit of RFC 9001. */
+    int32_t key_lifetime_s;   /* Secrets are replaced at this age; 0 stands for an hour. */
 };
-
-enum channel_role { CHANNEL_GOSSIP, CHANNEL_SENDER, CHANNEL_RECEIVER };
 
 /* What a port is for, which decides what its peers may do. Zeroed memory stands for gossip. */
 struct port_channel {
     enum channel_role role;
     int64_t endpoint_id; /* For findings. */
+    int64_t socket_id;   /* Tells it from the other ports of its role, also in a successor. */
     int socket;
     bool listens;         /* Peers come to the socket, so the channel has the number of its port. */
     uint16_t port_number; /* Otherwise it has this one or, with 0, that of each destination. */
@@ -41,6 +46,11 @@ struct sealer *sealer_open(const struct sealer_params *params, size_t read_lengt
 
 /* NULL is ignored. */
 void sealer_close(struct sealer *sealer);
+
+/* Runs TLS for a short turn, and does what has fallen due. Call it once in each cycle that begins
+ * at or after the deadline, which any call of a port may bring forward. */
+void sealer_tend(struct sealer *sealer, int64_t now_ns);
+int64_t sealer_next_deadline(const struct sealer *sealer);
 
 /* Returns `inner` itself if `sealer` is NULL. */
 struct port *sealed_port_wrap(struct port *inner, struct sealer *sealer,

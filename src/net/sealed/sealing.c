@@ -6,10 +6,9 @@
 #include "net/train.h"
 #include "os/guard.h"
 
-/* Datagrams wait for a handshake for this long, and up to these lengths for one remote and for all.
- * That saves a new stream the wait for its next SETUP, and a successor's streams a round of NAKs.
- */
-#define HOLD_NS (200 * MILLISECOND_NS)
+/* Datagrams wait for a handshake, up to these lengths for one remote and for all. That saves a new
+ * stream the wait for its next SETUP, and the streams of a recovered driver their loss. */
+#define HOLD_NS SECOND_NS
 enum { MOST_HELD = 4 * MIB, MOST_HELD_IN_ALL = 32 * MIB };
 
 /* After this long without an association, `skua why` is told. */
@@ -87,8 +86,9 @@ static void await_association(struct sealed_port *port, struct remote *remote,
     remote->wanted_ns = min_i64(remote->wanted_ns, now_ns);
     if (now_ns - remote->wanted_ns > NO_ANSWER_NS)
         sealed_port_note(port, FINDING_SEALING_NO_ANSWER, &remote->address, 0, NULL);
+    remote->local = datagram->train->local ? *datagram->train->local : (struct address){0};
     hold(port, remote, datagram);
-    knock_on_remote(port, remote, datagram->train->local);
+    knock_on_remote(port, remote, &remote->local);
 }
 
 /* Returns the association on which a datagram may be sent now, or NULL. */
@@ -112,12 +112,17 @@ static struct association *choose_association(struct sealed_port *port,
         await_association(port, remote, datagram);
         return NULL;
     }
-    association->used_ns = port->sealer->now_ns;
+    /* After a long silence the peer may have restarted unnoticed. An agent that sends so seldom
+     * would be slow to repeat itself, so a copy waits for any new association. */
+    int64_t now_ns = port->sealer->now_ns;
+    if (UNLIKELY(now_ns - max_i64(association->used_ns, association->heard_ns) > PING_SILENCE_NS))
+        hold(port, remote, datagram);
+    association->used_ns = now_ns;
     bool only_enrols =
         port->channel.role == CHANNEL_RECEIVER && ids.session_id == 0 && ids.stream_id == 0;
     if (port->channel.role == CHANNEL_GOSSIP || only_enrols)
         return association;
-    return has_ids && rights_allow(port, association->peer, address, ids) ? association : NULL;
+    return has_ids && rights_allow(port, association->key->peer, address, ids) ? association : NULL;
 }
 
 /* How one datagram is to be sealed. It is not to be sent if `key` is NULL. */
@@ -233,4 +238,14 @@ void sealing_release_held(struct sealed_port *port, const struct address *addres
         sealing_send(port, &train, 1);
     }
     ARRAY_FREE(&held);
+}
+
+void sealing_tend_held(struct sealed_port *port, struct remote *remote)
+{
+    if (remote->held.count == 0)
+        return;
+    if (port->sealer->now_ns - remote->held_ns > HOLD_NS)
+        remote_drop_held(port, remote);
+    else if (!remote->association)
+        knock_on_remote(port, remote, &remote->local);
 }

@@ -15,6 +15,7 @@ static struct {
     const char *rights[MAX_NODES][MAX_NODES];
     double attack_rate;
     bool is_attacking;
+    bool (*watch)(const struct datagram *datagram);
     struct recording {
         struct datagram datagram;
         uint8_t bytes[LONGEST_COPY];
@@ -110,7 +111,7 @@ static bool tap(const struct datagram *datagram)
         attack(datagram);
         sealing.is_attacking = false;
     }
-    return true;
+    return !sealing.watch || sealing.watch(datagram);
 }
 
 void sealing_start(double attack_rate)
@@ -128,6 +129,16 @@ void sealing_start(double attack_rate)
         for (int peer = 0; peer < world.node_count; peer++)
             sealing.rights[node - world.nodes][peer] = "";
     }
+}
+
+void sealing_watch(bool (*watch)(const struct datagram *datagram))
+{
+    sealing.watch = watch;
+}
+
+int64_t sealing_count(const struct node *node, enum security_count count)
+{
+    return node->daemon->driver->agents.security->counts[count];
 }
 
 void sealing_set_rights(const struct node *node, const struct node *peer, const char *rights)

@@ -4,11 +4,17 @@
  * copies, and forges plain ones; the readers' own checks then fail if any of that is delivered. */
 #pragma once
 
-#include "security/peers.h"
+#include "security/security.h"
 #include "world/world.h"
 
 /* Call it before the drivers start. `attack_rate` is the chance that a datagram draws an attack. */
 void sealing_start(double attack_rate);
+
+/* From now on `watch` sees each datagram that a driver sends, and returns false to lose it. */
+void sealing_watch(bool (*watch)(const struct datagram *datagram));
+
+/* What the node's running driver has counted. */
+int64_t sealing_count(const struct node *node, enum security_count count);
 
 /* Sets what follows the fingerprint of `peer` in the peers file of `node`, from its next driver on.
  * NULL takes that peer out of the file. */

@@ -105,8 +105,10 @@ static enum os_send_stop send_to(int from, int to, const void *bytes, size_t len
 
 static void receive_all(void)
 {
-    for (struct node *node = nodes; node < nodes + NODES; node++)
+    for (struct node *node = nodes; node < nodes + NODES; node++) {
         node->heard_count += node->port ? port_receive(node->port, 4).count : 0;
+        net_tend(node->net, os_monotonic_ns());
+    }
 }
 
 static int64_t count_of(int index, enum security_count count)
@@ -197,6 +199,55 @@ static void what_a_truncated_log_has_lost_is_not_sent_as_zeroes(void **state)
     os_file_unmap(&log);
 }
 
+static void a_burst_of_handshakes_is_spread_over_cycles(void **state)
+{
+    (void)state;
+    enum { BURST = 64 };
+    struct node *server = &nodes[SERVER], *other = &nodes[OTHER];
+    open_port(SERVER, (struct port_channel){.role = CHANNEL_RECEIVER, .listens = true});
+    open_sender(CLIENT, server->address.port);
+    SEND_UNTIL(CLIENT, SERVER, data, server->heard_count > 0)
+
+    struct {
+        struct port *port;
+        int socket;
+    } callers[BURST];
+    struct os_span span = {(void *)&data, sizeof data};
+    struct os_train train = {.destination = &server->address, .spans = &span, .span_count = 1};
+    for (int i = 0; i < BURST; i++) {
+        struct os_socket_params params = {.bind = other->address};
+        struct error err;
+        params.bind.port = 0;
+        int socket = callers[i].socket = os_socket_open(&params, &(struct os_socket_info){0}, &err);
+        callers[i].port =
+            net_open_port(other->net, socket, socket,
+                          &(struct port_channel){.role = CHANNEL_SENDER, .socket = socket});
+    }
+
+    /* In each round the callers do all that they can, and the server has one cycle. */
+    int64_t most_in_a_cycle = 0, end_ns = os_monotonic_ns() + 15 * SECOND_NS;
+    for (int64_t done = 1; done <= BURST;) {
+        assert_true(os_monotonic_ns() < end_ns);
+        for (int i = 0; i < BURST; i++) {
+            port_send(callers[i].port, &train, 1, os_monotonic_ns());
+            port_receive(callers[i].port, 4);
+        }
+        while (net_next_deadline(other->net) <= os_monotonic_ns())
+            net_tend(other->net, os_monotonic_ns());
+        while (port_receive(server->port, 4).is_full)
+            continue;
+        net_tend(server->net, os_monotonic_ns());
+        most_in_a_cycle = max_i64(most_in_a_cycle, count_of(SERVER, SECURITY_HANDSHAKES) - done);
+        done = count_of(SERVER, SECURITY_HANDSHAKES);
+    }
+    /* To check a signature takes far longer than a thirty-second of a turn. */
+    assert_in_range(most_in_a_cycle, 1, BURST / 2);
+    for (int i = 0; i < BURST; i++) {
+        port_close(callers[i].port);
+        os_close(callers[i].socket);
+    }
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -206,6 +257,7 @@ int main(void)
         TEST(a_subscriber_that_is_turned_to_another_control_port_is_not_taken),
         TEST(a_response_stream_is_kept_for_the_peer_that_made_the_request),
         TEST(what_a_truncated_log_has_lost_is_not_sent_as_zeroes),
+        TEST(a_burst_of_handshakes_is_spread_over_cycles),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

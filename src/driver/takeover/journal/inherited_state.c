@@ -12,6 +12,7 @@ void hand_over_payload_free(struct hand_over_payload *payload)
 {
     ARRAY_FREE(&payload->journal);
     ARRAY_FREE(&payload->sockets);
+    bytes_wipe(&payload->session_keys);
 }
 
 static bool is_source(const struct saved_record *record)
@@ -188,6 +189,7 @@ void inherited_free(struct inherited_state *inherited)
         os_socket_close(socket->handle);
     map_free(&inherited->logs);
     map_free(&inherited->sockets);
+    bytes_wipe(&inherited->session_keys);
     saved_state_free(&inherited->state);
     free(inherited->counter_is_held);
     inherited->counter_is_held = NULL;

@@ -27,17 +27,19 @@ struct passed_socket {
 struct hand_over_payload {
     struct bytes journal;
     ARRAY(struct passed_socket) sockets;
+    struct bytes session_keys; /* See net/sealed/keyring.h. */
 };
 
-/* Frees the arrays, and closes no socket. */
+/* Frees the arrays, wipes the keys, and closes no socket. */
 void hand_over_payload_free(struct hand_over_payload *payload);
 
 struct inherited_state {
     struct saved_state state;
-    struct map logs;       /* struct os_mapping, by source id. */
-    struct map sockets;    /* struct passed_socket, by role and id. */
-    bool *counter_is_held; /* Indexed by counter id: whether a record holds it. inherited_check
-                              fills it. */
+    struct map logs;           /* struct os_mapping, by source id. */
+    struct map sockets;        /* struct passed_socket, by role and id. */
+    struct bytes session_keys; /* Empty unless a running driver that seals has passed them. */
+    bool *counter_is_held;     /* Indexed by counter id: whether a record holds it. inherited_check
+                                  fills it. */
 };
 
 /* Checks the state in itself and against cnc.dat. */
