@@ -64,6 +64,32 @@ static void a_spy_ahead_of_the_sender_gets_past_a_dead_claim(void **state)
     assert_int_equal(spy->images_lost, 1);
 }
 
+/* The publication gives up draining when its only receiver goes, and then another one comes. */
+static void a_reader_that_joins_a_lingering_publication_sees_its_end(void **state)
+{
+    (void)state;
+    const char *cast = "aeron:udp?" CONTROL, *member = UNICAST "|" CONTROL "|rcv-wnd=8k";
+    for (int variant = 0; variant < 2; variant++) {
+        start_world(1, 2, MS);
+        struct flow *flow = world_add_flow();
+        struct actor *first = add_actor(1, flow, false, member);
+        struct actor *publisher = add_actor(0, flow, true, cast);
+        run_for(300 * MS);
+        first->next_burst_ns = NEVER_NS;
+        offer(publisher, 15, 0);
+        run_for(10 * MS);
+        actor_dismiss(publisher, variant == 0 ? DEPART_CLOSE : DEPART_DIE_IN_CLAIM);
+        run_for(12 * SECONDS);
+        actor_dismiss(first, DEPART_CLOSE);
+        run_for(2 * SECONDS);
+
+        const struct actor *late = add_actor(1, flow, false, member);
+        run_for(4 * SECONDS);
+        assert_true(late->delivered > 0);
+        assert_int_equal(late->images_lost, 1);
+    }
+}
+
 /* The range of distances spans the furthest that the sender can repair. */
 static void an_image_that_its_group_has_outrun_is_repaired_or_ends(void **state)
 {
@@ -237,6 +263,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_sparse_image_that_starts_slowly_grows_beyond_its_first_reservation),
         cmocka_unit_test(a_stream_ends_although_its_last_claim_never_got_a_header),
         cmocka_unit_test(a_spy_ahead_of_the_sender_gets_past_a_dead_claim),
+        cmocka_unit_test(a_reader_that_joins_a_lingering_publication_sees_its_end),
         cmocka_unit_test(an_image_that_its_group_has_outrun_is_repaired_or_ends),
         cmocka_unit_test(a_dynamic_destination_that_joins_far_behind_is_repaired_or_ends),
         cmocka_unit_test(an_untethered_reader_does_not_hold_up_the_end_of_a_stream),

@@ -1,11 +1,25 @@
 #include "driver/conductor/publications/endings.h"
 
 #include "driver/conductor/core/report.h"
+#include "driver/conductor/core/staging.h"
 #include "driver/conductor/publications/positions.h"
 #include "driver/conductor/publications/sessions.h"
 #include "driver/conductor/publications/sharing.h"
 #include "driver/conductor/sources/readers.h"
 #include "driver/conductor/sources/sources.h"
+
+void publication_signal_end_if_sent(struct conductor *c, struct publication *publication)
+{
+    struct publication_record *record = &publication->record;
+    if (publication_is_ipc(publication) || record->ended || record->source.revoked ||
+        publication_front_position(publication) < publication->position)
+        return;
+    record->ended = true;
+    journal_touch(&c->journal, &publication->durable);
+    tell_sender(
+        c, (struct sender_mail){.kind = SENDER_END_PUBLICATION, .publication = &publication->link});
+    c->work++;
+}
 
 void publication_start_lingering(struct conductor *c, struct publication *publication)
 {

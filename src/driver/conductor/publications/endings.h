@@ -6,6 +6,9 @@
 
 #include "driver/conductor/publications/publication.h"
 
+/* Has the sender signal the end of a closed UDP stream, once it has sent all of it. */
+void publication_signal_end_if_sent(struct conductor *c, struct publication *publication);
+
 /* Tells the readers that their images are gone. The publication stays only for retransmission. */
 void publication_start_lingering(struct conductor *c, struct publication *publication);
 

@@ -1,7 +1,6 @@
 #include "driver/conductor/publications/limits.h"
 
 #include "bell/bell.h"
-#include "driver/conductor/core/staging.h"
 #include "driver/conductor/publications/endings.h"
 #include "driver/conductor/publications/positions.h"
 #include "driver/conductor/sources/readers.h"
@@ -115,19 +114,6 @@ static void wake_readers(const struct conductor *c, const struct publication *pu
     }
 }
 
-static void signal_end_if_sent(struct conductor *c, struct publication *publication)
-{
-    struct publication_record *record = &publication->record;
-    if (publication_is_ipc(publication) || record->ended || record->source.revoked ||
-        publication_front_position(publication) < publication->position)
-        return;
-    record->ended = true;
-    journal_touch(&c->journal, &publication->durable);
-    tell_sender(
-        c, (struct sender_mail){.kind = SENDER_END_PUBLICATION, .publication = &publication->link});
-    c->work++;
-}
-
 static bool is_connected(const struct publication *publication)
 {
     if (publication->record.source.state == SOURCE_LINGERING && publication->record.source.revoked)
@@ -196,7 +182,7 @@ static void update(struct conductor *c, struct publication *publication)
      * so nothing is zeroed meanwhile. */
     bool unclean = !publication->record.rejected && clean(c, publication, base);
     if (record->state == SOURCE_DRAINING)
-        signal_end_if_sent(c, publication);
+        publication_signal_end_if_sent(c, publication);
     else if (publication->connected)
         raise_limit(c, publication, base);
     else

@@ -154,9 +154,9 @@ static bool unblock(struct conductor *c, const struct publication *publication, 
     const struct log *log = &publication->source.log;
     bool repaired = log_unblock(log, position);
     /* log_unblock leaves alone a claim at the very tail that has no header yet, since it may be a
-     * live publisher's. Once the publication drains, all its publishers have gone, so that claim
+     * live publisher's. Once the publication is closed, all its publishers have gone, so that claim
      * can be padded over. */
-    if (!repaired && publication->record.source.state == SOURCE_DRAINING &&
+    if (!repaired && publication->record.source.state != SOURCE_ACTIVE &&
         frame_length(log_frame(log, position)) == 0 &&
         log_term_count(log, position) == log_term_count(log, publication->position)) {
         log_write_padding(log, position, (int32_t)(publication->position - position));
@@ -218,6 +218,24 @@ static void tick_draining(struct conductor *c, struct publication *publication)
     }
 }
 
+/* A publication stops draining when it has no receiver, but one may still come while it lingers.
+ * That receiver is owed the rest of the stream and its end, so lingering starts again for as long
+ * as the sender advances. */
+static void drain_to_late_receiver(struct conductor *c, struct publication *publication)
+{
+    const struct publication_record *record = &publication->record;
+    if (publication->peers.count == 0 || record->ended || record->source.revoked ||
+        log_file_is_truncated(publication->source.file))
+        return;
+    int64_t front = publication_front_position(publication);
+    if (front != publication->blocked_position)
+        publication->source.state_ns = c->now_ns;
+    publication->blocked_position = front;
+    if (front < publication->position)
+        unblock(c, publication, front);
+    publication_signal_end_if_sent(c, publication);
+}
+
 static bool has_lingered(const struct conductor *c, const struct publication *publication)
 {
     /* However short the linger time is, the sender must have time to delay the end of the stream
@@ -249,6 +267,7 @@ static void publication_tick(struct conductor *c, struct publication *publicatio
     if (record->state != SOURCE_LINGERING)
         note_findings(c, publication);
     if (record->state == SOURCE_LINGERING) {
+        drain_to_late_receiver(c, publication);
         if (publication->handle_count == 0 && has_lingered(c, publication))
             publication_remove(c, publication);
     } else if (log_file_is_truncated(publication->source.file)) {
