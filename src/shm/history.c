@@ -42,7 +42,6 @@ static const struct {
     [REASON_REJECTED] = {"rejected", "a subscriber rejected the image"},
     [REASON_BAD_LOG] = {"bad-log", "the image's log was truncated"},
     [REASON_UNRELIABLE] = {"unreliable", "gaps are not repaired with reliable=false"},
-    [REASON_GIVEN_UP] = {"given-up", "repairs did not come in time"},
     [REASON_UNTETHERED] = {"untethered", "a subscriber with tether=false was cut off"},
     [REASON_END_OF_STREAM] = {"end-of-stream", "the stream has ended"},
     [REASON_REVOKED] = {"revoked", "the publisher revoked the stream"},
@@ -55,19 +54,19 @@ const char *history_kind_name(int32_t kind)
     return (uint32_t)kind < COUNT_OF(kinds) && kinds[kind].name ? kinds[kind].name : "unknown";
 }
 
-static bool is_known_reason(int32_t reason)
+bool history_reason_is_known(int32_t reason)
 {
     return (uint32_t)reason < COUNT_OF(reasons) && reasons[reason].name;
 }
 
 const char *history_reason_name(int32_t reason)
 {
-    return is_known_reason(reason) ? reasons[reason].name : reason ? "unknown" : NULL;
+    return history_reason_is_known(reason) ? reasons[reason].name : reason ? "unknown" : NULL;
 }
 
 const char *history_reason_text(int32_t reason)
 {
-    return is_known_reason(reason) ? reasons[reason].text : "of something unknown to this release";
+    return history_reason_is_known(reason) ? reasons[reason].text : "of something unknown to this release";
 }
 
 int64_t history_length(int32_t counter_capacity)

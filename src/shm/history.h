@@ -58,7 +58,7 @@ enum history_reason {
     REASON_REJECTED = 3,   /* A subscriber rejected the image. */
     REASON_BAD_LOG = 4,    /* The image's log was truncated. */
     REASON_UNRELIABLE = 5, /* Gaps are not repaired, because of reliable=false. */
-    REASON_GIVEN_UP = 6,   /* A repair did not come in time. */
+    /* No release has written 6. */
     REASON_UNTETHERED = 7, /* A subscriber with tether=false was cut off, and joined again. */
     /* Why else an image was closed. */
     REASON_END_OF_STREAM = 8,
@@ -153,6 +153,8 @@ void history_charge(const struct history *history, struct skip_account *account,
 /* False unless the slot holds an account that has skipped something. */
 bool history_read_account(const struct history *history, size_t index,
                           struct skip_account *account);
+
+bool history_reason_is_known(int32_t reason);
 
 /* These return one word, on which scripts may rely. history_reason_name is NULL for REASON_NONE. */
 const char *history_kind_name(int32_t kind);

@@ -2,7 +2,10 @@
 #include "run.h"
 
 #include "support/hosts.h"
+#include "support/raw_client.h"
 #include "support/take_over.h"
+
+#include <unistd.h>
 
 #define SHORT_LIVENESS "aeron.image.liveness.timeout=700ms"
 #define FAR_UDP "aeron:udp?endpoint=" FAR_ADDRESS ":4000"
@@ -166,6 +169,49 @@ static void an_untethered_reader_that_is_cut_off_is_told_what_it_missed(void)
     assert_contains(events, " joined again after it was cut off, and missed ");
 }
 
+static void what_is_sent_to_a_rejected_image_is_counted(void)
+{
+    struct skuad *sender = SKUAD(NULL), *driver = SKUAD(SHORT_LIVENESS);
+    struct writer *writer = publish(sender, CAST "|fc=max", 7);
+    struct tally fast = {.reader = subscribe(sender, CAST "|endpoint=127.0.0.1:4012", 7)};
+    AWAIT(reader_sees(fast.reader, writer));
+    struct tally tally = tally_start(writer, subscribe(driver, CAST "|endpoint=127.0.0.1:4014", 7));
+    sender->errors_expected = driver->errors_expected = true;
+    assert_int_equal(skua_image_reject(reader_image(tally.reader), "not now"), 0);
+    AWAIT(skuad_logged(sender, "not now"));
+    while (tally.offered < 100)
+        AWAIT(offer(&tally));
+    fast.offered = tally.offered;
+    AWAIT(has_last(&fast));
+
+    AWAIT(tally.reader->images_gained == 2);
+    catch_up(&tally);
+    assert_skipped(driver, &tally, "rejected");
+}
+
+/* The subscriber maps nothing, or the truncation would end the test. */
+static void what_a_truncated_log_held_is_counted(void)
+{
+    struct skuad *sender = SKUAD(NULL), *driver = SKUAD(NULL);
+    struct raw_client victim;
+    raw_open(&victim, driver);
+    raw_add(&victim, COMMAND_ADD_SUBSCRIPTION, UDP, 7);
+    struct tally tally = {.publication = publish(sender, UDP, 7)->publication};
+    struct field log = raw_await(&victim, EVENT_IMAGE_AVAILABLE)->log_path;
+    char *path = strndup(log.data, (size_t)log.length);
+    while (tally.offered < 100)
+        AWAIT(offer(&tally));
+    AWAIT(skuad_sum(driver, COUNTER_TYPE_RECEIVER_POSITION) == tally.offered * FRAME_LENGTH);
+
+    assert_int_equal(truncate(path, 0), 0);
+    free(path);
+    AWAIT(offer(&tally));
+    AWAIT(skuad_logged(driver, "has been truncated"));
+    raw_await(&victim, EVENT_IMAGE_AVAILABLE);
+    assert_skipped(driver, &tally, "bad-log");
+    raw_close(&victim);
+}
+
 static void a_later_subscriber_has_missed_nothing(void)
 {
     struct skuad *driver = SKUAD(SHORT_LIVENESS);
@@ -189,4 +235,5 @@ SYSTEM_MAIN(TEST(an_outage_in_one_direction_is_counted_and_outlives_the_image),
             TEST(a_receiver_that_a_cast_leaves_behind_is_told_so),
             TEST(repaired_bytes_are_not_skipped_but_padded_ones_are),
             TEST(an_untethered_reader_that_is_cut_off_is_told_what_it_missed),
-            TEST(a_later_subscriber_has_missed_nothing))
+            TEST(what_is_sent_to_a_rejected_image_is_counted),
+            TEST(what_a_truncated_log_held_is_counted), TEST(a_later_subscriber_has_missed_nothing))

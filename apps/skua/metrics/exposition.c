@@ -244,6 +244,8 @@ static void write_history(FILE *out, const struct snapshot *snapshot)
     const char *name = "skipped_bytes_total";
     write_family(out, name, "Bytes that subscribers never got.");
     for (int32_t reason = REASON_SILENCE; reason <= LAST_REASON_TO_SKIP; reason++) {
+        if (!history_reason_is_known(reason))
+            continue;
         fprintf(out, "skua_%s{reason=\"%s\"}", name, history_reason_name(reason));
         write_value(out, name, snapshot->skipped_lengths[reason]);
     }

@@ -83,16 +83,15 @@ void image_history_on_break(struct conductor *c, const struct image *image,
 
 void image_history_collect_padding(struct conductor *c, struct image *image, bool is_last)
 {
-    enum history_reason reason = image->link.params.reliable ? REASON_GIVEN_UP : REASON_UNRELIABLE;
     int64_t length = atomic_exchange(&image->link.padded_length, 0);
     if (length > 0) {
-        struct skip_account account = account_of(c, image, reason);
+        struct skip_account account = account_of(c, image, REASON_UNRELIABLE);
         skips_charge(c, &account, length);
         image->unreported_length += length;
     }
     if (image->unreported_length == 0 || (!is_last && c->now_ns < image->report_due_ns))
         return;
-    report(c, image, reason, image->unreported_length);
+    report(c, image, REASON_UNRELIABLE, image->unreported_length);
     image->unreported_length = 0;
     image->report_due_ns = c->now_ns + PADDING_REPORT_INTERVAL_NS;
 }
