@@ -176,6 +176,69 @@ static void an_outage_in_one_direction_is_told_during_it_and_after_it(void)
     await_well(scene.near);
 }
 
+/* Status messages are then 200 ms apart, and the sender shows them up to 100 ms late. */
+static struct scene scene_open_with_default_timers(void)
+{
+    struct scene scene;
+    hosts_open();
+    host_enter(FAR);
+    scene.far = skuad_start(&(struct skuad_options){.own_timers = true});
+    host_enter(NEAR);
+    scene.near = skuad_start(&(struct skuad_options){.own_timers = true});
+    return scene;
+}
+
+static bool all_receivers_lag(struct skuad *driver, int count, int64_t length)
+{
+    struct run *run = TOOL(driver, "streams", "--json", "--interval=0");
+    for (int i = 0; i < count; i++)
+        if (run_number(run, format("streams.%d.receivers.0.lag_bytes", i)) != (double)length)
+            return false;
+    return true;
+}
+
+/* Each stream's status messages have their own phase, and the looks begin all through a period. */
+static void every_look_at_a_nearly_idle_sender_finds_an_outage_on_default_timers(void)
+{
+    enum { STREAMS = 8, LOOKS = 8 };
+    struct scene scene = scene_open_with_default_timers();
+    struct writer *writers[STREAMS];
+    for (int i = 0; i < STREAMS; i++) {
+        subscribe(scene.far, ACROSS, i + 1);
+        writers[i] = publish(scene.near, ACROSS, i + 1);
+    }
+    AWAIT(all_receivers_lag(scene.near, STREAMS, 0));
+    host_enter(FAR);
+    firewall("input", "udp dport 4000 drop");
+    for (int i = 0; i < STREAMS; i++)
+        AWAIT(skua_publication_offer(writers[i]->publication, "x", 1) > 0);
+    AWAIT(skuad_sum(scene.near, COUNTER_TYPE_SENDER_POSITION) == INT64_C(64) * STREAMS);
+
+    struct run *looks[LOOKS];
+    for (int i = 0; i < LOOKS; i++) {
+        int64_t start_ns = monotonic_ns();
+        looks[i] = TOOL_START(scene.near, NULL, "why", "--json");
+        AWAIT(monotonic_ns() - start_ns > 25 * MILLISECOND_NS);
+    }
+    for (int i = 0; i < LOOKS; i++) {
+        assert_int_equal(json_array_size(run_json(run_await(looks[i]), "diagnoses")), STREAMS);
+        assert_contains(run_output(looks[i]), "what this host sends does not reach it");
+    }
+}
+
+static void status_messages_that_are_lost_on_the_way_are_told_at_both_ends(void)
+{
+    struct scene scene = scene_open_with_default_timers();
+    pair_start(scene.near, scene.far, ACROSS, 1);
+    firewall("prerouting", "udp sport 4000 drop");
+
+    await_said(scene.near, "peer-silent", "The receiver at " FAR_ADDRESS ":4000 is silent");
+    await_said(scene.far, "feedback-lost", "status messages from this host do not reach it");
+    open_firewall();
+    await_well(scene.near);
+    await_well(scene.far);
+}
+
 static void status_messages_that_a_firewall_drops_are_told_at_both_ends(void)
 {
     struct scene scene = scene_open(NULL);
@@ -187,7 +250,7 @@ static void status_messages_that_a_firewall_drops_are_told_at_both_ends(void)
     await_said(scene.far, "cannot-send", "its own firewall");
     await_said(scene.near, "peer-silent", "The receiver at " FAR_ADDRESS ":4000 is silent");
 
-    /* Only a sender that has never been answered keeps asking to connect. */
+    /* A sender that has never been answered keeps asking to connect, too. */
     subscribe(scene.far, ACROSS, 2);
     publish(scene.near, ACROSS, 2);
     await_said(scene.far, "feedback-lost", "status messages from this host do not reach it");
@@ -334,6 +397,8 @@ static void a_filter_narrows_the_answer_and_makes_waiting_count(void)
 SYSTEM_MAIN(TEST(a_receiver_that_its_group_leaves_behind_is_told_so_and_what_it_skipped),
             TEST(a_server_whose_only_client_died_goes_back_to_waiting),
             TEST(an_outage_in_one_direction_is_told_during_it_and_after_it),
+            TEST(every_look_at_a_nearly_idle_sender_finds_an_outage_on_default_timers),
+            TEST(status_messages_that_are_lost_on_the_way_are_told_at_both_ends),
             TEST(status_messages_that_a_firewall_drops_are_told_at_both_ends),
             TEST(a_member_that_dies_is_called_silent_and_is_remembered),
             TEST(a_crash_is_reported_and_the_network_not_blamed_for_it),

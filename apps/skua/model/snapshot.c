@@ -280,18 +280,39 @@ int snapshot_take(struct snapshot *snapshot, const char *path, const struct snap
     return 0;
 }
 
-int snapshot_take_twice(struct snapshot *snapshot, const char *path, int64_t interval_ns,
-                        struct error *err)
+static bool is_undecided(const struct snapshot *snapshot)
 {
+    ARRAY_EACH (const struct stream_entry, stream, &snapshot->streams)
+        if (stream->is_undecided)
+            return true;
+    return false;
+}
+
+int snapshot_take_twice_with(struct snapshot *snapshot, const char *path, int64_t interval_ns,
+                             void (*wait)(int64_t duration_ns), struct error *err)
+{
+    /* By the end of these, a receiver that has not spoken counts as silent. */
+    const int64_t step_ns = 150 * MILLISECOND_NS, most_steps = 10;
     if (snapshot_take(snapshot, path, NULL, err) < 0)
         return -1;
     if (interval_ns == 0 || snapshot->streams.count == 0)
         return 0;
     struct snapshot first = *snapshot;
-    timing_sleep(interval_ns);
+    wait(interval_ns);
     int rc = snapshot_take(snapshot, path, &first, err);
+    for (int64_t step = 0; rc == 0 && step < most_steps && is_undecided(snapshot); step++) {
+        snapshot_free(snapshot);
+        wait(step_ns);
+        rc = snapshot_take(snapshot, path, &first, err);
+    }
     snapshot_free(&first);
     return rc;
+}
+
+int snapshot_take_twice(struct snapshot *snapshot, const char *path, int64_t interval_ns,
+                        struct error *err)
+{
+    return snapshot_take_twice_with(snapshot, path, interval_ns, timing_sleep, err);
 }
 
 void snapshot_free(struct snapshot *snapshot)

@@ -113,6 +113,7 @@ struct stream_entry {
     ARRAY(struct stream_reader) readers;
     ARRAY(struct stream_peer) peers;
     bool has_stuck_receiver;
+    bool is_undecided;      /* A receiver stands still, and its next word will show why. */
     bool is_unheard;        /* Its source has kept sending SETUPs since the previous snapshot. */
     ARRAY(int64_t) holders; /* The clients that have it as a publication; known only on a Skua. */
     /* The first diagnosis of this stream, once why_explain has run. */
@@ -168,9 +169,14 @@ struct snapshot {
 int snapshot_take(struct snapshot *snapshot, const char *path, const struct snapshot *previous,
                   struct error *err);
 
-/* Takes two snapshots, `interval_ns` apart, and keeps the second, which then has rates. */
+/* Takes two snapshots, `interval_ns` apart, and keeps the second, which then has rates. While any
+ * stream is undecided, the second is taken again, for up to 1.5 s more. */
 int snapshot_take_twice(struct snapshot *snapshot, const char *path, int64_t interval_ns,
                         struct error *err);
+
+/* The same, for a caller that has its own way to let time pass. */
+int snapshot_take_twice_with(struct snapshot *snapshot, const char *path, int64_t interval_ns,
+                             void (*wait)(int64_t duration_ns), struct error *err);
 
 /* Leaves it empty, as zeroed memory is. */
 void snapshot_free(struct snapshot *snapshot);

@@ -42,11 +42,14 @@ void compare_peers(struct stream_entry *stream, const struct stream_entry *befor
         stream->is_unheard |= is_unicast && peer_asks_for_setup(peer) &&
                               peer_asks_for_setup(earlier) &&
                               peer->setup_age_ns < earlier->setup_age_ns + interval_ns / 2;
-        peer->is_stuck = stream->kind == STREAM_SEND && interval_ns >= LEAST_STUCK_NS &&
-                         (peer->is_member || stream->peers.count == 1) &&
-                         earlier->position < before->sender_position &&
-                         peer->position == earlier->position && peer->silence_ns < interval_ns / 2;
+        bool stands_still = stream->kind == STREAM_SEND && interval_ns >= LEAST_STUCK_NS &&
+                            (peer->is_member || stream->peers.count == 1) &&
+                            earlier->position < before->sender_position &&
+                            peer->position == earlier->position;
+        /* What a receiver said early in the look may be older than the data that it lacks. */
+        peer->is_stuck = stands_still && peer->silence_ns < interval_ns / 2;
         stream->has_stuck_receiver |= peer->is_stuck;
+        stream->is_undecided |= stands_still && !peer->is_stuck && !peer_is_silent(stream, peer);
     }
 }
 

@@ -15,6 +15,12 @@
  * the publications that are idle. */
 #define LONGEST_STRETCH 8
 
+/* A receiver sends five status messages in this time, unless it is set up otherwise. */
+#define UNHEARD_NS SECOND_NS
+/* Only this many of an endpoint's publications tell a receiver that it is unheard, since it may
+ * only be overloaded, and answers each. */
+#define MOST_UNHEARD 256
+
 /* Steps fall on a grid that all endpoints share, so that an idle agent wakes once for them all. */
 static void plan_next_step(struct sender_endpoint *endpoint)
 {
@@ -46,6 +52,21 @@ static void add_heartbeats(struct sender_publication **publications, size_t coun
         announce_add_regular_heartbeat(publications[(start + i) % count]);
 }
 
+/* A receiver cannot tell a sender that does not hear it from one that is idle. So a Skua that has
+ * fallen silent is sent SETUPs again until it is heard, which its `skua why` then reports. */
+static void tell_if_unheard(struct sender_publication *publication)
+{
+    if (publication->index >= MOST_UNHEARD || targets_are_group(&publication->endpoint->targets))
+        return;
+    const struct flow *flow = &publication->receivers.flow;
+    bool is_unheard = flow->receivers.count > 0;
+    ARRAY_EACH (const struct flow_receiver, receiver, &flow->receivers) {
+        bool is_skua = receiver->round_trip_ns >= 0;
+        is_unheard &= is_skua && publication->sender->now_ns - receiver->heard_ns >= UNHEARD_NS;
+    }
+    publication->announce.is_setup_requested |= is_unheard;
+}
+
 void tick_step(struct sender_endpoint *endpoint)
 {
     struct send_tick *tick = &endpoint->tick;
@@ -63,6 +84,7 @@ void tick_step(struct sender_endpoint *endpoint)
     size_t end = min_size(first + STEP_PUBLICATIONS, endpoint->publications.count);
     for (size_t i = first; i < end; i++) {
         tick->unanswered_tally += !publications[i]->announce.is_answered;
+        tell_if_unheard(publications[i]);
         receivers_expire(publications[i]);
         receivers_show(publications[i]);
         diagnosis_on_tick(publications[i]);

@@ -113,24 +113,25 @@ static bool concerns_victim(const struct diagnosis *diagnosis)
     return !diagnosis->has_stream_id || diagnosis->stream_id == victim;
 }
 
+static void let_pass(int64_t duration_ns)
+{
+    task_sleep(machine.now_ns + duration_ns);
+}
+
 static void run_why(void *argument)
 {
     struct look *look = argument;
-    struct snapshot first, second;
+    struct snapshot snapshot;
     struct error err;
-    if (snapshot_take(&first, DRIVER_DIRECTORY, NULL, &err) < 0)
+    if (snapshot_take_twice_with(&snapshot, DRIVER_DIRECTORY, LOOK_NS, let_pass, &err) < 0)
         machine_fail("%s", err.text);
-    task_sleep(machine.now_ns + LOOK_NS);
-    if (snapshot_take(&second, DRIVER_DIRECTORY, &first, &err) < 0)
-        machine_fail("%s", err.text);
-    why_explain(&second, DRIVER_DIRECTORY);
-    ARRAY_EACH (const struct diagnosis, diagnosis, &second.diagnoses) {
+    why_explain(&snapshot, DRIVER_DIRECTORY);
+    ARRAY_EACH (const struct diagnosis, diagnosis, &snapshot.diagnoses) {
         NOTE("says %s: %s", diagnosis->cause, diagnosis->text);
         if (!look->cause && (!look->fault || concerns_victim(diagnosis)))
             look->cause = diagnosis->cause;
     }
-    snapshot_free(&first);
-    snapshot_free(&second);
+    snapshot_free(&snapshot);
     look->has_ended = true;
     process_exit(&look->process);
 }
