@@ -66,7 +66,8 @@ const char *history_reason_name(int32_t reason)
 
 const char *history_reason_text(int32_t reason)
 {
-    return history_reason_is_known(reason) ? reasons[reason].text : "of something unknown to this release";
+    return history_reason_is_known(reason) ? reasons[reason].text
+                                           : "of something unknown to this release";
 }
 
 int64_t history_length(int32_t counter_capacity)
