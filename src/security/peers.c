@@ -1,5 +1,6 @@
 #include "security/peers.h"
 
+#include "base/bits.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -9,6 +10,7 @@
 #define FINGERPRINT_PREFIX "sha256:"
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define NO_BREAK_SPACE "\xC2\xA0"
+#define EN_DASH "\xE2\x80\x93"
 #define SEPARATORS " \t,;"
 
 /* FNV-1a. Journals hold its results, so it must not change. */
@@ -50,6 +52,12 @@ static bool take_sign(const char **at, char sign)
     *at = rest + 1;
     skip(at, " \t");
     return true;
+}
+
+/* Takes the sign between a word such as `publish` and its values. */
+static bool take_equals(const char **at)
+{
+    return take_sign(at, '=') || take_sign(at, ':');
 }
 
 static bool take_number(const char **at, int64_t least, int64_t most, int64_t *number)
@@ -124,25 +132,64 @@ static int take_range(struct trusted_peer *peer, enum peer_action action, const 
 static int take_rights(struct trusted_peer *peer, enum peer_action action, const char **at,
                        struct error *err)
 {
-    if (!take_sign(at, '='))
+    if (!take_equals(at))
         return error_set(err, 0,
                          "a right needs its streams, as in publish=7, or publish=* for all");
     do {
         if (take_range(peer, action, at, err) < 0)
             return -1;
+        /* Read as a list, 1,001 would grant stream 1, which nobody meant. */
+        if (text_starts_with(*at, ",0") && strspn(*at + 1, "0123456789") == 3)
+            return error_set(err, 0, "write a stream id without a comma between its thousands");
         skip(at, SEPARATORS);
     } while (**at && strchr("0123456789-*", **at));
+    return 0;
+}
+
+/* Takes an address, in brackets or not, with any prefix length, if the text goes on with one. */
+static bool take_subnet(struct trusted_peer *peer, const char **at)
+{
+    const char *rest = *at + (**at == '[');
+    size_t length = strspn(rest, "0123456789abcdefABCDEF.:");
+    struct address_text host;
+    struct address address;
+    text_copy(host.text, sizeof host.text, rest, length);
+    if (!address_parse_host(host.text, &address))
+        return false;
+    rest += length + (**at == '[' && rest[length] == ']');
+    int64_t prefix_bits = 8 * (int64_t)address_length(&address);
+    if ((take_sign(&rest, '/') && !take_number(&rest, 0, prefix_bits, &prefix_bits)) ||
+        !is_at_word_end(rest))
+        return false;
+    ARRAY_PUSH(&peer->subnets, (struct peer_subnet){address, (int)prefix_bits});
+    *at = rest;
+    return true;
+}
+
+static int take_subnets(struct trusted_peer *peer, const char **at, struct error *err)
+{
+    if (!take_equals(at) || !take_subnet(peer, at))
+        return error_set(err, 0,
+                         "at lists numeric addresses or subnets without ports, as in "
+                         "at=10.0.0.7,10.1.0.0/16");
+    do
+        skip(at, SEPARATORS);
+    while (take_subnet(peer, at));
     return 0;
 }
 
 static int take_name(const struct peer_list *list, struct trusted_peer *peer, const char **at,
                      struct error *err)
 {
-    size_t length = strcspn(*at, SEPARATORS);
-    const char *name = *at;
-    if (take_word(at, FINGERPRINT_PREFIX) || memchr(name, '=', length))
+    size_t length = strcspn(*at, SEPARATORS "=");
+    const char *name = *at, *rest = name + length;
+    /* An equals sign may stand between a name and its key. Before anything else it shows that the
+     * line begins with a right. */
+    bool has_equals = take_sign(&rest, '=');
+    if (length == 0 || take_word(at, FINGERPRINT_PREFIX) ||
+        (has_equals && strncasecmp(rest, FINGERPRINT_PREFIX, strlen(FINGERPRINT_PREFIX)) != 0))
         return error_set(err, 0, "a line starts with the peer's name, and its fingerprints follow");
-    *at += length;
+    *at = rest;
     length -= length > 1 && name[length - 1] == ':';
     if (length >= sizeof peer->name)
         return error_set(err, 0, "a name has at most %zu bytes", sizeof peer->name - 1);
@@ -157,8 +204,22 @@ static int take_name(const struct peer_list *list, struct trusted_peer *peer, co
     return 0;
 }
 
+/* Whoever comments a line out means to revoke its peer, and may use the sign of another format. */
+static bool is_commented_out(const char *line)
+{
+    static const char *const signs[] = {";", "//", "!", "--", "%"};
+    skip(&line, " \t");
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (text_starts_with(line, signs[i]))
+            return true;
+    }
+    return false;
+}
+
 static int parse_line(struct peer_list *list, const char *at, int line, struct error *err)
 {
+    if (is_commented_out(at))
+        return 0;
     skip(&at, SEPARATORS);
     if (!*at)
         return 0;
@@ -174,10 +235,12 @@ static int parse_line(struct peer_list *list, const char *at, int line, struct e
             rc = take_rights(peer, PEER_PUBLISH, &at, err);
         else if (take_word(&at, "subscribe"))
             rc = take_rights(peer, PEER_SUBSCRIBE, &at, err);
+        else if (take_word(&at, "at"))
+            rc = take_subnets(peer, &at, err);
         else
             rc = error_set(err, 0,
-                           "after the name come only sha256:..., publish=... and subscribe=..., "
-                           "and a name has no blanks");
+                           "after the name come only sha256:..., publish=..., subscribe=... and "
+                           "at=..., and a name has no blanks");
     }
     if (rc == 0 && list->keys.count == key_count)
         return error_set(
@@ -186,7 +249,7 @@ static int parse_line(struct peer_list *list, const char *at, int line, struct e
     return rc;
 }
 
-/* Returns a copy that lacks what an editor or a web page may have slipped in, and ends lines in
+/* Returns a copy that lacks what an editor, a spreadsheet or a web page may have slipped in, and ends lines in
  * '\n'. */
 static char *tidy(const char *text, size_t length)
 {
@@ -196,6 +259,10 @@ static char *tidy(const char *text, size_t length)
     for (char *at = copy; *at; at++) {
         if (text_starts_with(at, NO_BREAK_SPACE))
             memset(at, ' ', strlen(NO_BREAK_SPACE));
+        else if (text_starts_with(at, EN_DASH))
+            memcpy(at, " - ", strlen(EN_DASH));
+        else if (*at == '"')
+            *at = ' ';
         else if (*at == '\r')
             *at = at[1] == '\n' ? ' ' : '\n';
     }
@@ -237,9 +304,31 @@ void peer_list_free(struct peer_list *list)
     map_free(&list->keys);
     ARRAY_EACH (struct trusted_peer *, peer, &list->peers) {
         ARRAY_FREE(&(*peer)->rights);
+        ARRAY_FREE(&(*peer)->subnets);
         free(*peer);
     }
     ARRAY_FREE(&list->peers);
+}
+
+static bool is_listed_at(const struct trusted_peer *peer, const struct address *address)
+{
+    ARRAY_EACH (const struct peer_subnet, subnet, &peer->subnets) {
+        if (address_in_subnet(address, &subnet->address, subnet->prefix_bits))
+            return true;
+    }
+    return false;
+}
+
+bool peer_list_allows_at(const struct peer_list *list, const struct trusted_peer *peer,
+                         const struct address *address)
+{
+    if (peer->subnets.count > 0)
+        return is_listed_at(peer, address);
+    ARRAY_EACH (struct trusted_peer *const, other, &list->peers) {
+        if (is_listed_at(*other, address))
+            return false;
+    }
+    return true;
 }
 
 static bool has_right(const struct trusted_peer *peer, enum peer_action action,

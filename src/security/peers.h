@@ -1,12 +1,13 @@
 /* peers.h: the list of the drivers that this one trusts, and what each of them may do. A line of
- * its file is a name, one or more fingerprints, and any rights:
+ * its file is a name, one or more fingerprints, and any rights and addresses:
  *
- *     pricer  sha256:41d0...  sha256:77ab...  publish=10-19@4000  subscribe=20,21
+ *     pricer  sha256:41d0...  sha256:77ab...  publish=10-19@4000  subscribe=20,21  at=10.0.0.7
  *
  * Threads:   constant once it has been read, so any.
  * Ownership: owns its peers. Zeroed memory is an empty list. */
 #pragma once
 
+#include "base/address.h"
 #include "base/array.h"
 #include "base/map.h"
 #include "os/crypto.h"
@@ -26,11 +27,17 @@ struct peer_right {
     uint16_t port_number; /* The channel's; 0 for any. */
 };
 
+struct peer_subnet {
+    struct address address;
+    int prefix_bits;
+};
+
 struct trusted_peer {
     char name[PEER_NAME_CAPACITY];
     uint64_t tag; /* A digest of the name, which the journal stores. It is never 0. */
     int line;     /* In the file. It is 0 for the peer of peer_list_add_self. */
     ARRAY(struct peer_right) rights; /* A peer with none may do everything. */
+    ARRAY(struct peer_subnet) subnets; /* Those of `at`; see peer_list_allows_at. */
 };
 
 struct peer_key {
@@ -70,6 +77,11 @@ static inline const struct peer_key *peer_list_find(const struct peer_list *list
 {
     return map_get(&list->keys, map_key((int64_t)hint, 0));
 }
+
+/* A peer whose line has addresses may be only at those. Any other may be wherever no line puts a
+ * peer, so that the network cannot hand it what is sent to one of those addresses. */
+bool peer_list_allows_at(const struct peer_list *list, const struct trusted_peer *peer,
+                         const struct address *address);
 
 bool peer_may(const struct trusted_peer *peer, enum peer_action action, int32_t stream_id,
               uint16_t port_number);
