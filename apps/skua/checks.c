@@ -313,7 +313,7 @@ static void check_sealing(struct checkup *checkup)
     if (!security)
         return;
     size_t count = 0;
-    ARRAY_EACH (struct trusted_peer *, peer, &security->peers.peers)
+    ARRAY_EACH (struct trusted_peer *, peer, &security->peers->list.peers)
         count += (*peer)->line > 0;
     checkup_note(checkup, "sealing", count > 0 ? VERDICT_OK : VERDICT_WARNING,
                  "this host is %s; peers listed: %zu; ciphers by %s",

@@ -86,6 +86,12 @@ SKUA_API int skua_driver_do_work(struct skua_driver *driver);
  * application's own work), waiting for at most a millisecond unless a sleep is configured. */
 SKUA_API void skua_driver_idle(struct skua_driver *driver, int work_count);
 
+/* Reads the file that skua.security.peers names again, and holds every later batch of datagrams to
+ * it. A peer that has lost a right gets and sends nothing more under it, and the group keys that it
+ * had are replaced. Other streams go on. If the file is wrong, the earlier list stays in force.
+ * Fails before the start, and in a driver that does not seal. */
+SKUA_API int skua_driver_reload_peers(struct skua_driver *driver);
+
 /* True from the start until a client's terminate request is accepted; then the application should
  * close the driver. Any thread may ask. */
 SKUA_API bool skua_driver_is_running(const struct skua_driver *driver);

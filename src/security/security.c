@@ -43,14 +43,48 @@ static int check_file(const struct config *config, const char *const *setting,
     return 0;
 }
 
-static int read_peers(struct peer_list *peers, const char *path, struct error *err)
+struct peers_edition *peers_edition_hold(struct peers_edition *edition)
+{
+    atomic_fetch_add(&edition->holder_count, 1);
+    return edition;
+}
+
+void peers_edition_release(struct peers_edition *edition)
+{
+    while (edition && atomic_fetch_sub(&edition->holder_count, 1) == 1) {
+        struct peers_edition *next = atomic_load(&edition->next);
+        peer_list_free(&edition->list);
+        free(edition);
+        edition = next;
+    }
+}
+
+void security_set_peers(struct security *security, struct peer_list list)
+{
+    struct peers_edition *previous = security->peers, *edition = NEW(struct peers_edition);
+    edition->list = list;
+    peer_list_add_self(&edition->list, &security->fingerprint);
+    security->peers = peers_edition_hold(edition);
+    if (previous)
+        atomic_store(&previous->next, peers_edition_hold(edition));
+    peers_edition_release(previous);
+}
+
+int security_reload_peers(struct security *security, const struct config *config,
+                          const char *directory, struct error *err)
 {
     char *text;
     size_t length;
-    if (os_file_read(path, MAX_PEERS_LENGTH, &text, &length, err) < 0)
+    if (check_file(config, &config->security_peers, directory, WRITING_BY_OTHERS, err) < 0 ||
+        os_file_read(config->security_peers, MAX_PEERS_LENGTH, &text, &length, err) < 0)
         return -1;
-    int rc = peer_list_parse(peers, text, length, path, err);
+    struct peer_list list = {0};
+    int rc = peer_list_parse(&list, text, length, config->security_peers, err);
     free(text);
+    if (rc == 0)
+        security_set_peers(security, list);
+    else
+        peer_list_free(&list);
     return rc;
 }
 
@@ -60,8 +94,7 @@ int security_open(struct security **security, const struct config *config, const
     *security = NULL;
     if (config->security_mode == SECURITY_OFF)
         return 0;
-    if (check_file(config, &config->security_key, directory, ANY_RIGHT_OF_OTHERS, err) < 0 ||
-        check_file(config, &config->security_peers, directory, WRITING_BY_OTHERS, err) < 0)
+    if (check_file(config, &config->security_key, directory, ANY_RIGHT_OF_OTHERS, err) < 0)
         return -1;
 
     os_forbid_core_dumps();
@@ -70,12 +103,12 @@ int security_open(struct security **security, const struct config *config, const
     struct security *opened = NEW(struct security);
     opened->mode = config->security_mode;
     opened->identity = os_identity_load(config->security_key, err);
-    if (!opened->identity || read_peers(&opened->peers, config->security_peers, err) < 0) {
+    if (opened->identity)
+        os_identity_fingerprint(opened->identity, opened->fingerprint.bytes);
+    if (!opened->identity || security_reload_peers(opened, config, directory, err) < 0) {
         security_close(opened);
         return -1;
     }
-    os_identity_fingerprint(opened->identity, opened->fingerprint.bytes);
-    peer_list_add_self(&opened->peers, &opened->fingerprint);
     *security = opened;
     return 0;
 }
@@ -85,6 +118,6 @@ void security_close(struct security *security)
     if (!security)
         return;
     os_identity_free(security->identity);
-    peer_list_free(&security->peers);
+    peers_edition_release(security->peers);
     free(security);
 }

@@ -1,8 +1,9 @@
 /* security.h: what one driver needs in order to seal: its key, its peers and its mode. The sealed
  * ports of all its agents share this. docs/security.md describes the whole.
  *
- * Threads:   constant once it is open, except for the counts, to which any agent adds.
- * Ownership: owns the key and the list. */
+ * Threads:   any agent adds to the counts, and follows the editions of the list. All else is for the
+ *            thread that opens it, or is constant.
+ * Ownership: owns the key. An edition lasts for as long as anyone holds it or an earlier one. */
 #pragma once
 
 #include "config/config.h"
@@ -21,11 +22,19 @@ enum security_count {
     SECURITY_COUNT_LIMIT
 };
 
+/* One reading of the peers file. Its list never changes, so agents share it without a lock, and
+ * each moves on to the next edition between two batches of datagrams. */
+struct peers_edition {
+    struct peer_list list;
+    struct peers_edition *_Atomic next; /* NULL in the newest. */
+    _Atomic int32_t holder_count;       /* The edition before it counts as one. */
+};
+
 struct security {
     enum security_mode mode; /* It is never SECURITY_OFF. */
     struct os_identity *identity;
     struct fingerprint fingerprint;
-    struct peer_list peers;
+    struct peers_edition *peers; /* The newest. */
     _Atomic int64_t counts[SECURITY_COUNT_LIMIT];
 };
 
@@ -33,6 +42,17 @@ struct security {
  * the driver's `directory`. With SECURITY_OFF it succeeds, and leaves NULL in `security`. */
 int security_open(struct security **security, const struct config *config, const char *directory,
                   struct error *err);
+
+/* Checks and reads the peers file again, as a new edition. A failure changes nothing. */
+int security_reload_peers(struct security *security, const struct config *config,
+                          const char *directory, struct error *err);
+
+/* Makes `list`, which it takes over, the newest edition. */
+void security_set_peers(struct security *security, struct peer_list list);
+
+/* The first returns the edition that it is given. The second ignores NULL. */
+struct peers_edition *peers_edition_hold(struct peers_edition *edition);
+void peers_edition_release(struct peers_edition *edition);
 
 /* NULL is ignored. */
 void security_close(struct security *security);

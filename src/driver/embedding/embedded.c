@@ -4,6 +4,7 @@
 #include "driver/runtime/strategies.h"
 #include "driver/takeover/startup.h"
 #include "os/process.h"
+#include "security/security.h"
 
 struct skua_driver {
     struct config config;
@@ -180,6 +181,16 @@ void skua_driver_idle(struct skua_driver *driver, int work_count)
         runner->cycle.busy_roles = 1U << ROLE_CONDUCTOR;
     runner_idle(runner);
     runner->cycle.busy_roles = 0;
+}
+
+int skua_driver_reload_peers(struct skua_driver *driver)
+{
+    if (!driver->core || !driver->core->agents.security)
+        return error_set(&driver->err, 0,
+                         "skua_driver_reload_peers needs a driver that was started with "
+                         "skua.security.key and skua.security.peers");
+    return security_reload_peers(driver->core->agents.security, &driver->config,
+                                 driver->core->directory.path, &driver->err);
 }
 
 bool skua_driver_is_running(const struct skua_driver *driver)

@@ -49,11 +49,9 @@ void remote_remove(struct sealed_port *port, struct remote *remote)
     free(remote);
 }
 
-/* A driver trusts its own key unlisted, but only at its own addresses. Otherwise the network could
- * turn a stream that it sends to another host back into its own subscriptions. */
-static bool may_be_at(const struct trusted_peer *peer, const struct address *address)
+static bool is_own_address(const struct address *address)
 {
-    if (peer->line != 0 || address_is_loopback(address))
+    if (address_is_loopback(address))
         return true;
     struct os_interface interfaces[MOST_INTERFACES];
     struct error ignored;
@@ -65,19 +63,28 @@ static bool may_be_at(const struct trusted_peer *peer, const struct address *add
     return false;
 }
 
+static bool may_be_at(const struct sealed_port *port, const struct trusted_peer *peer,
+                      const struct address *address)
+{
+    /* A driver trusts its own key unlisted, but only at its own addresses. Otherwise the network
+     * could turn a stream that it sends to another host back into its own subscriptions. */
+    return peer->line == 0 ? is_own_address(address)
+                           : peer_list_allows_at(&port->sealer->peers->list, peer, address);
+}
+
 const struct peer_key *association_trusted_key(const struct sealed_port *port,
                                                const struct fingerprint *fingerprint,
                                                const struct address *address)
 {
     const struct peer_key *key = sealed_port_listed_key(port, fingerprint);
-    return key && may_be_at(key->peer, address) ? key : NULL;
+    return key && may_be_at(port, key->peer, address) ? key : NULL;
 }
 
 struct association *association_add(struct sealed_port *port, const struct peer_key *key,
                                     struct sealed_route route, uint64_t key_id)
 {
     struct sealer *sealer = port->sealer;
-    if (sealer->association_count >= MOST_ASSOCIATIONS || association_find(port, key_id))
+    if (!shares_have_room(&sealer->association_shares, key->peer->tag, MOST_ASSOCIATIONS) || association_find(port, key_id))
         return NULL;
     struct association *association = NEW(struct association);
     association->key = key;
@@ -88,7 +95,7 @@ struct association *association_add(struct sealed_port *port, const struct peer_
     association->asked_ns = association->expiry_ns = NEVER_NS;
     map_put(&port->associations, map_key((int64_t)key_id, 0), association);
     list_append(&port->association_list, &association->node);
-    sealer->association_count++;
+    shares_add(&sealer->association_shares, key->peer->tag);
     return association;
 }
 
@@ -109,7 +116,7 @@ void association_remove(struct sealed_port *port, struct association *associatio
         remote->association = NULL;
     map_remove(&port->associations, map_key((int64_t)association->opening.next_secret.key_id, 0));
     list_remove(&port->association_list, &association->node);
-    port->sealer->association_count--;
+    shares_remove(&port->sealer->association_shares, association->key->peer->tag);
     sealing_key_free(&association->sealing);
     opening_key_free(&association->opening);
     free(association);

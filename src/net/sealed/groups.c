@@ -4,7 +4,7 @@
 #include "net/sealed/early.h"
 #include "net/sealed/knocks.h"
 
-enum { MOST_GROUP_KEYS = 32768 };
+enum { MOST_GROUP_KEYS = 65536 };
 
 /* A stream moves to the heir of its key this long after the heir is made. */
 #define NOTICE_NS SECOND_NS
@@ -36,8 +36,10 @@ struct group_key *group_add(struct sealed_port *port, uint64_t key_id, struct st
     group->renewal_ns = sealer_renewal_ns(port->sealer, key_id) - NOTICE_NS;
     group->expiry_ns = NEVER_NS;
     group->sender = sender;
-    if (source)
+    if (sender) {
         group->source = *source;
+        shares_add(&port->group_shares, sender->peer->tag);
+    }
     map_put(&port->groups, sealed_source_key(key_id, source), group);
     list_append(&port->group_list, &group->node);
     return group;
@@ -59,6 +61,8 @@ void group_drop(struct sealed_port *port, struct group_key *group)
         map_remove(&port->streams, key_of_stream(group->ids, source_of(group)));
     map_remove(&port->groups, sealed_source_key(group->key_id, source_of(group)));
     list_remove(&port->group_list, &group->node);
+    if (group->sender)
+        shares_remove(&port->group_shares, group->sender->peer->tag);
     sealing_key_free(&group->sealing);
     opening_key_free(&group->opening);
     ARRAY_FREE(&group->holders);
@@ -164,8 +168,7 @@ void group_ask(struct sealed_port *port, struct sealed_route route, uint64_t key
     if (association && sealer->now_ns - association->patience_ns > association->asked_ns)
         knock_on_remote(port, remote, route.local);
     if (association &&
-        throttle_allows(&sealer->request_throttle, key_id + association->opening.next_secret.key_id,
-                        sealer->now_ns))
+        throttle_allows(port, THROTTLED_KEY_REQUEST, key_id + association->opening.next_secret.key_id))
         association_tell(port, association,
                          &(struct sealed_notice){.type = NOTICE_KEY_REQUEST, .key_id = key_id});
 }
@@ -206,7 +209,7 @@ void group_on_grant(struct sealed_port *port, const struct association *sender,
         return;
     if (known)
         group_drop(port, known);
-    if (port->group_list.count >= MOST_GROUP_KEYS)
+    if (!shares_have_room(&port->group_shares, sender->key->peer->tag, MOST_GROUP_KEYS))
         return;
     struct sealed_secret secret = {.key_id = grant->key_id};
     memcpy(secret.bytes, grant->secret, sizeof secret.bytes);

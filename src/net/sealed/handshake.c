@@ -109,18 +109,29 @@ static bool is_confirmed(const struct handshake *handshake)
     return association && association->is_confirmed;
 }
 
-static bool has_room(struct sealer *sealer, const struct address *address, bool is_initiator)
+/* Everybody on a group hears every challenge and cookie, so there these prove nothing, and anyone
+ * who can send to the group can draw handshakes by passing them on. So one group gets at most a
+ * quarter of the places, at a bounded rate, and all groups together get at most half. */
+static bool take_place(struct sealed_port *port, const struct address *address, bool is_initiator)
 {
-    int count = 0, host_count = 0;
-    LIST_EACH (struct handshake, other, &sealer->handshakes, node) {
+    int count = 0, host_count = 0, port_count = 0, multicast_count = 0;
+    LIST_EACH (struct handshake, other, &port->sealer->handshakes, node) {
         if (is_confirmed(other)) {
             end(other);
         } else if (other->is_initiator == is_initiator) {
+            bool is_multicast = sealed_port_is_multicast(other->port);
             count++;
-            host_count += address_same_host(&other->address, address);
+            host_count += !is_multicast && address_same_host(&other->address, address);
+            port_count += other->port == port;
+            multicast_count += is_multicast;
         }
     }
-    return count < MOST_HANDSHAKES && host_count < MOST_HANDSHAKES / 2;
+    if (count >= MOST_HANDSHAKES)
+        return false;
+    if (!sealed_port_is_multicast(port))
+        return host_count < MOST_HANDSHAKES / 2;
+    return port_count < MOST_HANDSHAKES / 4 && multicast_count < MOST_HANDSHAKES / 2 &&
+           throttle_spend(port, THROTTLED_HANDSHAKE);
 }
 
 /* Returns NULL if there is no room for it. */
@@ -128,7 +139,7 @@ static struct handshake *begin(struct sealed_port *port, struct sealed_route rou
                                const struct sealed_token *cookie, bool is_initiator)
 {
     struct sealer *sealer = port->sealer;
-    if (!has_room(sealer, route.remote, is_initiator))
+    if (!take_place(port, route.remote, is_initiator))
         return NULL;
     struct handshake *handshake = NEW(struct handshake);
     handshake->port = port;

@@ -13,17 +13,31 @@
 /* An association that has been heard from within this time is taken to work. */
 #define WORKING_NS SECOND_NS
 
-/* A throttle lets through 2,000 datagrams a second, and a burst of a second's worth. */
-#define THROTTLE_COST_NS (500 * MICROSECOND_NS)
-#define THROTTLE_BURST_NS SECOND_NS
+/* What each use takes from a budget, which holds a second's worth and fills again with time. So a
+ * port has 2,000 knocks and key requests a second, and 500 handshakes. */
+static const int64_t throttle_costs_ns[THROTTLED_KINDS] = {
+    [THROTTLED_KNOCK] = 500 * MICROSECOND_NS,
+    [THROTTLED_KEY_REQUEST] = 500 * MICROSECOND_NS,
+    [THROTTLED_HANDSHAKE] = 2 * MILLISECOND_NS};
 
-bool throttle_allows(struct throttle *throttle, uint64_t cause, int64_t now_ns)
+bool throttle_spend(struct sealed_port *port, enum throttled kind)
 {
-    int64_t *due_ns = &throttle->due_ns[random_mix(cause) % THROTTLE_SLOTS];
-    if (now_ns < *due_ns || throttle->spent_until_ns > now_ns + THROTTLE_BURST_NS)
+    int64_t now_ns = port->sealer->now_ns, *spent_until_ns = &port->spent_until_ns[kind];
+    if (*spent_until_ns > now_ns + SECOND_NS)
         return false;
-    *due_ns = now_ns + KNOCK_INTERVAL_NS;
-    throttle->spent_until_ns = max_i64(throttle->spent_until_ns, now_ns) + THROTTLE_COST_NS;
+    *spent_until_ns = max_i64(*spent_until_ns, now_ns) + throttle_costs_ns[kind];
+    return true;
+}
+
+bool throttle_allows(struct sealed_port *port, enum throttled kind, uint64_t cause)
+{
+    /* The slot depends on a secret and on the time, so that no cause can keep another's busy. */
+    struct sealer *sealer = port->sealer;
+    uint64_t salt = sealer->map_seed + port->serial + (uint64_t)(sealer->now_ns / SECOND_NS);
+    int64_t *due_ns = &sealer->cause_due_ns[random_mix(cause ^ random_mix(salt)) % THROTTLE_SLOTS];
+    if (sealer->now_ns < *due_ns || !throttle_spend(port, kind))
+        return false;
+    *due_ns = sealer->now_ns + KNOCK_INTERVAL_NS;
     return true;
 }
 
@@ -78,7 +92,7 @@ bool pass_is_valid(struct sealed_port *port, const struct address *source, const
     struct sealed_header header;
     memcpy(&header, datagram, sizeof header);
     const struct peer_key *key =
-        peer_list_find(&port->sealer->params.security->peers, header.key_id);
+        peer_list_find(&port->sealer->peers->list, header.key_id);
     if (!key) {
         char start[32];
         snprintf(start, sizeof start, "sha256:%016llx",
@@ -130,8 +144,7 @@ void knock_in_reply(struct sealed_port *port, struct sealed_route route)
     if (!sealed_port_is_multicast(port))
         return;
     struct map_key digest = map_key_of_bytes(route.remote, sizeof *route.remote);
-    if (throttle_allows(&port->sealer->knock_throttle, (uint64_t)digest.a + port->serial,
-                        port->sealer->now_ns))
+    if (throttle_allows(port, THROTTLED_KNOCK, (uint64_t)digest.a))
         send_knock(port, route);
 }
 

@@ -34,5 +34,9 @@ void pass_send(struct sealed_port *port, struct sealed_route route, void *datagr
 bool pass_is_valid(struct sealed_port *port, const struct address *source, const uint8_t *datagram,
                    size_t length);
 
-/* Whether a datagram may be sent now for that cause. If so, it is counted against the throttle. */
-bool throttle_allows(struct throttle *throttle, uint64_t cause, int64_t now_ns);
+/* Takes one use from the port's budget of that kind. Returns false if none is left. */
+bool throttle_spend(struct sealed_port *port, enum throttled kind);
+
+/* The same, but it also refuses a cause that has been allowed within the last 20 ms. `cause` is any
+ * number that stands for the address or the key in question. */
+bool throttle_allows(struct sealed_port *port, enum throttled kind, uint64_t cause);

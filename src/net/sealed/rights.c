@@ -5,7 +5,7 @@
 #include "wire/control.h"
 #include "wire/data.h"
 
-enum { MOST_CLAIMS = 65536 };
+enum { MOST_CLAIMS = 131072 };
 
 bool stream_ids_of(const void *bytes, size_t length, struct stream_ids *ids)
 {
@@ -82,20 +82,25 @@ static struct claim *add_claim(struct sealed_port *port, struct map_key key)
 
 static void remove_claim(struct sealed_port *port, struct claim *held)
 {
+    if (held->reserved_tag == 0)
+        shares_remove(&port->claim_shares, held->maker_tag);
     map_remove(&port->claims, held->key);
     list_remove(&port->claim_list, &held->node);
     free(held);
 }
 
-/* Makes or renews a claim. Returns false if another peer has it. */
+/* Makes or renews a claim. Returns false if another peer has it, or this one has too many. */
 static bool claim(struct sealed_port *port, struct map_key key, const struct trusted_peer *peer,
                   const struct address *source)
 {
     struct claim *held = map_get(&port->claims, key);
     if (UNLIKELY(!held)) {
-        if (port->claims.count >= MOST_CLAIMS)
+        uint64_t maker_tag = peer ? peer->tag : 0;
+        if (!shares_have_room(&port->claim_shares, maker_tag, MOST_CLAIMS))
             return false;
         held = add_claim(port, key);
+        held->maker_tag = maker_tag;
+        shares_add(&port->claim_shares, maker_tag);
     }
     if (UNLIKELY((held->peer && held->peer != peer) || is_reserved_for_another(held, peer)))
         return false;
@@ -161,6 +166,16 @@ void claims_reserve(struct sealed_port *port, struct stream_ids ids, uint64_t pe
         remove_claim(port, earlier);
     if (peer_tag != 0)
         add_claim(port, stream_key(ids))->reserved_tag = peer_tag;
+}
+
+void claims_forget_peers(struct sealed_port *port)
+{
+    LIST_EACH (struct claim, held, &port->claim_list, node) {
+        if (held->reserved_tag == 0)
+            remove_claim(port, held);
+        else
+            held->peer = NULL;
+    }
 }
 
 void claims_expire(struct sealed_port *port, int64_t oldest_ns)

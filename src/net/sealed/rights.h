@@ -17,6 +17,7 @@ struct claim {
     const struct trusted_peer *peer; /* NULL for a stream that comes in plain text. */
     struct address source;
     int64_t heard_ns;
+    uint64_t maker_tag; /* It counts toward that peer's share, unless the agent has reserved it. */
     uint64_t reserved_tag; /* Unless it is 0, only the peer with this tag may have the claim. */
 };
 
@@ -56,6 +57,9 @@ void claims_restore(struct sealed_port *port, struct map_key key, const struct t
 
 /* Keeps a stream for the peer with that tag, however long it is silent. A tag of 0 ends that. */
 void claims_reserve(struct sealed_port *port, struct stream_ids ids, uint64_t peer_tag);
+
+/* Leaves only the reservations, each without a pointer into the peers file. */
+void claims_forget_peers(struct sealed_port *port);
 
 /* Forgets the claims that have not been renewed since that time. With NEVER_NS it forgets all. */
 void claims_expire(struct sealed_port *port, int64_t oldest_ns);

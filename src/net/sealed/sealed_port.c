@@ -3,6 +3,7 @@
 #include "net/sealed/handshake.h"
 #include "net/sealed/keyring.h"
 #include "net/sealed/opening.h"
+#include "net/sealed/reload.h"
 #include "net/sealed/rights.h"
 #include "net/sealed/sealing.h"
 #include "net/sealed/upkeep.h"
@@ -15,6 +16,8 @@ enum { HOUR_S = 3600 };
 static void begin_call(struct sealer *sealer, int64_t now_ns)
 {
     sealer->now_ns = max_i64(now_ns, sealer->now_ns);
+    if (UNLIKELY(reload_is_due(sealer)))
+        reload_peers(sealer);
     if (UNLIKELY(sealer->upkeep_ns == NEVER_NS))
         sealer->upkeep_ns = sealer->now_ns + UPKEEP_INTERVAL_NS;
 }
@@ -56,6 +59,8 @@ static void sealed_close(struct port *port)
     map_free(&sealed->streams);
     map_free(&sealed->early);
     map_free(&sealed->claims);
+    shares_free(&sealed->group_shares);
+    shares_free(&sealed->claim_shares);
     list_remove(&sealed->sealer->ports, &sealed->node);
 }
 
@@ -114,6 +119,20 @@ uint64_t sealed_port_stream_peer_tag(struct port *port, int32_t session_id, int3
     return claimant(port, stream_key((struct stream_ids){session_id, stream_id}))->tag;
 }
 
+void sealed_port_expect_stream(struct port *port, int32_t session_id, int32_t stream_id,
+                               uint64_t peer_tag, const struct address *source)
+{
+    struct sealed_port *sealed = sealed_within(port);
+    struct map_key key = stream_key((struct stream_ids){session_id, stream_id});
+    if (!sealed || map_get(&sealed->claims, key))
+        return;
+    begin_call(sealed->sealer, os_monotonic_ns());
+    ARRAY_EACH (struct trusted_peer *const, peer, &sealed->sealer->peers->list.peers) {
+        if ((*peer)->tag == peer_tag)
+            claims_restore(sealed, key, *peer, source);
+    }
+}
+
 void sealed_port_reserve_stream(struct port *port, int32_t session_id, int32_t stream_id,
                                 uint64_t peer_tag)
 {
@@ -128,6 +147,7 @@ struct sealer *sealer_open(const struct sealer_params *params, size_t read_lengt
 {
     struct sealer *sealer = NEW(struct sealer);
     sealer->params = *params;
+    sealer->peers = peers_edition_hold(params->security->peers);
     if (params->epoch_datagrams == 0 || params->epoch_datagrams > EPOCH_DATAGRAMS)
         sealer->params.epoch_datagrams = EPOCH_DATAGRAMS;
     if (params->key_lifetime_s <= 0)
@@ -150,6 +170,8 @@ void sealer_close(struct sealer *sealer)
         return;
     keyring_set_sealer(sealer->params.keyring, sealer->params.role, NULL);
     opening_free_early_buffers(sealer);
+    peers_edition_release(sealer->peers);
+    shares_free(&sealer->association_shares);
     free(sealer->sealed_buffer);
     free(sealer->plain_buffer);
     ARRAY_FREE(&sealer->plain_slots);
@@ -161,6 +183,8 @@ void sealer_close(struct sealer *sealer)
 void sealer_tend(struct sealer *sealer, int64_t now_ns)
 {
     sealer->now_ns = max_i64(now_ns, sealer->now_ns);
+    if (UNLIKELY(reload_is_due(sealer)))
+        reload_peers(sealer);
     if (sealer->now_ns >= sealer->handshakes_due_ns)
         handshakes_tend(sealer);
     if (sealer->now_ns < sealer->upkeep_ns)

@@ -65,6 +65,11 @@ const char *sealed_port_receiver_peer(struct port *port, int64_t receiver_id);
  * where sealed_port_stream_peer gives "". */
 uint64_t sealed_port_stream_peer_tag(struct port *port, int32_t session_id, int32_t stream_id);
 
+/* Gives a stream's claim to the peer with that tag, as if it had just been heard from `source`. It
+ * does nothing if the stream is claimed already, or if that peer is no longer listed. */
+void sealed_port_expect_stream(struct port *port, int32_t session_id, int32_t stream_id,
+                               uint64_t peer_tag, const struct address *source);
+
 /* Keeps a response stream for the peer with that tag, until this is called with 0. */
 void sealed_port_reserve_stream(struct port *port, int32_t session_id, int32_t stream_id,
                                 uint64_t peer_tag);

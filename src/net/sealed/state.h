@@ -1,20 +1,23 @@
 /* state.h: what a sealed port knows. It is private to this folder, whose files call one way:
  *
  *   sealed_port.c               the port's functions
- *   keyring.c, saved.c          how the keys pass to a successor
+ *   keyring.c, reload.c         how the keys pass to a successor, and to a new peers file
+ *   saved.c                     the form in which they do so
  *   upkeep.c                    what falls due with time: pings, renewals and expiry
  *   opening.c, handshake.c      the way of a datagram in, and how keys are agreed with one peer
  *   sealing.c                   the way of a datagram out
  *   groups.c, early.c           the keys of multicast streams, and datagrams that wait for one
  *   knocks.c, rights.c          who may begin a handshake, and who may send and receive what
  *   channel.c                   which channel a handshake is for
- *   associations.c, keys.c      the keys, and their use on one datagram */
+ *   associations.c, keys.c      the keys, and their use on one datagram
+ *   shares.c                    how much of a table one peer may take */
 #pragma once
 
 #include "base/bits.h"
 #include "base/list.h"
 #include "net/sealed/keys.h"
 #include "net/sealed/sealed_port.h"
+#include "net/sealed/shares.h"
 #include "shm/findings.h"
 
 /* A handshake that has not ended by then is given up. */
@@ -29,15 +32,14 @@
 
 enum { THROTTLE_SLOTS = 1024, SEALING_BUFFER_LENGTH = 256 * KIB, SEALING_FINDING_KINDS = 4 };
 
-/* Bounds the datagrams that unproven ones can draw: each cause waits its turn, and all share a
- * rate. */
-struct throttle {
-    int64_t due_ns[THROTTLE_SLOTS];
-    int64_t spent_until_ns;
-};
+/* What a member of a group may do on the word of a datagram that it cannot open, and so cannot tell
+ * from a forged one. Each port has a budget of its own for each, so that a flood on one group holds
+ * up no other. */
+enum throttled { THROTTLED_KNOCK, THROTTLED_KEY_REQUEST, THROTTLED_HANDSHAKE, THROTTLED_KINDS };
 
 struct sealer {
     struct sealer_params params;
+    struct peers_edition *peers; /* The one into which the keys and claims of its ports point. */
     uint8_t token_secret[OS_SECRET_LENGTH]; /* Challenges and cookies are made with it. */
     uint64_t map_seed, port_count;
     int64_t now_ns;    /* When the present call of a port began. */
@@ -46,8 +48,9 @@ struct sealer {
     struct list ports, handshakes;
     struct list tls_queue;  /* The handshakes whose next flight waits for TLS. */
     int64_t tls_waiting_ns; /* Since when that queue has waited for its turn. */
-    size_t association_count, held_length, early_length;
-    struct throttle knock_throttle, request_throttle;
+    struct shares association_shares;
+    size_t held_length, early_length; /* Of all the datagrams that wait to be sealed, and opened. */
+    int64_t cause_due_ns[THROTTLE_SLOTS]; /* See throttle_allows. */
 
     uint8_t *sealed_buffer; /* SEALING_BUFFER_LENGTH bytes, in which a batch is sealed. */
     uint8_t *plain_buffer;  /* What one read has brought, opened. */
@@ -63,6 +66,7 @@ struct sealed_port {
     struct port_channel channel;
     uint16_t bound_port_number; /* It is 0 until channel.c has asked for it. */
     uint64_t serial;
+    int64_t spent_until_ns[THROTTLED_KINDS]; /* When each budget will be whole again. */
     int64_t finding_due_ns[SEALING_FINDING_KINDS];
 
     struct map remotes;      /* struct remote, by address. */
@@ -72,6 +76,7 @@ struct sealed_port {
     struct map early;        /* struct early_datagrams, by key id. */
     struct map claims;       /* struct claim. */
     struct list remote_list, association_list, group_list, early_list, claim_list;
+    struct shares group_shares, claim_shares;
     struct list released; /* The struct early_datagrams whose keys have just come. */
 };
 
@@ -129,7 +134,7 @@ static inline const struct peer_key *sealed_port_listed_key(const struct sealed_
                                                             const struct fingerprint *fingerprint)
 {
     const struct peer_key *key =
-        peer_list_find(&port->sealer->params.security->peers, fingerprint_hint(fingerprint));
+        peer_list_find(&port->sealer->peers->list, fingerprint_hint(fingerprint));
     return key && memcmp(&key->fingerprint, fingerprint, sizeof *fingerprint) == 0 ? key : NULL;
 }
 

@@ -58,7 +58,9 @@ static int set_up(void **state)
         struct os_socket_params params = {
             .bind = {.family = ADDRESS_IPV4, .bytes = {127, 0, 0, 1}}};
         struct os_socket_info info;
-        assert_int_equal(peer_list_parse(&node->security.peers, peers, length, "peers", &err), 0);
+        struct peer_list list = {0};
+        assert_int_equal(peer_list_parse(&list, peers, length, "peers", &err), 0);
+        security_set_peers(&node->security, list);
         node->net = net_open(&(struct net_params){
             .slot_count = 4,
             .slot_length = 2048,
@@ -77,7 +79,7 @@ static int tear_down(void **state)
         port_close(node->port);
         net_close(node->net);
         os_close(node->socket);
-        peer_list_free(&node->security.peers);
+        peers_edition_release(node->security.peers);
         os_identity_free(node->security.identity);
     }
     return 0;
@@ -162,7 +164,7 @@ static void a_response_stream_is_kept_for_the_peer_that_made_the_request(void **
     /* The other peer guesses the session before the stream is made. */
     SEND_UNTIL(OTHER, SERVER, feedback, nodes[SERVER].heard_count > 0)
     sealed_port_reserve_stream(nodes[SERVER].port, SESSION, STREAM,
-                               nodes[SERVER].security.peers.peers.items[CLIENT]->tag);
+                               nodes[SERVER].security.peers->list.peers.items[CLIENT]->tag);
     send_to(SERVER, OTHER, &data, sizeof data);
     assert_int_equal(count_of(SERVER, SECURITY_DENIALS), 1);
     nodes[SERVER].heard_count = 0;

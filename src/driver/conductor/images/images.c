@@ -224,6 +224,7 @@ struct image *image_attach(struct conductor *c, const struct image_record *recor
         .uri = image->uri,
         .source = image->identity.text,
         .origin = record->origin,
+        .peer_tag = record->peer_tag,
         .session_id = log->session_id,
         .stream_id = log->stream_id,
         .mtu = log->mtu_length,

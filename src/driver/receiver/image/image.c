@@ -95,6 +95,19 @@ static void take_session(struct receiver_image *image, struct session_id id)
     image->session = session;
 }
 
+/* A crash loses the port's claims, and any permitted peer could then speak first for this stream.
+ * The destinations of a multi-destination subscription may each have a peer of their own, which the
+ * journal does not record. */
+static void keep_for_its_peer(const struct receiver_image *image)
+{
+    const struct image_link *link = image->link;
+    if (link->peer_tag == 0 || link->endpoint->manual)
+        return;
+    LIST_EACH (struct receiver_transport, transport, &image->endpoint->transports, node)
+        sealed_port_expect_stream(transport->port, link->session_id, link->stream_id,
+                                  link->peer_tag, &link->origin);
+}
+
 void image_open(struct image_set *set, struct image_link *link)
 {
     struct receiver_agent *agent = set->agent;
@@ -111,6 +124,7 @@ void image_open(struct image_set *set, struct image_link *link)
     list_append(&image->endpoint->images, &image->node);
 
     attach_log(image);
+    keep_for_its_peer(image);
     window_init(&image->window, agent->config, link, status_window_input(image));
     repair_init(&image->repair, &image->feedback, &set->losses);
     struct session_id id = {.stream_id = link->stream_id, .session_id = link->session_id};
