@@ -159,7 +159,7 @@ struct image_link {
     const char *uri;       /* For the loss report, as is `source`. */
     const char *source;    /* "address:port" */
     struct address origin; /* The same, as an address. */
-    uint64_t peer_tag; /* Of the sealing peer whose SETUP made the image, or 0. */
+    uint64_t peer_tag;     /* Of the sealing peer whose SETUP made the image, or 0. */
     int32_t session_id, stream_id, mtu;
     struct log log;
     struct receive_params params;

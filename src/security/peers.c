@@ -249,7 +249,8 @@ static int parse_line(struct peer_list *list, const char *at, int line, struct e
     return rc;
 }
 
-/* Returns a copy that lacks what an editor, a spreadsheet or a web page may have slipped in, and ends lines in
+/* Returns a copy that lacks what an editor, a spreadsheet or a web page may have slipped in, and
+ * ends lines in
  * '\n'. */
 static char *tidy(const char *text, size_t length)
 {

@@ -36,7 +36,7 @@ struct trusted_peer {
     char name[PEER_NAME_CAPACITY];
     uint64_t tag; /* A digest of the name, which the journal stores. It is never 0. */
     int line;     /* In the file. It is 0 for the peer of peer_list_add_self. */
-    ARRAY(struct peer_right) rights; /* A peer with none may do everything. */
+    ARRAY(struct peer_right) rights;   /* A peer with none may do everything. */
     ARRAY(struct peer_subnet) subnets; /* Those of `at`; see peer_list_allows_at. */
 };
 

@@ -84,7 +84,8 @@ struct association *association_add(struct sealed_port *port, const struct peer_
                                     struct sealed_route route, uint64_t key_id)
 {
     struct sealer *sealer = port->sealer;
-    if (!shares_have_room(&sealer->association_shares, key->peer->tag, MOST_ASSOCIATIONS) || association_find(port, key_id))
+    if (!shares_have_room(&sealer->association_shares, key->peer->tag, MOST_ASSOCIATIONS) ||
+        association_find(port, key_id))
         return NULL;
     struct association *association = NEW(struct association);
     association->key = key;

@@ -167,8 +167,8 @@ void group_ask(struct sealed_port *port, struct sealed_route route, uint64_t key
     /* A sender that has restarted knows nothing of our association, and so leaves us unanswered. */
     if (association && sealer->now_ns - association->patience_ns > association->asked_ns)
         knock_on_remote(port, remote, route.local);
-    if (association &&
-        throttle_allows(port, THROTTLED_KEY_REQUEST, key_id + association->opening.next_secret.key_id))
+    if (association && throttle_allows(port, THROTTLED_KEY_REQUEST,
+                                       key_id + association->opening.next_secret.key_id))
         association_tell(port, association,
                          &(struct sealed_notice){.type = NOTICE_KEY_REQUEST, .key_id = key_id});
 }

@@ -91,8 +91,7 @@ bool pass_is_valid(struct sealed_port *port, const struct address *source, const
 {
     struct sealed_header header;
     memcpy(&header, datagram, sizeof header);
-    const struct peer_key *key =
-        peer_list_find(&port->sealer->peers->list, header.key_id);
+    const struct peer_key *key = peer_list_find(&port->sealer->peers->list, header.key_id);
     if (!key) {
         char start[32];
         snprintf(start, sizeof start, "sha256:%016llx",

@@ -102,9 +102,10 @@ static struct association *associate(struct sealed_port *port, int peer, uint64_
 
 static struct wire_data frame_of(int32_t session_id)
 {
-    return (struct wire_data){.header = {.frame_length = sizeof(struct wire_data), .type = WIRE_DATA},
-                              .session_id = session_id,
-                              .stream_id = STREAM};
+    return (struct wire_data){
+        .header = {.frame_length = sizeof(struct wire_data), .type = WIRE_DATA},
+        .session_id = session_id,
+        .stream_id = STREAM};
 }
 
 static bool admits(struct sealed_port *port, int peer, int32_t session_id)

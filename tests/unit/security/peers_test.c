@@ -40,7 +40,8 @@ static void each_way_to_type_a_line_reads_like_the_clean_one(void **state)
     (void)state;
     static const char *const texts[] = {
         "pricer " KEY_1 " publish=10-19@4000 subscribe=20,21\n",
-        "\xEF\xBB\xBF# Ours\r\n\r\n\tpricer:\t" KEY_1 "  Publish = 10 - 19 @ 4000, SUBSCRIBE=20, 21 # x\r",
+        "\xEF\xBB\xBF# Ours\r\n\r\n\tpricer:\t" KEY_1
+        "  Publish = 10 - 19 @ 4000, SUBSCRIBE=20, 21 # x\r",
         "pricer;SHA256:01" DIGITS ";publish=10-19@4000;subscribe=20;21;;",
         "pricer = " KEY_1 " publish: 10-19@4000 subscribe: 20 21",
         "pricer=" KEY_1 " publish=10-19@4000 subscribe=20 subscribe=21",
@@ -54,8 +55,10 @@ static void each_way_to_type_a_line_reads_like_the_clean_one(void **state)
         const struct trusted_peer *peer = list.peers.items[0];
         assert_string_equal(peer->name, "pricer");
         assert_int_equal(peer->rights.count, 3);
-        assert_true(peer_may(peer, PEER_PUBLISH, 19, 4000) && peer_may(peer, PEER_SUBSCRIBE, 21, 1));
-        assert_false(peer_may(peer, PEER_PUBLISH, 19, 4001) || peer_may(peer, PEER_PUBLISH, 20, 4000));
+        assert_true(peer_may(peer, PEER_PUBLISH, 19, 4000) &&
+                    peer_may(peer, PEER_SUBSCRIBE, 21, 1));
+        assert_false(peer_may(peer, PEER_PUBLISH, 19, 4001) ||
+                     peer_may(peer, PEER_PUBLISH, 20, 4000));
     }
 }
 
