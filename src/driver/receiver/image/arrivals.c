@@ -14,8 +14,12 @@ enum admission {
     ADMISSION_ANCIENT,    /* The readers had it so long ago that its source may be a stale one. */
 };
 
-static bool is_listening(const struct receiver_image *image)
+/* After a take-over, data is waiting in the socket before the image's first timer has settled its
+ * window. An unreliable image would lose that for good, so the window is settled here. */
+static bool is_listening(struct receiver_image *image)
 {
+    if (UNLIKELY(!image->window.is_settled))
+        window_refresh(&image->window, image->rebuild.position);
     return !image->rejection && image->window.is_settled;
 }
 
