@@ -220,6 +220,10 @@ void saved_port_restore(struct sealed_port *port, const struct saved_port *saved
     const struct saved_records records = records_of(saved);
     bool has_new_identity =
         memcmp(&saved->own, &port->sealer->params.security->fingerprint, sizeof saved->own) != 0;
+    /* Members tie a group's key to the host key under which they got it, and will drop it when that
+     * host key is revoked. So a sender with a new one starts afresh, as after a crash. */
+    if (has_new_identity && port->channel.role == CHANNEL_SENDER && sealed_port_is_multicast(port))
+        return;
     port->bound_port_number = saved->bound_port_number;
     for (uint32_t i = 0; i < saved->association_count; i++)
         restore_association(port, &records.associations[i], has_new_identity);
