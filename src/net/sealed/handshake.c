@@ -14,8 +14,14 @@ enum { MOST_HANDSHAKES = 256 };
 #define LONGEST_REPEAT_NS (200 * MILLISECOND_NS)
 #define LEAST_PATIENCE_NS (100 * MILLISECOND_NS)
 
-/* A turn of TLS takes no further flight after this long. */
-#define LONGEST_TURN_NS MILLISECOND_NS
+/* An initiator begins no second handshake with a remote for this long after each step of the first. */
+#define BUSY_NS (HANDSHAKE_TIMEOUT_NS / 4)
+
+/* A remote that finds all places taken knocks again after one to three times this. Otherwise
+ * thousands of them would keep the agent too busy to finish the handshakes that it has begun. */
+#define CROWDED_WAIT_NS (200 * MILLISECOND_NS)
+
+enum { MOST_FLIGHTS_IN_A_TURN = 32 };
 
 enum { HELLO_FLIGHT, RESPONDER_FLIGHT, LAST_FLIGHT };
 
@@ -35,6 +41,7 @@ struct handshake {
     struct os_tls *tls;            /* NULL before its first turn, and after its last. */
     bool awaits_flight;            /* It has neither a flight for TLS, nor ended. */
     int64_t began_ns, repeat_ns, interval_ns;
+    int64_t stepped_ns; /* When it began, or when TLS last had a turn with it. */
 
     struct flight sent, awaited;
     unsigned missing_pieces; /* Bits of those of `awaited` that have not come. */
@@ -148,7 +155,7 @@ static struct handshake *begin(struct sealed_port *port, struct sealed_route rou
     handshake->local = *route.local;
     handshake->cookie = *cookie;
     handshake->awaits_flight = true;
-    handshake->began_ns = sealer->now_ns;
+    handshake->began_ns = handshake->stepped_ns = sealer->now_ns;
     list_append(&sealer->handshakes, &handshake->node);
     schedule_repeat(handshake, FIRST_REPEAT_NS);
     return handshake;
@@ -188,6 +195,7 @@ static struct association *conclude(struct handshake *handshake)
 static void step(struct handshake *handshake)
 {
     struct sealed_port *port = handshake->port;
+    handshake->stepped_ns = port->sealer->now_ns;
     bool is_hello = handshake->is_initiator && !handshake->tls;
     uint16_t answer_number = is_hello ? HELLO_FLIGHT : (uint16_t)(handshake->awaited.number + 1);
     if (!handshake->tls)
@@ -213,6 +221,8 @@ static void step(struct handshake *handshake)
     handshake->awaited.length = 0;
     send_flight(handshake);
     schedule_repeat(handshake, FIRST_REPEAT_NS);
+    if (handshake->is_initiator && !has_failed)
+        remote_find_or_add(port, &handshake->address)->busy_until_ns = port->sealer->now_ns + BUSY_NS;
     if (!association || handshake->is_initiator)
         return;
     end(handshake);
@@ -227,11 +237,12 @@ static void step(struct handshake *handshake)
 static void take_turn(struct sealer *sealer)
 {
     int64_t now_ns = os_monotonic_ns();
-    int64_t end_ns = now_ns + min_i64(now_ns - sealer->tls_waiting_ns, LONGEST_TURN_NS);
+    int64_t end_ns = now_ns + (now_ns - sealer->tls_waiting_ns);
+    int flight_count = 0;
     do {
         step(LIST_POP(&sealer->tls_queue, struct handshake, queue_node));
         now_ns = os_monotonic_ns();
-    } while (sealer->tls_queue.count > 0 && now_ns < end_ns);
+    } while (sealer->tls_queue.count > 0 && now_ns < end_ns && ++flight_count < MOST_FLIGHTS_IN_A_TURN);
     sealer->tls_waiting_ns = now_ns;
 }
 
@@ -239,7 +250,7 @@ static void on_cookie(struct sealed_port *port, struct sealed_route route,
                       const struct sealed_greeting *answer)
 {
     int64_t now_ns = port->sealer->now_ns;
-    const struct remote *known = remote_find(port, route.remote);
+    struct remote *known = remote_find(port, route.remote);
     /* A cookie is late or replayed if we have not knocked since our association was made. */
     bool is_needless = known && (now_ns < known->busy_until_ns ||
                                  (known->association && known->knock_due_ns == 0));
@@ -249,10 +260,15 @@ static void on_cookie(struct sealed_port *port, struct sealed_route route,
     if (!sealed_channel_describe(port, route.remote, &channel))
         return;
     struct handshake *handshake = begin(port, route, &answer->cookie, true);
-    if (!handshake)
+    if (!handshake) {
+        uint32_t spread; /* The cookie is as good as a random number. */
+        memcpy(&spread, answer->cookie.bytes, sizeof spread);
+        if (known)
+            known->busy_until_ns = now_ns + CROWDED_WAIT_NS + spread % (2 * CROWDED_WAIT_NS);
         return;
+    }
     handshake->channel = channel;
-    remote_find_or_add(port, route.remote)->busy_until_ns = now_ns + HANDSHAKE_TIMEOUT_NS / 4;
+    remote_find_or_add(port, route.remote)->busy_until_ns = now_ns + BUSY_NS;
     os_secret_random(&handshake->id, sizeof handshake->id);
     enqueue(handshake);
 }
@@ -388,14 +404,14 @@ void handshakes_tend(struct sealer *sealer)
         take_turn(sealer);
     sealer->handshakes_due_ns = NEVER_NS;
     LIST_EACH (struct handshake, handshake, &sealer->handshakes, node) {
-        int64_t timeout_ns = handshake->began_ns + HANDSHAKE_TIMEOUT_NS;
+        int64_t timeout_ns = handshake->stepped_ns + HANDSHAKE_TIMEOUT_NS;
         if (is_confirmed(handshake)) {
-            end(handshake);
-        } else if (sealer->now_ns >= timeout_ns) {
-            sealed_port_count(handshake->port, SECURITY_FAILED_HANDSHAKES);
             end(handshake);
         } else if (is_queued(handshake)) {
             sealer->handshakes_due_ns = 0;
+        } else if (sealer->now_ns >= timeout_ns) {
+            sealed_port_count(handshake->port, SECURITY_FAILED_HANDSHAKES);
+            end(handshake);
         } else {
             if (handshake->is_initiator && sealer->now_ns >= handshake->repeat_ns)
                 repeat(handshake);

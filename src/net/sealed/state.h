@@ -20,7 +20,8 @@
 #include "net/sealed/shares.h"
 #include "shm/findings.h"
 
-/* A handshake that has not ended by then is given up. */
+/* A handshake is given up when the other end has left it waiting for this long. Time that it spends
+ * in our own queue does not count, or an overloaded agent would drop each one half done. */
 #define HANDSHAKE_TIMEOUT_NS (2 * SECOND_NS)
 
 /* Keys and remotes are forgotten once they have been idle for this long. */
@@ -106,7 +107,7 @@ struct remote {
     int64_t wanted_ns;     /* Since when the agent has been sending in vain; else NEVER_NS. */
     int64_t knock_due_ns;  /* No knock leaves before this. It is 0 if none has left since the last
                               handshake. */
-    int64_t busy_until_ns; /* Our handshake with it is under way, so no second one begins. */
+    int64_t busy_until_ns; /* Our handshake with it is under way or found no place, so none begins before this. */
 
     /* What the agent has sent while no association was known to work; see sealing.c. */
     struct bytes held;

@@ -9,6 +9,8 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -61,6 +63,7 @@ static int tear_down(void **state)
         port_close(ports[--port_count]);
     sealer_close(sealer);
     peers_edition_release(security.peers);
+    os_identity_free(security.identity);
     return 0;
 }
 
@@ -213,14 +216,26 @@ static void a_flood_on_one_group_leaves_another_its_knocks(void **state)
 }
 
 /* Answers the port's last knock, as anyone who has heard it and its real answer can. */
-static void answer_knock(struct sealed_port *port, int number)
+static void answer_knock(struct sealed_port *port, struct address source)
 {
-    struct address source = host(number);
     struct sealed_route route = {&source, &source};
     struct sealed_greeting knock = sent.start;
     knock_answer(port, route, &knock);
     struct sealed_greeting cookie = sent.start;
     handshake_receive(port, route, (const uint8_t *)&cookie, sizeof cookie);
+}
+
+/* Has one port knock at so many ports of one host, each of which answers. */
+static struct sealed_port *begin_handshakes(int count)
+{
+    struct sealed_port *port = open_port(CHANNEL_SENDER, false);
+    for (int i = 0; i < count; i++) {
+        struct address address = host(1);
+        address.port = (uint16_t)(address.port + i);
+        knock_on_remote(port, remote_find_or_add(port, &address), &address);
+        answer_knock(port, address);
+    }
+    return port;
 }
 
 static void handshakes_that_are_drawn_on_groups_leave_room_for_others(void **state)
@@ -231,15 +246,46 @@ static void handshakes_that_are_drawn_on_groups_leave_room_for_others(void **sta
         for (int i = 0; i < 1000; i++) {
             sealer->now_ns += 100 * MICROSECOND_NS;
             if (draws_knock(port, i))
-                answer_knock(port, i);
+                answer_knock(port, host(i));
         }
         assert_int_equal(sealer->handshakes.count, group == 1 ? 64 : 128);
     }
-    struct sealed_port *unicast = open_port(CHANNEL_SENDER, false);
-    struct address address = host(1);
-    knock_on_remote(unicast, remote_find_or_add(unicast, &address), &address);
-    answer_knock(unicast, 1);
+    begin_handshakes(1);
     assert_int_equal(sealer->handshakes.count, 129);
+}
+
+static void a_remote_that_finds_no_place_for_its_handshake_waits_before_it_knocks_again(void **state)
+{
+    (void)state;
+    struct sealed_port *port = begin_handshakes(129);
+    struct remote *last = CONTAINER_OF(port->remote_list.last, struct remote, node);
+    int earlier_count = sent.count;
+    assert_int_equal(sealer->handshakes.count, 128);
+    sealer->now_ns += 150 * MILLISECOND_NS;
+    knock_on_remote(port, last, &last->local);
+    assert_int_equal(sent.count, earlier_count);
+    sealer->now_ns += 450 * MILLISECOND_NS;
+    knock_on_remote(port, last, &last->local);
+    assert_int_equal(sent.count, earlier_count + 1);
+}
+
+static void after_a_long_cycle_tls_gets_a_long_turn_and_gives_nothing_up(void **state)
+{
+    (void)state;
+    char folder[] = "/tmp/skua-keys-XXXXXX", path[64];
+    struct error err;
+    assert_non_null(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/key", folder);
+    assert_int_equal(os_identity_create(path, &err), 0);
+    security.identity = os_identity_load(path, &err);
+    assert_int_equal(unlink(path) | rmdir(folder), 0);
+
+    begin_handshakes(100);
+    sealer->tls_waiting_ns -= 60 * SECOND_NS;
+    sealer->now_ns += 2 * HANDSHAKE_TIMEOUT_NS;
+    handshakes_tend(sealer);
+    assert_int_equal(sealer->handshakes.count, 100);
+    assert_int_equal(sealer->tls_queue.count, 100 - 32);
 }
 
 static void a_train_that_asks_for_reports_of_drops_still_asks_once_it_is_sealed(void **state)
@@ -269,6 +315,8 @@ int main(void)
         TEST(a_sender_cannot_take_the_place_of_another_ones_group_key),
         TEST(a_flood_on_one_group_leaves_another_its_knocks),
         TEST(handshakes_that_are_drawn_on_groups_leave_room_for_others),
+        TEST(a_remote_that_finds_no_place_for_its_handshake_waits_before_it_knocks_again),
+        TEST(after_a_long_cycle_tls_gets_a_long_turn_and_gives_nothing_up),
         TEST(a_train_that_asks_for_reports_of_drops_still_asks_once_it_is_sealed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
