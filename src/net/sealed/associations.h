@@ -1,5 +1,5 @@
-/* associations.h: a sealed port's remotes and associations, and the datagrams that the port sends
- * on its own account. */
+/* associations.h: a sealed port's remotes and associations, which state.h defines, and the sending
+ * of the port's own datagrams, as opposed to its agent's. */
 #pragma once
 
 #include "net/sealed/state.h"
@@ -25,7 +25,8 @@ static inline struct association *association_find(const struct sealed_port *por
     return map_get(&port->associations, map_key((int64_t)key_id, 0));
 }
 
-/* Makes it the one on which the port sends to its address. */
+/* Notes that the peer has accepted the association. The port sends to its address on it from now
+ * on. */
 void association_confirm(struct sealed_port *port, struct association *association);
 void association_remove(struct sealed_port *port, struct association *association);
 

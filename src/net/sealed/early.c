@@ -2,7 +2,8 @@
 
 #include "net/sealed/associations.h"
 
-/* The lengths are for one key, and for all of an agent's. */
+/* The most bytes that wait for one key and for all of an agent's keys, and the most keys for which
+ * one port waits. */
 enum { MOST_EARLY = 8 * MIB, MOST_EARLY_IN_ALL = 32 * MIB, MOST_AWAITED_KEYS = 8192 };
 
 void early_keep(struct sealed_port *port, const struct address *source, uint64_t key_id,

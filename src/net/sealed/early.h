@@ -27,5 +27,6 @@ void early_release(struct sealed_port *port, const struct address *source, uint6
 bool early_next(const struct early_datagrams *early, size_t *cursor, struct os_span *datagram);
 void early_free(struct sealed_port *port, struct early_datagrams *early);
 
+/* Drops what has waited for too long. */
 void early_tend(struct sealed_port *port);
 void early_forget_all(struct sealed_port *port);

@@ -4,7 +4,8 @@
 
 #include "os/crypto.h"
 
-/* It stands where a plain frame has its version, so a plain driver drops the datagram as invalid.
+/* This byte stands where a plain frame has its version, so a plain driver drops a sealed datagram
+ * as invalid.
  */
 #define SEALED_VERSION 0x53
 
@@ -17,9 +18,9 @@ enum sealed_kind {
     SEALED_PIECE = 6,
 };
 
-/* In the last three kinds, `key_id` is the hint of the sender's fingerprint. In a piece, `epoch` is
- * the number of its flight, and `counter` has the flight's length in its high half and the piece's
- * offset in the low one. */
+/* In a knock, a cookie and a piece, `key_id` is the first 8 bytes of the sender's fingerprint. In a
+ * piece, `epoch` is the number of its flight, and `counter` has the flight's length in its high
+ * half and the piece's offset in the low one. */
 struct sealed_header {
     uint32_t counter;
     uint8_t version, kind;

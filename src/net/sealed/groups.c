@@ -13,7 +13,8 @@ enum { MOST_GROUP_KEYS = 65536 };
  * paused meanwhile. */
 #define OVERLAP_NS (NOTICE_NS + 4 * SECOND_NS)
 
-/* Members may be keeping all that has been sealed under a key that is younger than this. */
+/* A key that is younger than this is granted from its first counter on, since the member may have
+ * kept datagrams that came ahead of it (early.h). */
 #define YOUNG_NS (NOTICE_NS + EARLY_HOLD_NS)
 
 static const struct address *source_of(const struct group_key *group)
@@ -71,7 +72,7 @@ void group_drop(struct sealed_port *port, struct group_key *group)
 
 /* ---- The sender. ---- */
 
-/* `elder` is the key whose heir it is, or NULL. */
+/* Makes a random key for a stream. `elder` is the key that it will replace as heir, or NULL. */
 static struct group_key *make(struct sealed_port *port, struct stream_ids ids,
                               const struct group_key *elder)
 {

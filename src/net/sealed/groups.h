@@ -2,8 +2,9 @@
  * it gives, over their associations, to the members that ask for it and have the right.
  *
  * A key that is due for renewal gets an heir: a new random secret, whose id is one higher. For a
- * second the sender shows that id in prompts, so that members have the heir before the stream moves
- * to it. A key that is dropped is replaced without notice, by one with a random id. */
+ * second the sender shows that id in prompts, which are datagrams without a frame, so that members
+ * have the heir before the stream moves to it. A key that is dropped is replaced without notice, by
+ * one with a random id. */
 #pragma once
 
 #include "net/sealed/rights.h"

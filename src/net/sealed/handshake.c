@@ -6,15 +6,17 @@
 #include "net/sealed/sealing.h"
 #include "os/clock.h"
 
-/* Each of an agent's two roles has so many handshakes at a time, and half of them with one host. A
- * failed one keeps its place until its time is up, which bounds the CPU that failures can take. */
+/* An agent has at most this many handshakes as initiator, and as many as responder. Half of them
+ * may be with one host. A failed one keeps its place until its time is up, which bounds the CPU
+ * that failures can take. */
 enum { MOST_HANDSHAKES = 256 };
 
 #define FIRST_REPEAT_NS (20 * MILLISECOND_NS)
 #define LONGEST_REPEAT_NS (200 * MILLISECOND_NS)
 #define LEAST_PATIENCE_NS (100 * MILLISECOND_NS)
 
-/* An initiator begins no second handshake with a remote for this long after each step of the first. */
+/* An initiator begins no second handshake with a remote for this long after each step of the first.
+ */
 #define BUSY_NS (HANDSHAKE_TIMEOUT_NS / 4)
 
 /* A remote that finds all places taken knocks again after one to three times this. Otherwise
@@ -39,7 +41,7 @@ struct handshake {
     struct sealed_token cookie;
     struct sealed_channel channel; /* As the initiator describes it. */
     struct os_tls *tls;            /* NULL before its first turn, and after its last. */
-    bool awaits_flight;            /* It has neither a flight for TLS, nor ended. */
+    bool awaits_flight;            /* It is waiting for the other end's next flight. */
     int64_t began_ns, repeat_ns, interval_ns;
     int64_t stepped_ns; /* When it began, or when TLS last had a turn with it. */
 
@@ -161,7 +163,8 @@ static struct handshake *begin(struct sealed_port *port, struct sealed_route rou
     return handshake;
 }
 
-/* Judges the key that the other end has proved. This, and not the pass, is what authenticates it.
+/* Makes an association, if the key that the other end has proved in TLS is trusted. This check, and
+ * not the pass, is what authenticates a peer.
  */
 static struct association *conclude(struct handshake *handshake)
 {
@@ -222,7 +225,8 @@ static void step(struct handshake *handshake)
     send_flight(handshake);
     schedule_repeat(handshake, FIRST_REPEAT_NS);
     if (handshake->is_initiator && !has_failed)
-        remote_find_or_add(port, &handshake->address)->busy_until_ns = port->sealer->now_ns + BUSY_NS;
+        remote_find_or_add(port, &handshake->address)->busy_until_ns =
+            port->sealer->now_ns + BUSY_NS;
     if (!association || handshake->is_initiator)
         return;
     end(handshake);
@@ -242,7 +246,8 @@ static void take_turn(struct sealer *sealer)
     do {
         step(LIST_POP(&sealer->tls_queue, struct handshake, queue_node));
         now_ns = os_monotonic_ns();
-    } while (sealer->tls_queue.count > 0 && now_ns < end_ns && ++flight_count < MOST_FLIGHTS_IN_A_TURN);
+    } while (sealer->tls_queue.count > 0 && now_ns < end_ns &&
+             ++flight_count < MOST_FLIGHTS_IN_A_TURN);
     sealer->tls_waiting_ns = now_ns;
 }
 
@@ -286,8 +291,8 @@ static struct handshake *find(const struct sealed_port *port, const struct addre
     return NULL;
 }
 
-/* Returns true if the flight is now complete. The piece's place has been checked against its
- * flight. */
+/* Adds a piece to the awaited flight, and returns true if that is now complete. `place` is the
+ * piece's `counter`, which the caller has checked. */
 static bool assemble(struct handshake *handshake, uint32_t place, const uint8_t *bytes,
                      size_t length)
 {

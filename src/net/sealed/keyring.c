@@ -57,7 +57,7 @@ void keyring_close(struct keyring *keyring)
     free(keyring);
 }
 
-/* With NULL it only measures. */
+/* Returns the length of all the saved ports, and writes them to `bytes` unless that is NULL. */
 static size_t write_ports(const struct keyring *keyring, uint8_t *bytes)
 {
     size_t length = 0;

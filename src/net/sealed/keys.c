@@ -84,7 +84,7 @@ void sealing_key_seal(struct sealing_key *key, enum sealed_kind kind, const stru
     key->counter = 0;
 }
 
-/* ---- Replay. The window is a ring of words, of which the oldest is always being reused. ---- */
+/* ---- Replay. The window is a ring of words, whose oldest word counts as already gone. ---- */
 
 static bool is_replay(const struct replay_window *window, uint32_t counter)
 {

@@ -37,7 +37,8 @@ void sealing_key_init(struct sealing_key *key, const struct sealed_secret *secre
                       uint32_t epoch_datagrams);
 void sealing_key_free(struct sealing_key *key);
 
-/* The last epoch seals nothing, and long before it a key asks to be replaced. */
+/* A key is spent when its epoch cannot rise again, and then seals nothing. It is worn half way
+ * there, which leaves ample time to replace it. */
 static inline bool sealing_key_is_spent(const struct sealing_key *key)
 {
     return key->epoch == UINT16_MAX;
@@ -58,7 +59,8 @@ struct replay_window {
     uint64_t seen[REPLAY_WINDOW_BITS / 64];
 };
 
-/* It holds the keys of three epochs, and moves on when a datagram of the next one passes its tag.
+/* The receiving side of a secret. It holds the keys of three epochs, and moves on when a datagram
+ * of the next epoch passes its tag.
  */
 struct opening_key {
     struct sealed_secret next_secret;

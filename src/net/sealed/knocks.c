@@ -41,7 +41,8 @@ bool throttle_allows(struct sealed_port *port, enum throttled kind, uint64_t cau
     return true;
 }
 
-/* It takes the same time wherever the two differ. */
+/* The comparison takes the same time wherever the tokens differ, so its speed gives nothing away.
+ */
 static bool tokens_equal(const uint8_t *a, const uint8_t *b)
 {
     volatile uint8_t difference = 0;
@@ -131,15 +132,17 @@ void knock_in_reply(struct sealed_port *port, struct sealed_route route)
      */
     struct remote *remote = remote_find(port, route.remote);
     if (remote) {
-        /* While an association works, such a datagram is late or forged, and is worth no handshake.
+        /* While an association works, a datagram that cannot be opened is late or forged, and is no
+         * reason for a new handshake.
          */
         if (!remote->association ||
             port->sealer->now_ns - remote->association->heard_ns > WORKING_NS)
             knock_on_remote(port, remote, route.local);
         return;
     }
-    /* A stranger must get no knock, since by echoing it back he could have us shake hands with
-     * ourselves. Only a group's members have no other way to find its senders. */
+    /* An unknown address gets no knock, since a stranger could echo it and so have us shake hands
+     * with ourselves. The exception is a group, whose members have no other way to reach its
+     * senders. */
     if (!sealed_port_is_multicast(port))
         return;
     struct map_key digest = map_key_of_bytes(route.remote, sizeof *route.remote);

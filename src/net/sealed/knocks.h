@@ -9,7 +9,8 @@
 
 #include "net/sealed/state.h"
 
-/* Knocks for the agent's sake, unless it has just done so or a handshake is under way. */
+/* Knocks at a remote to which the agent wants to send, unless the port has just done so or a
+ * handshake is under way. */
 void knock_on_remote(struct sealed_port *port, struct remote *remote, const struct address *local);
 
 /* Knocks because of a datagram that cannot be opened, if it comes from a known remote or from a

@@ -41,7 +41,8 @@ static enum open_result open_with(const struct sealed_port *port, struct opening
     return result;
 }
 
-/* A knock must not be longer than what has drawn it. */
+/* A knock must not be longer than the datagram that has drawn it, or a forger could use us to
+ * amplify a flood. */
 static bool may_draw_knock(const struct sealed_arrival *in)
 {
     return in->length >= sizeof(struct sealed_greeting);

@@ -7,5 +7,5 @@
  * slots and bytes are the sealer's, so the bytes of a forgery never lie where the agent looks. */
 struct port_received opening_receive(struct sealed_port *port, struct port_received below);
 
-/* Frees what the last receive has left, beside the sealer's own buffer. */
+/* Frees the buffers into which the last receive opened early datagrams. */
 void opening_free_early_buffers(struct sealer *sealer);

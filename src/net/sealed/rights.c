@@ -19,7 +19,7 @@ bool stream_ids_of(const void *bytes, size_t length, struct stream_ids *ids)
     return true;
 }
 
-/* Returns false if the frame has none. */
+/* Returns false if the frame has no receiver id. */
 static bool receiver_id_of(const uint8_t *bytes, size_t length, int64_t *receiver_id)
 {
     int type = wire_type_of(bytes, length);

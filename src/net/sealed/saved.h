@@ -25,7 +25,7 @@ struct saved_association {
     struct saved_opening_key opening;
 };
 
-/* A key comes before its heir. */
+/* The key of a multicast stream that this port sends. A key's record comes before its heir's. */
 struct saved_sending_group {
     struct stream_ids ids;
     int64_t born_ns, renewal_ns;

@@ -23,20 +23,19 @@ struct sealer_params {
     struct keyring *keyring;        /* May be NULL, and then no key passes in a take-over. */
     enum channel_role role;         /* That of all its ports. */
     struct finding_table *findings; /* The agent's. May be NULL. */
-    int64_t
-        claim_timeout_ns; /* A stream or receiver that is silent for this long may change hands. */
-    uint32_t epoch_datagrams; /* Each key seals so many; 0 stands for the limit of RFC 9001. */
-    int32_t key_lifetime_s;   /* Secrets are replaced at this age; 0 stands for an hour. */
+    int64_t claim_timeout_ns;       /* A claim ends after this much silence; see rights.h. */
+    uint32_t epoch_datagrams;       /* The datagrams of one epoch; 0 stands for RFC 9001's limit. */
+    int32_t key_lifetime_s;         /* Secrets are replaced at this age; 0 stands for an hour. */
 };
 
 /* What a port is for, which decides what its peers may do. Zeroed memory stands for gossip. */
 struct port_channel {
     enum channel_role role;
     int64_t endpoint_id; /* For findings. */
-    int64_t socket_id;   /* Tells it from the other ports of its role, also in a successor. */
+    int64_t socket_id;   /* Names the port within its role, so that a successor finds its keys. */
     int socket;
-    bool listens;         /* Peers come to the socket, so the channel has the number of its port. */
-    uint16_t port_number; /* Otherwise it has this one or, with 0, that of each destination. */
+    bool listens;         /* Peers name this socket, so its own port number is the channel's. */
+    uint16_t port_number; /* The channel's, unless it listens. With 0 it is each destination's. */
     bool is_response;     /* A sender each of whose streams belongs to one peer. */
     struct address group; /* On multicast, the group to which this end sends; else ADDRESS_NONE. */
 };

@@ -6,8 +6,9 @@
 #include "net/train.h"
 #include "os/guard.h"
 
-/* Datagrams wait for a handshake, up to these lengths for one remote and for all. That saves a new
- * stream the wait for its next SETUP, and the streams of a recovered driver their loss. */
+/* Datagrams wait for a handshake for this long, and up to these lengths for one remote and for all
+ * remotes. That saves a new stream the wait for its next SETUP, and the streams of a recovered
+ * driver their loss. */
 #define HOLD_NS SECOND_NS
 enum { MOST_HELD = 4 * MIB, MOST_HELD_IN_ALL = 32 * MIB };
 
@@ -22,10 +23,11 @@ struct sealed_batch {
     bool is_open;  /* The next datagram may join the last train. */
     struct os_train trains[OS_BATCH_CAPACITY];
     struct os_span spans[OS_BATCH_CAPACITY];
-    struct port_sent starts[OS_BATCH_CAPACITY]; /* How much of the caller's comes before each. */
+    struct port_sent starts[OS_BATCH_CAPACITY]; /* Where each begins in the caller's trains. */
 };
 
-/* Returns false if not all of it went out, and then says in `sent` how much of the caller's did. */
+/* Sends the batch. Returns false if not all of it went out, and then says in `sent` how much of the
+ * caller's plain trains did. */
 static bool flush(struct sealed_batch *batch, struct port_sent *sent)
 {
     int32_t count = batch->count;
@@ -151,8 +153,8 @@ static struct seal_choice choose(struct sealed_port *port, const struct train_cu
                                 has_local ? &association->local : datagram->train->local};
 }
 
-/* `position` says how much of the caller's trains comes before the datagram. It returns as flush
- * does. */
+/* Seals a datagram into the batch. `position` says how much of the caller's trains comes before it.
+ * Returns false if sending has to stop, and `position` then says how much has gone out. */
 static bool add_datagram(struct sealed_batch *batch, const struct train_cursor *datagram,
                          struct port_sent *position)
 {
@@ -199,7 +201,7 @@ static bool add_datagram(struct sealed_batch *batch, const struct train_cursor *
 struct port_sent sealing_send(struct sealed_port *port, const struct os_train *trains,
                               int32_t count)
 {
-    /* Its arrays are left as they are, since zeroing them would cost a lone datagram dearly. */
+    /* The batch's arrays are not zeroed, since that would slow the sending of a lone datagram. */
     struct sealed_batch batch;
     batch.port = port;
     batch.count = 0;

@@ -43,8 +43,8 @@ struct sealer {
     struct peers_edition *peers; /* The one into which the keys and claims of its ports point. */
     uint8_t token_secret[OS_SECRET_LENGTH]; /* Challenges and cookies are made with it. */
     uint64_t map_seed, port_count;
-    int64_t now_ns;    /* When the present call of a port began. */
-    int64_t upkeep_ns; /* It is NEVER_NS while no port has anything to keep up. */
+    int64_t now_ns;    /* When the present send, receive or upkeep began. */
+    int64_t upkeep_ns; /* When upkeep is next due; NEVER_NS while no port needs any. */
     int64_t handshakes_due_ns;
     struct list ports, handshakes;
     struct list tls_queue;  /* The handshakes whose next flight waits for TLS. */
@@ -57,7 +57,7 @@ struct sealer {
     uint8_t *plain_buffer;  /* What one read has brought, opened. */
     ARRAY(struct os_slot) plain_slots;
     ARRAY(struct os_span) plain_spans;
-    ARRAY(uint8_t *) early_buffers; /* Likewise for the early datagrams that it has released. */
+    ARRAY(uint8_t *) early_buffers; /* The early datagrams that the same read has opened. */
 };
 
 struct sealed_port {
@@ -107,7 +107,8 @@ struct remote {
     int64_t wanted_ns;     /* Since when the agent has been sending in vain; else NEVER_NS. */
     int64_t knock_due_ns;  /* No knock leaves before this. It is 0 if none has left since the last
                               handshake. */
-    int64_t busy_until_ns; /* Our handshake with it is under way or found no place, so none begins before this. */
+    int64_t busy_until_ns; /* Our handshake with it is under way or found no place, so none begins
+                              before this. */
 
     /* What the agent has sent while no association was known to work; see sealing.c. */
     struct bytes held;
@@ -147,8 +148,8 @@ static inline int64_t sealer_renewal_ns(const struct sealer *sealer, uint64_t ke
     return sealer->now_ns + lifetime_ns - (int64_t)(key_id % (uint64_t)(lifetime_ns / 16));
 }
 
-/* How a group's key or stream is looked up. A member names the `source` too, so that no sender can
- * take the place of another. A sender gives NULL. */
+/* The map key for a group's key id or stream. A member names the `source` too, so that no sender
+ * can take the place of another. A sender gives NULL. */
 static inline struct map_key sealed_source_key(uint64_t id, const struct address *source)
 {
     return map_key((int64_t)id, source ? map_key_of_bytes(source, sizeof *source).a : 0);

@@ -254,7 +254,8 @@ static void handshakes_that_are_drawn_on_groups_leave_room_for_others(void **sta
     assert_int_equal(sealer->handshakes.count, 129);
 }
 
-static void a_remote_that_finds_no_place_for_its_handshake_waits_before_it_knocks_again(void **state)
+static void
+a_remote_that_finds_no_place_for_its_handshake_waits_before_it_knocks_again(void **state)
 {
     (void)state;
     struct sealed_port *port = begin_handshakes(129);
