@@ -205,14 +205,14 @@ static int32_t window_to_follow(const struct flow *flow, const struct flow_repor
     return widest_stock > 0 ? min_i32(report->window, widest_stock) : report->window;
 }
 
-/* Returns INT64_MIN if no stock receiver is live. */
+/* Returns INT64_MIN if no stock receiver is live or joining. */
 static int64_t fastest_stock_edge(const struct flow *flow)
 {
     int64_t edge = INT64_MIN;
     ARRAY_EACH (struct flow_receiver, receiver, &flow->receivers)
         if (receiver->is_live && receiver->round_trip_ns < 0)
             edge = max_i64(edge, receiver->edge);
-    return edge;
+    return edge == INT64_MIN && flow->stock_hold.has_joiner ? flow->stock_hold.joiner_edge : edge;
 }
 
 static void follow_fastest(struct flow *flow, int64_t now_ns)
@@ -242,6 +242,7 @@ int64_t flow_end_stock_hold(struct flow *flow, int64_t now_ns)
 
 void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t now_ns)
 {
+    stock_hold_on_report(&flow->stock_hold, report->receiver_id);
     if (report->is_leaving)
         flow_drop(flow, report->receiver_id);
     else
@@ -258,8 +259,12 @@ void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t
     }
 }
 
-void flow_on_setup_request(struct flow *flow, const struct flow_report *report)
+void flow_on_setup_request(struct flow *flow, const struct flow_report *report, int64_t now_ns)
 {
+    if (flow->live_count > 0 && follows_fastest(flow))
+        stock_hold_on_joiner(&flow->stock_hold, report->receiver_id,
+                             flow->limit + flow->options.joiner_slack_length, now_ns);
+
     /* A receiver that is a member already needs no hold, since its own edge bounds the limit. Nor
      * would anything end such a hold, because only a join does. */
     const struct flow_receiver *known = find(flow, report->receiver_id);

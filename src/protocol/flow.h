@@ -24,6 +24,7 @@ struct flow_options {
     int32_t group_min_size;      /* The publication is connected only with this many members. */
     int64_t member_timeout_ns;   /* A member that is silent for this long is no longer awaited. */
     int64_t liveness_timeout_ns; /* A receiver that is silent for this long no longer counts. */
+    int32_t joiner_slack_length; /* See stock_hold.h. */
 };
 
 /* What a status message says. */
@@ -107,7 +108,7 @@ void flow_on_report(struct flow *flow, const struct flow_report *report, int64_t
 
 /* A receiver that asked for set-up joins at the position in the SETUP, and must not be outrun
  * before its first report. Only the id and tag of `report` matter. */
-void flow_on_setup_request(struct flow *flow, const struct flow_report *report);
+void flow_on_setup_request(struct flow *flow, const struct flow_report *report, int64_t now_ns);
 void flow_on_setup_sent(struct flow *flow, int64_t now_ns);
 
 /* Forgets a receiver that rejected the stream. True if it was live. */

@@ -8,6 +8,10 @@
  * while it is ahead of a schedule of STOCK_HOLD_BYTES_PER_SECOND, and for at most
  * STOCK_HOLD_LONGEST_NS at a time.
  *
+ * A receiver that has asked for a SETUP, a *joiner*, counts as a stock one until it reports. It
+ * drops all data while it makes its image, and a fast stream would meanwhile leave it too far
+ * behind to be repaired.
+ *
  * Threads:   sender only.
  * Ownership: plain data, embedded in a publication's flow. Zeroed memory holds nothing back. */
 #pragma once
@@ -20,10 +24,48 @@
  * help. */
 #define STOCK_HOLD_REACH MIB
 
+/* A receiver that can make no image asks again every second. So after a joiner that has not
+ * reported, no other is waited for during this time. */
+#define STOCK_HOLD_JOINER_REST_NS (10 * SECOND_NS)
+
 struct stock_hold {
     /* When the schedule will catch up with the limit. The hold may apply until then. */
     int64_t until_ns;
+
+    bool has_joiner;
+    int64_t joiner_id, joiner_edge, joiner_ns;
 };
+
+/* How far the limit may still rise before it waits for a joiner, so that a quick one delays nobody.
+ */
+static inline int32_t stock_hold_joiner_slack(int32_t term_length)
+{
+    return min_i32(term_length / 8, STOCK_HOLD_REACH / 2);
+}
+
+/* This receiver has asked for a SETUP. The stream waits for it at `edge`. */
+static inline void stock_hold_on_joiner(struct stock_hold *hold, int64_t receiver_id, int64_t edge,
+                                        int64_t now_ns)
+{
+    if (hold->has_joiner && now_ns - hold->joiner_ns < STOCK_HOLD_JOINER_REST_NS)
+        return;
+    hold->has_joiner = true;
+    hold->joiner_id = receiver_id;
+    hold->joiner_edge = edge;
+    hold->joiner_ns = now_ns;
+}
+
+/* Whether a fast stream has only just begun to wait for a joiner. */
+static inline bool stock_hold_awaits_joiner(const struct stock_hold *hold, int64_t now_ns)
+{
+    return hold->has_joiner && now_ns < hold->until_ns &&
+           now_ns - hold->joiner_ns < STOCK_HOLD_LONGEST_NS;
+}
+
+static inline void stock_hold_on_report(struct stock_hold *hold, int64_t receiver_id)
+{
+    hold->has_joiner &= receiver_id != hold->joiner_id;
+}
 
 static inline bool stock_hold_applies(const struct stock_hold *hold, int64_t limit,
                                       int64_t stock_edge, int64_t now_ns)

@@ -16,11 +16,13 @@ static const char *const flow_controls[] = {"max", "min", "tagged,g:7"};
 
 static struct stage {
     enum topology topology;
+    const char *term_length;
     struct flow *flow;
     struct actor *publisher, *member, *joiner;
     int64_t slice_count;
     int64_t first_request_ns; /* When the joiner asked for a SETUP of the stream. */
     int statuses_to_lose;     /* Of the joiner. */
+    int setups_to_lose;
 } stage;
 
 static bool tap(const struct datagram *datagram)
@@ -28,6 +30,8 @@ static bool tap(const struct datagram *datagram)
     struct wire_sm_message sm;
     int type = wire_type_of(datagram->bytes, (size_t)datagram->length);
     stage.slice_count += type == WIRE_SLICE;
+    if (type == WIRE_SETUP)
+        return stage.setups_to_lose-- <= 0;
     struct address joiner = host_address(JOINER, ADDRESS_IPV4);
     if (type != WIRE_SM || !address_same_host(&datagram->source, &joiner) ||
         !wire_sm_decode(datagram->bytes, (size_t)datagram->length, &sm))
@@ -56,7 +60,7 @@ static struct actor *add_reader(int node, const char *options)
 
 static void prepare(uint64_t seed)
 {
-    stage = (struct stage){0};
+    stage = (struct stage){.term_length = "8m"};
     world_reset(seed, 3);
     EACH_NODE (node) {
         for (int to = 0; to < world.node_count; to++)
@@ -108,8 +112,8 @@ static void start_group(enum topology topology, const char *flow_control, bool h
     stage.flow = world_add_flow();
     stage.member = add_reader(MEMBER, "|gtag=7");
     struct actor *publisher = stage.publisher = actor_new(&world.nodes[SENDER], stage.flow, true);
-    snprintf(publisher->channel, CHANNEL_CAPACITY, "aeron:udp?%s|term-length=8m|fc=%s%s",
-             sources[topology], flow_control,
+    snprintf(publisher->channel, CHANNEL_CAPACITY, "aeron:udp?%s|term-length=%s|fc=%s%s",
+             sources[topology], stage.term_length, flow_control,
              has_parity && galois_is_available() ? "|fec=true" : "");
     for (int node = MEMBER; node <= JOINER && topology == MANUAL; node++)
         snprintf(publisher->destinations[publisher->destination_count++], CHANNEL_CAPACITY,
@@ -158,6 +162,27 @@ static void a_stock_receiver_joins_at_once_and_loses_nothing(void **state)
         }
         run_for(SECONDS);
         assert_false(is_sliced());
+    }
+}
+
+/* The stream moves half a term in 3 ms, and a receiver further behind cannot be repaired. */
+static void a_stock_receiver_that_is_slow_to_join_a_fast_group_is_not_outrun(void **state)
+{
+    (void)state;
+    for (int setups_to_lose = 0; setups_to_lose < 2; setups_to_lose++) {
+        prepare(1);
+        node_imitate_stock(&world.nodes[JOINER]);
+        stage.term_length = "1m";
+        start_group(MULTICAST, "max", false);
+        stage.setups_to_lose = setups_to_lose;
+        stream(4000, 30 * US);
+        run_for(5 * MS);
+        stage.joiner = add_reader(JOINER, "");
+        must(world_await("a subscription", joiner_is_not_ready, SECONDS));
+        task_stall(world.nodes[JOINER].daemon->agents[ROLE_CONDUCTOR].task,
+                   machine.now_ns + 30 * MS);
+        deliver();
+        assert_true(stage.joiner->delivered > 1000);
     }
 }
 
@@ -301,6 +326,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stock_receiver_joins_at_once_and_loses_nothing),
+        cmocka_unit_test(a_stock_receiver_that_is_slow_to_join_a_fast_group_is_not_outrun),
         cmocka_unit_test(a_stock_receiver_joins_amid_repairs),
         cmocka_unit_test(an_unreliable_joiner_whose_first_status_is_lost_skips_nothing),
         cmocka_unit_test(a_multi_destination_subscription_gets_whole_frames),

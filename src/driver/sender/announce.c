@@ -40,6 +40,12 @@ static void add_setup(struct sender_publication *publication)
     flow_on_setup_sent(flow, sender->now_ns);
     group_slices_on_setup_sent(&publication->group_slices, sender->now_ns);
     announce_plan_on_setup_sent(&publication->announce, flow->live_count > 0, sender->now_ns);
+    /* A fast stream may have filled the joiner's socket, and it would ask again only in a second.
+     */
+    if (stock_hold_awaits_joiner(&flow->stock_hold, sender->now_ns)) {
+        announce_plan_on_setup_request(&publication->announce, sender->now_ns);
+        announce_set_timer(publication);
+    }
 }
 
 void announce_add_repeated_setup(struct sender_publication *publication)

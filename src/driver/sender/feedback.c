@@ -55,7 +55,7 @@ static void on_setup_request(struct sender_publication *publication,
                                                                  .id = publication->link->id,
                                                                  .address = report->source});
     }
-    flow_on_setup_request(&publication->receivers.flow, report);
+    flow_on_setup_request(&publication->receivers.flow, report, publication->sender->now_ns);
     announce_plan_on_setup_request(&publication->announce, publication->sender->now_ns);
     announce_set_timer(publication);
 }

@@ -54,6 +54,7 @@ void receivers_init(struct sender_publication *publication)
         .group_min_size = params->group_min_size,
         .member_timeout_ns = params->receiver_timeout_ns,
         .liveness_timeout_ns = config->publication_connection_timeout_ns,
+        .joiner_slack_length = stock_hold_joiner_slack(publication->log.term_length),
     };
     flow_init(flow, &options, counter_get(link->limit));
     publication->receivers.round_trip_ns = -1;

@@ -8,12 +8,15 @@
 #define WINDOW 1000
 #define TIMEOUT_NS 100
 #define TAG 7
+#define SLACK 4096
 
 static struct flow flow_of(const struct skua_flow_control *strategy, int32_t group_min_size)
 {
     struct flow flow;
-    flow_init(&flow,
-              &(struct flow_options){strategy, TAG, group_min_size, TIMEOUT_NS, 2 * TIMEOUT_NS}, 0);
+    flow_init(
+        &flow,
+        &(struct flow_options){strategy, TAG, group_min_size, TIMEOUT_NS, 2 * TIMEOUT_NS, SLACK},
+        0);
     return flow;
 }
 
@@ -117,14 +120,14 @@ static void a_joiner_is_waited_for_until_it_reports_or_the_time_is_up(void **sta
     (void)state;
     struct flow flow = flow_of(&min_flow_strategy, 0);
     report(&flow, 1, 0, 0);
-    flow_on_setup_request(&flow, &(struct flow_report){0});
+    flow_on_setup_request(&flow, &(struct flow_report){0}, 0);
     flow_on_setup_sent(&flow, 0);
     report(&flow, 1, 900, 0);
     assert_int_equal(flow.limit, 1000);
     report(&flow, 2, 800, 0);
     assert_int_equal(flow.limit, 1800);
 
-    flow_on_setup_request(&flow, &(struct flow_report){0});
+    flow_on_setup_request(&flow, &(struct flow_report){0}, 0);
     flow_on_setup_sent(&flow, 0);
     report(&flow, 2, 900, 50);
     assert_int_equal(flow.limit, 1800);
@@ -138,9 +141,9 @@ static void a_setup_request_from_a_member_holds_nothing(void **state)
     (void)state;
     struct flow flow = flow_of(&min_flow_strategy, 0);
     struct flow_report request = status(1, 0);
-    flow_on_setup_request(&flow, &request);
+    flow_on_setup_request(&flow, &request, 0);
     report(&flow, 1, 0, 0);
-    flow_on_setup_request(&flow, &request);
+    flow_on_setup_request(&flow, &request, 0);
     flow_on_setup_sent(&flow, 0);
     report(&flow, 1, 900, 0);
     assert_int_equal(flow.limit, 1900);
@@ -208,6 +211,24 @@ static void a_fast_stream_waits_for_its_stock_receiver_but_not_for_long(void **s
     flow_free(&flow);
 }
 
+static void a_fast_stream_waits_for_a_joiner_but_not_again_for_one_that_never_reports(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(&max_flow_strategy, 0);
+    struct flow_report request = status(1, 0);
+    report_from(&flow, false, MIB, 0);
+    int64_t edge = flow.limit + SLACK;
+    flow_on_setup_request(&flow, &request, 0);
+    report_from(&flow, false, 2 * MIB, 1);
+    assert_int_equal(flow.limit, edge);
+
+    report_from(&flow, false, 4 * MIB, SECOND_NS);
+    flow_on_setup_request(&flow, &request, SECOND_NS);
+    report_from(&flow, false, 5 * MIB, SECOND_NS);
+    assert_int_equal(flow.limit, 5 * MIB + 128 * KIB);
+    flow_free(&flow);
+}
+
 static void a_slow_stream_never_waits_for_a_stock_receiver(void **state)
 {
     (void)state;
@@ -224,6 +245,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fast_stream_waits_for_its_stock_receiver_but_not_for_long),
+        cmocka_unit_test(a_fast_stream_waits_for_a_joiner_but_not_again_for_one_that_never_reports),
         cmocka_unit_test(a_slow_stream_never_waits_for_a_stock_receiver),
         cmocka_unit_test(the_fastest_receiver_sets_a_limit_that_never_falls),
         cmocka_unit_test(the_slowest_member_holds_the_limit_until_it_times_out_or_leaves),
