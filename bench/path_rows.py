@@ -1,7 +1,7 @@
 """The rows of the path benchmark: each one's trial, its figures, and what Skua aims at."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from hosts import Route
@@ -117,6 +117,10 @@ def fec_row(loss: int, *measures: Measure) -> Row:
     )
 
 
+def crowd(route: Route) -> Trial:
+    return Trial(route, (Stream(lanes=500),), parameters="|term-length=256k")
+
+
 ROWS = [
     Row("port", "A slow port", Trial(PORT), (GOODPUT, RESENT), has_tcp=True),
     Row(
@@ -171,6 +175,15 @@ ROWS = [
     ),
     delay_row(5),
     fec_row(5, Measure(*P99), at_most(*P999, ONE_WAY_MS + 25), at_most(*EXCESS, 25)),
+    Row("crowd-port", "500 bulk streams into one port", crowd(PORT), (GOODPUT, RESENT)),
+    Row("crowd-far", "500 bulk streams, 40 ms, 1% loss", crowd(far(1)), (GOODPUT, RESENT)),
+    Row(
+        "crowd-delay",
+        "2,000/s over 2,000 streams, 20 ms away, 1% loss",
+        Trial(far(1), (replace(SPARSE[0], lanes=2000),), parameters="|term-length=64k"),
+        (no_more_than_stock(*P99), no_more_than_stock(*P999)),
+        duration_s=5,
+    ),
     Row(
         "burst",
         "1 MB after a silence, on a fast path",

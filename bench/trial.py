@@ -26,6 +26,7 @@ class Stream:
     per_second: float = 0  # 0 to send as fast as it can.
     length: int = FULL_LENGTH
     burst: int = 1
+    lanes: int = 1  # So many stream ids on the one channel share its messages.
     tcp: str | None = None  # Its congestion control, if it is TCP. Give it a sender of its own.
 
 
@@ -83,9 +84,10 @@ class Run:
         return ["aeron", str(self.folder / host.address), channel]
 
     def start_sinks(self, index: int) -> list[Program]:
-        length = str(self.trial.streams[index].length)
+        stream = self.trial.streams[index]
+        numbers = [str(stream.length), str(stream.lanes)]
         return [
-            host.start([str(self.build / "path_sink"), *self.way_to(index, host), length])
+            host.start([str(self.build / "path_sink"), *self.way_to(index, host), *numbers])
             for host in self.network.receivers
         ]
 
@@ -94,7 +96,7 @@ class Run:
         host = self.network.senders[stream.sender]
         if stream.tcp:
             host.run(f"ip route replace 10.0.0.0/24 dev eth0 congctl {stream.tcp}")
-        numbers = map(str, (stream.length, stream.per_second, stream.burst))
+        numbers = map(str, (stream.length, stream.per_second, stream.burst, stream.lanes))
         return host.start([str(self.build / "path_source"), *self.way_to(index, host), *numbers])
 
     def counts(self) -> list[int]:

@@ -74,3 +74,8 @@ struct sockaddr_in role_tcp_address(const char *host, const char *port)
     inet_pton(AF_INET, host, &address.sin_addr);
     return address;
 }
+
+int role_lane_count(const char *text)
+{
+    return (int)clamp_i64(strtol(text, NULL, 10), 1, ROLE_LANE_CAPACITY);
+}

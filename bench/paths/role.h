@@ -12,6 +12,9 @@
 #define ROLE_STREAM_ID 1
 #define ROLE_MESSAGE_CAPACITY 1376
 
+/* A source may spread its messages over many stream ids of one channel, which are its lanes. */
+#define ROLE_LANE_CAPACITY 4096
+
 /* The start of every message. All hosts share one clock. */
 struct stamp {
     int64_t number;
@@ -32,3 +35,4 @@ int role_check_system(int rc, const char *action);
 void role_check_skua(int64_t rc);
 
 struct sockaddr_in role_tcp_address(const char *host, const char *port);
+int role_lane_count(const char *text);

@@ -19,12 +19,13 @@
 
 struct traffic_sink {
     struct skua_client *client;
-    struct skua_subscription *subscription;
-    int connection; /* If there is no client. */
-    size_t length;  /* Of each message. */
+    struct skua_subscription *subscriptions[ROLE_LANE_CAPACITY];
+    int lane_count, lane; /* `lane` is the one that is being read. */
+    int connection;       /* If there is no client. */
+    size_t length;        /* Of each message. */
     uint8_t input[64 * KIB];
     size_t input_length;
-    int64_t next_number;
+    int64_t next_numbers[ROLE_LANE_CAPACITY];
 
     /* Since the measurement began. */
     int64_t start_ns, earlier_naks;
@@ -39,12 +40,13 @@ static void on_message(void *context, const void *data, size_t length,
     struct traffic_sink *sink = context;
     struct stamp stamp;
     memcpy(&stamp, data, sizeof stamp);
-    if (length != sink->length || stamp.number < sink->next_number) {
+    int64_t *next_number = &sink->next_numbers[sink->lane];
+    if (length != sink->length || stamp.number < *next_number) {
         fprintf(stderr, "message %jd was repeated or damaged\n", (intmax_t)stamp.number);
         exit(EXIT_FAILURE);
     }
-    sink->gaps += stamp.number > sink->next_number;
-    sink->next_number = stamp.number + 1;
+    sink->gaps += stamp.number > *next_number;
+    *next_number = stamp.number + 1;
     sink->messages++;
     if (stamp.due_ns != 0)
         histogram_record(&sink->delays, timing_now_ns() - stamp.due_ns);
@@ -52,9 +54,11 @@ static void on_message(void *context, const void *data, size_t length,
 
 static void poll_driver(struct traffic_sink *sink)
 {
-    int count = skua_subscription_poll(sink->subscription, on_message, sink, 1024);
-    role_check_skua(count);
-    if (count == 0)
+    int64_t before = sink->messages;
+    for (sink->lane = 0; sink->lane < sink->lane_count; sink->lane++)
+        role_check_skua(
+            skua_subscription_poll(sink->subscriptions[sink->lane], on_message, sink, 1024));
+    if (sink->messages == before)
         timing_sleep(POLL_PAUSE_NS);
 }
 
@@ -85,8 +89,9 @@ static void accept_source(struct traffic_sink *sink, const char *host, const cha
 static void subscribe(struct traffic_sink *sink, const char *directory, const char *channel)
 {
     role_check_skua(skua_connect(directory, &sink->client));
-    role_check_skua(
-        skua_subscription_add(sink->client, channel, ROLE_STREAM_ID, 0, &sink->subscription));
+    for (int i = 0; i < sink->lane_count; i++)
+        role_check_skua(skua_subscription_add(sink->client, channel, ROLE_STREAM_ID + i, 0,
+                                              &sink->subscriptions[i]));
     role_say_ready();
 }
 
@@ -108,10 +113,11 @@ static void start_measuring(struct traffic_sink *sink)
 
 int main(int argc, char **argv)
 {
-    role_begin(argc, 5, "path_sink {aeron DIRECTORY CHANNEL | tcp HOST PORT} LENGTH");
+    role_begin(argc, 6, "path_sink {aeron DIRECTORY CHANNEL | tcp HOST PORT} LENGTH LANES");
     static struct traffic_sink sink;
     sink.length =
         (size_t)clamp_i64(strtol(argv[4], NULL, 10), sizeof(struct stamp), ROLE_MESSAGE_CAPACITY);
+    sink.lane_count = role_lane_count(argv[5]);
     (strcmp(argv[1], "tcp") == 0 ? accept_source : subscribe)(&sink, argv[2], argv[3]);
     while (!role_is_ending()) {
         if (role_starts_measuring())
