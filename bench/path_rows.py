@@ -50,6 +50,7 @@ def no_more_than_stock(name: str, label: str, allowance: float = 0) -> Measure:
 
 GOODPUT = Measure("total_mbit", "Mbit/s", True, lambda stock: 0.95 * stock)
 RESENT = no_more_than_stock("excess_percent", "% resent", 5)
+SENT = no_more_than_stock("sent_mb_per_second", "MB/s sent")
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ ROWS = [
         "hole",
         "A black hole under 5 MB/s",
         Trial(Route(), (Stream(per_second=3600),), longest_datagram=1300),
-        (no_more_than_stock("sent_mb_per_second", "MB/s sent"), Measure("naks", "NAKs")),
+        (SENT, Measure("naks", "NAKs")),
     ),
     Row(
         "overrun",
@@ -175,8 +176,8 @@ ROWS = [
     ),
     delay_row(5),
     fec_row(5, Measure(*P99), at_most(*P999, ONE_WAY_MS + 25), at_most(*EXCESS, 25)),
-    Row("crowd-port", "500 bulk streams into one port", crowd(PORT), (GOODPUT, RESENT)),
-    Row("crowd-far", "500 bulk streams, 40 ms, 1% loss", crowd(far(1)), (GOODPUT, RESENT)),
+    Row("crowd-port", "500 bulk streams into one port", crowd(PORT), (GOODPUT, SENT)),
+    Row("crowd-far", "500 bulk streams, 40 ms, 1% loss", crowd(far(1)), (GOODPUT, SENT)),
     Row(
         "crowd-delay",
         "2,000/s over 2,000 streams, 20 ms away, 1% loss",

@@ -66,8 +66,9 @@ struct adaptive {
     double window, target; /* The window falls to its target at once, and rises to it gradually. */
     int64_t received_length; /* As of the last status message. */
     int64_t measured_length; /* The received length when the round trip was last measured. */
-    bool is_busy;    /* The last round used so much of the window that it may be the limit. */
-    int64_t calm_ns; /* For how long it has not been busy. */
+    bool is_busy;       /* The last round used so much of the window that it may be the limit. */
+    int64_t calm_ns;    /* For how long it has not been busy. */
+    int32_t busy_count; /* Of the streams from its sender's host, as of the last status message. */
     bool has_seen_queue;
     bool is_competing;
     int32_t empty_rounds, long_queue_rounds; /* How many in a row showed no queue, or a long one. */
@@ -287,6 +288,7 @@ static void on_status_message(void *state, const struct skua_congestion_params *
                               struct skua_congestion_decision *decision)
 {
     struct adaptive *adaptive = state;
+    adaptive->busy_count = sample->busy_stream_count;
     if (path_model_end_round(&adaptive->path, sample))
         on_round(adaptive, params, sample);
     drain_if_due(adaptive, params, sample);
@@ -320,9 +322,10 @@ static void on_round_trip(void *state, const struct skua_congestion_params *para
     adaptive->drained_rtt_ns = min_i64(adaptive->drained_rtt_ns, sample->latest_rtt_ns);
 }
 
-/* A busy stream measures the round trip about four times in each one. Any other measures it at most
- * once for each window of data: it may seem not to be busy only because a queue has grown, and a
- * new measurement would show that. An idle stream does not measure at all. */
+/* A busy stream measures the round trip about four times in each one, though all those from one
+ * host together no more than once a millisecond. Any other measures it at most once for each window
+ * of data: it may seem not to be busy only because a queue has grown, and a new measurement would
+ * show that. An idle stream does not measure at all. */
 static int64_t rtt_interval_ns(const void *state, const struct skua_congestion_params *params,
                                int64_t latest_rtt_ns)
 {
@@ -330,7 +333,8 @@ static int64_t rtt_interval_ns(const void *state, const struct skua_congestion_p
     (void)latest_rtt_ns;
     const struct adaptive *adaptive = state;
     if (adaptive->is_busy)
-        return max_i64(path_model_base_rtt_ns(&adaptive->path) / 4, LEAST_RTT_INTERVAL_NS);
+        return max_i64(path_model_base_rtt_ns(&adaptive->path) / 4,
+                       LEAST_RTT_INTERVAL_NS * max_i32(adaptive->busy_count, 1));
     bool is_due =
         (double)(adaptive->received_length - adaptive->measured_length) > adaptive->window;
     return is_due ? CALM_RTT_INTERVAL_NS : NEVER_NS;

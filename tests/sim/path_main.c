@@ -18,6 +18,7 @@ enum number {
     PER_SECOND,
     BURST,
     LENGTH,
+    LANES,
     STAGGER_S,
     WARM_UP_S,
     DURATION_S,
@@ -42,6 +43,7 @@ static struct {
     [PER_SECOND] = {"per-second", "2000", 1e7, "how often a paced stream offers,"},
     [BURST] = {"burst", "1", 1e6, "how many messages,"},
     [LENGTH] = {"length", "64", MAX_MESSAGE_LENGTH, "and how long they are"},
+    [LANES] = {"lanes", "1", TRIAL_LANES, "stream ids on each stream's channel"},
     [STAGGER_S] = {"stagger-s", "0", 1e3, "between the starts of streams"},
     [WARM_UP_S] = {"warm-up-s", "2", 1e3, "before the measurement"},
     [DURATION_S] = {"duration-s", "8", 1e3, "of the measurement"},
@@ -146,6 +148,7 @@ static void apply_numbers(void)
     for (int i = 0; i < TRIAL_STREAMS; i++) {
         struct trial_stream *stream = &trial.streams[i];
         stream->start_ns = i * scaled(STAGGER_S, SECONDS);
+        stream->lanes = (int)scaled(LANES, 1);
         if (stream->traffic != TRAFFIC_PACED)
             continue;
         stream->interval_ns = 1000 * SECONDS / max_i64(scaled(PER_SECOND, 1000), 1);
@@ -171,6 +174,8 @@ static void print_result(void)
             printf("delay p50/p99/p99.9 %.1f/%.1f/%.1f ms, ", percentile_ms(delays, 50),
                    percentile_ms(delays, 99), percentile_ms(delays, 99.9));
     }
+    if (trial.streams[0].lanes > 1)
+        printf("worst lane %.0f%% of the mean, ", 100 * result.least_lane_share);
     if (result.unfairness > 1)
         printf("shares 1 to %.2f, ", result.unfairness);
     printf(

@@ -215,6 +215,21 @@ static void a_group_keeps_the_stock_window_unless_it_asks(void **state)
     assert_in_range(goodput_mbit(0), 85, 100);
 }
 
+/* Each stream starts with a stock window, which together are a hundred times the port's queue. */
+static void a_crowd_of_streams_does_not_flood_a_slow_port_with_repairs(void **state)
+{
+    (void)state;
+    struct trial trial = bulk_path(20, 40 * MS, 128 * KIB);
+    trial.streams[0].lanes = 100;
+    trial.parameters = "term-length=256k";
+    trial.warm_up_ns = 3 * SECONDS;
+    trial.duration_ns = 4 * SECONDS;
+    must(trial_run(&trial, &result));
+    assert_in_range(goodput_mbit(0), 11, 25);
+    assert_in_range(permille(result.excess), 0, 4000);
+    assert_in_range(permille(result.least_lane_share), 150, 1000);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -227,6 +242,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(small_messages_beside_a_bulk_stream_wait_less_than_on_stock),
         cmocka_unit_test(four_senders_share_a_port_fairly),
         cmocka_unit_test(streams_from_one_host_queue_no_more_than_one_does),
+        cmocka_unit_test(a_crowd_of_streams_does_not_flood_a_slow_port_with_repairs),
         cmocka_unit_test(a_tcp_flow_and_a_stream_each_keep_a_share_of_the_link),
         cmocka_unit_test(a_path_that_drops_every_repair_is_not_filled_with_them),
         cmocka_unit_test(a_set_window_or_strategy_means_what_it_does_on_stock),

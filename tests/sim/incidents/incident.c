@@ -66,9 +66,9 @@ static void start_clients(struct strand *strand)
     if (strand->source)
         traffic_start_source(strand->source, &strand->traffic);
     if (strand->sink)
-        traffic_start_sink(strand->sink, &strand->deliveries[0]);
+        traffic_start_sink(strand->sink, &strand->traffic, &strand->deliveries[0]);
     if (strand->spy)
-        traffic_start_sink(strand->spy, &strand->deliveries[1]);
+        traffic_start_sink(strand->spy, &strand->traffic, &strand->deliveries[1]);
 }
 
 static void choose_hosts(void)

@@ -7,15 +7,32 @@ struct stamp {
 };
 _Static_assert(sizeof(struct stamp) == TRIAL_LEAST_LENGTH, "the least message is a stamp");
 
-struct client {
-    struct actor *actor;
-    const struct trial_stream *stream;
-    struct delivery *delivery;
+/* One stream id of a client. The first is the actor's own. */
+struct lane {
+    struct skua_publication *publication;
+    struct skua_subscription *subscription;
     int64_t next_number;
     int64_t first_ns; /* When a source found itself connected; 0 until then. */
 };
 
+struct client {
+    struct actor *actor;
+    const struct trial_stream *stream;
+    struct delivery *delivery;
+    struct lane *lane; /* The one that is being served. */
+    struct lane lanes[TRIAL_LANES];
+};
+
 static struct client clients[MAX_ACTORS];
+
+#define EACH_LANE(client)                  \
+    for ((client)->lane = (client)->lanes; \
+         (client)->lane < (client)->lanes + max_i32((client)->stream->lanes, 1); (client)->lane++)
+
+static int32_t stream_id_of(const struct client *client)
+{
+    return client->actor->flow->stream_id + (int32_t)(client->lane - client->lanes) * MAX_ACTORS;
+}
 
 static void must_succeed(int64_t rc)
 {
@@ -46,7 +63,8 @@ static int64_t due_time(const struct client *source)
     const struct trial_stream *stream = source->stream;
     if (stream->traffic == TRAFFIC_BULK)
         return machine.now_ns;
-    return source->first_ns + source->next_number / max_i32(stream->burst, 1) * stream->interval_ns;
+    return source->lane->first_ns +
+           source->lane->next_number / max_i32(stream->burst, 1) * stream->interval_ns;
 }
 
 /* Returns when the next message is due, or NEVER_NS if it waits for the driver. */
@@ -54,10 +72,14 @@ static int64_t offer_what_is_due(struct client *source)
 {
     static uint8_t message[MAX_MESSAGE_LENGTH];
     size_t length = source->stream->length ? (size_t)source->stream->length : TRIAL_FULL_LENGTH;
-    for (; due_time(source) <= machine.now_ns; source->next_number++) {
-        memcpy(message, &(struct stamp){source->next_number, due_time(source)},
-               sizeof(struct stamp));
-        int64_t rc = skua_publication_offer(source->actor->publication, message, length);
+    struct lane *lane = source->lane;
+    if (lane->first_ns == 0 && skua_publication_is_connected(lane->publication))
+        lane->first_ns = machine.now_ns;
+    if (lane->first_ns == 0)
+        return NEVER_NS;
+    for (; due_time(source) <= machine.now_ns; lane->next_number++) {
+        memcpy(message, &(struct stamp){lane->next_number, due_time(source)}, sizeof(struct stamp));
+        int64_t rc = skua_publication_offer(lane->publication, message, length);
         if (rc == SKUA_BACK_PRESSURED || rc == SKUA_NOT_CONNECTED)
             return NEVER_NS;
         must_succeed(rc);
@@ -70,8 +92,10 @@ static void run_source(void *argument)
     struct client *source = argument;
     struct actor *actor = source->actor;
     connect_to_driver(actor);
-    must_succeed(skua_publication_add(actor->client, actor->channel, actor->flow->stream_id,
-                                      SKUA_NO_WAIT | SKUA_EXCLUSIVE, &actor->publication));
+    EACH_LANE(source)
+    must_succeed(skua_publication_add(actor->client, actor->channel, stream_id_of(source),
+                                      SKUA_NO_WAIT | SKUA_EXCLUSIVE, &source->lane->publication));
+    actor->publication = source->lanes[0].publication;
     node_stir(actor->node);
     for (;;) {
         take_events(actor);
@@ -83,13 +107,15 @@ static void run_source(void *argument)
         if (actor->departure == DEPART_DIE_IN_CLAIM &&
             skua_publication_claim(actor->publication, sizeof(struct stamp), &claim) > 0)
             actor->departure = DEPART_CLOSE;
-        if (source->first_ns == 0 && skua_publication_is_connected(actor->publication))
-            source->first_ns = machine.now_ns;
-        int64_t number = source->next_number;
-        int64_t wake_ns = source->first_ns > 0 ? offer_what_is_due(source) : NEVER_NS;
-        if (source->next_number != number)
-            node_stir(actor->node);
-        task_wait(NULL, 0, min_i64(wake_ns, machine.now_ns + KEEP_ALIVE_NS), true);
+        int64_t wake_ns = machine.now_ns + KEEP_ALIVE_NS;
+        EACH_LANE(source)
+        {
+            int64_t number = source->lane->next_number;
+            wake_ns = min_i64(wake_ns, offer_what_is_due(source));
+            if (source->lane->next_number != number)
+                node_stir(actor->node);
+        }
+        task_wait(NULL, 0, wake_ns, true);
     }
 }
 
@@ -100,21 +126,28 @@ static void on_message(void *context, const void *data, size_t length,
     struct client *sink = context;
     struct stamp stamp;
     memcpy(&stamp, data, sizeof stamp);
-    if (stamp.number < sink->next_number ||
-        (stamp.number > sink->next_number && sink->actor->flow->lossless))
-        machine_fail("gets message %ld where %ld is due", stamp.number, sink->next_number);
-    sink->next_number = stamp.number + 1;
+    struct lane *lane = sink->lane;
+    if (stamp.number < lane->next_number ||
+        (stamp.number > lane->next_number && sink->actor->flow->lossless))
+        machine_fail("gets message %ld where %ld is due", stamp.number, lane->next_number);
+    lane->next_number = stamp.number + 1;
     sink->delivery->length += (int64_t)length;
+    sink->delivery->lane_lengths[lane - sink->lanes] += (int64_t)length;
     sink->delivery->framed_length += frame_align((int32_t)length + FRAME_HEADER_LENGTH);
     histogram_record(&sink->delivery->delays, machine.now_ns - stamp.due_ns);
 }
 
 static int poll_once(struct client *sink)
 {
-    int count =
-        skua_subscription_poll(sink->actor->subscription, on_message, sink, sink->actor->burst);
-    must_succeed(count);
-    return count;
+    int total = 0;
+    EACH_LANE(sink)
+    {
+        int count =
+            skua_subscription_poll(sink->lane->subscription, on_message, sink, sink->actor->burst);
+        must_succeed(count);
+        total += count;
+    }
+    return total;
 }
 
 static void run_sink(void *argument)
@@ -122,8 +155,10 @@ static void run_sink(void *argument)
     struct client *sink = argument;
     struct actor *actor = sink->actor;
     connect_to_driver(actor);
-    must_succeed(skua_subscription_add(actor->client, actor->channel, actor->flow->stream_id,
-                                       SKUA_NO_WAIT, &actor->subscription));
+    EACH_LANE(sink)
+    must_succeed(skua_subscription_add(actor->client, actor->channel, stream_id_of(sink),
+                                       SKUA_NO_WAIT, &sink->lane->subscription));
+    actor->subscription = sink->lanes[0].subscription;
     node_stir(actor->node);
     for (;;) {
         take_events(actor);
@@ -137,11 +172,11 @@ static void run_sink(void *argument)
     }
 }
 
-static void start(struct client client, const char *role, void (*run)(void *))
+static void start(struct actor *actor, const struct trial_stream *stream, struct delivery *delivery,
+                  const char *role, void (*run)(void *))
 {
-    struct actor *actor = client.actor;
     struct client *place = &clients[actor - world.actors];
-    *place = client;
+    *place = (struct client){.actor = actor, .stream = stream, .delivery = delivery};
     process_start(&actor->process, actor->node->host);
     const char *name = phrase("%s%d@%d", role, actor->flow->stream_id, actor->node->host->index);
     actor->task = task_start(&actor->process, name, run, place);
@@ -150,10 +185,11 @@ static void start(struct client client, const char *role, void (*run)(void *))
 
 void traffic_start_source(struct actor *actor, const struct trial_stream *stream)
 {
-    start((struct client){.actor = actor, .stream = stream}, "source", run_source);
+    start(actor, stream, NULL, "source", run_source);
 }
 
-void traffic_start_sink(struct actor *actor, struct delivery *delivery)
+void traffic_start_sink(struct actor *actor, const struct trial_stream *stream,
+                        struct delivery *delivery)
 {
-    start((struct client){.actor = actor, .delivery = delivery}, "sink", run_sink);
+    start(actor, stream, delivery, "sink", run_sink);
 }

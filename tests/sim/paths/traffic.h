@@ -10,4 +10,5 @@
  *
  * `stream` and `delivery` must outlast the run. */
 void traffic_start_source(struct actor *actor, const struct trial_stream *stream);
-void traffic_start_sink(struct actor *actor, struct delivery *delivery);
+void traffic_start_sink(struct actor *actor, const struct trial_stream *stream,
+                        struct delivery *delivery);

@@ -41,6 +41,8 @@ static void configure(const struct trial *trial, struct node *node)
     if (trial->max_buffer_length != 0)
         node->host->max_buffer_length = trial->max_buffer_length;
     node_set(node, "aeron.term.buffer.length", "%s", ""); /* Back to the default. */
+    if (trial->streams[0].lanes > 1)
+        node_set(node, "aeron.counters.buffer.length", "%s", "");
     for (int role = 0; role < ROLE_COUNT; role++)
         node->agent_latencies_ns[role] = WAKE_LATENCY_NS;
     if (is_sender(trial, node) ? trial->has_stock_senders
@@ -87,7 +89,7 @@ static void start_stream(const struct trial *trial, int index, struct delivery *
     struct flow *flow = world_add_flow();
     flow->lossless = receiver_count(trial) == 1 && trial->longest_datagram == 0;
     for (int i = 0; i < receiver_count(trial); i++)
-        traffic_start_sink(new_client(trial, &world.nodes[i], flow), &deliveries[i]);
+        traffic_start_sink(new_client(trial, &world.nodes[i], flow), stream, &deliveries[i]);
     struct actor *source = new_client(trial, sender, flow);
     source->start_ns += SUBSCRIBE_NS + stream->start_ns;
     traffic_start_source(source, stream);
@@ -120,6 +122,14 @@ static double ratio(double part, double whole)
     return part == 0 ? 0 : part / whole;
 }
 
+static double least_lane_share(const struct delivery *delivery, int lane_count)
+{
+    int64_t least = delivery->lane_lengths[0];
+    for (int i = 1; i < lane_count; i++)
+        least = min_i64(least, delivery->lane_lengths[i]);
+    return ratio((double)least * lane_count, (double)delivery->length);
+}
+
 static void sum_up(const struct trial *trial, struct trial_result *result)
 {
     double seconds = (double)trial->duration_ns / 1e9;
@@ -137,6 +147,8 @@ static void sum_up(const struct trial *trial, struct trial_result *result)
         }
     }
     result->unfairness = ratio(best, worst);
+    result->least_lane_share =
+        least_lane_share(&result->deliveries[0][0], max_i32(trial->streams[0].lanes, 1));
 
     double sent_length = 0, device_packets = 0, port_packets = 0, overflows = 0;
     EACH_NODE (node) {

@@ -10,6 +10,7 @@
 
 enum {
     TRIAL_STREAMS = 8,
+    TRIAL_LANES = 512,
     TRIAL_RECEIVERS = 2,
     TRIAL_SETTINGS = 8,
     TRIAL_FULL_LENGTH = 1376, /* A message that fills a datagram. */
@@ -31,6 +32,7 @@ struct trial_stream {
     /* A paced stream offers `burst` messages at a time, or one if that is 0. */
     int64_t interval_ns;
     int32_t burst;
+    int lanes;        /* So many stream ids on the one channel each do all this; 0 for one. */
     int64_t start_ns; /* After the trial's start. */
 };
 
@@ -59,13 +61,16 @@ struct trial {
 /* What one receiver got of one stream. */
 struct delivery {
     int64_t length, framed_length; /* Of the messages, without and with their headers. */
-    struct histogram delays;       /* From when a paced message was due to be offered. */
+    int64_t lane_lengths[TRIAL_LANES];
+    struct histogram delays; /* From when a paced message was due to be offered. */
 };
 
 struct trial_result {
     struct delivery deliveries[TRIAL_STREAMS][TRIAL_RECEIVERS];
     double goodputs[TRIAL_STREAMS][TRIAL_RECEIVERS]; /* Bits of payload a second. */
     double unfairness; /* The best goodput over the worst, of those streams that are not paced. */
+
+    double least_lane_share; /* Of the first stream: what its worst lane got, to their mean. */
 
     double sent_per_second; /* Bytes of UDP payload, from all senders' drivers. */
     double excess;          /* What they sent beyond the frames delivered, as a share of those. */

@@ -126,7 +126,7 @@ void image_open(struct image_set *set, struct image_link *link)
     attach_log(image);
     keep_for_its_peer(image);
     window_init(&image->window, agent->config, link, status_window_input(image));
-    repair_init(&image->repair, &image->feedback, &set->losses);
+    repair_init(&image->repair, &image->feedback, &set->losses, &set->senders);
     struct session_id id = {.stream_id = link->stream_id, .session_id = link->session_id};
     /* A group's slices need no offer, so they begin as soon as an older sender is upgraded. */
     uint32_t unoffered = link->params.group ? WIRE_FEATURE_GROUP_SLICES : 0;
@@ -145,6 +145,7 @@ void image_close(struct receiver_image *image)
     if (image->sender_host)
         senders_leave(&image->set->senders, image->sender_host);
     progress_cancel_repair(image);
+    repair_rest(&image->repair);
     deadlines_cancel(&image->set->timers, &image->timer);
     sweep_remove(&image->set->watched, &image->watch);
     list_remove(&image->endpoint->images, &image->node);

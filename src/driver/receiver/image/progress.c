@@ -20,6 +20,7 @@ void progress_finish(struct receiver_image *image, bool cools_down)
     image->has_ended = true;
     image->feedback.is_silent |= cools_down;
     progress_cancel_repair(image);
+    repair_rest(&image->repair);
     struct past_image past = {.position = image->rebuild.position,
                               .initial_term_id = image->link->log.initial_term_id,
                               .term_length = image->link->log.term_length,
@@ -77,6 +78,7 @@ void progress_after_rebuild(struct receiver_image *image, bool was_valid)
 {
     if (!was_valid)
         receiver_count_invalid(image->agent);
+    repair_on_arrivals(&image->repair, image->sender_host, image->received_length);
     if (gaps_any(&image->rebuild.gaps))
         progress_repair_soon(image);
     publish(image);
@@ -147,6 +149,8 @@ void progress_repair(struct receiver_image *image)
     }
     if (gaps_any(gaps) && has_room_for_repair(image) && !repair_is_hopeless(&image->repair, gaps))
         pursue_gaps(image);
+    else
+        repair_rest(&image->repair);
     image_wake_by(image,
                   repair_measure_round_trip(&image->repair, gaps, &image->window.congestion));
 }

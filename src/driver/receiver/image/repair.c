@@ -24,13 +24,14 @@ static int64_t fixed_retry_ns(const struct config *config, int64_t delay_ns)
     return min_i64(delay_ns, INT64_MAX / ratio) * ratio;
 }
 
-void repair_init(struct repair *repair, const struct feedback *feedback, struct losses *losses)
+void repair_init(struct repair *repair, const struct feedback *feedback, struct losses *losses,
+                 struct senders *senders)
 {
     const struct config *config = feedback->agent->config;
     const struct receive_params *params = &feedback->link->params;
     bool is_lone_skua =
         params->wire_version > 0 && !params->group && !feedback->link->endpoint->manual;
-    *repair = (struct repair){.feedback = feedback, .losses = losses};
+    *repair = (struct repair){.feedback = feedback, .losses = losses, .senders = senders};
     repair->nak = (struct nak){
         .delay_ns = max_i64(params->nak_delay_ns, 0),
         .retry_ns = fixed_retry_ns(config, params->nak_delay_ns),
@@ -60,6 +61,34 @@ static void widen_to_whole_frames(struct nak_request *request, const struct rebu
         request->end = min_i64(request->end + rebuild->log.mtu_length, rebuild->gaps.high_position);
 }
 
+/* Cuts a repeated request down to the image's share, which may be nothing. The gap's timer brings
+ * the rest up again. */
+static void keep_to_share(struct repair *repair, struct nak_request *request, bool is_first)
+{
+    const struct feedback *feedback = repair->feedback;
+    if (request->asked_count == 1 || feedback->paths->all.count == 0)
+        return;
+    if (!repair->pool_host) {
+        repair->pool_host = senders_hold(repair->senders, &feedback->paths->all.items[0].source);
+        repair_share_join(&repair->share, &repair->pool_host->repairs, feedback->agent->now_ns);
+    }
+    /* A stock sender repairs only whole frames, and any range of two MTUs holds one. */
+    struct repair_wish wish = {.length = request->end - request->start,
+                               .least_length = 2 * (int64_t)feedback->link->mtu,
+                               .is_first = is_first};
+    request->end = request->start + repair_share_spend(&repair->share, &repair->pool_host->repairs,
+                                                       wish, feedback->agent->now_ns);
+}
+
+void repair_rest(struct repair *repair)
+{
+    if (!repair->pool_host)
+        return;
+    repair_share_leave(&repair->pool_host->repairs);
+    senders_release(repair->senders, repair->pool_host);
+    repair->pool_host = NULL;
+}
+
 bool repair_ask_for_gaps(struct repair *repair, struct rebuild *rebuild)
 {
     const struct feedback *feedback = repair->feedback;
@@ -70,15 +99,17 @@ bool repair_ask_for_gaps(struct repair *repair, struct rebuild *rebuild)
     bool is_new_loss = false;
     for (size_t i = 0; i < count; i++) {
         struct nak_request *request = &requests[i];
-        if (request->asked_count >= WHOLE_FRAME_REQUEST &&
-            request->start == gaps_complete_position(&rebuild->gaps))
+        bool is_first = request->start == gaps_complete_position(&rebuild->gaps);
+        if (is_first && request->asked_count >= WHOLE_FRAME_REQUEST)
             widen_to_whole_frames(request, rebuild);
         int32_t term_length = rebuild->log.term_length;
         if (request->is_alone)
             request->end =
                 min_i64(request->end, align_down(request->start, term_length) + term_length);
+        keep_to_share(repair, request, is_first);
         /* A repair that the log has no storage for would only be dropped again. */
-        if (request->start < image_link_storage_limit(feedback->link))
+        if (request->start < image_link_storage_limit(feedback->link) &&
+            request->end > request->start)
             feedback_send_naks(feedback, request->start, request->end);
         if (request->lost_length > 0) {
             record_loss(repair, request->lost_length);

@@ -3,13 +3,14 @@
  * NAKs.
  *
  * Threads:   receiver only.
- * Ownership: embedded in its image; borrows the image's feedback and the receiver's loss report.
- * Restart:   soft state. */
+ * Ownership: embedded in its image; borrows the image's feedback, and the receiver's loss report
+ * and senders. Restart:   soft state. */
 #pragma once
 
 #include "driver/receiver/image/feedback.h"
 #include "driver/receiver/image/losses.h"
 #include "driver/receiver/image/rebuild.h"
+#include "driver/receiver/image/senders.h"
 #include "protocol/congestion.h"
 #include "protocol/nak.h"
 
@@ -18,6 +19,11 @@ struct repair {
     struct losses *losses;
     struct loss_entry loss_entry;
     struct nak nak;
+    struct senders *senders;
+    /* From its first repeated NAK until it has no gap, the image shares this host's pool. */
+    struct sender_host *pool_host;
+    struct repair_share share;
+    int64_t pooled_length; /* The image's received length, as far as pools have been told of it. */
     struct rtt rtt;
     /* Where the sender of an unreliable image is, while it is out of the window's reach; else 0. */
     int64_t overrun_position;
@@ -26,11 +32,26 @@ struct repair {
     int64_t unstored_position; /* The furthest datagram that was dropped for want of storage. */
 };
 
-void repair_init(struct repair *repair, const struct feedback *feedback, struct losses *losses);
+void repair_init(struct repair *repair, const struct feedback *feedback, struct losses *losses,
+                 struct senders *senders);
 
 /* Sends the NAKs that are due, and returns true if one of them reports a new loss. Call it again
  * when the gaps change, and at nak.due_ns. */
 bool repair_ask_for_gaps(struct repair *repair, struct rebuild *rebuild);
+
+/* Pays what the image has stored since the last call into its host's pool. `busy_host` is NULL
+ * unless the image is busy, and `received_length` is all that it has stored. */
+static inline void repair_on_arrivals(struct repair *repair, struct sender_host *busy_host,
+                                      int64_t received_length)
+{
+    struct sender_host *host = repair->pool_host ? repair->pool_host : busy_host;
+    if (host)
+        repair_pool_on_arrival(&host->repairs, received_length - repair->pooled_length);
+    repair->pooled_length = received_length;
+}
+
+/* Says that the image asks for nothing for now, or is about to be freed. */
+void repair_rest(struct repair *repair);
 
 /* Covers the first gap, or part of it, with padding. Returns its length, or 0 if it padded nothing.
  */

@@ -2,12 +2,7 @@
 
 #include "base/memory.h"
 
-struct sender_host {
-    struct map_key key;
-    int32_t busy_count;
-};
-
-struct sender_host *senders_join(struct senders *senders, const struct address *address)
+struct sender_host *senders_hold(struct senders *senders, const struct address *address)
 {
     struct map_key key = map_key_of_bytes(address->bytes, sizeof address->bytes);
     struct sender_host *host = map_get(&senders->hosts, key);
@@ -16,14 +11,27 @@ struct sender_host *senders_join(struct senders *senders, const struct address *
         host->key = key;
         map_put(&senders->hosts, key, host);
     }
+    host->hold_count++;
+    return host;
+}
+
+void senders_release(struct senders *senders, struct sender_host *host)
+{
+    if (--host->hold_count == 0)
+        free(map_remove(&senders->hosts, host->key));
+}
+
+struct sender_host *senders_join(struct senders *senders, const struct address *address)
+{
+    struct sender_host *host = senders_hold(senders, address);
     host->busy_count++;
     return host;
 }
 
 void senders_leave(struct senders *senders, struct sender_host *host)
 {
-    if (--host->busy_count == 0)
-        free(map_remove(&senders->hosts, host->key));
+    host->busy_count--;
+    senders_release(senders, host);
 }
 
 int32_t senders_busy_count(const struct sender_host *host)
