@@ -261,7 +261,7 @@ static char *tidy(const char *text, size_t length)
         if (text_starts_with(at, NO_BREAK_SPACE))
             memset(at, ' ', strlen(NO_BREAK_SPACE));
         else if (text_starts_with(at, EN_DASH))
-            memcpy(at, " - ", strlen(EN_DASH));
+            memcpy(at, (char[]){' ', '-', ' '}, strlen(EN_DASH));
         else if (*at == '"')
             *at = ' ';
         else if (*at == '\r')
