@@ -3,7 +3,9 @@
 static enum wire_data_kind measure_slice(const struct wire_data *header, int32_t term_length,
                                          struct wire_extent *extent)
 {
-    if (header->header.frame_length != extent->length || extent->length == WIRE_DATA_HEADER_LENGTH)
+    int32_t frame_length =
+        wire_is_group_slice(&header->header) ? WIRE_DATA_HEADER_LENGTH : extent->length;
+    if (header->header.frame_length != frame_length || extent->length == WIRE_DATA_HEADER_LENGTH)
         return WIRE_DATA_INVALID;
     extent->bytes += WIRE_DATA_HEADER_LENGTH;
     extent->length -= WIRE_DATA_HEADER_LENGTH;

@@ -111,10 +111,11 @@ static inline struct wire_data wire_slice_header(struct wire_place at, int32_t l
     };
 }
 
-/* The same in the form for a group. */
-static inline struct wire_data wire_group_slice_header(struct wire_place at, int32_t length)
+/* The same in the form for a group. Its frame_length covers only itself, because a stock sender
+ * that overhears it may read less than the whole datagram, and counts a cut frame as invalid. */
+static inline struct wire_data wire_group_slice_header(struct wire_place at)
 {
-    struct wire_data slice = wire_slice_header(at, length);
+    struct wire_data slice = wire_slice_header(at, 0);
     slice.header.type = WIRE_RSP_SETUP;
     slice.header.flags = WIRE_GROUP_SLICE_FLAGS;
     return slice;

@@ -19,8 +19,8 @@ static void pack_slices(struct send_batch *batch, const struct pack_source *sour
                                log_term_offset(log, *position)};
     while (*position < end_position) {
         int32_t length = (int32_t)min_i64(end_position - *position, slice_capacity(log));
-        struct wire_data header = source->is_group ? wire_group_slice_header(place, length)
-                                                   : wire_slice_header(place, length);
+        struct wire_data header =
+            source->is_group ? wire_group_slice_header(place) : wire_slice_header(place, length);
         if (!send_batch_add(batch, &header, term + place.term_offset, length))
             return;
         place.term_offset += length;

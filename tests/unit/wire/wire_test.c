@@ -203,6 +203,10 @@ static void a_slice_holds_its_stated_bytes_within_the_term(void **state)
     assert_int_equal(kind_of(wire_slice_header(last, 96), none, 128), WIRE_DATA_INVALID);
     assert_int_equal(kind_of(wire_slice_header(last, 64), none, 64), WIRE_DATA_INVALID);
     assert_int_equal(kind_of(wire_slice_header(last, 0), none, 32), WIRE_DATA_INVALID);
+    assert_int_equal(wire_group_slice_header(last).header.frame_length, WIRE_DATA_HEADER_LENGTH);
+    assert_int_equal(kind_of(wire_group_slice_header(last), none, 96), WIRE_DATA_SLICE);
+    assert_int_equal(kind_of(wire_group_slice_header(last), none, 128), WIRE_DATA_INVALID);
+    assert_int_equal(kind_of(wire_group_slice_header(last), none, 32), WIRE_DATA_INVALID);
 }
 
 static void a_trailer_travels_outside_the_frame_and_a_broken_one_is_none(void **state)
