@@ -43,7 +43,7 @@ struct pending_sessions {
 
 /* What a session remembers of its last image. */
 struct past_image {
-    int64_t position; /* How far it had come; 0 if nothing is remembered. */
+    int64_t position; /* A SETUP before this may be an old one; 0 if nothing is remembered. */
     int32_t initial_term_id, term_length;
     int64_t heard_ns;
     int64_t doubted_ns; /* When a SETUP from before `position` was last met with a request, or 0. */

@@ -91,6 +91,19 @@ static void member_of_a_group_asks_only_for_what_it_has_room_for(void **state)
     assert_true(fixture_replies(f).naks > 0);
 }
 
+/* Its sender may close, and be gone before the reader moves again. */
+static void member_of_a_group_asks_for_a_short_gap_at_the_end_of_its_room(void **state)
+{
+    struct receiver_fixture *f = *state;
+    f->image.params.group = true;
+    fixture_connect(f);
+    f->image.mtu = 4 * FIXTURE_FRAME;
+    fixture_send_frames(f, 0, FIXTURE_TERM / 2 - FIXTURE_FRAME);
+    fixture_send_heartbeat(f, FIXTURE_TERM / 2, WIRE_DATA_EOS);
+    fixture_advance(f, SECOND_NS);
+    assert_true(fixture_replies(f).naks > 0);
+}
+
 static void gap_across_a_term_end_gets_a_nak_in_each_term(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -270,6 +283,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(member_of_a_group_asks_only_for_what_it_has_room_for),
+        FIXTURE_TEST(member_of_a_group_asks_for_a_short_gap_at_the_end_of_its_room),
         FIXTURE_TEST(unanswered_naks_back_off_to_ten_a_second),
         FIXTURE_TEST(gap_that_the_sender_no_longer_has_is_given_up),
         FIXTURE_TEST(every_gap_is_asked_for_at_once_and_reported_once),

@@ -164,6 +164,14 @@ static void set_up_that_outlasts_its_image_makes_no_second_one(void **state)
     assert_only_a_repeated_set_up_is_taken(f);
 }
 
+static void set_up_of_a_stream_that_ended_empty_makes_no_second_image(void **state)
+{
+    struct receiver_fixture *f = *state;
+    fixture_connect(f);
+    fixture_send_heartbeat(f, 0, WIRE_DATA_EOS);
+    assert_only_a_repeated_set_up_is_taken(f);
+}
+
 static void old_set_up_does_not_replay_a_stream_that_has_timed_out(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -315,6 +323,7 @@ int main(void)
         FIXTURE_TEST(session_returns_at_once_after_a_clean_end),
         FIXTURE_TEST(set_up_that_its_own_stream_has_overtaken_makes_no_second_image),
         FIXTURE_TEST(set_up_that_outlasts_its_image_makes_no_second_one),
+        FIXTURE_TEST(set_up_of_a_stream_that_ended_empty_makes_no_second_image),
         FIXTURE_TEST(old_set_up_does_not_replay_a_stream_that_has_timed_out),
         FIXTURE_TEST(silent_session_cools_down_until_it_is_forgotten),
         FIXTURE_TEST(revocation_ends_the_stream_despite_a_gap),

@@ -21,7 +21,8 @@ void progress_finish(struct receiver_image *image, bool cools_down)
     image->feedback.is_silent |= cools_down;
     progress_cancel_repair(image);
     repair_rest(&image->repair);
-    struct past_image past = {.position = image->rebuild.position,
+    /* After a clean end, even a SETUP at the last position is older than the end. */
+    struct past_image past = {.position = image->rebuild.position + image->is_at_end,
                               .initial_term_id = image->link->log.initial_term_id,
                               .term_length = image->link->log.term_length,
                               .heard_ns = image->heard_ns};
@@ -128,12 +129,14 @@ static void pursue_gaps(struct receiver_image *image)
 }
 
 /* A group's sender may go on while this image's readers stand still. The image has no room for what
- * it then misses, and would only drop the repairs as well. */
+ * it then misses, and would only drop the repairs as well. What a sender has sent within the window
+ * is always asked for, since that sender may be gone by the time the readers move. */
 static bool has_room_for_repair(const struct receiver_image *image)
 {
     int64_t start = gaps_complete_position(&image->rebuild.gaps);
+    int64_t least_length = image->repair.distant_position > 0 ? image->link->mtu : FRAME_ALIGNMENT;
     return !image->link->params.group || !image->link->params.reliable ||
-           start + image->link->mtu <= window_bound(&image->window);
+           start + least_length <= window_bound(&image->window);
 }
 
 void progress_repair(struct receiver_image *image)
