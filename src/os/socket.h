@@ -70,8 +70,8 @@ struct os_offloads {
 };
 
 /* Tests each offload by sending a train over the loopback. A host that has turned path MTU
- * discovery off gets no segmentation: it relies on routers to fragment, which they must not do to a
- * train. */
+ * discovery off, altogether or by locking a route's MTU, gets no segmentation: it relies on routers
+ * to fragment, which they must not do to a train. */
 void os_socket_probe(struct os_offloads *offloads);
 
 #define OS_BATCH_CAPACITY 64     /* Trains or slots in one system call. */

@@ -4,9 +4,11 @@
 
 #include "os/poller.h"
 
+#include <linux/rtnetlink.h>
 #include <netinet/in.h>
 #include <netinet/udp.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 enum { SEGMENT_LENGTH = 32 };
 
@@ -18,6 +20,49 @@ static bool discovers_path_mtu(int handle)
     int mode = IP_PMTUDISC_WANT;
     getsockopt(handle, IPPROTO_IP, IP_MTU_DISCOVER, &mode, &(socklen_t){sizeof mode});
     return mode != IP_PMTUDISC_DONT;
+}
+
+static const struct rtattr *find_attribute(const struct rtattr *attribute, size_t length, int type)
+{
+    for (long left = (long)length; RTA_OK(attribute, left); attribute = RTA_NEXT(attribute, left))
+        if ((attribute->rta_type & NLA_TYPE_MASK) == type)
+            return attribute;
+    return NULL;
+}
+
+static bool locks_mtu(const struct nlmsghdr *route)
+{
+    const struct rtattr *metrics =
+        find_attribute(RTM_RTA(NLMSG_DATA(route)), RTM_PAYLOAD(route), RTA_METRICS);
+    const struct rtattr *locks =
+        metrics ? find_attribute(RTA_DATA(metrics), RTA_PAYLOAD(metrics), RTAX_LOCK) : NULL;
+    return locks && (*(const uint32_t *)RTA_DATA(locks) & 1U << RTAX_MTU) != 0;
+}
+
+/* Only IPv4 matters, since IPv6 routers never fragment. */
+static bool has_route_with_locked_mtu(void)
+{
+    const struct {
+        struct nlmsghdr header;
+        struct rtmsg route;
+    } request = {{.nlmsg_len = sizeof request,
+                  .nlmsg_type = RTM_GETROUTE,
+                  .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
+                 {.rtm_family = AF_INET}};
+    struct nlmsghdr replies[1024];
+    int handle = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+    if (handle < 0)
+        return false;
+    bool is_found = false, is_done = send(handle, &request, sizeof request, 0) < 0;
+    while (!is_found && !is_done) {
+        ssize_t left = recv(handle, replies, sizeof replies, MSG_DONTWAIT);
+        is_done = left <= 0;
+        for (struct nlmsghdr *reply = replies; NLMSG_OK(reply, left);
+             reply = NLMSG_NEXT(reply, left))
+            is_found |= reply->nlmsg_type == RTM_NEWROUTE && locks_mtu(reply);
+    }
+    close(handle);
+    return is_found;
 }
 
 /* A loopback device that is told to segment delivers single datagrams, which says nothing of what
@@ -48,7 +93,7 @@ static bool probe_on(const char *loopback, struct os_offloads *offloads)
     if (os_socket_send(handle, &train, 1).accepted == 1 &&
         os_wait(&handle, 1, DELIVERY_TIMEOUT_NS) != 0 && os_socket_receive(handle, &slot, 1) == 1 &&
         slot.segment_length == SEGMENT_LENGTH) {
-        offloads->segmentation = discovers_path_mtu(handle);
+        offloads->segmentation = discovers_path_mtu(handle) && !has_route_with_locked_mtu();
         offloads->gro = slot.length > SEGMENT_LENGTH || knows_gro(handle);
     }
     os_socket_close(handle);

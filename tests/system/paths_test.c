@@ -135,13 +135,25 @@ static void a_host_that_discovers_no_mtu_sends_no_batches(void)
     assert_true(fragmented_by_router() > 0);
 }
 
+#define LOCK_ROUTE "route add 10.2.0.0/24 via 10.1.0.1 mtu lock 1500"
+
 /* A locked route lets routers fragment single datagrams. Neither it nor a socket that is not
- * connected heeds their complaints, just as if ICMP were filtered. */
+ * connected heeds their complaints, just as if ICMP were filtered. No NAK would tell this sender. */
+static void an_unreliable_stream_loses_no_batch_on_a_locked_route(void)
+{
+    struct skuad *to = lay_out_network();
+    assert_true(sandbox_ip(LOCK_ROUTE));
+    struct skuad *from = SKUAD("aeron.driver.connect=false");
+    send_a_batch(from, to, ROUTED_V4 "|reliable=false");
+    assert_int_equal(skuad_bytes_lost(to), 0);
+}
+
+/* The driver knows nothing of a route that is locked after its start. */
 static void batches_that_vanish_are_repaired_as_single_datagrams(void)
 {
     struct skuad *to = lay_out_network();
-    assert_true(sandbox_ip("route add 10.2.0.0/24 via 10.1.0.1 mtu lock 1500"));
     struct skuad *from = SKUAD("aeron.driver.connect=false");
+    assert_true(sandbox_ip(LOCK_ROUTE));
     send_a_batch(from, to, ROUTED_V4);
     pair_start(from, to, ROUTED_V4, 2);
 }
@@ -193,4 +205,5 @@ SYSTEM_MAIN(TEST(a_datagram_that_waits_while_its_log_is_reused_keeps_its_bytes),
             TEST(drops_in_the_local_device_are_seen_and_counted),
             TEST(a_router_never_fragments_a_batch), TEST(an_ipv6_stream_learns_the_mtu_of_its_path),
             TEST(a_host_that_discovers_no_mtu_sends_no_batches),
+            TEST(an_unreliable_stream_loses_no_batch_on_a_locked_route),
             TEST(batches_that_vanish_are_repaired_as_single_datagrams))
