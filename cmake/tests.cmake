@@ -4,7 +4,7 @@ include(cmake/checks.cmake)
 include(cmake/lint.cmake)
 
 # The presets share one build of the release.
-set(SKUA_RELEASE_DIR ${PROJECT_BINARY_DIR}/release CACHE PATH "Where the first release is built")
+set(SKUA_RELEASE_DIR ${PROJECT_BINARY_DIR}/release CACHE PATH "Where earlier releases are built")
 
 include_directories(tests)
 add_compile_definitions(

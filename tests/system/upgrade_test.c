@@ -1,10 +1,12 @@
-/* A released skuad, built from this repository's history, beside the current one: they exchange
- * streams, and the release hands over to the current build. */
+/* Released drivers, built from this repository's history, beside the current one: they exchange
+ * streams, and each release hands over to the current build. "The release" is the first. */
 
 #include "support/system.h"
 #include "support/take_over.h"
 
+#include "os/file.h"
 #include "security/peers.h"
+#include "shm/history.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,7 +21,7 @@ struct streams {
 
 static struct skuad *start_release(void)
 {
-    return skuad_start(&(struct skuad_options){.program = RELEASED_SKUAD});
+    return skuad_start(&(struct skuad_options){.program = FIRST_RELEASE});
 }
 
 static struct pair add_stream(struct streams *streams, struct writer *writer, struct reader *reader)
@@ -132,7 +134,7 @@ static void the_release_sends_to_the_current_build_under_loss(void)
 static void the_current_build_sends_to_the_release_under_loss(void)
 {
     struct skuad *release =
-        skuad_start(&(struct skuad_options){.program = RELEASED_SKUAD, .settings = {TENTH_LOST}});
+        skuad_start(&(struct skuad_options){.program = FIRST_RELEASE, .settings = {TENTH_LOST}});
     struct streams streams = start_every_shape(SKUAD(NULL), release);
     assert_all_flow(&streams);
 }
@@ -168,7 +170,7 @@ static void make_key(void)
 static void assert_release_refuses(const struct skuad *driver)
 {
     struct skuad_options *release = TAKE_OVER(driver, SEALING);
-    release->program = RELEASED_SKUAD;
+    release->program = FIRST_RELEASE;
     assert_contains(skuad_fail_to_start(release), "its state is of version 2");
 }
 
@@ -194,7 +196,7 @@ static void the_release_does_not_start_cold_where_a_driver_has_sealed(void)
     struct skuad *driver = SKUAD(SEALING);
     struct skuad_options options = {.dir = driver->dir, .settings = {SEALING}};
     struct skuad_options release = options;
-    release.program = RELEASED_SKUAD;
+    release.program = FIRST_RELEASE;
     assert_int_equal(skuad_stop(driver, SIGTERM), 0);
     assert_contains(skuad_fail_to_start(&release), "older-releases-must-not-start");
 
@@ -214,7 +216,7 @@ static void one_setting_keeps_the_release_out_of_a_new_directory_too(void)
 {
     make_key();
     assert_contains(skuad_fail_to_start(&(struct skuad_options){
-                        .program = RELEASED_SKUAD, .settings = {SEALING, ONLY_SEALED}}),
+                        .program = FIRST_RELEASE, .settings = {SEALING, ONLY_SEALED}}),
                     "bindings.media=sealed");
     assert_contains(skuad_fail_to_start(&(struct skuad_options){.settings = {ONLY_SEALED}}),
                     "would send plain text");
@@ -222,7 +224,78 @@ static void one_setting_keeps_the_release_out_of_a_new_directory_too(void)
     pair_start(driver, driver, UDP, 1);
 }
 
-SYSTEM_MAIN(TEST(the_release_does_not_start_cold_where_a_driver_has_sealed),
+static int64_t count_history(const struct skuad *driver, enum history_kind kind)
+{
+    struct os_mapping file;
+    struct history history;
+    struct error err;
+    history_entries entries = {0};
+    int64_t count = 0;
+    assert_int_equal(
+        os_file_map(format("%s/" HISTORY_FILE_NAME, driver->dir), OS_READ_ONLY, &file, &err), 0);
+    assert_true(history_attach(&history, file.bytes, file.length));
+    history_read(&history, 0, &entries);
+    ARRAY_EACH (const struct history_entry, entry, &entries)
+        count += entry->kind == (int32_t)kind;
+    ARRAY_FREE(&entries);
+    os_file_unmap(&file);
+    return count;
+}
+
+/* The successors are given no settings, so they must read those that the release has kept. One
+ * driver is replaced after the other, so each release also sends to the other. */
+static void upgrade_second_release(enum how how, bool seals)
+{
+    struct skuad_options options = {.program = SECOND_RELEASE,
+                                    .settings = {"aeron.mtu.length=1344"}};
+    if (seals) {
+        make_key();
+        options = (struct skuad_options){.program = SECOND_RELEASE,
+                                         .settings = {"aeron.mtu.length=1344", SEALING}};
+    }
+    struct skuad *drivers[] = {skuad_start(&options), skuad_start(&options)};
+    struct streams streams = start_every_shape(drivers[0], drivers[1]);
+    for (size_t i = 0; i < COUNT_OF(drivers); i++) {
+        struct skuad *driver = drivers[i];
+        int64_t opened = count_history(driver, HISTORY_IMAGE_OPENED);
+        for (size_t stream = 0; stream < streams.count; stream++)
+            writer_offer(streams.pairs[stream].writer, 20);
+        skuad_replace(driver, how,
+                      &(struct skuad_options){.dir = driver->dir,
+                                              .arguments = {"--take-over"},
+                                              .own_lengths = true,
+                                              .own_timers = true});
+        assert_all_flow(&streams);
+        assert_contains(skuad_output(driver), "setting kept: aeron.mtu.length=1344");
+        assert_int_equal(skuad_said(driver, "setting kept: skua.security.key"), seals);
+        assert_true(opened > 0 && count_history(driver, HISTORY_IMAGE_OPENED) == opened);
+    }
+}
+
+static void the_second_release_hands_over(void)
+{
+    upgrade_second_release(LIVE, false);
+}
+
+static void the_second_release_is_recovered(void)
+{
+    upgrade_second_release(KILLED, false);
+}
+
+static void the_second_release_hands_over_sealed_streams(void)
+{
+    upgrade_second_release(LIVE, true);
+}
+
+static void the_second_release_is_recovered_with_sealed_streams(void)
+{
+    upgrade_second_release(KILLED, true);
+}
+
+SYSTEM_MAIN(TEST(the_second_release_hands_over), TEST(the_second_release_is_recovered),
+            TEST(the_second_release_hands_over_sealed_streams),
+            TEST(the_second_release_is_recovered_with_sealed_streams),
+            TEST(the_release_does_not_start_cold_where_a_driver_has_sealed),
             TEST(one_setting_keeps_the_release_out_of_a_new_directory_too),
             TEST(the_release_neither_takes_over_nor_recovers_a_driver_that_seals),
             TEST(idle_logs_of_the_release_can_burst_and_go_round),
