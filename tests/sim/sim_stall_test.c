@@ -2,6 +2,7 @@
 #include "stage.h"
 
 #define UNICAST "aeron:udp?endpoint=10.0.0.2:40000"
+#define NAMED "aeron:udp?endpoint=host1:40000"
 #define MULTICAST "aeron:udp?endpoint=239.1.1.1:40000"
 #define CONTROL "control=10.0.0.1:40001|control-mode=dynamic"
 
@@ -257,6 +258,90 @@ static void a_reader_that_catches_up_with_the_end_of_its_storage_gets_more(void 
     }
 }
 
+/* A log on credit may run only two terms beyond the storage that has really been given back. The
+ * calls begin to fail at many places, so that at some the failed task has only that to do. */
+static void a_log_on_credit_moves_again_after_it_has_failed_to_give_storage_back(void **state)
+{
+    (void)state;
+    for (int32_t lead = 0; lead < 200; lead += 4) {
+        world_reset(1, 1);
+        world.errors_expected = true;
+        struct computer *host = world.nodes[0].host;
+        world.nodes[0].capacities.shared_reserve_length = 1;
+        host->has_logs_on_credit = true;
+        must(world_start_drivers());
+        struct flow *flow = world_add_flow();
+        const struct actor *reader = add_actor(0, flow, false, "aeron:ipc");
+        struct actor *publisher = add_actor(0, flow, true, "aeron:ipc");
+        offer(publisher, lead, 100 * US);
+        run_for(50 * MS);
+
+        host->storage_used += host->storage_capacity / 5 * 4;
+        host->failure_rates[CALL_RESERVE] = 1;
+        offer(publisher, 300, 100 * US);
+        run_for(200 * MS);
+        host->failure_rates[CALL_RESERVE] = 0;
+        run_for(500 * MS);
+        assert_int_equal(reader->delivered, lead + 300);
+    }
+}
+
+static void a_destination_whose_name_did_not_resolve_is_soon_looked_up_again(void **state)
+{
+    (void)state;
+    start_world(1, 2, MS);
+    world.errors_expected = true;
+    struct flow *flow = world_add_flow();
+    const struct actor *reader = add_actor(1, flow, false, UNICAST);
+    world.nodes[0].host->failure_rates[CALL_LOOK_UP] = 1;
+    struct actor *publisher = add_actor(0, flow, true, "aeron:udp?control-mode=manual");
+    strcpy(publisher->destinations[publisher->destination_count++], NAMED);
+    offer(publisher, 1, 0);
+    run_for(500 * MS);
+    assert_true(publisher->ready);
+
+    world.nodes[0].host->failure_rates[CALL_LOOK_UP] = 0;
+    run_for(1500 * MS);
+    assert_int_equal(reader->delivered, 1);
+}
+
+/* The publisher is told before the commit, and the recovery then finds no reader until the command
+ * has run again. The look-up of a name makes that take a while. */
+static void a_crash_just_as_a_local_reader_joins_disconnects_no_publisher(void **state)
+{
+    (void)state;
+    int deaths = 0;
+    for (uint64_t seed = 1; seed <= 60; seed++) {
+        start_world(seed, 2, MS);
+        struct node *node = &world.nodes[0];
+        struct flow *flow = world_add_flow();
+        struct actor *publisher = add_actor(0, flow, true, NAMED "|ssc=true");
+        run_for(10 * MS);
+
+        node->host->lookup_ns = 10 * MS;
+        struct actor *reader = add_actor(0, flow, false, "aeron-spy:" NAMED);
+        run_for(5 * MS);
+        node->daemon->doom = DOOM_COMMIT;
+        run_for(10 * MS);
+        if (node_is_running(node) || !log_is_connected(&publisher->probe.log))
+            continue;
+        deaths++;
+        node_launch(node, true);
+        for (int i = 0; i < 100 && !reader->ready; i++) {
+            run_for(MS);
+            assert_true(log_is_connected(&publisher->probe.log));
+        }
+        offer(publisher, 1, 0);
+        run_for(2 * SECONDS);
+        assert_int_equal(reader->delivered, 1);
+
+        actor_dismiss(reader, DEPART_CLOSE);
+        run_for(2 * SECONDS);
+        assert_false(log_is_connected(&publisher->probe.log));
+    }
+    assert_true(deaths > 5);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -270,6 +355,9 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_rejection_does_not_clean_a_log_under_a_reader_that_has_yet_to_hear),
         cmocka_unit_test(a_session_gets_one_image_although_its_last_one_goes_meanwhile),
         cmocka_unit_test(an_image_whose_credit_ends_while_its_log_is_made_still_gets_storage),
+        cmocka_unit_test(a_log_on_credit_moves_again_after_it_has_failed_to_give_storage_back),
+        cmocka_unit_test(a_destination_whose_name_did_not_resolve_is_soon_looked_up_again),
+        cmocka_unit_test(a_crash_just_as_a_local_reader_joins_disconnects_no_publisher),
         cmocka_unit_test(a_reader_that_catches_up_with_the_end_of_its_storage_gets_more),
     };
     choose_test(argc, argv);

@@ -138,7 +138,8 @@ static void a_host_that_discovers_no_mtu_sends_no_batches(void)
 #define LOCK_ROUTE "route add 10.2.0.0/24 via 10.1.0.1 mtu lock 1500"
 
 /* A locked route lets routers fragment single datagrams. Neither it nor a socket that is not
- * connected heeds their complaints, just as if ICMP were filtered. No NAK would tell this sender. */
+ * connected heeds their complaints, just as if ICMP were filtered. No NAK would tell this sender.
+ */
 static void an_unreliable_stream_loses_no_batch_on_a_locked_route(void)
 {
     struct skuad *to = lay_out_network();

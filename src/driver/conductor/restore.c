@@ -186,6 +186,10 @@ static void resume_streams(struct conductor *c)
     LIST_EACH (struct image, image, &c->images, node)
         image_resume(c, image);
     LIST_EACH (struct publication, publication, &c->publications, node) {
+        publication->awaits_reader = publication->record.source.state == SOURCE_ACTIVE &&
+                                     log_is_connected(&publication->source.log) &&
+                                     !publication->has_receivers &&
+                                     readers_spread(&publication->source).count == 0;
         limits_refresh(c, publication);
         if (!publication_is_ipc(publication) && !publication->record.was_connected)
             responses_announce(c, publication);

@@ -178,10 +178,13 @@ static void ask_for_look_ups(struct sender_endpoint *endpoint)
         return;
     int64_t interval_ns = targets_look_up_interval_ns(&endpoint->targets, setting_ns);
     ARRAY_EACH (struct send_destination, destination, &endpoint->targets.destinations) {
+        /* One whose name has never resolved cannot be heard, so there is nothing to wait for. */
+        bool has_address = destination->address.family != ADDRESS_NONE;
         if (!destination->is_named || sender->now_ns < destination->look_up_ns ||
-            sender->now_ns - destination->heard_ns < DESTINATION_TIMEOUT_NS)
+            (has_address && sender->now_ns - destination->heard_ns < DESTINATION_TIMEOUT_NS))
             continue;
-        destination->look_up_ns = saturating_add(sender->now_ns, interval_ns);
+        destination->look_up_ns =
+            saturating_add(sender->now_ns, has_address ? interval_ns : setting_ns);
         sender_tell(sender, (struct conductor_mail){.kind = CONDUCTOR_DESTINATION_SILENT,
                                                     .id = endpoint->link->id,
                                                     .other_id = destination->id});

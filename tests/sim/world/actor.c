@@ -35,12 +35,22 @@ void log_probe_open(struct log_probe *probe, const struct node *node, const char
         machine_fail("%s", err.text);
 }
 
+/* The driver keeps a log until its readers have read it. So a stalled client can be too late only
+ * for a session that was revoked, or that had nothing for it. */
+static bool has_missed_nothing(const struct actor *actor, const char *text)
+{
+    const struct session *session =
+        session_of(actor->flow, (int32_t)strtol(text + strlen("session "), NULL, 10));
+    return session->revoked || session->count == 0;
+}
+
 static void on_client_error(void *context, enum skua_result result, const char *text)
 {
     struct actor *actor = context;
     actor->has_missed_image |= result == SKUA_ERROR_SYSTEM;
     NOTE("is told: %s", text);
-    if (!world.clients_may_time_out)
+    if (!world.clients_may_time_out &&
+        !(result == SKUA_ERROR_MISSED && has_missed_nothing(actor, text)))
         machine_fail("is told: %s", text);
 }
 

@@ -120,7 +120,7 @@ static bool is_connected(const struct publication *publication)
         return false;
     bool readers_suffice =
         publication_is_ipc(publication) || publication->record.send.spies_simulate_connection;
-    return publication->has_receivers ||
+    return publication->has_receivers || publication->awaits_reader ||
            (readers_suffice && readers_spread(&publication->source).count > 0);
 }
 

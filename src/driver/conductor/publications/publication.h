@@ -28,6 +28,9 @@ struct publication {
     /* Where the slowest consumer was last seen, and since when it has stood there. */
     int64_t still_position, still_ns;
     int64_t rejected_ns;
+    /* The previous process died between telling publishers of a reader and committing that reader.
+     * They stay connected until the next tick, by when its command has run again. */
+    bool awaits_reader;
 
     /* Only a network publication uses these. */
     struct publication_link link;

@@ -264,6 +264,7 @@ static void note_findings(struct conductor *c, struct publication *publication)
 static void publication_tick(struct conductor *c, struct publication *publication)
 {
     const struct source_record *record = &publication->record.source;
+    publication->awaits_reader = false;
     if (record->state != SOURCE_LINGERING)
         note_findings(c, publication);
     if (record->state == SOURCE_LINGERING) {
