@@ -65,7 +65,7 @@ static bool run(uint64_t seed)
     return passed;
 }
 
-static int search(uint64_t first, uint64_t count)
+static int search(uint64_t first, uint64_t count, uint64_t step)
 {
     uint64_t done = 0;
     uint64_t failures = 0;
@@ -75,7 +75,7 @@ static int search(uint64_t first, uint64_t count)
     int64_t take_overs = 0;
     int64_t recoveries = 0;
     for (; done < count && failures < MAX_FAILURES; done++) {
-        failures += !run(first + done);
+        failures += !run(first + done * step);
         digest ^= machine.digest;
         steps += machine.switches;
         EACH_ACTOR (actor)
@@ -103,14 +103,17 @@ int main(int argc, char **argv)
 {
     uint64_t first = 1;
     uint64_t count = 1000;
+    uint64_t step = 1;
     program = argv[0];
     for (int i = 1; i < argc; i += 2) {
         bool replays = strcmp(argv[i], "--seed") == 0;
         uint64_t *value = replays || strcmp(argv[i], "--first") == 0 ? &first
                           : strcmp(argv[i], "--count") == 0          ? &count
+                          : strcmp(argv[i], "--step") == 0           ? &step
                                                                      : NULL;
         if (!value || i + 1 == argc || !parse_number(argv[i + 1], value)) {
-            fprintf(stderr, "usage: %s [--first SEED] [--count N] | --seed SEED\n", program);
+            fprintf(stderr, "usage: %s [--first SEED] [--count N] [--step N] | --seed SEED\n",
+                    program);
             return 2;
         }
         machine.tracing |= replays;
@@ -119,5 +122,5 @@ int main(int argc, char **argv)
     mallopt(M_MMAP_THRESHOLD, 16 << 20);
     mallopt(M_TRIM_THRESHOLD, 256 << 20);
     catch_fatal_signals();
-    return search(first, machine.tracing ? 1 : count);
+    return search(first, machine.tracing ? 1 : count, step);
 }
