@@ -76,9 +76,9 @@ static struct stream start_stream(const char *channel)
 {
     must(world_start_drivers());
     struct flow *flow = world_add_flow();
-    struct stream stream = {0};
-    for (int i = 1; i < world.node_count; i++)
-        stream.readers[i - 1] = add_actor(i, flow, false, channel);
+    struct stream stream = {.readers[0] = add_actor(1, flow, false, channel)};
+    if (world.node_count > 2)
+        stream.readers[1] = add_actor(2, flow, false, channel);
     stream.publisher = add_actor(0, flow, true, channel);
     run_for(2 * SECONDS);
     return stream;
