@@ -19,7 +19,7 @@ struct copy {
 
 static struct {
     uint64_t group_key_ids[MOST_KEYS];
-    int group_key_count;
+    int group_key_count, setup_count;
     struct copy withheld;
     bool withholds_data; /* The next full datagram goes to `withheld`, and not on its way. */
 } seen;
@@ -237,6 +237,51 @@ static void a_quiet_subscriber_finds_that_its_publisher_has_restarted(void **sta
     }
 }
 
+static bool lose_all_to_second_port(const struct datagram *datagram)
+{
+    return datagram->destination.port != 40001;
+}
+
+/* Here only a SETUP is longer than a heartbeat and shorter than a message. */
+static bool count_setups(const struct datagram *datagram)
+{
+    seen.setup_count +=
+        datagram->destination.port == 40001 && header_of(datagram).kind == SEALED_FRAME &&
+        datagram->length > SEALED_OVERHEAD + FRAME_HEADER_LENGTH && datagram->length < FULL_LENGTH;
+    return true;
+}
+
+static void a_path_that_comes_up_late_brings_no_old_setup(void **state)
+{
+    (void)state;
+    static const char *const paths[] = {UNICAST, "aeron:udp?endpoint=10.0.0.2:40001"};
+    prepare(1, 2);
+    must(world_start_drivers());
+    sealing_watch(lose_all_to_second_port);
+    struct flow *flow = world_add_flow();
+    struct actor *actors[2];
+    for (int i = 0; i < 2; i++) {
+        actors[i] = add_actor(1 - i, flow, i == 1, "aeron:udp?control-mode=manual");
+        for (size_t path = 0; path < COUNT_OF(paths); path++)
+            snprintf(actors[i]->destinations[actors[i]->destination_count++], CHANNEL_CAPACITY,
+                     "%s", paths[path]);
+    }
+    /* Until the first path is up too, the sender repeats its SETUP on both. */
+    world.nodes[0].host->links[1].cut = true;
+    run_for(250 * MS);
+    world.nodes[0].host->links[1].cut = false;
+    offer(actors[1], 5, 0);
+    run_for(200 * MS);
+    actor_dismiss(actors[1], DEPART_CLOSE);
+    run_for(350 * MS);
+    assert_int_equal(actors[0]->delivered, 5);
+
+    sealing_watch(count_setups);
+    run_for(SECONDS);
+    assert_int_equal(sealing_count(&world.nodes[1], SECURITY_HANDSHAKES), 2);
+    assert_int_equal(seen.setup_count, 0);
+}
+
 static void keys_are_renewed_within_the_hour_and_nothing_is_lost(void **state)
 {
     (void)state;
@@ -282,6 +327,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_member_drops_a_group_key_that_has_been_replaced),
         cmocka_unit_test(a_crash_of_the_sender_loses_nothing),
         cmocka_unit_test(a_quiet_subscriber_finds_that_its_publisher_has_restarted),
+        cmocka_unit_test(a_path_that_comes_up_late_brings_no_old_setup),
         cmocka_unit_test(keys_are_renewed_within_the_hour_and_nothing_is_lost),
         cmocka_unit_test(the_key_of_the_previous_epoch_opens_only_for_a_few_seconds),
     };

@@ -5,12 +5,23 @@
 #include "net/sealed/knocks.h"
 #include "net/train.h"
 #include "os/guard.h"
+#include "wire/data.h"
 
 /* Datagrams wait for a handshake for this long, and up to these lengths for one remote and for all
  * remotes. That saves a new stream the wait for its next SETUP, and the streams of a recovered
  * driver their loss. */
 #define HOLD_NS SECOND_NS
 enum { MOST_HELD = 4 * MIB, MOST_HELD_IN_ALL = 32 * MIB };
+
+/* A SETUP that came long after its time could start a stream again which has ended by another path.
+ * A sender that still means it repeats it anyway. */
+#define SETUP_HOLD_NS (50 * MILLISECOND_NS)
+
+/* It stands before each datagram that is held. */
+struct held_header {
+    int64_t held_ns;
+    size_t length;
+};
 
 /* After this long without an association, `skua why` is told. */
 #define NO_ANSWER_NS SECOND_NS
@@ -72,7 +83,8 @@ static void hold(struct sealed_port *port, struct remote *remote,
     if (remote->held.count >= MOST_HELD || sealer->held_length >= MOST_HELD_IN_ALL)
         return;
     size_t earlier_length = remote->held.count;
-    bytes_append(&remote->held, &datagram->length, sizeof datagram->length);
+    struct held_header header = {sealer->now_ns, (size_t)datagram->length};
+    bytes_append(&remote->held, &header, sizeof header);
     for (int32_t i = 0; i < datagram->span_count; i++)
         bytes_append(&remote->held, datagram->spans[i].base, datagram->spans[i].length);
     if (was_damaged(datagram))
@@ -226,13 +238,15 @@ void sealing_release_held(struct sealed_port *port, const struct address *addres
     if (!remote || remote->held.count == 0)
         return;
     struct bytes held = remote->held;
-    bool is_fresh = port->sealer->now_ns - remote->held_ns <= HOLD_NS;
     port->sealer->held_length -= held.count;
     remote->held = (struct bytes){0};
-    int32_t length;
-    for (size_t at = 0; is_fresh && at < held.count; at += sizeof length + (size_t)length) {
-        memcpy(&length, held.items + at, sizeof length);
-        struct os_span span = {held.items + at + sizeof length, (size_t)length};
+    struct held_header header;
+    for (size_t at = 0; at < held.count; at += sizeof header + header.length) {
+        memcpy(&header, held.items + at, sizeof header);
+        struct os_span span = {held.items + at + sizeof header, header.length};
+        bool is_setup = wire_type_of(span.base, span.length) == WIRE_SETUP;
+        if (port->sealer->now_ns - header.held_ns > (is_setup ? SETUP_HOLD_NS : HOLD_NS))
+            continue;
         struct os_train train = {
             .destination = sealed_port_is_multicast(port) ? &port->channel.group : address,
             .spans = &span,
