@@ -34,10 +34,21 @@ ALWAYS_INLINE void write_header(struct frame *frame, const struct log *log,
     frame->term_id = place->term_id;
 }
 
+/* On a log's first lap, a write faults in one page. A read faults in all of the surrounding 64 KiB
+ * that the driver has brought in (driver/map_ahead.h). So the claim that enters such a block reads
+ * from it first. */
+ALWAYS_INLINE void map_by_reading(const uint8_t *claim, int32_t length)
+{
+    const volatile uint8_t *last = claim + length - 1;
+    if (UNLIKELY((((uintptr_t)claim - 1) ^ (uintptr_t)last) >= 64 * KIB))
+        (void)*last;
+}
+
 /* Marks `length` bytes as being written. */
 ALWAYS_INLINE struct frame *mark_claim(const struct place *place, int32_t length)
 {
     struct frame *frame = frame_at(place->term, place->term_offset);
+    map_by_reading((const uint8_t *)frame, length);
     frame_publish(frame, -length);
     /* If the process dies or stalls here, the driver pads the frame over, and needs the negative
      * length for that. So the length must be visible before any other byte of the frame. A release

@@ -178,6 +178,9 @@ struct image_link {
      * credit ends, even to below the image's position. */
     _Atomic int64_t storage_limit;
 
+    /* The log has storage up to here, credit apart. It never falls. */
+    _Atomic int64_t reserved_position;
+
     /* How far beyond the slowest reader the receiver would grant, given the storage. The receiver
      * writes it, and it exceeds params.window on a long path. */
     _Atomic int64_t wanted_window;

@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define RESERVE_PIECE (16 * KIB)
+#define RESERVE_PIECE (8 * KIB)
 #define LONG_TURN_NS (200 * MICROSECOND_NS)
 
 #ifndef MADV_POPULATE_WRITE
@@ -102,15 +102,12 @@ static int populate(int fd, int64_t offset, int64_t length)
     return cause == EFAULT ? ENOSPC : cause;
 }
 
-static int reserve_open_file(int fd, const char *path, int64_t offset, int64_t length,
-                             struct error *err)
+static int reserve_open_file(int fd, const char *path, int64_t file_length,
+                             struct os_file_range range, struct error *err)
 {
     /* Mode 0 is all that some kernels offer, gVisor for one, and it lengthens a file that is too
      * short. That would hide that a client has truncated it. */
-    struct stat facts;
-    if (fstat(fd, &facts) < 0)
-        return error_set(err, errno, "cannot examine %s", path);
-    length = min_i64(length, facts.st_size - offset);
+    int64_t offset = range.offset, length = min_i64(range.length, file_length - offset);
 
     int cause = allocate_politely(fd, offset, length);
     if (cause == EOPNOTSUPP)
@@ -131,7 +128,10 @@ int os_file_reserve(const char *path, int64_t offset, int64_t length, struct err
     int fd = open_file(path, O_RDWR | IN_PLACE, err);
     if (fd < 0)
         return -1;
-    int rc = reserve_open_file(fd, path, offset, length, err);
+    struct stat facts;
+    int rc = fstat(fd, &facts) < 0 ? error_set(err, errno, "cannot examine %s", path)
+                                   : reserve_open_file(fd, path, facts.st_size,
+                                                       (struct os_file_range){offset, length}, err);
     close(fd);
     return rc;
 }
@@ -236,7 +236,7 @@ int os_file_make(const struct os_file_plan *plan, struct os_mapping *mapping, st
     for (size_t i = 0; i < OS_PLAN_RANGES && rc == 0; i++) {
         const struct os_file_range *range = &plan->reserved[i];
         if (range->length > 0)
-            rc = reserve_open_file(fd, plan->path, range->offset, range->length, err);
+            rc = reserve_open_file(fd, plan->path, plan->length, *range, err);
     }
     if (rc == 0)
         rc = map_open_file(fd, plan->path, PROT_READ | PROT_WRITE, mapping, err);

@@ -38,6 +38,7 @@ void image_provide_storage(struct conductor *c, struct image *image)
                         awaited + FRAME_ALIGNMENT)};
     demand.want = max_i64(demand.need, min_i64(hwm, base + window) + window + file->reach);
     storage_provide(c, file, &demand);
+    counter_set(&image->link.reserved_position, storage_reserved_position(file));
 
     /* While space is short, the storage limit can rise only as readers advance. Nothing signals
      * that, so the image is looked at again soon. */
@@ -70,6 +71,7 @@ void image_attach_storage(struct image *image)
     file->callback = on_storage;
     file->owner = image;
     atomic_init(&image->link.storage_limit, storage_limit_of(file));
+    atomic_init(&image->link.reserved_position, storage_reserved_position(file));
     atomic_init(&image->link.storage_trip,
                 storage_trip_of(file, counter_get(image->link.position), file->window));
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "driver/conductor/core/state.h"
+#include "driver/map_ahead.h"
 #include "driver/workers.h"
 #include "os/guard.h"
 
@@ -30,6 +31,7 @@ struct log_file {
     int32_t term_length;
     struct os_mapping mapping;
     struct os_guard *guard;
+    struct map_ahead map_ahead; /* Of a publication; the receiver maps an image. */
 
     log_file_callback *callback;
     void *owner;

@@ -53,6 +53,13 @@ void storage_provide(struct conductor *c, struct log_file *file,
 /* The position up to which the log may be written, or WHOLE_LOG. It falls when credit ends. */
 int64_t storage_usable_position(const struct log_file *file);
 
+/* The position up to which the log is known to have storage, or WHOLE_LOG. Credit does not count.
+ */
+static inline int64_t storage_reserved_position(const struct log_file *file)
+{
+    return file->conductor->config->storage_reserve ? file->backed.to : 0;
+}
+
 /* Marks the log as *starving*: its stream is held back for lack of storage. This logs the failure
  * once, and calls the file's callback again in a while. Call it from that callback after a failed
  * task. */

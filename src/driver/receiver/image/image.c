@@ -287,4 +287,5 @@ void image_on_timer(struct receiver_image *image)
         progress_repair(image);
     }
     progress_clean(image, 0);
+    progress_map_ahead(image);
 }

@@ -16,6 +16,7 @@
 #pragma once
 
 #include "base/sweep.h"
+#include "driver/map_ahead.h"
 #include "driver/receiver/image/cleaning.h"
 #include "driver/receiver/image/repair.h"
 #include "driver/receiver/image/senders.h"
@@ -39,6 +40,7 @@ struct receiver_image {
     struct image_set *set;
     struct rebuild rebuild;
     struct cleaning cleaning;
+    struct map_ahead map_ahead;
     struct window window;
     struct paths paths;
     int64_t published_position; /* What rcv-pos was last set to. */

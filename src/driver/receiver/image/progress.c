@@ -50,6 +50,18 @@ void progress_clean(struct receiver_image *image, int64_t advance)
         image_wake_by(image, image->agent->now_ns + 1);
 }
 
+static int64_t reserved_position(const struct receiver_image *image)
+{
+    return atomic_load_explicit(&image->link->reserved_position, memory_order_acquire);
+}
+
+void progress_map_ahead(struct receiver_image *image)
+{
+    if (image->received_length > 0)
+        map_ahead_step(&image->map_ahead, &image->link->log, image->published_position,
+                       reserved_position(image));
+}
+
 static void publish(struct receiver_image *image)
 {
     struct image_link *link = image->link;
@@ -61,6 +73,10 @@ static void publish(struct receiver_image *image)
         counter_set(link->position, image->published_position);
         bell_received(image->agent->context->bell, link->stream_id);
         progress_clean(image, advance);
+        /* That waits for the next cycle, so that a subscriber on this CPU goes first. */
+        if (map_ahead_is_due(&image->map_ahead, image->published_position,
+                             reserved_position(image)))
+            image_wake_by(image, image->agent->now_ns + 1);
     }
 
     int64_t trip = atomic_load_explicit(&link->storage_trip, memory_order_relaxed);

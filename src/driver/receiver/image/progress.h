@@ -12,6 +12,9 @@ void progress_after_rebuild(struct receiver_image *image, bool was_valid);
 /* Cleans the log as far as is due. The gate has just moved by `advance`, which may be 0. */
 void progress_clean(struct receiver_image *image, int64_t advance);
 
+/* Maps a little more of a log that is on its first lap. */
+void progress_map_ahead(struct receiver_image *image);
+
 /* Asks for the gaps that are due, or skips them, and sets the image's timer for the others. */
 void progress_repair(struct receiver_image *image);
 
