@@ -51,6 +51,9 @@ struct bench_job {
     struct job_plan plan;
     int64_t warmup_ns, duration_ns;
     int64_t deadline_ns; /* On the monotonic clock; waiting past it fails the job. */
+    /* Added to a throughput stream's id. IPC has no port to keep a subscriber from joining the
+     * publication that the last row left behind. */
+    int32_t stream_id_offset;
     char directory[SIDES][PATH_MAX];
     char send_channel[JOB_CHANNEL_CAPACITY];
     char receive_channels[JOB_MAX_RECEIVERS][JOB_CHANNEL_CAPACITY];

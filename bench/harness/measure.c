@@ -102,6 +102,7 @@ static void write_board(const struct measurement *run)
     struct bench_job *job = &run->board->job;
     job->size = sizeof *job;
     job->plan = row->plan;
+    job->stream_id_offset = run->port - FIRST_PORT;
     job->warmup_ns = rig->warmup_ns;
     job->duration_ns = rig->duration_ns;
     job->deadline_ns = timing_now_ns() + rig->warmup_ns + rig->duration_ns + PATIENCE_NS +

@@ -11,8 +11,8 @@ int workload_publish(struct player *player)
     struct bench_job *job = player->job;
     struct link_stream *publication;
     if (player_await_flag(player, &job->subscribed) < 0 ||
-        player_add(player, LINK_PUBLICATION, job->send_channel, DATA_STREAM_ID, &publication, 1) <
-            0)
+        player_add(player, LINK_PUBLICATION, job->send_channel,
+                   DATA_STREAM_ID + job->stream_id_offset, &publication, 1) < 0)
         return -1;
     if (player_await_connection(player, publication, LINK_PUBLICATION) < 0 ||
         player_meet(player) < 0)
@@ -72,8 +72,8 @@ static int open_readers(struct player *player, struct readers *readers)
     struct bench_job *job = player->job;
     for (int i = 0; i < readers->count; i++) {
         message_cursor_init(&readers->cursors[i], job->plan.shape);
-        if (player_add(player, LINK_SUBSCRIPTION, job->receive_channels[i], DATA_STREAM_ID,
-                       &readers->subscriptions[i], 1) < 0)
+        if (player_add(player, LINK_SUBSCRIPTION, job->receive_channels[i],
+                       DATA_STREAM_ID + job->stream_id_offset, &readers->subscriptions[i], 1) < 0)
             return -1;
     }
     job->subscribed = true;
