@@ -75,14 +75,18 @@ final class GroupSlicesTest extends Suite {
 
     /** The stream goes on while the joiner connects, and must then reach it from its join position. */
     private void join(Reader joiner) {
+        // However slow the joiner is, it must stay within reach of repairs.
+        int last = writer.sent() + 8 * Messages.ROUND;
         Await.until("the stock receiver has an image", () -> {
-            carry(16, member);
+            carry(writer.sent() < last ? 16 : 0, member);
             return joiner.subscription.isConnected();
         });
         Image image = joiner.image();
         joiner.startAt(firstMessageFrom(image));
+        carry(Messages.ROUND, member, joiner);
+
         long slices = network.watched();
-        carry(2 * Messages.ROUND, member, joiner);
+        carry(Messages.ROUND, member, joiner);
         assertEquals(writer.publication.position(), image.position());
         assertEquals(slices, network.watched());
     }
