@@ -120,9 +120,10 @@ int main(void)
     }
 
     qsort(trips.times_ns, MESSAGE_COUNT, sizeof *trips.times_ns, compare_times);
+    int64_t median_ns = trips.times_ns[MESSAGE_COUNT / 2];
+    int64_t p99_ns = trips.times_ns[MESSAGE_COUNT * 99 / 100];
     printf("one way: %.1f us at the median, %.1f us at the 99th percentile\n",
-           (double)trips.times_ns[MESSAGE_COUNT / 2] / 1e3,
-           (double)trips.times_ns[MESSAGE_COUNT * 99 / 100] / 1e3);
+           (double)median_ns / 1e3, (double)p99_ns / 1e3);
     skua_client_close(client);
     skua_driver_close(driver);
 }

@@ -74,7 +74,7 @@ static void bash_completes_commands_options_and_rows(void)
     assert_string_equal(complete("str"), "streams\n");
     assert_string_equal(complete("sub --un"), "--until-end\n");
     assert_string_equal(complete("top --sort b"), "backlog\n");
-    assert_string_equal(complete("bench ipc"), "ipc-32\nipc-32-batch\n");
+    assert_string_equal(complete("bench ipc"), "ipc-32 ipc-32-batch\n");
 }
 
 static void mistakes_are_named_and_exit_with_2(void)
