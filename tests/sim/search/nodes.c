@@ -113,6 +113,10 @@ void plan_nodes(struct plan *plan)
     plan->delay_ns = ONE_OF(int64_t, 10 * US, 100 * US, MS, 10 * MS);
     machine.preemption = ONE_OF(double, 0, 0.02, 0.3);
     machine.time_slice = ONE_OF(int64_t, 0, 0, 200, 2000);
+    /* With the shortest slices, a conductor's tick over a crowd would last until the next is due.
+     */
+    if (plan->crowd_size > 0 && machine.time_slice > 0)
+        machine.time_slice = 2000;
     EACH_NODE (node) {
         set_timeouts(node, plan);
         choose_settings(node);
