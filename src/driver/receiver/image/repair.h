@@ -4,7 +4,8 @@
  *
  * Threads:   receiver only.
  * Ownership: embedded in its image; borrows the image's feedback, and the receiver's loss report
- * and senders. Restart:   soft state. */
+ *            and senders.
+ * Restart:   soft state. */
 #pragma once
 
 #include "driver/receiver/image/feedback.h"
