@@ -65,6 +65,14 @@ static int allocate(int fd, int mode, int64_t offset, int64_t length)
     return 0;
 }
 
+/* A client may truncate the file at any moment, and lengthening it again would hide that. Only
+ * where the kernel offers nothing else, as under gVisor, is that risk taken. */
+static int allocate_in_place(int fd, int64_t offset, int64_t length)
+{
+    int cause = allocate(fd, FALLOC_FL_KEEP_SIZE, offset, length);
+    return cause == EOPNOTSUPP ? allocate(fd, 0, offset, length) : cause;
+}
+
 /* Reserving a megabyte takes about half a millisecond, and the caller may share its CPU with an
  * agent. So this yields after each piece. If other threads then keep the CPU for long, it works for
  * an equally long time before it yields again, so that it is not starved. */
@@ -72,7 +80,7 @@ static int allocate_politely(int fd, int64_t offset, int64_t length)
 {
     int64_t turn_end_ns = 0;
     for (; length > RESERVE_PIECE; offset += RESERVE_PIECE, length -= RESERVE_PIECE) {
-        int cause = allocate(fd, 0, offset, RESERVE_PIECE);
+        int cause = allocate_in_place(fd, offset, RESERVE_PIECE);
         if (cause != 0)
             return cause;
         int64_t paused_ns = os_monotonic_ns();
@@ -83,7 +91,7 @@ static int allocate_politely(int fd, int64_t offset, int64_t length)
         if (resumed_ns - paused_ns > LONG_TURN_NS)
             turn_end_ns = 2 * resumed_ns - paused_ns;
     }
-    return allocate(fd, 0, offset, length);
+    return allocate_in_place(fd, offset, length);
 }
 
 /* For a file system without fallocate. The usual stand-in rewrites a byte of each page, which would
@@ -105,8 +113,7 @@ static int populate(int fd, int64_t offset, int64_t length)
 static int reserve_open_file(int fd, const char *path, int64_t file_length,
                              struct os_file_range range, struct error *err)
 {
-    /* Mode 0 is all that some kernels offer, gVisor for one, and it lengthens a file that is too
-     * short. That would hide that a client has truncated it. */
+    /* A file that is too short already must not be lengthened on any kernel. */
     int64_t offset = range.offset, length = min_i64(range.length, file_length - offset);
 
     int cause = allocate_politely(fd, offset, length);
