@@ -394,7 +394,8 @@ static bool coalesces(const struct socket *socket, const struct os_slot *slot)
 {
     const struct packet *next = LIST_FIRST_OF(&socket->queue, struct packet, node);
     return socket->params.gro && next && address_equal(&next->source, &slot->source) &&
-           next->length <= slot->segment_length && slot->length % slot->segment_length == 0 &&
+           next->length > 0 && next->length <= slot->segment_length &&
+           slot->length % slot->segment_length == 0 &&
            slot->length / slot->segment_length < MAX_SEGMENTS &&
            slot->length + next->length <= OS_MAX_SEND_LENGTH && !chance(0.05);
 }
