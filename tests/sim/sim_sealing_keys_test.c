@@ -177,7 +177,7 @@ static void a_group_key_is_replaced_only_if_one_who_holds_it_loses_the_right(voi
         run_for(SECONDS);
         assert_int_equal(seen.group_key_count, i == 0 ? 1 : 2);
         assert_int_equal(stream.readers[0]->delivered, 500);
-        assert_int_equal(stream.readers[1]->delivered == 500, i == 0);
+        assert_int_equal(stream.readers[1] && stream.readers[1]->delivered == 500, i == 0);
     }
 }
 
