@@ -36,12 +36,13 @@ void log_probe_open(struct log_probe *probe, const struct node *node, const char
 }
 
 /* The driver keeps a log until its readers have read it. So a stalled client can be too late only
- * for a session that was revoked, or that had nothing for it. */
+ * for a session that was revoked, or that has had no message since the client came. */
 static bool has_missed_nothing(const struct actor *actor, const char *text)
 {
     const struct session *session =
         session_of(actor->flow, (int32_t)strtol(text + strlen("session "), NULL, 10));
-    return session->revoked || session->count == 0;
+    return session->revoked || session->count == 0 ||
+           session->messages[session->count - 1].offered_ns < actor->start_ns;
 }
 
 static void on_client_error(void *context, enum skua_result result, const char *text)
