@@ -2,8 +2,8 @@
  * ports of all its agents share this. docs/security.md describes the whole.
  *
  * Threads:   any agent adds to the counts, and follows the editions of the list. All else is for
- * the thread that opens it, or is constant. Ownership: owns the key. An edition lasts for as long
- * as anyone holds it or an earlier one. */
+ *            the thread that opens it, or is constant.
+ * Ownership: owns the key. An edition lasts for as long as anyone holds it or an earlier one. */
 #pragma once
 
 #include "config/config.h"

@@ -2,8 +2,9 @@
  * one interface that names an agent by its role.
  *
  * Threads:   one thread opens and closes them. In between, each role belongs to one thread at a
- * time. Ownership: owns the agents, the mailboxes, the workers and the trace, and borrows its
- * parameters. Embed it in memory from memory_new_aligned. */
+ *            time.
+ * Ownership: owns the agents, the mailboxes, the workers and the trace, and borrows its
+ *            parameters. Embed it in memory from memory_new_aligned. */
 #pragma once
 
 #include "driver/context.h"
