@@ -142,7 +142,8 @@ void opening_key_tend(struct opening_key *key, int64_t now_ns)
     if (now_ns < key->previous_until_ns)
         return;
     os_aead_free(key->previous.aead);
-    explicit_bzero(&key->previous, sizeof key->previous);
+    key->previous.aead = NULL;
+    explicit_bzero(&key->previous.material, sizeof key->previous.material);
 }
 
 static void enter_next_epoch(struct opening_key *key)
