@@ -38,6 +38,8 @@ static void one_percent_of_loss_costs_no_round_trip(void **state)
     (void)state;
     for (int32_t length = 64; length <= TRIAL_FULL_LENGTH; length += TRIAL_FULL_LENGTH - 64) {
         struct trial trial = lossy_path(0.01, length);
+        /* Late messages come in clusters, so one unlucky loss would decide a short run's p99.9. */
+        trial.duration_ns = 60 * SECONDS;
         must(trial_run(&trial, &result));
         assert_in_range(beyond_floor_ns(0, 99), 0, 10 * MS);
         assert_in_range(beyond_floor_ns(0, 99.9), 0, 15 * MS);
