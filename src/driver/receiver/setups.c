@@ -148,9 +148,12 @@ void setups_on_setup(struct setups *setups, const struct origin *origin,
         refuse_at_session_limit(&setups->refusals, &refusal);
         return;
     }
-    /* The sender repeats its SETUP, so one that comes beyond this bound only waits its turn. */
+    /* A SETUP beyond this bound waits its turn. A sender that has another receiver does not repeat
+     * it, so the session's next frame must make a new request. */
     if (setups->pending.creating_count < (size_t)config->capacities.creating_sessions)
         ask_for_image(setups->agent, origin, setup);
+    else
+        sessions_forget(&origin->transport->endpoint->sessions, id);
 }
 
 void setups_explain_refusal(struct setups *setups, struct receiver_transport *transport,

@@ -183,6 +183,20 @@ static void old_set_up_does_not_replay_a_stream_that_has_timed_out(void **state)
     assert_only_a_repeated_set_up_is_taken(f);
 }
 
+/* A sender that has another receiver answers each request only once. */
+static void set_up_that_must_wait_its_turn_is_asked_for_again_at_once(void **state)
+{
+    struct receiver_fixture *f = *state;
+    f->config.capacities.creating_sessions = 1;
+    fixture_subscribe(f);
+    assert_true(setup_is_taken(f, FIXTURE_SESSION + 1));
+    for (int i = 0; i < 2; i++) {
+        fixture_send_heartbeat(f, 0, 0);
+        assert_int_equal(fixture_replies(f).setup_requests, 1);
+        assert_false(setup_is_taken(f, FIXTURE_SESSION));
+    }
+}
+
 static void silent_session_cools_down_until_it_is_forgotten(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -325,6 +339,7 @@ int main(void)
         FIXTURE_TEST(set_up_that_outlasts_its_image_makes_no_second_one),
         FIXTURE_TEST(set_up_of_a_stream_that_ended_empty_makes_no_second_image),
         FIXTURE_TEST(old_set_up_does_not_replay_a_stream_that_has_timed_out),
+        FIXTURE_TEST(set_up_that_must_wait_its_turn_is_asked_for_again_at_once),
         FIXTURE_TEST(silent_session_cools_down_until_it_is_forgotten),
         FIXTURE_TEST(revocation_ends_the_stream_despite_a_gap),
         FIXTURE_TEST(rejected_image_sends_errors_and_stores_nothing),
