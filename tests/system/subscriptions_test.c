@@ -29,7 +29,10 @@ static void with_ssc_a_publication_is_connected_while_any_spy_remains(void)
     struct writer *writer = publish(driver, UDP "|ssc=true", 1);
 
     TRANSFER(writer, MANY, spy);
-    TRANSFER(writer, MANY, spy, subscribe(remote, UDP, 1));
+    /* Until the sender has heard the receiver, it follows the spy and would leave it behind. */
+    struct reader *receiver = subscribe(remote, UDP, 1);
+    AWAIT(skuad_system(driver, SYSTEM_STATUS_MESSAGES_RECEIVED) > 0);
+    TRANSFER(writer, MANY, spy, receiver);
     assert_int_equal(skuad_stop(remote, SIGKILL), 128 + SIGKILL);
     for (int i = 0; i < 10; i++) {
         struct reader *next = subscribe(driver, SPY UDP, 1);
