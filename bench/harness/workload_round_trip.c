@@ -167,7 +167,10 @@ static int ping_at_intervals(struct player *player, struct conversation *talk)
                 histogram_record(&job->times, now_ns - unanswered_due_ns);
             unanswered_due_ns += gap_ns(&job->plan, n);
         }
-        while (talk->writer.next < total && unsent_due_ns <= now_ns) {
+        /* After a stall, what is due may exceed both windows. It goes out in parts, and only while
+         * no answers are waiting, or each side would wait for the other to read. */
+        int64_t end = count < LINK_POLL_LIMIT ? talk->writer.next + LINK_POLL_LIMIT : 0;
+        while (talk->writer.next < min_i64(end, total) && unsent_due_ns <= now_ns) {
             unsent_due_ns += gap_ns(&job->plan, talk->writer.next);
             if (player_send(player, talk->publication, &talk->writer) < 0)
                 return -1;
