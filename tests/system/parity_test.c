@@ -60,9 +60,11 @@ static void parity_mends_sealed_streams(void)
     struct skuad *to = SKUAD(SEALED_AS("b"), LOSSY);
     assert_parity_mends(to, publish(from, UDP FEC, 1), subscribe(to, UDP, 1));
     assert_parity_mends(to, publish(from, group, 2), subscribe(to, group, 2));
-    /* The loss is real, although the datagrams' types are hidden on the wire. */
-    assert_true(100 * skuad_system(to, SYSTEM_BYTES_RECEIVED) <
-                98 * skuad_system(from, SYSTEM_BYTES_SENT));
+    /* The loss is real, although the datagrams' types are hidden on the wire. Some 30 KB are
+     * lost, give or take 7, and less than the margin here can still be on its way. */
+    int64_t sent_length =
+        skuad_system(from, SYSTEM_BYTES_SENT) + skuad_system(from, SYSTEM_RETRANSMITTED_BYTES);
+    assert_true(skuad_system(to, SYSTEM_BYTES_RECEIVED) < sent_length - 4 * KIB);
 }
 
 static void parity_without_the_wire_extension_draws_a_warning(void)
