@@ -24,7 +24,9 @@ static void a_seed_runs_the_same_whatever_ran_before_it(void **state)
     for (uint64_t seed = 0; seed < SEEDS; seed++)
         digests[seed] = digest_of(seed);
     for (uint64_t seed = SEEDS - 1; seed > 0; seed--) {
-        assert_int_equal(digest_of(seed), digests[seed]);
+        if (digest_of(seed) != digests[seed])
+            fail_msg("seed %lu runs otherwise after seed %lu than after seed %lu", seed, seed + 1,
+                     seed - 1);
         assert_int_not_equal(digests[seed], digests[seed - 1]);
     }
 }

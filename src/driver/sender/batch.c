@@ -13,6 +13,7 @@ void send_batch_begin(struct send_batch *batch, int32_t longest_segment, int32_t
     batch->longest_segment = longest_segment;
     batch->overhead = overhead;
     batch->is_open = false;
+    batch->targets = NULL; /* The last batch's may have been freed since. */
     batch->padding_end_position = 0;
     batch->length = 0;
     batch->train_count = 0;
