@@ -299,6 +299,7 @@ static void a_destination_whose_name_did_not_resolve_is_soon_looked_up_again(voi
     offer(publisher, 1, 0);
     run_for(500 * MS);
     assert_true(publisher->ready);
+    assert_int_equal(node_counter(&world.nodes[0], SYSTEM_ERRORS), 0);
 
     world.nodes[0].host->failure_rates[CALL_LOOK_UP] = 0;
     run_for(1500 * MS);

@@ -103,6 +103,14 @@ static int64_t endpoint_id_of(struct named_resource named)
     return named.endpoint ? named.endpoint->record.id : named.destination->record.endpoint_id;
 }
 
+/* A destination whose name has never resolved is looked up again at once. A stock driver first
+ * waits for it to fall silent, so the error log stays clean for that long. */
+static bool is_new(const struct conductor *c, struct named_resource named)
+{
+    return named.destination && named.destination->record.address.family == ADDRESS_NONE &&
+           !has_elapsed(c, named.destination->attached_ns, SILENCE_NS);
+}
+
 static void on_name(void *context, const struct address *address, const struct error *err)
 {
     struct relookup *relookup = context;
@@ -114,9 +122,10 @@ static void on_name(void *context, const struct address *address, const struct e
         follow(c, named, found);
     } else if (exists(named)) {
         relookups_note_failure(c, endpoint_id_of(named), err);
-        report_failure(c, err->code, "%s=%s is silent, and keeps its address: %s",
-                       relookup->kind == RELOOKUP_CONTROL ? "control" : "endpoint",
-                       relookup->name.text, err->text);
+        if (!is_new(c, named))
+            report_failure(c, err->code, "%s=%s is silent, and keeps its address: %s",
+                           relookup->kind == RELOOKUP_CONTROL ? "control" : "endpoint",
+                           relookup->name.text, err->text);
     }
     relookup_free(c, relookup);
 }

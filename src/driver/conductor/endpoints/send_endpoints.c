@@ -230,6 +230,7 @@ void destination_attach(struct conductor *c, const struct destination_record *re
     destination->record = *record;
     destination->uri = memory_text(uri, strlen(uri));
     destination->endpoint = endpoints_find(c, record->endpoint_id);
+    destination->attached_ns = c->now_ns;
     JOURNAL_ADD(&c->journal, destination, RECORD_DESTINATION, destination->uri);
     index_put(&c->index.destinations, record->id, destination);
     list_append(&destination->endpoint->destinations, &destination->node);

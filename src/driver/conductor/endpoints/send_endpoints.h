@@ -14,6 +14,7 @@ struct destination {
     struct destination_record record;
     char *uri;
     struct endpoint *endpoint;
+    int64_t attached_ns;
     struct list_node node;
 };
 
