@@ -37,7 +37,8 @@ struct receiver_transport {
     int64_t solicit_ns;     /* When to ask `control` for set-up again; else NEVER_NS. */
     int64_t rewatch_ns;     /* When to ask a poller that refused the socket again; else NEVER_NS. */
     struct deadline timer;
-    int32_t wanted_trains; /* How many trains the next read asks for. */
+    int32_t wanted_trains;        /* How many trains the next read asks for. */
+    struct list_node polled_node; /* Among all of the receiver's transports. */
 };
 
 /* Where a datagram came from, and which of this host's addresses it was sent to. A unicast sender's

@@ -12,6 +12,8 @@
 #define FAVOUR_NS (5 * MICROSECOND_NS)
 /* A favourite that is out of the poller keeps its place until it has been silent for this long. */
 #define FAVOURITE_SILENCE_NS MILLISECOND_NS
+/* Reading this many empty sockets takes about as long as the poller adds to a datagram's way. */
+#define FEW_SOCKETS 4
 
 static struct net *open_net(const struct driver_context *context)
 {
@@ -104,6 +106,38 @@ static void attach(struct transports *transports, struct receiver_transport *tra
     receiver_report_always(transports->agent, &err);
 }
 
+static void attach_favourite(struct transports *transports)
+{
+    if (transports->detached)
+        attach(transports, transports->detached);
+    transports->detached = NULL;
+    transports->favourite_reads = 0;
+}
+
+/* Ends the direct reading of all sockets. */
+static void attach_all(struct transports *transports)
+{
+    if (transports->are_all_detached) {
+        LIST_EACH (struct receiver_transport, transport, &transports->all, polled_node)
+            attach(transports, transport);
+    }
+    transports->are_all_detached = false;
+    transports->ready_reads = 0;
+}
+
+/* A few sockets that take turns have no lasting favourite, so all of them are read directly. */
+static void detach_all(struct transports *transports)
+{
+    attach_favourite(transports);
+    LIST_EACH (struct receiver_transport, transport, &transports->all, polled_node) {
+        if (transport->rewatch_ns != NEVER_NS)
+            return;
+    }
+    LIST_EACH (struct receiver_transport, transport, &transports->all, polled_node)
+        os_poller_remove(transports->poller, transport->link->socket);
+    transports->are_all_detached = true;
+}
+
 void transports_on_timer(struct transports *transports, struct receiver_transport *transport)
 {
     if (transports->agent->now_ns >= transport->rewatch_ns)
@@ -144,6 +178,7 @@ static struct port *open_port(const struct transports *transports,
 
 void transports_add(struct transports *transports, struct transport_link *link)
 {
+    attach_all(transports);
     struct receiver_transport *transport = NEW(struct receiver_transport);
     transport->link = link;
     transport->endpoint = link->endpoint->agent_state;
@@ -155,7 +190,7 @@ void transports_add(struct transports *transports, struct transport_link *link)
     transport->rewatch_ns = NEVER_NS;
     link->agent_state = transport;
     list_append(&transport->endpoint->transports, &transport->node);
-    transports->count++;
+    list_append(&transports->all, &transport->polled_node);
     /* This is asked for here rather than when the socket is opened, so that a socket inherited in a
      * take-over has it too. */
     if (link->control.family == ADDRESS_NONE)
@@ -173,7 +208,7 @@ void transports_remove(struct transports *transports, struct receiver_transport 
     os_poller_remove(transports->poller, transport->link->socket);
     deadlines_cancel(&transports->timers, &transport->timer);
     list_remove(&transport->endpoint->transports, &transport->node);
-    transports->count--;
+    list_remove(&transports->all, &transport->polled_node);
     if (transports->favourite == transport)
         transports->favourite = NULL;
     port_close(transport->port);
@@ -182,10 +217,8 @@ void transports_remove(struct transports *transports, struct receiver_transport 
 
 void transports_prepare_to_sleep(struct transports *transports)
 {
-    if (transports->detached)
-        attach(transports, transports->detached);
-    transports->detached = NULL;
-    transports->favourite_reads = 0;
+    attach_favourite(transports);
+    attach_all(transports);
 }
 
 static int read_favourite(struct transports *transports, struct receiver_transport *favourite)
@@ -216,19 +249,32 @@ static int read_ready(struct transports *transports)
         !transports->detached ||
         transports->agent->now_ns - transports->detached->heard_ns > FAVOURITE_SILENCE_NS;
     if (count > 0 && ready[0] != transports->favourite && is_favourite_quiet) {
-        transports_prepare_to_sleep(transports);
+        attach_favourite(transports);
         transports->favourite = ready[0];
     }
+    if (work > 0 && transports->all.count <= FEW_SOCKETS &&
+        ++transports->ready_reads % transports->agent->config->capacities.polled_reads == 0)
+        detach_all(transports);
+    return work;
+}
+
+static int read_all(struct transports *transports)
+{
+    int work = 0;
+    LIST_EACH (struct receiver_transport, transport, &transports->all, polled_node)
+        work += intake_read(transports->intake, transport);
     return work;
 }
 
 int transports_poll(struct transports *transports)
 {
-    if (transports->count == 0)
+    if (transports->all.count == 0)
         return 0;
+    if (transports->are_all_detached)
+        return read_all(transports);
     /* Reading the likely socket at once saves a datagram the call that would find it. */
-    if (transports->favourite &&
-        (transports->count == 1 || transports->agent->now_ns - transports->polled_ns < FAVOUR_NS))
+    if (transports->favourite && (transports->all.count == 1 ||
+                                  transports->agent->now_ns - transports->polled_ns < FAVOUR_NS))
         return read_favourite(transports, transports->favourite);
     int work = transports->detached ? intake_read(transports->intake, transports->detached) : 0;
     return work + read_ready(transports);

@@ -1,7 +1,8 @@
 /* transports.h: all of the receiver's sockets: which of them to read next, and the timer of each.
  *
  * The socket that had input last is the favourite. It is read without asking the poller first,
- * which saves most datagrams a system call.
+ * which saves most datagrams a system call. Where a few sockets take turns and the agent does not
+ * sleep, all of them are read that way.
  *
  * Threads:   receiver only.
  * Ownership: embedded in the receiver. It owns the poller, the net and the ports, and
@@ -16,7 +17,9 @@ struct transports {
     struct intake *intake;
     struct net *net;
     int poller;
-    size_t count;
+    struct list all;
+    int64_t ready_reads;   /* The polls that have found input since the last sleep. */
+    bool are_all_detached; /* No socket is in the poller, and each is read in every cycle. */
     struct receiver_transport *favourite; /* May be NULL. */
     int32_t favourite_reads; /* Reads that found input, since it was chosen or the agent slept. */
     struct receiver_transport
@@ -45,7 +48,7 @@ void transports_solicit(struct transports *transports, const struct receiver_end
                         struct session_id id);
 
 /* Hands what has arrived to the intake, and returns how many trains that was. With nothing to read
- * it makes at most one system call. */
+ * it makes one system call, or one for each socket that is read directly. */
 int transports_poll(struct transports *transports);
 
 /* Puts the favourite back into the poller, so that a sleep on the poller covers every socket. */
