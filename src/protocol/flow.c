@@ -159,11 +159,12 @@ static bool may_be_member(const struct flow *flow, const struct flow_report *rep
 }
 
 /* A receiver that is more than a window behind the slowest member is not made one, since it would
- * pull the limit backwards. */
+ * pull the limit backwards. One that has room beyond the limit cannot do that, however narrow its
+ * window, and a group that is short of its least size may be waiting for it. */
 static bool is_admitted(const struct flow *flow, const struct flow_report *report, int64_t edge)
 {
-    return may_be_member(flow, report) &&
-           (flow->member_count == 0 || edge >= lowest_edge(flow) - report->window);
+    return may_be_member(flow, report) && (flow->member_count == 0 || edge > flow->limit ||
+                                           edge >= lowest_edge(flow) - report->window);
 }
 
 static void remember(struct flow *flow, const struct flow_report *report, int64_t now_ns)

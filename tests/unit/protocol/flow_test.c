@@ -99,6 +99,20 @@ static void a_group_below_its_minimum_is_frozen_and_unconnected(void **state)
     flow_free(&flow);
 }
 
+/* A receiver that is short of storage grants a narrow window. */
+static void a_narrow_window_at_the_limit_completes_a_group(void **state)
+{
+    (void)state;
+    struct flow flow = flow_of(&min_flow_strategy, 2);
+    report(&flow, 1, 0, 0);
+    struct flow_report narrow = status(2, 0);
+    narrow.window = WINDOW / 4;
+    flow_on_report(&flow, &narrow, 0);
+    assert_true(flow_is_connected(&flow));
+    assert_int_equal(flow.limit, WINDOW / 4);
+    flow_free(&flow);
+}
+
 static void untagged_receivers_set_the_limit_only_while_no_tagged_one_does(void **state)
 {
     (void)state;
@@ -251,6 +265,7 @@ int main(void)
         cmocka_unit_test(the_slowest_member_holds_the_limit_until_it_times_out_or_leaves),
         cmocka_unit_test(a_receiver_far_behind_the_group_is_live_but_no_member),
         cmocka_unit_test(a_group_below_its_minimum_is_frozen_and_unconnected),
+        cmocka_unit_test(a_narrow_window_at_the_limit_completes_a_group),
         cmocka_unit_test(untagged_receivers_set_the_limit_only_while_no_tagged_one_does),
         cmocka_unit_test(a_joiner_is_waited_for_until_it_reports_or_the_time_is_up),
         cmocka_unit_test(a_setup_request_from_a_member_holds_nothing),
