@@ -12,7 +12,7 @@
 #define FAVOUR_NS (5 * MICROSECOND_NS)
 /* A favourite that is out of the poller keeps its place until it has been silent for this long. */
 #define FAVOURITE_SILENCE_NS MILLISECOND_NS
-/* Reading this many empty sockets takes about as long as the poller adds to a datagram's way. */
+/* Each socket that is read directly costs a system call in every cycle, so only this many are. */
 #define FEW_SOCKETS 4
 
 static struct net *open_net(const struct driver_context *context)
