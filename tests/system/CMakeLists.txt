@@ -21,10 +21,11 @@ add_dependencies(system_strategies_test example_strategies)
 
 target_compile_definitions(system_upgrade_test PRIVATE
                            FIRST_RELEASE="${SKUA_RELEASE_DIR}/d81b3ea/skuad"
-                           SECOND_RELEASE="${SKUA_RELEASE_DIR}/0031414/skuad")
+                           SECOND_RELEASE="${SKUA_RELEASE_DIR}/0031414/skuad"
+                           THIRD_RELEASE="${SKUA_RELEASE_DIR}/9f94457/skuad")
 if(NOT SKUA_CHECKS OR "system" IN_LIST SKUA_CHECKS)
     skua_fixture(release ${PROJECT_SOURCE_DIR}/scripts/build-release ${SKUA_RELEASE_DIR}
-                 d81b3ea 0031414)
+                 d81b3ea 0031414 9f94457)
     skua_check(system_upgrade_test LABELS system AFTER release)
 endif()
 

@@ -244,13 +244,12 @@ static int64_t count_history(const struct skuad *driver, enum history_kind kind)
 
 /* The successors are given no settings, so they must read those that the release has kept. One
  * driver is replaced after the other, so each release also sends to the other. */
-static void upgrade_second_release(enum how how, bool seals)
+static void upgrade_later_release(const char *program, enum how how, bool seals)
 {
-    struct skuad_options options = {.program = SECOND_RELEASE,
-                                    .settings = {"aeron.mtu.length=1344"}};
+    struct skuad_options options = {.program = program, .settings = {"aeron.mtu.length=1344"}};
     if (seals) {
         make_key();
-        options = (struct skuad_options){.program = SECOND_RELEASE,
+        options = (struct skuad_options){.program = program,
                                          .settings = {"aeron.mtu.length=1344", SEALING}};
     }
     struct skuad *drivers[] = {skuad_start(&options), skuad_start(&options)};
@@ -274,25 +273,48 @@ static void upgrade_second_release(enum how how, bool seals)
 
 static void the_second_release_hands_over(void)
 {
-    upgrade_second_release(LIVE, false);
+    upgrade_later_release(SECOND_RELEASE, LIVE, false);
 }
 
 static void the_second_release_is_recovered(void)
 {
-    upgrade_second_release(KILLED, false);
+    upgrade_later_release(SECOND_RELEASE, KILLED, false);
 }
 
 static void the_second_release_hands_over_sealed_streams(void)
 {
-    upgrade_second_release(LIVE, true);
+    upgrade_later_release(SECOND_RELEASE, LIVE, true);
 }
 
 static void the_second_release_is_recovered_with_sealed_streams(void)
 {
-    upgrade_second_release(KILLED, true);
+    upgrade_later_release(SECOND_RELEASE, KILLED, true);
 }
 
-SYSTEM_MAIN(TEST(the_second_release_hands_over), TEST(the_second_release_is_recovered),
+static void the_third_release_hands_over(void)
+{
+    upgrade_later_release(THIRD_RELEASE, LIVE, false);
+}
+
+static void the_third_release_is_recovered(void)
+{
+    upgrade_later_release(THIRD_RELEASE, KILLED, false);
+}
+
+static void the_third_release_hands_over_sealed_streams(void)
+{
+    upgrade_later_release(THIRD_RELEASE, LIVE, true);
+}
+
+static void the_third_release_is_recovered_with_sealed_streams(void)
+{
+    upgrade_later_release(THIRD_RELEASE, KILLED, true);
+}
+
+SYSTEM_MAIN(TEST(the_third_release_hands_over), TEST(the_third_release_is_recovered),
+            TEST(the_third_release_hands_over_sealed_streams),
+            TEST(the_third_release_is_recovered_with_sealed_streams),
+            TEST(the_second_release_hands_over), TEST(the_second_release_is_recovered),
             TEST(the_second_release_hands_over_sealed_streams),
             TEST(the_second_release_is_recovered_with_sealed_streams),
             TEST(the_release_does_not_start_cold_where_a_driver_has_sealed),
