@@ -112,6 +112,26 @@ static void storage_is_given_back_in_the_pages_of_the_kernel(void)
     TRANSFER(pair.writer, 40 * MANY, pair.reader);
 }
 
+/* The successor sizes its own defaults before it has read the settings that it keeps. */
+static void reduced_lengths_are_reported_once_and_as_they_are_in_force(void)
+{
+    struct skuad *driver =
+        skuad_start(&(struct skuad_options){.dir = sandbox_mount(64 * MIB),
+                                            .own_lengths = true,
+                                            .settings = {"aeron.term.buffer.length=128k"}});
+    for (enum how how = LIVE; how <= KILLED; how++) {
+        skuad_replace(driver, how,
+                      &(struct skuad_options){.dir = driver->dir,
+                                              .own_lengths = true,
+                                              .own_timers = true,
+                                              .arguments = {"--take-over"}});
+        const char *warning = strstr(skuad_output(driver), "can hold only 64");
+        assert_non_null(warning);
+        assert_null(strstr(warning + 1, "can hold only"));
+        assert_contains(warning, "the largest message is 16 KiB over UDP");
+    }
+}
+
 /* ---- A memory limit. ---- */
 
 /* Stand-ins cover the real files in the test's own mount namespace. */
@@ -152,4 +172,5 @@ SYSTEM_MAIN(TEST(it_runs_and_is_taken_over_on_huge_pages),
             TEST(storage_is_reserved_where_fallocate_takes_only_mode_0),
             TEST(storage_is_reserved_where_there_is_no_fallocate),
             TEST(storage_is_given_back_in_the_pages_of_the_kernel),
+            TEST(reduced_lengths_are_reported_once_and_as_they_are_in_force),
             TEST(a_memory_limit_below_the_file_system_is_the_capacity))

@@ -44,12 +44,18 @@ int driver_fit_settings(struct driver *driver, struct error *err)
     if (capacity_measure(&(struct capacity){0}, driver->directory.path, 0, &storage, err) < 0 ||
         sizing_fit_pages(driver->params.config, storage.huge_page_length, err) < 0)
         return -1;
-    if (sizing_fit(driver->params.config, storage.capacity_length)) {
-        char text[512];
-        sizing_describe(driver->params.config, storage.capacity_length, text, sizeof text);
-        hooks_warn(&driver->params.hooks, text);
-    }
+    if (sizing_fit(driver->params.config, storage.capacity_length))
+        driver->reduced_to_fit_length = storage.capacity_length;
     return 0;
+}
+
+void driver_warn_of_reduced_lengths(struct driver *driver)
+{
+    if (driver->reduced_to_fit_length == 0)
+        return;
+    char text[512];
+    sizing_describe(driver->params.config, driver->reduced_to_fit_length, text, sizeof text);
+    hooks_warn(&driver->params.hooks, text);
 }
 
 static void on_terminate(void *driver)

@@ -30,6 +30,7 @@ struct driver {
     struct driver_params params;
     struct directory directory;
     struct affinity affinity;
+    int64_t reduced_to_fit_length; /* The capacity for which unset lengths were reduced, or 0. */
     struct agents agents;
     struct runner runners[ROLE_COUNT]; /* Indexed by the role that leads the thread. */
     struct driver_thread threads[ROLE_COUNT];
@@ -48,6 +49,9 @@ struct driver *driver_new(const struct driver_params *params, struct error *err)
 
 /* Fits the settings to this host's CPUs and storage. Call it again whenever they have changed. */
 int driver_fit_settings(struct driver *driver, struct error *err);
+
+/* Says what that has reduced, if anything. Call it once the settings are final. */
+void driver_warn_of_reduced_lengths(struct driver *driver);
 
 /* Makes the agents, which writes nothing to the directory. `inherited` is NULL on a cold start. */
 int driver_open_agents(struct driver *driver, struct inherited_state *inherited, struct error *err);

@@ -172,6 +172,7 @@ int startup_open(struct successor *successor, const struct driver_params *driver
         return -1;
     int rc = occupy_directory(successor, err);
     if (rc == 0) {
+        driver_warn_of_reduced_lengths(driver);
         record_start(successor);
         print_settings(successor);
         driver_assign_runners(driver);

@@ -41,6 +41,8 @@ int successor_learn_settings(struct successor *successor, bool is_running, struc
         int differs = config_adopt(driver->params.config, successor->previous_config, err);
         if (differs < 0 || (differs && strategies_finish_config(driver->params.config, err) < 0))
             return -1;
+        if (differs) /* Finishing the config has restored the lengths that were reduced. */
+            driver->reduced_to_fit_length = 0;
         return driver_fit_settings(driver, err);
     }
     if (!keeps || !is_running)
