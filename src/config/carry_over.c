@@ -19,6 +19,23 @@ static const char *given(const struct config *config, const struct setting *sett
     return value && passes(setting) ? value : "";
 }
 
+void config_make_paths_absolute(struct config *config, const char *base)
+{
+    for (size_t i = 0; i < settings_count; i++) {
+        char **value = &config->entries[i].value;
+        if (!settings[i].is_path || !*value || **value == '/')
+            continue;
+        struct bytes path = {0};
+        bytes_append(&path, base, strlen(base));
+        if (base[strlen(base) - 1] != '/')
+            bytes_append(&path, "/", 1);
+        bytes_append(&path, *value, strlen(*value) + 1);
+        free(*value);
+        *value = (char *)path.items;
+        *(const char **)((char *)config + settings[i].offset) = *value;
+    }
+}
+
 bool config_has_settings_to_carry(const struct config *config)
 {
     for (const struct setting *setting = settings; setting < settings + settings_count; setting++) {

@@ -1,14 +1,18 @@
 /* carry_over.h: settings as they pass from one driver process to the next.
  *
- * What passes is what was given, as it was written, so that a newer release applies its own
- * defaults to the rest. The few settings that only concern one start, such as aeron.dir, do not
- * pass.
+ * What passes is what was given, as it was written but with absolute paths, so that a newer release
+ * applies its own defaults to the rest. The few settings that only concern one start, such as
+ * aeron.dir, do not pass.
  *
  * Threads: the one that builds the config. */
 #pragma once
 
 #include "base/array.h"
 #include "config/config.h"
+
+/* Puts `base`, an absolute path, in front of each relative path among the settings, since the next
+ * process may have another working directory. */
+void config_make_paths_absolute(struct config *config, const char *base);
 
 /* Whether any setting that would pass has been given. */
 bool config_has_settings_to_carry(const struct config *config);

@@ -12,6 +12,7 @@
      .help = __VA_ARGS__}
 #define BOOL(setting, field, ...) ROW(setting, SETTING_BOOL, bool, field, __VA_ARGS__)
 #define TEXT(setting, field, ...) ROW(setting, SETTING_TEXT, const char *, field, __VA_ARGS__)
+#define PATH(setting, field, ...) TEXT(setting, field, "", __VA_ARGS__, .is_path = true)
 #define PORTS(setting, field, ...)                                                               \
     ROW(setting, SETTING_PORT_RANGE, struct port_range, field, "0 0", __VA_ARGS__)
 #define CHOICE(setting, field, default_, list, ...)                                              \
@@ -256,9 +257,9 @@ const struct setting settings[] = {
          "The argument of aeron.driver.termination.validator."),
 
     HEADING("Encryption and peer authentication"),
-    TEXT("skua.security.key", security_key, "",
+    PATH("skua.security.key", security_key,
          "The file with this driver's private key, which `skua key` makes."),
-    TEXT("skua.security.peers", security_peers, "",
+    PATH("skua.security.peers", security_peers,
          "The file that lists the drivers that this one trusts."),
     CHOICE("skua.security.mode", security_mode, "off", security_mode_choices,
            "What is sealed. With a key it is require unless set; the others serve a migration."),
@@ -327,7 +328,7 @@ const struct setting settings[] = {
     TEXT("aeron.event.log", event_log, "",
          "Events to trace: all, admin (all but frames), names separated by commas, or a 0x mask."),
     TEXT("aeron.event.log.disable", event_log_disable, "", "Events to leave out."),
-    TEXT("aeron.event.log.filename", event_log_filename, "",
+    PATH("aeron.event.log.filename", event_log_filename,
          "A file to append the trace to, instead of stdout."),
     SIZE("aeron.event.log.file.max.length", event_log_max_length, "0", 0, INT64_MAX,
          "The length at which that file is rolled over. 0 is never."),

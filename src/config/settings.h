@@ -27,6 +27,7 @@ struct setting {
     size_t offset;        /* Of its field in struct config. A later row may share the field. */
     const char *fallback; /* NULL leaves the field as it is. */
     bool automatic;       /* Unless it is set, the driver may choose better than the fallback. */
+    bool is_path;         /* It names a file, perhaps from the working directory. */
     int64_t min, max;     /* A number outside these is moved to the nearer one. */
     int64_t multiple_of;
     bool power_of_two;

@@ -1,4 +1,5 @@
 /* Which settings a successor runs with, and what it says about them. */
+#include "support/keys.h"
 #include "support/system.h"
 #include "support/take_over.h"
 
@@ -46,6 +47,38 @@ static void a_successor_without_settings_keeps_its_predecessors(void)
         assert_contains(skuad_output(driver), ", SHARED, ");
         assert_contains(skuad_output(driver), "setting kept: " MIN_GROUPS);
     }
+}
+
+#define RELATIVE_TRACE "aeron.event.log=admin", "aeron.event.log.filename=trace"
+#define RELATIVE_KEYS "skua.security.key=a.key", "skua.security.peers=peers"
+
+static void a_relative_path_names_the_same_file_from_another_working_directory(void)
+{
+    make_keys();
+    assert_int_equal(chdir("/dev/shm"), 0);
+    struct skuad *driver = SKUAD(RELATIVE_KEYS, RELATIVE_TRACE);
+    skuad_replace(driver, LIVE, TAKE_OVER(driver, RELATIVE_KEYS, RELATIVE_TRACE));
+    assert_false(skuad_said(driver, "setting changed"));
+
+    assert_int_equal(chdir(driver->dir), 0);
+    for (int round = 0; round < 2; round++) {
+        skuad_replace(driver, round == 0 ? LIVE : KILLED, BARE(driver, "--take-over"));
+        assert_contains(skuad_output(driver), "kept: skua.security.key=/dev/shm/a.key");
+        assert_contains(skuad_output(driver), "kept: skua.security.peers=/dev/shm/peers");
+        assert_contains(skuad_output(driver), "kept: aeron.event.log.filename=/dev/shm/trace");
+    }
+    assert_int_equal(chdir("/"), 0);
+}
+
+static void a_relative_path_that_was_not_stored_starts_where_the_running_process_is(void)
+{
+    assert_int_equal(chdir("/dev/shm"), 0);
+    struct skuad *driver = SKUAD(RELATIVE_TRACE);
+    assert_int_equal(unlink(settings_path(driver)), 0);
+    assert_int_equal(chdir(driver->dir), 0);
+    skuad_replace(driver, LIVE, BARE(driver, "--take-over"));
+    assert_contains(skuad_output(driver), "kept: aeron.event.log.filename=/dev/shm/trace");
+    assert_int_equal(chdir("/"), 0);
 }
 
 static void each_change_is_printed(void)
@@ -109,6 +142,8 @@ static void a_recovery_goes_on_with_a_warning_if_the_record_is_damaged(void)
 }
 
 SYSTEM_MAIN(TEST(a_successor_without_settings_keeps_its_predecessors), TEST(each_change_is_printed),
+            TEST(a_relative_path_names_the_same_file_from_another_working_directory),
+            TEST(a_relative_path_that_was_not_stored_starts_where_the_running_process_is),
             TEST(an_empty_file_or_value_asks_for_the_defaults),
             TEST(a_driver_that_was_shut_down_passes_nothing_on),
             TEST(settings_that_were_not_stored_are_read_from_the_running_process),

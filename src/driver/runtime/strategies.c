@@ -1,5 +1,6 @@
 #include "driver/runtime/strategies.h"
 
+#include "config/carry_over.h"
 #include "config/chars.h"
 #include "driver/names/names.h"
 #include "driver/runtime/idle_strategy.h"
@@ -89,5 +90,10 @@ int strategies_finish_config(struct config *config, struct error *err)
         if (name.length > 0 && load_library(config, name, &cause) < 0)
             return config_refuse(config, setting, err, "%s", cause.text);
     }
+    /* If the working directory has gone, a relative path fails when its file is opened. */
+    char working_directory[OS_PATH_CAPACITY];
+    struct error gone;
+    if (os_path_resolve(".", working_directory, &gone) == 0)
+        config_make_paths_absolute(config, working_directory);
     return config_finish(config, err);
 }

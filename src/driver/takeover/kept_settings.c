@@ -201,5 +201,11 @@ int kept_settings_reconstruct(const struct directory *directory, struct config *
     free(arguments.text);
     ARRAY_FREE(&environment.list);
     ARRAY_FREE(&arguments.list);
-    return is_read ? config_finish(config, err) : -1;
+    if (!is_read)
+        return -1;
+    char working_directory[OS_PATH_CAPACITY];
+    struct error gone;
+    if (os_path_resolve(directory_entry(process, "cwd").path, working_directory, &gone) == 0)
+        config_make_paths_absolute(config, working_directory);
+    return config_finish(config, err);
 }
