@@ -1,5 +1,6 @@
 /* An operator evicts a subscriber from a running driver, or has it trace a stream. */
 #include "run.h"
+#include "why.h"
 
 #include "support/take_over.h"
 
@@ -56,6 +57,21 @@ static void evicting_the_only_subscriber_of_a_member_frees_the_cast(void)
     struct reader *fresh = subscribe(member, CAST "|endpoint=127.0.0.1:4014", 7);
     TRANSFER(writer, MANY, good, fresh);
     assert_int_equal(stuck->images_gained, 1);
+}
+
+static void an_eviction_is_explained_apart_from_the_want_of_a_subscriber(void)
+{
+    struct skuad *driver = SKUAD(SHORT_LINGER, SHORT_REST);
+    stall_stream(driver, "sleeper", 7);
+    assert_status(TOOL(driver, "evict", "--client=sleeper"), 0);
+    await_said(driver, "no-subscriber", "Nobody subscribes");
+
+    struct run *run = WHY(driver);
+    assert_string_equal(run_text(run, "diagnoses.0.cause"), "subscriber-cut-off");
+    assert_string_equal(run_text(run, "diagnoses.0.trouble"), "losing");
+    assert_string_equal(run_text(run, "diagnoses.1.trouble"), "unconnected");
+    assert_contains(run_text(run, "diagnoses.0.remedy"), "subscribe again");
+    assert_null(strstr(run_text(run, "diagnoses.0.remedy"), "tether"));
 }
 
 static void an_eviction_that_is_not_clear_is_refused(void)
@@ -120,6 +136,7 @@ static void a_user_who_may_be_a_client_may_not_give_orders(void)
 
 SYSTEM_MAIN(TEST(an_evicted_subscriber_loses_its_image_and_the_others_move_again),
             TEST(evicting_the_only_subscriber_of_a_member_frees_the_cast),
+            TEST(an_eviction_is_explained_apart_from_the_want_of_a_subscriber),
             TEST(an_eviction_that_is_not_clear_is_refused),
             TEST(one_stream_is_traced_until_the_trace_is_turned_off),
             TEST(a_user_who_may_be_a_client_may_not_give_orders))

@@ -1,6 +1,8 @@
 /* The commands that read a directory: streams, stat, errors and loss. */
 #include "run.h"
 
+#include "support/take_over.h"
+
 #include <unistd.h>
 
 #define STREAMS(driver) TOOL(driver, "streams", "--json", "--interval", "20ms")
@@ -150,6 +152,18 @@ static void errors_are_counted_and_outlast_the_driver(void)
     assert_contains(run_errors(run), "has died");
 }
 
+static void the_death_of_a_driver_is_not_put_down_to_its_peers(void)
+{
+    struct skuad *from = SKUAD(NULL), *to = SKUAD(NULL);
+    struct pair pair = pair_start(from, to, UDP, 7);
+    skuad_kill(from, SIGKILL);
+    assert_int_equal(writer_offer(pair.writer, 1), 1);
+
+    struct run *run = STREAMS(from);
+    assert_string_equal(run_text(run, "streams.0.trouble"), "stalled");
+    assert_true(json_is_null(run_json(run, "streams.0.cause")));
+}
+
 static void a_truncated_log_does_not_stop_the_report(void)
 {
     struct skuad *driver = SKUAD(NULL);
@@ -169,4 +183,5 @@ SYSTEM_MAIN(TEST(a_udp_stream_shows_at_both_ends), TEST(a_moving_stream_has_rate
             TEST(loss_shows_in_the_report_and_on_the_stream),
             TEST(stat_prints_the_counters_that_are_asked_for),
             TEST(errors_are_counted_and_outlast_the_driver),
+            TEST(the_death_of_a_driver_is_not_put_down_to_its_peers),
             TEST(a_truncated_log_does_not_stop_the_report))

@@ -100,8 +100,11 @@ static void explain_cut_off(struct inquiry *inquiry, const struct history_entry 
         (intmax_t)age_ms(inquiry, entry->time_ms) / 1000,
         is_evicted ? "by skua evict" : "because it is untethered and fell behind",
         is_resting ? "" : "at least ", text_rounded_size(missed).text);
-    prescribe(diagnosis, "Make that client keep up, and get what it missed from elsewhere, such as "
-                         "an Archive. With tether=true the stream would wait for it.");
+    prescribe(diagnosis,
+              "Make that client keep up, and get what it missed from elsewhere, such as an "
+              "Archive. %s",
+              is_evicted ? "To get this session back, it must subscribe again."
+                         : "With tether=true the stream would wait for it.");
     attribute(diagnosis, stream, TROUBLE_LOSING, entry->stream_id, entry->channel);
 }
 

@@ -39,7 +39,12 @@ static void explain_stream(struct inquiry *inquiry, struct stream_entry *stream,
         trouble = stream->trouble = TROUBLE_STALLED;
     bool is_silenced = explain_silence(inquiry, stream);
     if (trouble == TROUBLE_UNCONNECTED) {
+        /* A diagnosis takes its stream's trouble, which an incident may have made graver. */
+        enum trouble gravest = stream->trouble;
+        stream->trouble = trouble;
         explain_unconnected(inquiry, stream);
+        if (gravest > trouble)
+            stream->trouble = gravest;
         return;
     }
     bool is_stalled = trouble == TROUBLE_STALLED;
@@ -76,6 +81,9 @@ void why_explain(struct snapshot *snapshot, const char *path)
     ARRAY_FREE(&inquiry.clues);
     map_free(&inquiry.silent_streams);
 
+    /* Without a driver nothing moves and no peer is heard, so a cause would blame the wrong party. */
+    if (snapshot->driver.state != DRIVER_RUNNING)
+        return;
     /* Streams point to their diagnoses only now, because adding a diagnosis may move the array. */
     ARRAY_EACH (const struct diagnosis, diagnosis, &snapshot->diagnoses) {
         struct stream_entry *stream = (struct stream_entry *)diagnosis->stream;
