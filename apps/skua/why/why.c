@@ -81,7 +81,8 @@ void why_explain(struct snapshot *snapshot, const char *path)
     ARRAY_FREE(&inquiry.clues);
     map_free(&inquiry.silent_streams);
 
-    /* Without a driver nothing moves and no peer is heard, so a cause would blame the wrong party. */
+    /* Without a driver nothing moves and no peer is heard, so a cause would blame the wrong party.
+     */
     if (snapshot->driver.state != DRIVER_RUNNING)
         return;
     /* Streams point to their diagnoses only now, because adding a diagnosis may move the array. */
