@@ -32,6 +32,12 @@ static inline bool map_ahead_is_due(const struct map_ahead *ahead, int64_t front
            align_down(from, MAP_AHEAD_STEP) + MAP_AHEAD_STEP <= reserved_position;
 }
 
-/* Takes one step, if one is due. */
+/* An agent takes one step in a cycle at most, however many of its streams pause. After a take-over
+ * they all want steps at once, which would keep the messages of each waiting behind the others. */
+struct map_ahead_turn {
+    int64_t taken_ns; /* When the last cycle that took a step began. */
+};
+
+/* Takes one step, if one is due and the cycle that began at `now_ns` has taken none. */
 void map_ahead_step(struct map_ahead *ahead, const struct log *log, int64_t front,
-                    int64_t reserved_position);
+                    int64_t reserved_position, struct map_ahead_turn *turn, int64_t now_ns);

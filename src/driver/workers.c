@@ -1,5 +1,6 @@
 #include "driver/workers.h"
 
+#include "base/bits.h"
 #include "base/memory.h"
 #include "driver/mailbox.h"
 #include "os/poller.h"
@@ -7,10 +8,7 @@
 #include "os/thread.h"
 
 /* The conductor keeps the queues and hands a worker one job at a time, so the two share nothing but
- * that worker's state word. There are two queues (enum job_lane, which has nothing to do with the
- * lanes of clients' commands), and each has its own share of the threads. Look-ups that hang can
- * therefore never hold up the making of a file. */
-enum job_lane { LANE_FILES, LANE_MAY_HANG, LANE_COUNT };
+ * that worker's state word. */
 enum { FILE_THREADS = 8, MAY_HANG_THREADS = 56 };
 #define DRAIN_NAP_NS (20 * MICROSECOND_NS)
 
@@ -34,19 +32,14 @@ struct worker {
 struct workers {
     struct workers_params params;
     struct os_cpus cpus;
-    struct list queued[LANE_COUNT];
-    int running[LANE_COUNT];
+    struct list queued[JOB_KIND_COUNT];
+    int running[JOB_KIND_COUNT], most_running[JOB_KIND_COUNT];
     struct list ran_here; /* Jobs that ran on the conductor's thread, to be finished. */
     size_t pending;
-    struct worker *threads[FILE_THREADS + MAY_HANG_THREADS];
+    struct worker *threads[JOB_MAY_HANG * FILE_THREADS + MAY_HANG_THREADS];
     int thread_count;
     alignas(CACHE_LINE) _Atomic bool needs_poll;
 };
-
-static enum job_lane lane_of(const struct job *job)
-{
-    return job->abandon ? LANE_MAY_HANG : LANE_FILES;
-}
 
 static bool change_state(struct worker *worker, int from, int to)
 {
@@ -94,6 +87,18 @@ static void serve(void *argument)
 
 /* ---- On the conductor's thread. ---- */
 
+/* Growing and deleting logs is work for the CPU alone, and streams that started together ask for it
+ * together. More threads than CPUs would finish it no sooner, and an agent or a client that shared
+ * its CPU with eight of them would get only one turn in nine. So each takes half the CPUs at most.
+ */
+static int busy_thread_count(const struct os_cpus *cpus)
+{
+    int count = 0;
+    for (size_t i = 0; i < COUNT_OF(cpus->words); i++)
+        count += __builtin_popcountll(cpus->words[i]);
+    return (int)clamp_i64(count / 2, 1, FILE_THREADS);
+}
+
 struct workers *workers_new(const struct workers_params *params)
 {
     struct workers *workers = NEW_ALIGNED(struct workers);
@@ -101,7 +106,13 @@ struct workers *workers_new(const struct workers_params *params)
     if (params->cpus) {
         workers->cpus = *params->cpus;
         workers->params.cpus = &workers->cpus;
+    } else {
+        os_cpus_allowed(&workers->cpus);
     }
+    workers->most_running[JOB_MAKE_FILE] = FILE_THREADS;
+    workers->most_running[JOB_GROW_FILE] = busy_thread_count(&workers->cpus);
+    workers->most_running[JOB_DELETE_FILE] = busy_thread_count(&workers->cpus);
+    workers->most_running[JOB_MAY_HANG] = MAY_HANG_THREADS;
     return workers;
 }
 
@@ -128,10 +139,9 @@ static struct worker *find_idle(struct workers *workers)
     return add_worker(workers);
 }
 
-static void dispatch(struct workers *workers, enum job_lane lane)
+static void dispatch(struct workers *workers, enum job_kind kind)
 {
-    int limit = lane == LANE_FILES ? FILE_THREADS : MAY_HANG_THREADS;
-    while (workers->queued[lane].count && workers->running[lane] < limit) {
+    while (workers->queued[kind].count && workers->running[kind] < workers->most_running[kind]) {
         struct worker *worker = find_idle(workers);
         if (!worker) {
             /* Threads or descriptors have run out. The next workers_poll sees to it that the job
@@ -139,8 +149,8 @@ static void dispatch(struct workers *workers, enum job_lane lane)
             atomic_store(&workers->needs_poll, true);
             return;
         }
-        worker->job = LIST_POP(&workers->queued[lane], struct job, node);
-        workers->running[lane]++;
+        worker->job = LIST_POP(&workers->queued[kind], struct job, node);
+        workers->running[kind]++;
         atomic_store(&worker->state, WORKER_ASSIGNED);
         os_waker_ring(worker->waker);
     }
@@ -148,19 +158,15 @@ static void dispatch(struct workers *workers, enum job_lane lane)
 
 void workers_submit(struct workers *workers, struct job *job)
 {
-    enum job_lane lane = lane_of(job);
-    workers->pending += lane == LANE_FILES;
-    list_append(&workers->queued[lane], &job->node);
+    workers->pending += job->kind != JOB_MAY_HANG;
+    list_append(&workers->queued[job->kind], &job->node);
     if (!workers->params.is_manual)
-        dispatch(workers, lane);
+        dispatch(workers, job->kind);
 }
 
-void workers_withdraw(struct workers *workers, void (*run)(struct job *), struct list *withdrawn)
+void workers_withdraw(struct workers *workers, enum job_kind kind, struct list *withdrawn)
 {
-    LIST_EACH (struct job, job, &workers->queued[LANE_FILES], node) {
-        if (job->run != run)
-            continue;
-        list_remove(&workers->queued[LANE_FILES], &job->node);
+    for (struct job *job; (job = LIST_POP(&workers->queued[kind], struct job, node));) {
         list_append(withdrawn, &job->node);
         workers->pending--;
     }
@@ -168,7 +174,7 @@ void workers_withdraw(struct workers *workers, void (*run)(struct job *), struct
 
 static void run_here(struct workers *workers, struct job *job)
 {
-    list_remove(&workers->queued[lane_of(job)], &job->node);
+    list_remove(&workers->queued[job->kind], &job->node);
     job->run(job);
     list_append(&workers->ran_here, &job->node);
     atomic_store(&workers->needs_poll, true);
@@ -179,17 +185,17 @@ static void collect(struct workers *workers, struct list *done)
     for (int i = 0; i < workers->thread_count; i++) {
         struct worker *worker = workers->threads[i];
         if (worker->job && change_state(worker, WORKER_DONE, WORKER_IDLE)) {
-            workers->running[lane_of(worker->job)]--;
+            workers->running[worker->job->kind]--;
             list_append(done, &worker->job->node);
             worker->job = NULL;
         }
     }
-    for (enum job_lane lane = 0; lane < LANE_COUNT; lane++) {
-        dispatch(workers, lane);
+    for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++) {
+        dispatch(workers, kind);
         /* If no thread can be made, the conductor runs the job itself. That blocks it, but the
          * command would otherwise never be answered. */
-        if (workers->queued[lane].count && !workers->running[lane])
-            run_here(workers, LIST_FIRST_OF(&workers->queued[lane], struct job, node));
+        if (workers->queued[kind].count && !workers->running[kind])
+            run_here(workers, LIST_FIRST_OF(&workers->queued[kind], struct job, node));
     }
 }
 
@@ -206,7 +212,7 @@ int workers_poll(struct workers *workers)
 
     int count = 0;
     for (struct job *job; (job = LIST_POP(&done, struct job, node)); count++) {
-        workers->pending -= lane_of(job) == LANE_FILES;
+        workers->pending -= job->kind != JOB_MAY_HANG;
         job->finish(job);
     }
     return count;
@@ -219,7 +225,7 @@ size_t workers_pending(const struct workers *workers)
 
 void workers_drain_step(struct workers *workers)
 {
-    if (workers->params.is_manual && workers->queued[LANE_FILES].count)
+    if (workers->params.is_manual && workers_queued(workers) > workers->queued[JOB_MAY_HANG].count)
         workers_run_one(workers, 0);
     if (workers_poll(workers) == 0 && !workers->params.is_manual)
         os_sleep_ns(DRAIN_NAP_NS);
@@ -261,20 +267,23 @@ void workers_close(struct workers *workers)
     workers_drain(workers);
     for (int i = 0; i < workers->thread_count; i++)
         dismiss(workers->threads[i]);
-    abandon_all(&workers->queued[LANE_MAY_HANG]);
+    abandon_all(&workers->queued[JOB_MAY_HANG]);
     abandon_all(&workers->ran_here);
     free(workers);
 }
 
 size_t workers_queued(const struct workers *workers)
 {
-    return workers->queued[LANE_FILES].count + workers->queued[LANE_MAY_HANG].count;
+    size_t count = 0;
+    for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++)
+        count += workers->queued[kind].count;
+    return count;
 }
 
 void workers_run_one(struct workers *workers, size_t index)
 {
-    for (enum job_lane lane = 0; lane < LANE_COUNT; lane++)
-        LIST_EACH (struct job, job, &workers->queued[lane], node) {
+    for (enum job_kind kind = 0; kind < JOB_KIND_COUNT; kind++)
+        LIST_EACH (struct job, job, &workers->queued[kind], node) {
             if (index-- == 0) {
                 run_here(workers, job);
                 return;

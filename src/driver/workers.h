@@ -11,12 +11,22 @@
 #include "base/list.h"
 #include "os/thread.h"
 
+/* Each kind has a queue and a share of the threads, so that no kind holds up another. */
+enum job_kind {
+    JOB_MAKE_FILE,
+    JOB_GROW_FILE,
+    JOB_DELETE_FILE,
+    JOB_MAY_HANG, /* Closing does not wait for such a job. */
+    JOB_KIND_COUNT,
+};
+
 struct job {
+    enum job_kind kind;
     void (*run)(struct job *job);    /* On a worker: touches nothing but the job's own fields. */
     void (*finish)(struct job *job); /* In workers_poll. It may free or resubmit the job. */
 
-    /* NULL, except for a job that can hang. Such jobs never fill the pool, and closing does not
-     * wait for them: it calls this in place of `finish`, from any thread, to free the job. */
+    /* Only for JOB_MAY_HANG. Closing calls this in place of `finish`, from any thread, to free the
+     * job. */
     void (*abandon)(struct job *job);
 
     struct list_node node; /* Only the pool uses this. */
@@ -41,9 +51,9 @@ struct workers *workers_new(const struct workers_params *params);
 /* Never blocks, never fails and never calls the job. */
 void workers_submit(struct workers *workers, struct job *job);
 
-/* Takes back the jobs with that `run` function which no worker has begun, and appends them to
- * `withdrawn` in their order. They may be submitted again. It is not for jobs that can hang. */
-void workers_withdraw(struct workers *workers, void (*run)(struct job *), struct list *withdrawn);
+/* Takes back the jobs of that kind which no worker has begun, and appends them to `withdrawn` in
+ * their order. They may be submitted again. It is not for jobs that can hang. */
+void workers_withdraw(struct workers *workers, enum job_kind kind, struct list *withdrawn);
 
 /* Finishes the jobs that have run, and returns how many. It costs one atomic load when there are
  * none. */

@@ -130,7 +130,8 @@ static struct name_query *query_for(struct lookups *lookups, const char *host)
         if (strcmp(running->host, host) == 0)
             return running;
     struct name_query *query = NEW(struct name_query);
-    query->job = (struct job){.run = run_query, .finish = finish_query, .abandon = free_query};
+    query->job = (struct job){
+        .kind = JOB_MAY_HANG, .run = run_query, .finish = finish_query, .abandon = free_query};
     query->lookups = lookups;
     query->host = memory_text(host, strlen(host));
     query->look_up = lookups->look_up;

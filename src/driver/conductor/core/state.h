@@ -16,6 +16,7 @@
 #include "driver/conductor/core/index.h"
 #include "driver/conductor/core/params.h"
 #include "driver/mail.h"
+#include "driver/map_ahead.h"
 #include "driver/takeover/journal/journal.h"
 #include "driver/takeover/journal/layout.h"
 #include "os/guard.h"
@@ -136,6 +137,7 @@ struct conductor {
     struct indexes index;
     struct list clients, publications, images, image_orders, relookups;
 
+    struct map_ahead_turn map_ahead_turn;
     struct sweep publication_sweep;
     /* Counts the publications that wait for their consumers, or for cleaning. */
     size_t backlog_count;

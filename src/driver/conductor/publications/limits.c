@@ -169,12 +169,12 @@ static bool is_dormant(const struct publication *publication)
 }
 
 /* Once the consumers have all that was published, no message is waiting for this thread. */
-static void map_ahead_in_pause(struct publication *publication, int64_t base)
+static void map_ahead_in_pause(struct conductor *c, struct publication *publication, int64_t base)
 {
     struct log_file *file = publication->source.file;
     if (base >= publication->position && base > file->start_position)
         map_ahead_step(&file->map_ahead, &publication->source.log, base,
-                       storage_reserved_position(file));
+                       storage_reserved_position(file), &c->map_ahead_turn, c->now_ns);
 }
 
 static void update(struct conductor *c, struct publication *publication)
@@ -197,7 +197,7 @@ static void update(struct conductor *c, struct publication *publication)
     else
         lower_limit(publication, publication_front_position(publication));
     wake_readers(c, publication);
-    map_ahead_in_pause(publication, base);
+    map_ahead_in_pause(c, publication, base);
 
     bool has_consumers = publication->connected || publication->source.readers.count > 0;
     set_backlogged(c, publication, unclean || (has_consumers && base < publication->position));

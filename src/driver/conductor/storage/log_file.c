@@ -5,12 +5,15 @@
 #include "driver/conductor/storage/storage.h"
 #include "driver/log_link.h"
 
-static void submit(struct conductor *c, struct log_file *file, void (*run)(struct job *),
+static void submit(struct conductor *c, struct log_file *file, enum job_kind kind,
                    void (*finish)(struct job *))
 {
+    static void (*const tasks[])(struct job *) = {[JOB_MAKE_FILE] = log_task_create,
+                                                  [JOB_GROW_FILE] = log_task_move,
+                                                  [JOB_DELETE_FILE] = log_task_delete};
     file->busy = true;
-    file->job = (struct job){.run = run, .finish = finish};
-    if (c->storage.is_paused && run == log_task_move)
+    file->job = (struct job){.kind = kind, .run = tasks[kind], .finish = finish};
+    if (c->storage.is_paused && kind == JOB_GROW_FILE)
         list_append(&c->storage.paused_jobs, &file->job.node);
     else
         workers_submit(c->params.workers, &file->job);
@@ -53,7 +56,7 @@ static void finish_task(struct job *job)
     file->busy = false;
     atomic_fetch_sub(&c->storage.being_taken, file->taken);
     file->taken = 0;
-    if (job->run == log_task_create && !failure) {
+    if (job->kind == JOB_MAKE_FILE && !failure) {
         file->guard = os_guard_add(&file->mapping);
         count_mapping(c, file->length);
     }
@@ -104,7 +107,7 @@ struct log_file *log_file_create(struct conductor *c, const struct log_file_para
         file_free(file);
         return NULL;
     }
-    submit(c, file, log_task_create, finish_task);
+    submit(c, file, JOB_MAKE_FILE, finish_task);
     return file;
 }
 
@@ -122,13 +125,13 @@ struct log_file *log_file_adopt(struct conductor *c, const struct log_file_param
 void log_file_move_storage(struct conductor *c, struct log_file *file, int64_t to)
 {
     file->reserve = (struct storage_extent){file->backed.to, to};
-    submit(c, file, log_task_move, finish_task);
+    submit(c, file, JOB_GROW_FILE, finish_task);
 }
 
 void log_files_pause(struct conductor *c)
 {
     if (!c->storage.is_paused)
-        workers_withdraw(c->params.workers, log_task_move, &c->storage.paused_jobs);
+        workers_withdraw(c->params.workers, JOB_GROW_FILE, &c->storage.paused_jobs);
     c->storage.is_paused = true;
 }
 
@@ -176,7 +179,7 @@ void log_file_delete(struct conductor *c, struct log_file *file)
         return;
     if (file->mapping.bytes) {
         os_guard_remove(file->guard);
-        submit(c, file, log_task_delete, finish_delete);
+        submit(c, file, JOB_DELETE_FILE, finish_delete);
     } else {
         /* The file was never made, so any file with that name is somebody else's and must stay. */
         storage_release(c, file);

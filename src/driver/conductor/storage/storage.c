@@ -8,6 +8,8 @@
 
 /* A growing log reserves up to this much more than it wants, so that it needs few tasks. */
 #define GROWTH_STEP (2 * MIB)
+/* Logs take turns with a worker, so one task reserves at most this much beyond what is needed. */
+#define LONGEST_GROWTH (4 * MIB)
 #define PROMISED_RAMP 4 /* A log with a promise reserves this many times what it has carried. */
 /* When space is short, a log without a promise reserves this far ahead. */
 #define SLIDING_STEP (32 * KIB)
@@ -358,6 +360,8 @@ static bool grow(struct conductor *c, struct log_file *file, const struct storag
 
     int64_t to = min_i64(align_up(wanted + min_i64(ahead / 2, GROWTH_STEP), page_length()),
                          file->backed.from + terms_length(file));
+    int64_t needed = align_up(needed_position(file, demand), page_length());
+    to = min_i64(to, max_i64(file->backed.to, needed) + LONGEST_GROWTH);
     if (file->starving || !space_allows_growth(c, to - file->backed.to - file->promised))
         return false;
     move_storage(c, file, (struct storage_extent){file->backed.from, to});

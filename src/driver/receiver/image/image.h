@@ -31,6 +31,7 @@ struct image_set {
     struct list with_gaps; /* Images whose gaps have changed in this cycle. */
     struct losses losses;
     struct senders senders;
+    struct map_ahead_turn map_ahead_turn;
     int64_t last_data_ns; /* When an image last stored data. */
 };
 

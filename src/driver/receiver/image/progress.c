@@ -59,7 +59,7 @@ void progress_map_ahead(struct receiver_image *image)
 {
     if (image->received_length > 0)
         map_ahead_step(&image->map_ahead, &image->link->log, image->published_position,
-                       reserved_position(image));
+                       reserved_position(image), &image->set->map_ahead_turn, image->agent->now_ns);
 }
 
 static void publish(struct receiver_image *image)
