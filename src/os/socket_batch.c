@@ -230,6 +230,17 @@ static bool is_icmp_error(int os_errno)
            os_errno == EMSGSIZE || os_errno == EACCES || os_errno == EPROTO;
 }
 
+/* Returns as recvmmsg does. An agent that waits for a lone datagram asks for one again and again,
+ * and recvmsg costs a tenth less. */
+static int receive_trains(int handle, struct mmsghdr *headers, int32_t count)
+{
+    if (count != 1)
+        return recvmmsg(handle, headers, (unsigned)count, 0, NULL);
+    ssize_t length = recvmsg(handle, &headers->msg_hdr, 0);
+    headers->msg_len = (unsigned)length;
+    return length < 0 ? -1 : 1;
+}
+
 int32_t os_socket_receive(int handle, struct os_slot *slots, int32_t count)
 {
     struct mmsghdr headers[OS_BATCH_CAPACITY];
@@ -245,11 +256,11 @@ int32_t os_socket_receive(int handle, struct os_slot *slots, int32_t count)
                                              .msg_controllen = sizeof extras[i].control};
     }
 
-    int received = recvmmsg(handle, headers, (unsigned)count, 0, NULL);
+    int received = receive_trains(handle, headers, count);
     /* A pending ICMP error is reported once, ahead of any datagrams, so the read is repeated. */
     bool is_refused = received < 0 && errno == ECONNREFUSED;
     if (received < 0 && is_icmp_error(errno))
-        received = recvmmsg(handle, headers, (unsigned)count, 0, NULL);
+        received = receive_trains(handle, headers, count);
     if (received < 0 && is_refused)
         return -ECONNREFUSED;
     if (received < 0)

@@ -153,5 +153,7 @@ int intake_read(struct intake *intake, struct receiver_transport *transport)
     if (received.is_full)
         transport->wanted_trains =
             (int32_t)min_i64(READ_LENGTH * received.count / max_i64(length, 1), OS_BATCH_CAPACITY);
+    else if (received.count == 1)
+        transport->wanted_trains = 0;
     return received.count;
 }

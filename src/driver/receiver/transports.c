@@ -258,11 +258,18 @@ static int read_ready(struct transports *transports)
     return work;
 }
 
+/* Reads the sockets in turn. A lone train is often answered at once, and a sender on this thread
+ * should not wait while empty sockets are read. So the rest then go first in the next cycle. */
 static int read_all(struct transports *transports)
 {
-    int work = 0;
-    LIST_EACH (struct receiver_transport, transport, &transports->all, polled_node)
-        work += intake_read(transports->intake, transport);
+    int work = 0, count = 0;
+    for (size_t left = transports->all.count; left > 0 && count != 1; left--) {
+        struct receiver_transport *transport =
+            LIST_POP(&transports->all, struct receiver_transport, polled_node);
+        list_append(&transports->all, &transport->polled_node);
+        count = intake_read(transports->intake, transport);
+        work += count;
+    }
     return work;
 }
 

@@ -19,7 +19,7 @@ struct transports {
     int poller;
     struct list all;
     int64_t ready_reads;   /* The polls that have found input since the last sleep. */
-    bool are_all_detached; /* No socket is in the poller, and each is read in every cycle. */
+    bool are_all_detached; /* No socket is in the poller, and they are read in turn. */
     struct receiver_transport *favourite; /* May be NULL. */
     int32_t favourite_reads; /* Reads that found input, since it was chosen or the agent slept. */
     struct receiver_transport
@@ -51,5 +51,5 @@ void transports_solicit(struct transports *transports, const struct receiver_end
  * it makes one system call, or one for each socket that is read directly. */
 int transports_poll(struct transports *transports);
 
-/* Puts the favourite back into the poller, so that a sleep on the poller covers every socket. */
+/* Puts every socket back into the poller, so that a sleep on the poller covers them all. */
 void transports_prepare_to_sleep(struct transports *transports);
