@@ -175,6 +175,17 @@ int os_file_punch(const char *path, int64_t offset, int64_t length, struct error
     return 0;
 }
 
+static int map_length(int fd, const char *path, int64_t length, int protection,
+                      struct os_mapping *mapping, struct error *err)
+{
+    void *bytes = mmap(NULL, (size_t)length, protection, MAP_SHARED, fd, 0);
+    if (bytes == MAP_FAILED)
+        return error_set(err, errno, "cannot map %jd bytes of %s%s", (intmax_t)length, path,
+                         errno == ENOMEM ? "; check vm.max_map_count and ulimit -v" : "");
+    *mapping = (struct os_mapping){bytes, (size_t)length};
+    return 0;
+}
+
 static int map_open_file(int fd, const char *path, int protection, struct os_mapping *mapping,
                          struct error *err)
 {
@@ -185,13 +196,7 @@ static int map_open_file(int fd, const char *path, int protection, struct os_map
         return error_set(err, EINVAL, "cannot map %s, which is not a regular file", path);
     if (facts.st_size == 0)
         return error_set(err, ENODATA, "cannot map %s, which is empty", path);
-
-    void *bytes = mmap(NULL, (size_t)facts.st_size, protection, MAP_SHARED, fd, 0);
-    if (bytes == MAP_FAILED)
-        return error_set(err, errno, "cannot map %jd bytes of %s%s", (intmax_t)facts.st_size, path,
-                         errno == ENOMEM ? "; check vm.max_map_count and ulimit -v" : "");
-    *mapping = (struct os_mapping){bytes, (size_t)facts.st_size};
-    return 0;
+    return map_length(fd, path, facts.st_size, protection, mapping, err);
 }
 
 int os_file_map(const char *path, enum os_access access, struct os_mapping *mapping,
@@ -246,7 +251,7 @@ int os_file_make(const struct os_file_plan *plan, struct os_mapping *mapping, st
             rc = reserve_open_file(fd, plan->path, plan->length, *range, err);
     }
     if (rc == 0)
-        rc = map_open_file(fd, plan->path, PROT_READ | PROT_WRITE, mapping, err);
+        rc = map_length(fd, plan->path, plan->length, PROT_READ | PROT_WRITE, mapping, err);
     if (rc < 0)
         unlink(plan->path);
     close(fd);

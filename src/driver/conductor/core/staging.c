@@ -2,6 +2,9 @@
 
 #include "driver/conductor/core/event_queue.h"
 #include "os/clock.h"
+#include "os/file.h"
+
+#define PREFAULTED_COUNTERS 64
 
 /* Events count as flooding when more than this many broadcast buffers' worth are waiting. Clients
  * need about a second to read so many. */
@@ -50,7 +53,16 @@ void tell_receiver(struct conductor *c, struct receiver_mail mail)
 
 int32_t counter_create(struct conductor *c, const struct counter_params *params, struct error *err)
 {
-    int32_t id = counter_pool_allocate(c->params.counters, params, os_epoch_ms(), err);
+    struct counter_pool *pool = c->params.counters;
+    int32_t unused_id = pool->next_unused_id;
+    int32_t id = counter_pool_allocate(pool, params, os_epoch_ms(), err);
+    /* A stream's counters take most of a page. One call for a run of pages is cheaper than a fault
+     * for each, and if it fails the faults still come. */
+    if (id == unused_id && id % PREFAULTED_COUNTERS == 0) {
+        size_t count = (size_t)min_i32(PREFAULTED_COUNTERS, pool->counters.capacity - id);
+        os_prefault((uint8_t *)&pool->counters.metadata[id], count * sizeof(struct counter_metadata));
+        os_prefault((uint8_t *)&pool->counters.records[id], count * sizeof(struct counter_record));
+    }
     return id < 0 ? COUNTER_NONE : id;
 }
 
