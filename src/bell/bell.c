@@ -23,7 +23,7 @@ int bell_create(const char *directory, int64_t page_size, struct error *err)
     char path[PATH_CAPACITY];
     snprintf(path, sizeof path, "%s/" BELL_FILE_NAME, directory);
     int64_t length = align_up(sizeof(struct bell_file), page_size);
-    if (os_file_create(path, length, err) < 0 || os_file_reserve(path, 0, length, err) < 0)
+    if (os_file_create(path, length, err) < 0 || os_file_reserve(path, 0, length, NULL, err) < 0)
         return -1;
     return bell_stamp(directory, err);
 }

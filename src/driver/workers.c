@@ -111,6 +111,7 @@ struct workers *workers_new(const struct workers_params *params)
     }
     workers->most_running[JOB_MAKE_FILE] = FILE_THREADS;
     workers->most_running[JOB_GROW_FILE] = busy_thread_count(&workers->cpus);
+    workers->most_running[JOB_GROW_FILE_URGENTLY] = FILE_THREADS;
     workers->most_running[JOB_DELETE_FILE] = busy_thread_count(&workers->cpus);
     workers->most_running[JOB_MAY_HANG] = MAY_HANG_THREADS;
     return workers;
@@ -139,6 +140,12 @@ static struct worker *find_idle(struct workers *workers)
     return add_worker(workers);
 }
 
+static void dequeue(struct workers *workers, struct job *job)
+{
+    list_remove(&workers->queued[job->kind], &job->node);
+    job->is_queued = false;
+}
+
 static void dispatch(struct workers *workers, enum job_kind kind)
 {
     while (workers->queued[kind].count && workers->running[kind] < workers->most_running[kind]) {
@@ -149,7 +156,8 @@ static void dispatch(struct workers *workers, enum job_kind kind)
             atomic_store(&workers->needs_poll, true);
             return;
         }
-        worker->job = LIST_POP(&workers->queued[kind], struct job, node);
+        worker->job = LIST_FIRST_OF(&workers->queued[kind], struct job, node);
+        dequeue(workers, worker->job);
         workers->running[kind]++;
         atomic_store(&worker->state, WORKER_ASSIGNED);
         os_waker_ring(worker->waker);
@@ -160,13 +168,25 @@ void workers_submit(struct workers *workers, struct job *job)
 {
     workers->pending += job->kind != JOB_MAY_HANG;
     list_append(&workers->queued[job->kind], &job->node);
+    job->is_queued = true;
     if (!workers->params.is_manual)
         dispatch(workers, job->kind);
 }
 
+void workers_promote(struct workers *workers, struct job *job, enum job_kind kind)
+{
+    if (!job->is_queued)
+        return;
+    dequeue(workers, job);
+    workers->pending--;
+    job->kind = kind;
+    workers_submit(workers, job);
+}
+
 void workers_withdraw(struct workers *workers, enum job_kind kind, struct list *withdrawn)
 {
-    for (struct job *job; (job = LIST_POP(&workers->queued[kind], struct job, node));) {
+    LIST_EACH (struct job, job, &workers->queued[kind], node) {
+        dequeue(workers, job);
         list_append(withdrawn, &job->node);
         workers->pending--;
     }
@@ -174,7 +194,7 @@ void workers_withdraw(struct workers *workers, enum job_kind kind, struct list *
 
 static void run_here(struct workers *workers, struct job *job)
 {
-    list_remove(&workers->queued[job->kind], &job->node);
+    dequeue(workers, job);
     job->run(job);
     list_append(&workers->ran_here, &job->node);
     atomic_store(&workers->needs_poll, true);

@@ -15,6 +15,7 @@
 enum job_kind {
     JOB_MAKE_FILE,
     JOB_GROW_FILE,
+    JOB_GROW_FILE_URGENTLY, /* A stream is about to wait for it. */
     JOB_DELETE_FILE,
     JOB_MAY_HANG, /* Closing does not wait for such a job. */
     JOB_KIND_COUNT,
@@ -29,7 +30,9 @@ struct job {
      * job. */
     void (*abandon)(struct job *job);
 
-    struct list_node node; /* Only the pool uses this. */
+    /* Only the pool uses these. */
+    struct list_node node;
+    bool is_queued;
 };
 
 struct wakeup;
@@ -50,6 +53,10 @@ struct workers *workers_new(const struct workers_params *params);
 
 /* Never blocks, never fails and never calls the job. */
 void workers_submit(struct workers *workers, struct job *job);
+
+/* Changes the kind of a submitted job, unless a worker has begun it. It is not for jobs that can
+ * hang. */
+void workers_promote(struct workers *workers, struct job *job, enum job_kind kind);
 
 /* Takes back the jobs of that kind which no worker has begun, and appends them to `withdrawn` in
  * their order. They may be submitted again. It is not for jobs that can hang. */

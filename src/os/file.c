@@ -76,10 +76,12 @@ static int allocate_in_place(int fd, int64_t offset, int64_t length)
 /* Reserving a megabyte takes about half a millisecond, and the caller may share its CPU with an
  * agent. So this yields after each piece. If other threads then keep the CPU for long, it works for
  * an equally long time before it yields again, so that it is not starved. */
-static int allocate_politely(int fd, int64_t offset, int64_t length)
+static int allocate_politely(int fd, int64_t offset, int64_t length, const _Atomic bool *is_urgent)
 {
     int64_t turn_end_ns = 0;
     for (; length > RESERVE_PIECE; offset += RESERVE_PIECE, length -= RESERVE_PIECE) {
+        if (!is_urgent || atomic_load_explicit(is_urgent, memory_order_relaxed))
+            break;
         int cause = allocate_in_place(fd, offset, RESERVE_PIECE);
         if (cause != 0)
             return cause;
@@ -111,12 +113,13 @@ static int populate(int fd, int64_t offset, int64_t length)
 }
 
 static int reserve_open_file(int fd, const char *path, int64_t file_length,
-                             struct os_file_range range, struct error *err)
+                             struct os_file_range range, const _Atomic bool *is_urgent,
+                             struct error *err)
 {
     /* A file that is too short already must not be lengthened on any kernel. */
     int64_t offset = range.offset, length = min_i64(range.length, file_length - offset);
 
-    int cause = allocate_politely(fd, offset, length);
+    int cause = allocate_politely(fd, offset, length, is_urgent);
     if (cause == EOPNOTSUPP)
         cause = populate(fd, offset, length);
     if (cause == EOPNOTSUPP) {
@@ -130,15 +133,17 @@ static int reserve_open_file(int fd, const char *path, int64_t file_length,
     return 0;
 }
 
-int os_file_reserve(const char *path, int64_t offset, int64_t length, struct error *err)
+int os_file_reserve(const char *path, int64_t offset, int64_t length, const _Atomic bool *is_urgent,
+                    struct error *err)
 {
     int fd = open_file(path, O_RDWR | IN_PLACE, err);
     if (fd < 0)
         return -1;
     struct stat facts;
-    int rc = fstat(fd, &facts) < 0 ? error_set(err, errno, "cannot examine %s", path)
-                                   : reserve_open_file(fd, path, facts.st_size,
-                                                       (struct os_file_range){offset, length}, err);
+    int rc = fstat(fd, &facts) < 0
+                 ? error_set(err, errno, "cannot examine %s", path)
+                 : reserve_open_file(fd, path, facts.st_size,
+                                     (struct os_file_range){offset, length}, is_urgent, err);
     close(fd);
     return rc;
 }
@@ -248,7 +253,7 @@ int os_file_make(const struct os_file_plan *plan, struct os_mapping *mapping, st
     for (size_t i = 0; i < OS_PLAN_RANGES && rc == 0; i++) {
         const struct os_file_range *range = &plan->reserved[i];
         if (range->length > 0)
-            rc = reserve_open_file(fd, plan->path, plan->length, *range, err);
+            rc = reserve_open_file(fd, plan->path, plan->length, *range, NULL, err);
     }
     if (rc == 0)
         rc = map_length(fd, plan->path, plan->length, PROT_READ | PROT_WRITE, mapping, err);

@@ -71,8 +71,10 @@ int os_file_link(const char *target, const char *path, struct error *err);
 int os_file_swap(const char *first, const char *second, struct error *err);
 
 /* Backs the range with storage, so that touching it cannot fault; keeps contents and length. Fails
- * with ENOSPC. Where neither the file system nor the kernel can, it checks that there is room. */
-int os_file_reserve(const char *path, int64_t offset, int64_t length, struct error *err);
+ * with ENOSPC. Where neither the file system nor the kernel can, it checks that there is room.
+ * Given `is_urgent`, it offers its CPU often until another thread sets that. */
+int os_file_reserve(const char *path, int64_t offset, int64_t length, const _Atomic bool *is_urgent,
+                    struct error *err);
 
 /* Zeroes the range and, where the file system can, gives back the storage of its whole pages. */
 int os_file_punch(const char *path, int64_t offset, int64_t length, struct error *err);

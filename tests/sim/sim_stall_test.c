@@ -258,6 +258,33 @@ static void a_reader_that_catches_up_with_the_end_of_its_storage_gets_more(void 
     }
 }
 
+/* A worker that offers a busy CPU after every piece reserves 8 MB/s here. A stock publisher takes
+ * its own page faults, and so would never wait for that. */
+static void a_first_lap_is_not_held_to_the_pace_of_a_polite_worker(void **state)
+{
+    (void)state;
+    enum { LAP = 3 * MIB / FULL_LENGTH };
+    for (int variant = 0; variant < 4; variant++) {
+        int reading_node = variant % 2;
+        const char *channel =
+            reading_node == 0 ? "aeron:ipc?term-length=1m" : UNICAST "|term-length=1m";
+        world_reset(1, 2);
+        EACH_NODE (node) {
+            node->host->has_logs_on_credit = true;
+            node->host->offered_turn_ns = MS;
+            if (variant >= 2)
+                node->capacities.shared_reserve_length = 1;
+        }
+        must(world_start_drivers());
+        struct flow *flow = world_add_flow();
+        const struct actor *reader = add_actor(reading_node, flow, false, channel);
+        struct actor *publisher = add_actor(0, flow, true, channel);
+        offer(publisher, LAP, 0);
+        run_for(60 * MS);
+        assert_int_equal(reader->delivered, LAP);
+    }
+}
+
 /* A log on credit may run only two terms beyond the storage that has really been given back. The
  * calls begin to fail at many places, so that at some the failed task has only that to do. */
 static void a_log_on_credit_moves_again_after_it_has_failed_to_give_storage_back(void **state)
@@ -356,6 +383,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_rejection_does_not_clean_a_log_under_a_reader_that_has_yet_to_hear),
         cmocka_unit_test(a_session_gets_one_image_although_its_last_one_goes_meanwhile),
         cmocka_unit_test(an_image_whose_credit_ends_while_its_log_is_made_still_gets_storage),
+        cmocka_unit_test(a_first_lap_is_not_held_to_the_pace_of_a_polite_worker),
         cmocka_unit_test(a_log_on_credit_moves_again_after_it_has_failed_to_give_storage_back),
         cmocka_unit_test(a_destination_whose_name_did_not_resolve_is_soon_looked_up_again),
         cmocka_unit_test(a_crash_just_as_a_local_reader_joins_disconnects_no_publisher),

@@ -144,7 +144,7 @@ void directory_destroy(const struct directory *directory)
 
 static int create_reserved(const char *path, int64_t length, struct error *err)
 {
-    if (os_file_create(path, length, err) == 0 && os_file_reserve(path, 0, length, err) == 0)
+    if (os_file_create(path, length, err) == 0 && os_file_reserve(path, 0, length, NULL, err) == 0)
         return 0;
     if (err->os_errno == ENOSPC)
         error_append(err,

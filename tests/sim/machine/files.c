@@ -170,8 +170,13 @@ static struct file *open_range(const char *path, int64_t offset, int64_t length,
     return file && !kernel_fails(CALL_RESERVE, err) ? file : NULL;
 }
 
-int os_file_reserve(const char *path, int64_t offset, int64_t length, struct error *err)
+int os_file_reserve(const char *path, int64_t offset, int64_t length, const _Atomic bool *is_urgent,
+                    struct error *err)
 {
+    int64_t turn_ns = machine.running->process->host->offered_turn_ns;
+    for (int64_t done = 8 * KIB; turn_ns > 0 && done < length && is_urgent && !*is_urgent;
+         done += 8 * KIB)
+        task_sleep(machine.now_ns + turn_ns);
     struct file *file = open_range(path, offset, length, err);
     if (!file)
         return -1;
@@ -265,7 +270,7 @@ int os_file_make(const struct os_file_plan *plan, struct os_mapping *mapping, st
     for (size_t i = 0; i < OS_PLAN_RANGES && rc == 0; i++) {
         if (plan->reserved[i].length > 0)
             rc = os_file_reserve(plan->path, plan->reserved[i].offset, plan->reserved[i].length,
-                                 err);
+                                 NULL, err);
     }
     if (rc == 0)
         rc = os_file_map(plan->path, OS_READ_WRITE, mapping, err);

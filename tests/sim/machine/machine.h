@@ -77,6 +77,7 @@ struct computer {
     bool storage_full;          /* Some other program has taken the rest. */
     bool has_logs_on_credit;    /* Otherwise every log must have storage ahead of its writers. */
     int64_t storage_ns_per_mib; /* How long making or removing a file blocks. */
+    int64_t offered_turn_ns;    /* How long others keep the CPU that a reserving worker offers. */
     int64_t lookup_ns;          /* How long a name look-up blocks. */
 
     double failure_rates[CALL_COUNT];

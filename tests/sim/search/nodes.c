@@ -127,6 +127,8 @@ void plan_nodes(struct plan *plan)
             node->host->port = choose_bottleneck();
         if (plan->crowd_size == 0 && chance(0.1))
             node->host->device = choose_bottleneck();
+        if (chance(0.2))
+            node->host->offered_turn_ns = 200 * US;
         plan_capacities(&node->capacities);
         node->host->has_logs_on_credit =
             plan->crowd_size > 0 ||

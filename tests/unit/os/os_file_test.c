@@ -109,7 +109,7 @@ static void storage_is_reserved_and_given_back(void **state)
     struct os_mapping mapping = create_and_map(log.text, 8 * BLOCK);
     assert_int_equal(describe(log.text).allocated_length, 0);
     mapping.bytes[0] = 1;
-    assert_succeeds(os_file_reserve(log.text, 0, 4 * BLOCK, &err));
+    assert_succeeds(os_file_reserve(log.text, 0, 4 * BLOCK, NULL, &err));
     assert_true(os_prefault(mapping.bytes, BLOCK));
     assert_int_equal(describe(log.text).allocated_length, 4 * BLOCK);
     assert_int_equal(mapping.bytes[0], 1);

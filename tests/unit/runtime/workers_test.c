@@ -37,7 +37,8 @@ static void abandon(struct job *job)
 
 static void submit(struct workers *workers, struct probe *probe, int gate, enum job_kind kind)
 {
-    *probe = (struct probe){.job = {kind, run, finish, abandon, {0}}, .gate = gate};
+    *probe = (struct probe){.job = {.kind = kind, .run = run, .finish = finish, .abandon = abandon},
+                            .gate = gate};
     workers_submit(workers, &probe->job);
 }
 
@@ -169,6 +170,12 @@ static void busy_jobs_leave_half_the_cpus_and_hold_up_no_other_kind(void **state
     await_with(made.finish_count == 1, workers_poll(workers));
     await(grown[0].has_started && deleted[0].has_started);
     size_t queued_count = workers_queued(workers);
+
+    /* A job that has become urgent does not wait its turn, and one that is running stays put. */
+    workers_promote(workers, &grown[0].job, JOB_GROW_FILE_URGENTLY);
+    workers_promote(workers, &grown[5].job, JOB_GROW_FILE_URGENTLY);
+    await(grown[5].has_started);
+    assert_int_equal(workers_queued(workers), queued_count - 1);
     os_waker_ring(gate);
     workers_close(workers);
     os_close(gate);

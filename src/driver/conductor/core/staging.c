@@ -60,7 +60,8 @@ int32_t counter_create(struct conductor *c, const struct counter_params *params,
      * for each, and if it fails the faults still come. */
     if (id == unused_id && id % PREFAULTED_COUNTERS == 0) {
         size_t count = (size_t)min_i32(PREFAULTED_COUNTERS, pool->counters.capacity - id);
-        os_prefault((uint8_t *)&pool->counters.metadata[id], count * sizeof(struct counter_metadata));
+        os_prefault((uint8_t *)&pool->counters.metadata[id],
+                    count * sizeof(struct counter_metadata));
         os_prefault((uint8_t *)&pool->counters.records[id], count * sizeof(struct counter_record));
     }
     return id < 0 ? COUNTER_NONE : id;

@@ -14,6 +14,10 @@ static int64_t storage_trip_of(const struct log_file *file, int64_t hwm, int64_t
 {
     if (file->backed.to == WHOLE_LOG)
         return INT64_MAX;
+    /* While a task runs, the next look is to see whether it has become urgent. */
+    if (file->busy)
+        return max_i64(hwm, min_i64(storage_overtaken_position(file),
+                                    storage_usable_position(file) - window / 2 - file->reach));
     int64_t lead = file->is_on_credit ? (file->backed.to - hwm) / 2 : window + file->reach;
     return max_i64(hwm, file->backed.to - max_i64(lead, 0));
 }
@@ -37,6 +41,7 @@ void image_provide_storage(struct conductor *c, struct image *image)
         .need = max_i64(base + storage_least_window(file->window) + file->reach,
                         awaited + FRAME_ALIGNMENT)};
     demand.want = max_i64(demand.need, min_i64(hwm, base + window) + window + file->reach);
+    demand.urgent = demand.want - window / 2;
     storage_provide(c, file, &demand);
     counter_set(&image->link.reserved_position, storage_reserved_position(file));
 
@@ -49,7 +54,7 @@ void image_provide_storage(struct conductor *c, struct image *image)
     /* The receiver asks for storage only once for each value of `storage_trip`, so it needs a new
      * value even if no storage was due yet. */
     if (limit == counter_get(&image->link.storage_limit) &&
-        (file->busy || trip == counter_get(&image->link.storage_trip)))
+        ((file->busy && file->is_urgent) || trip == counter_get(&image->link.storage_trip)))
         return;
     counter_set(&image->link.storage_trip, trip);
     counter_set(&image->link.storage_limit, limit);

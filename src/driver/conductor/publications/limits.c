@@ -61,7 +61,8 @@ static int64_t storage_ceiling(struct conductor *c, struct publication *publicat
     struct storage_demand demand = {.spent = counter_get(&source->positions->clean_position),
                                     .front = publication->position,
                                     .need = base + storage_least_window(file->window) + file->reach,
-                                    .want = base + file->window + file->reach};
+                                    .want = base + file->window + file->reach,
+                                    .urgent = base + file->window / 2 + file->reach};
     storage_provide(c, file, &demand);
     return storage_usable_position(file) - file->reach;
 }

@@ -12,6 +12,8 @@ static void submit(struct conductor *c, struct log_file *file, enum job_kind kin
                                                   [JOB_GROW_FILE] = log_task_move,
                                                   [JOB_DELETE_FILE] = log_task_delete};
     file->busy = true;
+    /* A client or a remote sender is waiting for every new log. */
+    file->is_urgent = kind == JOB_MAKE_FILE;
     file->job = (struct job){.kind = kind, .run = tasks[kind], .finish = finish};
     if (c->storage.is_paused && kind == JOB_GROW_FILE)
         list_append(&c->storage.paused_jobs, &file->job.node);
@@ -128,10 +130,20 @@ void log_file_move_storage(struct conductor *c, struct log_file *file, int64_t t
     submit(c, file, JOB_GROW_FILE, finish_task);
 }
 
+void log_file_hurry(struct conductor *c, struct log_file *file)
+{
+    if (!file->busy || file->job.kind != JOB_GROW_FILE || file->is_urgent)
+        return;
+    file->is_urgent = true;
+    workers_promote(c->params.workers, &file->job, JOB_GROW_FILE_URGENTLY);
+}
+
 void log_files_pause(struct conductor *c)
 {
-    if (!c->storage.is_paused)
+    if (!c->storage.is_paused) {
+        workers_withdraw(c->params.workers, JOB_GROW_FILE_URGENTLY, &c->storage.paused_jobs);
         workers_withdraw(c->params.workers, JOB_GROW_FILE, &c->storage.paused_jobs);
+    }
     c->storage.is_paused = true;
 }
 

@@ -60,6 +60,7 @@ struct log_file {
     struct job job;
     bool busy, doomed;
     bool prefault;
+    _Atomic bool is_urgent; /* It may be set while the task runs; see log_file_hurry. */
     struct storage_extent punch, reserve;
     int64_t taken;              /* Its part of the account's `being_taken`. */
     struct storage_floor floor; /* Shared with the receiver, which cleans an image. */
@@ -89,6 +90,10 @@ struct log_file *log_file_adopt(struct conductor *c, const struct log_file_param
 /* Has a worker give back the storage that `punch` names and reserve up to `to`, and then calls
  * back. */
 void log_file_move_storage(struct conductor *c, struct log_file *file, int64_t to);
+
+/* Says that the stream is about to wait for the task of log_file_move_storage, if there is one.
+ * That task then waits for no other log's, and no longer offers its CPU. */
+void log_file_hurry(struct conductor *c, struct log_file *file);
 
 /* Keeps back every task of log_file_move_storage that no worker has begun, and all later ones, so
  * that a hand-over need not wait for thousands of them. The durable positions are then as a crash

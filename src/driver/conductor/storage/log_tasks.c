@@ -8,7 +8,18 @@
 
 #define RESERVE_STEP MIB
 
-typedef int range_operation(const char *path, int64_t offset, int64_t length, struct error *err);
+typedef int range_operation(const struct log_file *file, struct os_file_range run,
+                            struct error *err);
+
+static int reserve_run(const struct log_file *file, struct os_file_range run, struct error *err)
+{
+    return os_file_reserve(file->path, run.offset, run.length, &file->is_urgent, err);
+}
+
+static int punch_run(const struct log_file *file, struct os_file_range run, struct error *err)
+{
+    return os_file_punch(file->path, run.offset, run.length, err);
+}
 
 static int64_t terms_length(const struct log_file *file)
 {
@@ -31,7 +42,7 @@ static int apply(const struct log_file *file, range_operation *operation,
     struct os_file_range runs[2];
     split(file, extent, runs);
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
-        if (runs[i].length > 0 && operation(file->path, runs[i].offset, runs[i].length, err) < 0)
+        if (runs[i].length > 0 && operation(file, runs[i], err) < 0)
             return -1;
     }
     return 0;
@@ -44,7 +55,7 @@ static int reserve_from(struct log_file *file, int64_t from, struct error *err)
     int64_t to = min_i64(file->reserve.to, file->reserve.from + terms_length(file));
     for (; from < to; from += RESERVE_STEP) {
         struct storage_extent step = {from, min_i64(from + RESERVE_STEP, to)};
-        if (apply(file, os_file_reserve, step, err) < 0)
+        if (apply(file, reserve_run, step, err) < 0)
             return -1;
         file->taken += step.to - step.from;
         atomic_fetch_add(&file->conductor->storage.being_taken, step.to - step.from);
@@ -137,7 +148,7 @@ void log_task_move(struct job *job)
     atomic_store(&file->floor.position, file->punch.to);
     while (file->punch.to > file->punch.from && atomic_load(&file->floor.is_cleaning))
         os_yield();
-    if (apply(file, os_file_punch, file->punch, &err) < 0 ||
+    if (apply(file, punch_run, file->punch, &err) < 0 ||
         reserve_from(file, file->reserve.from, &err) < 0)
         file->failure = memory_copy(&err, sizeof err);
 }

@@ -397,6 +397,18 @@ static void slide(struct conductor *c, struct log_file *file, const struct stora
         move_storage(c, file, run);
 }
 
+static void start_task(struct conductor *c, struct log_file *file,
+                       const struct storage_demand *demand)
+{
+    bool may_move = file->has_promise || file->is_on_credit;
+    if (file->is_held_back && may_move && file->backed.to >= demand->front)
+        file->is_held_back = file->starving = false;
+    if (!grow(c, file, demand))
+        slide(c, file, demand);
+    if (!may_move && !file->busy)
+        hold_back(c, file);
+}
+
 void storage_provide(struct conductor *c, struct log_file *file,
                      const struct storage_demand *demand)
 {
@@ -405,16 +417,11 @@ void storage_provide(struct conductor *c, struct log_file *file,
     file->is_covered |= file->has_promise && file->backed.to >= demand->want;
     review_credit(c, file);
     review_promise(c, file, demand);
-    if (file->busy || (file->starving && list_holds(&c->storage.starved, &file->starved_node)))
-        return;
-
-    bool may_move = file->has_promise || file->is_on_credit;
-    if (file->is_held_back && may_move && file->backed.to >= demand->front)
-        file->is_held_back = file->starving = false;
-    if (!grow(c, file, demand))
-        slide(c, file, demand);
-    if (!may_move && !file->busy)
-        hold_back(c, file);
+    if (!file->busy && !(file->starving && list_holds(&c->storage.starved, &file->starved_node)))
+        start_task(c, file, demand);
+    if (demand->front > storage_overtaken_position(file) ||
+        storage_usable_position(file) < demand->urgent)
+        log_file_hurry(c, file);
 }
 
 void storage_defer(struct conductor *c, struct log_file *file)

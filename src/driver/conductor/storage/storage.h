@@ -37,12 +37,13 @@ void storage_plan(struct log_file_params *params, int64_t position, int64_t rete
  * when it is needed. */
 void storage_plan_later(struct log_file_params *params);
 
-/* What a stream needs of its log's storage at present. All four are stream positions. */
+/* What a stream needs of its log's storage at present. All are stream positions. */
 struct storage_demand {
-    int64_t spent; /* What lies before it may be given back. */
-    int64_t front; /* What lies before it has been written, or skipped by padding. */
-    int64_t need;  /* Enough to keep moving without credit. */
-    int64_t want;  /* Enough for full speed. */
+    int64_t spent;  /* What lies before it may be given back. */
+    int64_t front;  /* What lies before it has been written, or skipped by padding. */
+    int64_t need;   /* Enough to keep moving without credit. */
+    int64_t want;   /* Enough for full speed. */
+    int64_t urgent; /* With less than this, the stream is about to wait for storage. */
 };
 
 /* Starts a task if the demand calls for one. The file's callback is called when that task ends, and
@@ -58,6 +59,13 @@ int64_t storage_usable_position(const struct log_file *file);
 static inline int64_t storage_reserved_position(const struct log_file *file)
 {
     return file->conductor->config->storage_reserve ? file->backed.to : 0;
+}
+
+/* A log on credit whose front passes this has left its worker behind. Its credit would end before
+ * the worker had caught up, so its task is urgent. */
+static inline int64_t storage_overtaken_position(const struct log_file *file)
+{
+    return saturating_add(file->backed.to, storage_least_window(file->window));
 }
 
 /* Marks the log as *starving*: its stream is held back for lack of storage. This logs the failure
