@@ -14,6 +14,8 @@
 #define FAVOURITE_SILENCE_NS MILLISECOND_NS
 /* Each socket that is read directly costs a system call in every cycle, so only this many are. */
 #define FEW_SOCKETS 4
+/* After a cycle that took less than this, a socket can wait for the next one. */
+#define QUICK_CYCLE_NS (20 * MICROSECOND_NS)
 
 static struct net *open_net(const struct driver_context *context)
 {
@@ -259,16 +261,21 @@ static int read_ready(struct transports *transports)
 }
 
 /* Reads the sockets in turn. A lone train is often answered at once, and a sender on this thread
- * should not wait while empty sockets are read. So the rest then go first in the next cycle. */
+ * should not wait while empty sockets are read. So if cycles are quick, the rest then go first in
+ * the next one. */
 static int read_all(struct transports *transports)
 {
-    int work = 0, count = 0;
-    for (size_t left = transports->all.count; left > 0 && count != 1; left--) {
+    bool is_quick = transports->agent->now_ns - transports->polled_ns < QUICK_CYCLE_NS;
+    transports->polled_ns = transports->agent->now_ns;
+    int work = 0;
+    for (size_t left = transports->all.count; left > 0; left--) {
         struct receiver_transport *transport =
             LIST_POP(&transports->all, struct receiver_transport, polled_node);
         list_append(&transports->all, &transport->polled_node);
-        count = intake_read(transports->intake, transport);
+        int count = intake_read(transports->intake, transport);
         work += count;
+        if (count == 1 && is_quick)
+            break;
     }
     return work;
 }

@@ -24,7 +24,7 @@ struct transports {
     int32_t favourite_reads; /* Reads that found input, since it was chosen or the agent slept. */
     struct receiver_transport
         *detached;     /* The favourite while it is out of the poller; else NULL. */
-    int64_t polled_ns; /* When the poller was last asked. */
+    int64_t polled_ns; /* When the poller was last asked, or the sockets were read in turn. */
     struct deadlines timers;
 };
 

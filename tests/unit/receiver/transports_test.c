@@ -52,6 +52,14 @@ static void a_lone_datagram_ends_the_cycle_and_the_other_socket_goes_next(void *
     assert_false(has_input(f, 1 - served));
 }
 
+static void no_socket_waits_for_the_next_cycle_if_cycles_are_slow(void **state)
+{
+    struct receiver_fixture *f = *state;
+    take_turns(f);
+    receiver_do_work(f->receiver, f->now_ns + MILLISECOND_NS);
+    assert_false(has_input(f, 0) || has_input(f, 1));
+}
+
 static void either_socket_wakes_the_agent_once_it_sleeps(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -69,6 +77,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_lone_datagram_ends_the_cycle_and_the_other_socket_goes_next),
+        FIXTURE_TEST(no_socket_waits_for_the_next_cycle_if_cycles_are_slow),
         FIXTURE_TEST(either_socket_wakes_the_agent_once_it_sleeps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
