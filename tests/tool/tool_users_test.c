@@ -3,8 +3,10 @@
 
 #include "support/take_over.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define AS_STRANGER "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
 #define AS_GROUP_MEMBER "setpriv", "--reuid=65534", "--regid=0", "--clear-groups"
@@ -88,7 +90,25 @@ static void stop_finds_a_driver_whose_mappings_are_hidden(void)
     assert_int_equal(skuad_await_exit(driver), 0);
 }
 
+/* As after `sudo -u` from somebody's home. */
+static void a_relative_path_works_where_the_working_directory_cannot_be_reached_by_name(void)
+{
+    assert_status(RUN("mkdir", "-p", "/dev/shm/home/work"), 0);
+    assert_int_equal(chdir("/dev/shm/home/work"), 0);
+    assert_int_equal(chmod("..", 0), 0);
+    struct run *driver = run_start(
+        NULL, (const char *[]){WITHOUT_PRIVILEGES, SKUA_BINARY_DIR "/skuad",
+                               "-Daeron.dir=/dev/shm/elsewhere", "-Daeron.event.log=admin",
+                               "-Daeron.event.log.filename=trace", NULL});
+    AWAIT(run_has_ended(driver) || strstr(run_output(driver), " is ready in "));
+    assert_false(run_has_ended(driver));
+    assert_int_equal(access("trace", F_OK), 0);
+    assert_status(run_stop(driver, SIGTERM), 0);
+    assert_int_equal(chdir("/"), 0);
+}
+
 SYSTEM_MAIN(TEST(a_user_who_cannot_be_a_client_can_monitor_but_reads_no_message),
             TEST(a_group_that_can_be_clients_can_read_logs),
             TEST(a_take_over_closes_logs_that_were_left_open),
+            TEST(a_relative_path_works_where_the_working_directory_cannot_be_reached_by_name),
             TEST(stop_finds_a_driver_whose_mappings_are_hidden))

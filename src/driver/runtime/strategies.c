@@ -90,10 +90,12 @@ int strategies_finish_config(struct config *config, struct error *err)
         if (name.length > 0 && load_library(config, name, &cause) < 0)
             return config_refuse(config, setting, err, "%s", cause.text);
     }
-    /* If the working directory has gone, a relative path fails when its file is opened. */
-    char working_directory[OS_PATH_CAPACITY];
-    struct error gone;
-    if (os_path_resolve(".", working_directory, &gone) == 0)
+    /* A process may have a working directory that it cannot reach by name, as after `sudo -u` from
+     * somebody's home. Its paths then stay relative, since only so do they work. */
+    char working_directory[OS_PATH_CAPACITY], reached[OS_PATH_CAPACITY];
+    struct error ignored;
+    if (os_path_resolve(".", working_directory, &ignored) == 0 &&
+        os_path_resolve(working_directory, reached, &ignored) == 0)
         config_make_paths_absolute(config, working_directory);
     return config_finish(config, err);
 }
