@@ -87,9 +87,10 @@ static void serve(void *argument)
 
 /* ---- On the conductor's thread. ---- */
 
-/* Growing and deleting logs is work for the CPU alone, and streams that started together ask for it
- * together. More threads than CPUs would finish it no sooner, and an agent or a client that shared
- * its CPU with eight of them would get only one turn in nine. So each takes half the CPUs at most.
+/* On a tmpfs, growing and deleting logs is work for the CPU alone, and streams that started
+ * together ask for it together. More threads than CPUs would finish it no sooner, and an agent or a
+ * client that shared its CPU with eight of them would get only one turn in nine. So each takes half
+ * the CPUs at most.
  */
 static int busy_thread_count(const struct os_cpus *cpus)
 {

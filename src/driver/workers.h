@@ -1,8 +1,8 @@
 /* workers.h: runs what may block (files, name look-ups) away from the conductor.
  *
  * Jobs run in no particular order and at the same time, on a pool that grows on demand, so that a
- * hung look-up or a huge file holds up nothing else. If one job depends on another, submit it from
- * the other's `finish`.
+ * hung look-up or the making of a huge file holds up nothing else. If one job depends on another,
+ * submit it from the other's `finish`.
  *
  * Threads:   every function is the conductor's; only a job's `run` and `abandon` are not.
  * Ownership: a job is embedded in its owner, who leaves it alone from submitting to `finish`. */

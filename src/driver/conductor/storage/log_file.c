@@ -150,8 +150,11 @@ void log_files_pause(struct conductor *c)
 void log_files_resume(struct conductor *c)
 {
     c->storage.is_paused = false;
-    for (struct job *job; (job = LIST_POP(&c->storage.paused_jobs, struct job, node));)
+    for (struct job *job; (job = LIST_POP(&c->storage.paused_jobs, struct job, node));) {
+        if (CONTAINER_OF(job, struct log_file, job)->is_urgent)
+            job->kind = JOB_GROW_FILE_URGENTLY;
         workers_submit(c->params.workers, job);
+    }
 }
 
 void log_files_drop_paused(struct conductor *c)
