@@ -45,10 +45,14 @@ static void on_log(void *context, const char *text)
         abandon_streams(daemon->node);
         return;
     }
-    /* Whatever a crash has torn, what it leaves must be valid if it is there at all. */
+    daemon->node->has_lost_journal |= strstr(text, "cannot be recovered after a crash") != NULL;
+    /* Whatever a crash has torn, what it leaves must be valid if it is there at all. But a driver
+     * that could neither save its journal nor remove it leaves one that is out of date. */
+    bool is_lost = strstr(text, "No such file") ||
+                   (daemon->node->has_lost_journal && strstr(text, "lacks changes"));
     if (strstr(text, "starting cold") &&
-        (daemon->expects_state || (!world.garbage_expected && strstr(text, "fails validation") &&
-                                   !strstr(text, "No such file"))))
+        (daemon->expects_state ||
+         (!world.garbage_expected && strstr(text, "fails validation") && !is_lost)))
         machine_fail("%s", text);
 }
 

@@ -82,7 +82,8 @@ struct node {
     /* The driver's own runners, bells and idle strategy take the place of one task for each agent
      * that wakes only when there is something to see. It covers more and costs more. */
     bool uses_runners;
-    bool prints; /* Its drivers write their log to an output, which may block. */
+    bool has_lost_journal; /* A driver has warned that it could not be recovered. */
+    bool prints;           /* Its drivers write their log to an output, which may block. */
 
     struct daemon daemons[DAEMONS_PER_NODE];
     struct daemon *daemon; /* The one that was last in charge; it may be dead. */
