@@ -172,6 +172,16 @@ static void set_up_of_a_stream_that_ended_empty_makes_no_second_image(void **sta
     assert_only_a_repeated_set_up_is_taken(f);
 }
 
+/* The conductor of a successor opens the image again, and says that it has ended. */
+static void set_up_of_a_stream_that_ended_before_a_take_over_makes_no_second_image(void **state)
+{
+    struct receiver_fixture *f = *state;
+    log_set_end_of_stream(&f->image.log, 0);
+    fixture_connect(f);
+    fixture_command(f, (struct receiver_mail){.kind = RECEIVER_END_IMAGE});
+    assert_false(setup_is_taken(f, FIXTURE_SESSION));
+}
+
 static void old_set_up_does_not_replay_a_stream_that_has_timed_out(void **state)
 {
     struct receiver_fixture *f = *state;
@@ -338,6 +348,7 @@ int main(void)
         FIXTURE_TEST(set_up_that_its_own_stream_has_overtaken_makes_no_second_image),
         FIXTURE_TEST(set_up_that_outlasts_its_image_makes_no_second_one),
         FIXTURE_TEST(set_up_of_a_stream_that_ended_empty_makes_no_second_image),
+        FIXTURE_TEST(set_up_of_a_stream_that_ended_before_a_take_over_makes_no_second_image),
         FIXTURE_TEST(old_set_up_does_not_replay_a_stream_that_has_timed_out),
         FIXTURE_TEST(set_up_that_must_wait_its_turn_is_asked_for_again_at_once),
         FIXTURE_TEST(silent_session_cools_down_until_it_is_forgotten),

@@ -188,8 +188,11 @@ void image_remove_reader(struct receiver_image *image, const _Atomic int64_t *po
 
 void image_abandon(struct receiver_image *image)
 {
-    if (!image->has_ended)
-        progress_finish(image, false);
+    if (image->has_ended)
+        return;
+    /* After a take-over, only the log still says that the stream had come to a clean end. */
+    image->is_at_end |= log_end_of_stream(&image->link->log) == image->rebuild.position;
+    progress_finish(image, false);
 }
 
 void image_reject(struct receiver_image *image, const char *reason)
