@@ -135,6 +135,8 @@ static void assert_as_it_began(struct skuad *driver, struct footprint first)
     assert_in_range(heap_length, 0, first.heap_length + MEMORY_SLACK);
 }
 
+/* The usual 4 MiB of receive buffers become resident as longer batches come, which would look like
+ * a leak. So these drivers have an eighth of that. */
 static struct skuad *start_lossy_driver(void)
 {
     return SKUAD("aeron.udp.channel.incoming.interceptors=loss",
@@ -142,7 +144,8 @@ static struct skuad *start_lossy_driver(void)
                         "rate=0.03|recv-msg-mask=0xe|seed=%zu",
                         pick(1000000)),
                  "aeron.client.liveness.timeout=1s", "aeron.publication.unblock.timeout=1500ms",
-                 "aeron.image.liveness.timeout=3s", "aeron.counters.buffer.length=2m");
+                 "aeron.image.liveness.timeout=3s", "aeron.counters.buffer.length=2m",
+                 "aeron.receiver.io.vector.capacity=8");
 }
 
 static void streams_survive_and_nothing_leaks(void)
