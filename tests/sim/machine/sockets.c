@@ -236,13 +236,19 @@ static struct os_send_result judge(struct socket *socket, const struct os_train 
     }
     if (!message->destination && !socket->params.connect.family)
         return stopped(OS_SEND_FAILED, EDESTADDRREQ);
+    /* A channel may mix IPv4 and IPv6. No socket here serves both. */
+    const struct address *destination =
+        message->destination ? message->destination : &socket->params.connect;
+    if (destination->family == ADDRESS_NONE)
+        machine_fail("sends to no address from %s", address_text(&socket->params.bind).text);
+    if (destination->family != socket->params.bind.family)
+        return stopped(OS_SEND_FAILED, EAFNOSUPPORT);
     if (is_send_buffer_full(socket))
         return stopped(OS_SEND_WOULD_BLOCK, EAGAIN);
     if (chance(host->send_refusal))
         return chance(0.8) ? stopped(OS_SEND_WOULD_BLOCK, EAGAIN)
                            : stopped(OS_SEND_REFUSED, ECONNREFUSED);
-    if (chance(host->send_failure) ||
-        !has_route(host, message->destination ? message->destination : &socket->params.connect))
+    if (chance(host->send_failure) || !has_route(host, destination))
         return stopped(OS_SEND_FAILED, ENETUNREACH);
     if (message->segment_length > 0 && chance(host->offload_refusal))
         return stopped(OS_SEND_OFFLOAD_REFUSED, EIO);
@@ -275,9 +281,6 @@ static bool transmit(struct socket *socket, const struct os_train *message)
 
     struct datagram datagram = {.destination = message->destination ? *message->destination
                                                                     : socket->params.connect};
-    if (datagram.destination.family != socket->params.bind.family)
-        machine_fail("sends to \"%s\" from %s", address_text(&datagram.destination).text,
-                     address_text(&socket->params.bind).text);
     datagram.source = source_toward(socket, &datagram.destination);
     int64_t overflows = socket->object.host->device.overflows;
     for (int32_t at = 0; at < length; at += segment_length) {
